@@ -1,0 +1,61 @@
+"""Lets a command run its own job, with no worker needed."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from django.core.management import CommandError
+from django.db.models import Q
+from rich import progress
+from rich.console import Console
+
+from . import polling
+from .models import Job
+
+
+def run(job: Job, on_progress: Callable[[Job], None] = lambda job: None) -> None:
+    """Return when the job has ended. Any other workers may share in its parts."""
+    family = Job.objects.filter(Q(pk=job.pk) | Q(parent=job))
+    shutdown = threading.Event()
+    threads = [
+        threading.Thread(target=polling.work, args=[family, shutdown])
+        for _ in range(polling.RENDER_WORKERS)
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        while True:
+            job.refresh_from_db()
+            on_progress(job)
+            if not job.is_unfinished:
+                return
+            time.sleep(0.2)
+    finally:
+        shutdown.set()
+        for thread in threads:
+            thread.join()
+
+
+def run_with_progress_bar(job: Job) -> None:
+    console = Console()
+    columns = [
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+    ]
+    tenths_logged: set[int] = set()
+    with progress.Progress(*columns, console=console) as bar:
+        task = bar.add_task(job.title, total=None)
+
+        def show(job: Job) -> None:
+            bar.update(task, completed=job.progress_done, total=job.progress_total or None)
+            # A log or a pipe cannot redraw a line, so it gets a new one now and then.
+            tenths = 10 * job.progress_done // max(job.progress_total, 1)
+            if not console.is_terminal and 0 < tenths < 10 and tenths not in tenths_logged:
+                tenths_logged.add(tenths)
+                console.print(bar.get_renderable())
+
+        run(job, show)
+    if job.state != Job.State.DONE:
+        raise CommandError(f"{job.title}: {job.error or job.state}")

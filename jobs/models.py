@@ -1,0 +1,45 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+
+class Job(models.Model):
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        WAITING = "waiting", "Running in parts"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    UNFINISHED = (State.QUEUED, State.RUNNING, State.WAITING)
+
+    kind = models.CharField(max_length=50)
+    arguments = models.JSONField(default=dict)
+    key = models.CharField(max_length=200, unique=True)
+    title = models.CharField(max_length=200)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
+    parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="parts")
+
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    # Only ever rises, so it also tells a worker that was presumed dead that the job has moved on.
+    attempts = models.PositiveIntegerField(default=0)
+    lost_workers = models.PositiveIntegerField(default=0)
+    heartbeat_at = models.DateTimeField("last sign of life", default=timezone.now)
+    progress_done = models.PositiveIntegerField(default=0)
+    progress_total = models.PositiveIntegerField(default=0)
+    error = models.TextField(blank=True)
+    traceback = models.TextField(blank=True)
+    cancel_requested = models.BooleanField(default=False)
+    created_at = models.DateTimeField("created", auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.state in self.UNFINISHED
+
+    @property
+    def queue(self) -> str:
+        return settings.JOB_KINDS[self.kind][1]

@@ -1,0 +1,79 @@
+"""Workers that need no broker: they poll the Job table."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from multiprocessing.process import BaseProcess
+
+from django.conf import settings
+from django.db import DatabaseError, connection, connections
+from django.db.models import QuerySet
+
+from . import lifecycle, running
+from .models import Job
+
+POLL_INTERVAL_S = 0.5
+SHUTDOWN_GRACE_S = 5
+# Blender spreads each image over all cores, so beyond a few processes they only compete.
+RENDER_WORKERS = min(os.cpu_count() or 1, 4)
+
+logger = logging.getLogger(__name__)
+
+
+def work(jobs: QuerySet[Job], shutdown: threading.Event) -> None:
+    """Run whichever of `jobs` is queued, oldest first, until `shutdown` is set."""
+    while not shutdown.is_set():
+        try:
+            lifecycle.sweep()
+            if job := jobs.filter(state=Job.State.QUEUED).order_by("pk").first():
+                running.run(job.pk, shutdown)
+                continue
+        except DatabaseError:
+            logger.exception("A worker cannot reach the database, and will try again")
+            connection.close()
+        shutdown.wait(POLL_INTERVAL_S)
+    connection.close()
+
+
+def supervise() -> None:
+    """Keep a process alive for each queue, so that a long render never delays other work."""
+    shutdown = _shutdown_signal()
+    queues = sorted({queue for _, queue in settings.JOB_KINDS.values()})
+    slots = [(q, n) for q in queues for n in range(RENDER_WORKERS if q == "render" else 1)]
+    workers: dict[tuple[str, int], BaseProcess] = {}
+    connections.close_all()
+    while not shutdown.is_set():
+        for slot in slots:
+            if slot not in workers or not workers[slot].is_alive():
+                context = multiprocessing.get_context("fork")
+                workers[slot] = context.Process(target=_work_on_queue, args=[slot[0]])
+                workers[slot].start()
+        shutdown.wait(POLL_INTERVAL_S)
+    for worker in workers.values():
+        worker.terminate()
+    for worker in workers.values():
+        worker.join(SHUTDOWN_GRACE_S)
+        worker.kill()
+
+
+def _work_on_queue(queue: str) -> None:
+    kinds = [kind for kind, (_, its_queue) in settings.JOB_KINDS.items() if its_queue == queue]
+    work(Job.objects.filter(kind__in=kinds), _shutdown_signal())
+
+
+def _shutdown_signal() -> threading.Event:
+    """Set on SIGTERM or SIGINT, or when the parent process dies without a word."""
+    shutdown, parent_id, signals = threading.Event(), os.getppid(), []
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # Event.set takes a lock, which a signal handler must not do.
+        signal.signal(number, lambda received, _: signals.append(received))
+
+    def watch() -> None:
+        while os.getppid() == parent_id and not signals:
+            shutdown.wait(0.1)
+        shutdown.set()
+
+    threading.Thread(target=watch, daemon=True).start()
+    return shutdown

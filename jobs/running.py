@@ -1,0 +1,77 @@
+"""Claims one job and runs it. Celery, the local workers and commands all come through here."""
+
+import contextlib
+import threading
+import traceback
+from typing import Any
+
+from django.conf import settings
+from django.db import DatabaseError, connection
+from django.utils.module_loading import import_string
+
+from . import lifecycle
+from .models import Job
+
+HEARTBEAT_INTERVAL_S = 0.5
+
+
+class Stopped(Exception):
+    """The job was cancelled, or its worker is shutting down."""
+
+
+class Attempt:
+    """A job function's first argument. The function must be safe to run again from the top."""
+
+    def __init__(self, job: Job, shutdown: threading.Event) -> None:
+        self.job = job
+        self.progress_done = job.progress_done
+        self.awaits_parts = False
+        self._shutdown = shutdown
+        self._may_continue = True
+
+    def report(self, done: int) -> None:
+        """Record progress. This is also where a job is stopped."""
+        self.progress_done = done
+        if self._shutdown.is_set() or not self._may_continue:
+            raise Stopped
+
+    def add_part(self, kind: str, arguments: dict[str, Any], *, name: str, total: int) -> None:
+        """Hand work to any worker, unless it is done. The function runs again when all are."""
+        key, title = f"{self.job.key}/{name}", f"{self.job.title}: {name}"
+        part = lifecycle.enqueue(
+            kind, arguments, key=key, title=title, owner=self.job.owner, parent=self.job, total=total
+        )
+        self.awaits_parts |= part.state != Job.State.DONE
+
+    def beat_until(self, ended: threading.Event) -> None:
+        while not ended.wait(HEARTBEAT_INTERVAL_S):
+            try:
+                self._may_continue = lifecycle.beat(self.job, self.progress_done)
+            except DatabaseError:
+                # The next beat reconnects; a lasting outage is the sweep's to notice.
+                connection.close()
+        connection.close()
+
+
+def run(job_id: int, shutdown: threading.Event | None = None) -> None:
+    job = lifecycle.claim(job_id)
+    if job is None:
+        return
+    shutdown = shutdown or threading.Event()
+    attempt, ended = Attempt(job, shutdown), threading.Event()
+    heart = threading.Thread(target=attempt.beat_until, args=[ended], daemon=True)
+    heart.start()
+    state, failure = Job.State.QUEUED, {}
+    try:
+        with contextlib.suppress(Stopped):
+            import_string(settings.JOB_KINDS[job.kind][0])(attempt, **job.arguments)
+            state = Job.State.WAITING if attempt.awaits_parts else Job.State.DONE
+    except Exception as error:
+        # Ctrl-C also reaches a job's child processes, and their death is no fault of the job.
+        if not shutdown.is_set():
+            state = Job.State.FAILED
+            failure = {"error": str(error) or repr(error), "traceback": traceback.format_exc()}
+    finally:
+        ended.set()
+        heart.join()
+        lifecycle.conclude(job, state, progress_done=attempt.progress_done, **failure)

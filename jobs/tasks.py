@@ -1,0 +1,13 @@
+from celery import shared_task
+
+from . import lifecycle, running
+
+
+@shared_task
+def run(job_id: int) -> None:
+    running.run(job_id)
+
+
+@shared_task
+def sweep() -> None:
+    lifecycle.sweep()

@@ -1,0 +1,30 @@
+import os
+
+from celery import Celery
+from django.conf import settings
+from kombu import Queue
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "psychlab.settings")
+
+app = Celery("psychlab", include=["jobs.tasks"])
+app.set_default()
+app.add_defaults(
+    lambda: {
+        "broker_url": settings.REDIS_URL,
+        "broker_connection_retry_on_startup": True,
+        "task_default_queue": "default",
+        "task_queues": [Queue(name, routing_key=name) for name in ("default", "render", "gpu")],
+        # The Job table is the record: a job whose message is lost is sent again by the sweep.
+        "task_ignore_result": True,
+        "task_publish_retry": False,
+        "worker_prefetch_multiplier": 1,
+        "beat_schedule_filename": str(settings.HOME / "beat-schedule"),
+        "beat_schedule": {
+            "sweep": {
+                "task": "jobs.tasks.sweep",
+                "schedule": settings.JOB_SILENCE_LIMIT_S / 2,
+                "options": {"expires": settings.JOB_SILENCE_LIMIT_S},
+            }
+        },
+    }
+)

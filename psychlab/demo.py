@@ -1,0 +1,71 @@
+"""The demonstration site. Whatever exists already is left as it is."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from experiments import designs
+from experiments.models import Study
+from jobs import foreground
+from stimuli import rendering
+from stimuli.fribbles.catalogue import Recipe
+from stimuli.models import StimulusSet
+
+from .home import stored_secret
+
+ADMIN_NAME = "admin"
+SHORT_SETTINGS: dict[str, Any] = {
+    "classes": ["fa1", "fa2", "fc1"],
+    "task_sizes": [2, 1],
+    "training_s": 8,
+    "test_trials_per_class": 3,
+    "practice_trials": 2,
+    "fixation_ms": 800,
+}
+
+
+def set_up() -> str | None:
+    """Returns the admin's password, unless they have since chosen their own."""
+    password = stored_secret(settings.HOME / "demo-password", 12)
+    admin = User.objects.filter(username=ADMIN_NAME).first()
+    admin = admin or User.objects.create_superuser(ADMIN_NAME, password=password)
+
+    stimuli = StimulusSet.objects.filter(name="nod").first()
+    stimuli = stimuli or rendering.create_set("nod", Recipe(), admin)
+    if not stimuli.is_ready:
+        foreground.run_with_progress_bar(rendering.start(stimuli))
+        stimuli.refresh_from_db()
+
+    _open_study("nod", "Novel objects (NOD)", 4, {}, stimuli, admin)
+    _open_study("nod-short", "Novel objects, shortened", 100, SHORT_SETTINGS, stimuli, admin)
+    return password if admin.check_password(password) else None
+
+
+@transaction.atomic
+def _open_study(
+    slug: str, title: str, places: int, changes: dict[str, Any], stimuli: StimulusSet, owner: User
+) -> None:
+    study, is_new = Study.objects.get_or_create(
+        slug=slug,
+        defaults={
+            "title": title,
+            "owner": owner,
+            "state": Study.State.OPEN,
+            "places_per_condition": places,
+        },
+    )
+    if is_new:
+        designs.save(study, stimuli, study.paradigm.Settings(**changes), study.paradigm.Texts())
+        study.recruitments.create(name="mturk", recruiter="mturk")
+
+
+def describe(base_url: str, password: str | None) -> str:
+    return f"""
+Short study (3 minutes)   {base_url}/s/nod-short/
+Full study (144 trials)   {base_url}/s/nod/
+Admin                     {base_url}/admin/
+  username: {ADMIN_NAME}
+  password: {password or "the one you chose (the `changepassword` command resets it)"}
+"""

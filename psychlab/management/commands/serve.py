@@ -1,0 +1,17 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandParser
+
+from psychlab import serving
+
+
+class Command(BaseCommand):
+    help = "Run the web server and, unless REDIS_URL is set, the local job workers."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        serving.add_arguments(parser)
+
+    def handle(self, *, host: str, port: int, **options: Any) -> None:
+        serving.require_free_port(host, port)
+        announcement = f"psychlab is serving {serving.base_url(port)}/admin/ (Ctrl-C stops it)"
+        serving.serve(host, port, lambda: print(announcement, flush=True))

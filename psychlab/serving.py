@@ -1,0 +1,65 @@
+"""The web server and, without Redis, the local job workers, started and stopped together."""
+
+import os
+import socket
+import subprocess
+import sys
+from argparse import ArgumentParser
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError
+from django.db import connections
+from gunicorn.app.base import BaseApplication
+
+from .wsgi import application
+
+THREADS_PER_WORKER = 8
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=8000)
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on")
+
+
+def base_url(port: int) -> str:
+    return settings.PUBLIC_URL or f"http://localhost:{port}"
+
+
+def require_free_port(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port)).close()
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen on {host}:{port}: {error}. Try --port.") from error
+
+
+def serve(host: str, port: int, on_ready: Callable[[], None]) -> None:
+    # Forked workers must not share the parent's database connection.
+    connections.close_all()
+    hooks: dict[str, Any] = {"when_ready": lambda _: on_ready()}
+    if not settings.REDIS_URL:
+        workers = subprocess.Popen([sys.executable, "-m", "psychlab", "run_workers"])
+        hooks["on_exit"] = lambda _: (workers.terminate(), workers.wait())
+    _Gunicorn(
+        bind=f"{host}:{port}",
+        workers=min(os.cpu_count() or 1, 4),
+        threads=THREADS_PER_WORKER,
+        graceful_timeout=5,
+        loglevel="warning",
+        control_socket_disable=True,
+        **hooks,
+    ).run()
+
+
+class _Gunicorn(BaseApplication):  # type: ignore[misc]
+    def __init__(self, **options: Any) -> None:
+        self._options = options
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        return application

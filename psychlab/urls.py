@@ -1,0 +1,25 @@
+from django.contrib import admin
+from django.db import connection
+from django.http import HttpRequest, JsonResponse
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularAPIView
+
+admin.site.site_header = admin.site.site_title = "psychlab"
+admin.site.index_title = "Home"
+admin.site.site_url = None
+
+
+def health(request: HttpRequest) -> JsonResponse:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+    return JsonResponse({"status": "ok"})
+
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", admin.site.urls),
+    path("healthz", health),
+    path("api/schema/", SpectacularAPIView.as_view()),
+    path("", include("experiments.urls")),
+]

@@ -1,0 +1,1 @@
+"""Seeded shapes and viewpoints, as data. No Django and no Blender."""

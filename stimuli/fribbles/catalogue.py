@@ -1,0 +1,133 @@
+"""Every view of a stimulus set, from its recipe."""
+
+import colorsys
+import itertools
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from . import shapes
+from .camera import Viewpoint, Visibility
+from .families import draw_families
+from .meshes import Mesh
+
+GRID_DEG = range(0, 360, 10)
+TURNTABLE_ELEVATION_DEG = 20
+MIN_APPENDAGES_SHOWN = 2
+# Two test instances then give a family 96 views, of which the default study shows up to 40.
+TEST_VIEWS_PER_INSTANCE = 48
+# From these angles each solid is unmistakable.
+SOLID_VIEWPOINTS = [Viewpoint(a, e) for a in (20, 40, 60) for e in (20, 30, 40)]
+
+Colour = tuple[float, float, float]
+Role = Literal["training", "test", "solid", "spare"]
+
+
+class Recipe(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    preset: Literal["nod", "nod-full"] = Field(
+        default="nod",
+        description="nod renders what a study shows. nod-full renders all 32,400 views.",
+    )
+    seed: int = Field(default=0, ge=0, lt=2**32, description="The same seed gives the same objects.")
+    recolour: bool = Field(
+        default=False,
+        title="Recolour every test view",
+        description="Test objects recur in every round. This stops people knowing them by colour.",
+    )
+    height_px: int = Field(default=480, ge=60, le=2160, title="Height (pixels)")
+    width_px: int = Field(default=640, ge=60, le=3840, title="Width (pixels)")
+
+    @model_validator(mode="after")
+    def _fits_the_objects(self) -> Self:
+        if self.width_px < self.height_px:
+            raise ValueError("The width must be at least the height, or objects would be cropped.")
+        return self
+
+
+@dataclass(frozen=True)
+class View:
+    viewpoint: Viewpoint
+    # Spare views complete the grid of nod-full; no study shows them.
+    role: Role
+    colours: list[Colour]
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    name: str
+    class_name: str
+    kind: Role
+    parts: list[Mesh]
+
+    def view_name(self, view: View) -> str:
+        return f"{self.name}_az{view.viewpoint.azimuth_deg:03}_el{view.viewpoint.elevation_deg:03}"
+
+
+def instances(seed: int) -> list[Instance]:
+    """The 25 Fribbles and the solids, all at one scale, inside the unit sphere."""
+    found = [Instance(name, name, "solid", [mesh]) for name, mesh in shapes.solids().items()]
+    for family in draw_families(np.random.default_rng(seed)):
+        found += [
+            Instance(
+                family.instance_name(choice),
+                family.name,
+                "training" if choice in family.training else "test",
+                family.parts(choice),
+            )
+            for choice in family.training + family.test
+        ]
+    radius = max(np.linalg.norm(p.vertices, axis=1).max() for each in found for p in each.parts)
+    return [
+        Instance(each.name, each.class_name, each.kind, [p.scaled(1 / radius) for p in each.parts])
+        for each in found
+    ]
+
+
+def view_count(instance: Instance, recipe: Recipe) -> int:
+    if instance.kind == "solid":
+        return len(SOLID_VIEWPOINTS)
+    if recipe.preset == "nod-full":
+        return len(GRID_DEG) ** 2
+    return len(GRID_DEG) if instance.kind == "training" else TEST_VIEWS_PER_INSTANCE
+
+
+def views(instance: Instance, recipe: Recipe) -> list[View]:
+    """Each view of `nod` is also in `nod-full`, and looks the same there."""
+    rng = np.random.default_rng([recipe.seed, zlib.crc32(instance.name.encode())])
+    own_colours = _draw_colours(len(instance.parts), rng)
+    roles = _viewpoints(instance, rng)
+    if recipe.preset == "nod":
+        shown = (each for each in roles if each[1] != "spare")
+        roles = itertools.islice(shown, view_count(instance, recipe))
+    recolour = instance.kind == "solid" or (recipe.recolour and instance.kind == "test")
+    return [
+        View(viewpoint, role, _draw_colours(len(instance.parts), rng) if recolour else own_colours)
+        for viewpoint, role in roles
+    ]
+
+
+def _viewpoints(instance: Instance, rng: np.random.Generator) -> Iterator[tuple[Viewpoint, Role]]:
+    grid = [Viewpoint(azimuth, elevation) for elevation in GRID_DEG for azimuth in GRID_DEG]
+    if instance.kind == "solid":
+        yield from ((viewpoint, "solid") for viewpoint in SOLID_VIEWPOINTS)
+    elif instance.kind == "training":
+        for viewpoint in grid:
+            on_turntable = viewpoint.elevation_deg == TURNTABLE_ELEVATION_DEG
+            yield viewpoint, "training" if on_turntable else "spare"
+    else:
+        visibility = Visibility(instance.parts)
+        for index in rng.permutation(len(grid)):
+            usable = visibility.appendages_shown(grid[index]) >= MIN_APPENDAGES_SHOWN
+            yield grid[index], "test" if usable else "spare"
+
+
+def _draw_colours(count: int, rng: np.random.Generator) -> list[Colour]:
+    """Linear RGB. Hues are spread round the wheel so that each part stands out from the body."""
+    hues = (rng.random() + (rng.permutation(count) + rng.uniform(-0.3, 0.3, count)) / count) % 1
+    return [colorsys.hsv_to_rgb(h, rng.uniform(0.72, 0.92), rng.uniform(0.7, 0.95)) for h in hues]

@@ -1,0 +1,90 @@
+"""Django form fields derived from pydantic models, so each option is defined in one place."""
+
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import pydantic
+from django import forms
+from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
+
+Model = TypeVar("Model", bound=pydantic.BaseModel)
+
+
+class LinesField(forms.CharField):
+    """A list of texts, typed one to a line."""
+
+    widget = forms.Textarea(attrs={"rows": 5, "cols": 40})
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        return [line.strip() for line in (value or "").splitlines() if line.strip()]
+
+
+class NumbersField(forms.CharField):
+    """A list of numbers, typed with commas, semicolons or spaces between them."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(map(str, value)) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        words = (value or "").replace(",", " ").replace(";", " ").split()
+        return [forms.IntegerField().clean(word) for word in words]
+
+
+class TextField(forms.CharField):
+    def to_python(self, value: Any) -> Any:
+        # Browsers post CRLF, which would make every untouched text look edited.
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+def fields_for(model: type[pydantic.BaseModel], prefix: str = "") -> dict[str, forms.Field]:
+    return {prefix + name: _field(name, info) for name, info in model.model_fields.items()}
+
+
+def read(form: forms.BaseForm, model: type[Model], prefix: str = "") -> Model | None:
+    """The model filled from a form's cleaned data, or None after adding its errors to the form."""
+    if any(prefix + name not in form.cleaned_data for name in model.model_fields):
+        return None
+    try:
+        return model(**{name: form.cleaned_data[prefix + name] for name in model.model_fields})
+    except pydantic.ValidationError as error:
+        for problem in error.errors():
+            field = f"{prefix}{problem['loc'][0]}" if problem["loc"] else None
+            form.add_error(field, _message(problem))
+        return None
+
+
+def describe_errors(error: pydantic.ValidationError, at_most: int = 3) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, problem['loc']))[:100]}: {_message(problem)}".removeprefix(": ")
+        for problem in error.errors()[:at_most]
+    )
+
+
+def _message(problem: ErrorDetails) -> str:
+    return problem["msg"].removeprefix("Value error, ")[:300]
+
+
+def _field(name: str, info: FieldInfo) -> forms.Field:
+    kind, default = info.annotation, info.get_default(call_default_factory=True)
+    options: dict[str, Any] = {
+        "label": info.title or name.replace("_", " ").capitalize(),
+        "help_text": info.description or "",
+        "initial": default,
+    }
+    if kind is bool:
+        return forms.BooleanField(required=False, **options)
+    if kind is int:
+        return forms.IntegerField(**options)
+    if kind is float:
+        return forms.FloatField(**options)
+    if get_origin(kind) is Literal:
+        return forms.ChoiceField(choices=[(value, value) for value in get_args(kind)], **options)
+    if kind == list[int]:
+        return NumbersField(**options)
+    if get_origin(kind) is list:
+        return LinesField(required=False, **options)
+    rows = min(len(default) // 90 + default.count("\n") + 1, 16)
+    return TextField(required=False, widget=forms.Textarea({"rows": rows, "cols": 90}), **options)
