@@ -39,7 +39,13 @@ class Attempt:
         """Hand work to any worker, unless it is done. The function runs again when all are."""
         key, title = f"{self.job.key}/{name}", f"{self.job.title}: {name}"
         part = lifecycle.enqueue(
-            kind, arguments, key=key, title=title, owner=self.job.owner, parent=self.job, total=total
+            kind,
+            arguments,
+            key=key,
+            title=title,
+            owner=self.job.owner,
+            parent=self.job,
+            total=total,
         )
         self.awaits_parts |= part.state != Job.State.DONE
 

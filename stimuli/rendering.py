@@ -51,7 +51,9 @@ def render_set(attempt: Attempt, set_id: int) -> None:
         chunks[-1][instance.name] = catalogue.view_count(instance, recipe)
     for number, chunk in enumerate(chunks, start=1):
         arguments = {"set_id": set_id, "instance_names": list(chunk)}
-        attempt.add_part("render_chunk", arguments, name=f"part {number}", total=sum(chunk.values()))
+        attempt.add_part(
+            "render_chunk", arguments, name=f"part {number}", total=sum(chunk.values())
+        )
     if not attempt.awaits_parts:
         contents = sorted(stimulus_set.stimuli.values_list("name", "sha256"))
         listing = "".join(f"{name} {sha256}\n" for name, sha256 in contents)

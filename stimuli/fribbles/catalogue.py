@@ -34,7 +34,9 @@ class Recipe(BaseModel):
         default="nod",
         description="nod renders what a study shows. nod-full renders all 32,400 views.",
     )
-    seed: int = Field(default=0, ge=0, lt=2**32, description="The same seed gives the same objects.")
+    seed: int = Field(
+        default=0, ge=0, lt=2**32, description="The same seed gives the same objects."
+    )
     recolour: bool = Field(
         default=False,
         title="Recolour every test view",

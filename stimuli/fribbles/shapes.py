@@ -123,11 +123,15 @@ def stems() -> dict[str, Stem]:
     zigzag = [root, (0, 0, 0.08), (0.26, 0, 0.18), (-0.12, 0, 0.36), (-0.12, 0, 0.52)]
     return {
         "elbow": _pipes([rounded([root, (0, 0, 0.56), (0.34, 0, 0.56)], 0.16)], 0.085),
-        "twins": _pipes([np.array([(x, 0, ROOT), (1.3 * x, 0, 0.44)]) for x in (-0.2, 0.2)], 0.06, 0.8),
+        "twins": _pipes(
+            [np.array([(x, 0, ROOT), (1.3 * x, 0, 0.44)]) for x in (-0.2, 0.2)], 0.06, 0.8
+        ),
         "fork": _branching([(-0.24, 0, 0.5), (0, 0, 0.24), (0.24, 0, 0.5)]),
         "crossbar": _branching([(-0.22, 0, 0.5), (0, 0, 0.5), (0.22, 0, 0.5)]),
         "zigzag": _pipes([rounded(zigzag, 0.08)], 0.06),
-        "spring": _pipes([np.array([root, *coil, (-0.04, -0.05, 0.41), (0, 0, 0.46), (0, 0, 0.52)])], 0.045),
+        "spring": _pipes(
+            [np.array([root, *coil, (-0.04, -0.05, 0.41), (0, 0, 0.46), (0, 0, 0.52)])], 0.045
+        ),
         "horn": Stem(tube(horn, 0.22, 0.06), [(horn[-1], horn[-1] - horn[-2])]),
         "beads": _upright(join(beads), 0.45),
         "pedestal": _upright(_turned(pedestal), 0.46),

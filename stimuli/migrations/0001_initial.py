@@ -6,43 +6,93 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('jobs', '0001_initial'),
+        ("jobs", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='StimulusSet',
+            name="StimulusSet",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.SlugField(help_text='Letters, digits and hyphens.', unique=True)),
-                ('recipe', models.JSONField(default=dict)),
-                ('sha256', models.CharField(blank=True, max_length=64, verbose_name='content hash')),
-                ('created_at', models.DateTimeField(auto_now_add=True, verbose_name='created')),
-                ('job', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, to='jobs.job')),
-                ('owner', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, to=settings.AUTH_USER_MODEL)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.SlugField(help_text="Letters, digits and hyphens.", unique=True)),
+                ("recipe", models.JSONField(default=dict)),
+                (
+                    "sha256",
+                    models.CharField(blank=True, max_length=64, verbose_name="content hash"),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True, verbose_name="created")),
+                (
+                    "job",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Stimulus',
+            name="Stimulus",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=200)),
-                ('class_name', models.CharField(max_length=100)),
-                ('instance', models.CharField(max_length=200)),
-                ('role', models.CharField(choices=[('training', 'Training'), ('test', 'Test'), ('solid', 'Solid'), ('spare', 'Spare')], max_length=10)),
-                ('azimuth_deg', models.SmallIntegerField(null=True)),
-                ('elevation_deg', models.SmallIntegerField(null=True)),
-                ('sha256', models.CharField(max_length=64)),
-                ('stimulus_set', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='stimuli', to='stimuli.stimulusset')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("class_name", models.CharField(max_length=100)),
+                ("instance", models.CharField(max_length=200)),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[
+                            ("training", "Training"),
+                            ("test", "Test"),
+                            ("solid", "Solid"),
+                            ("spare", "Spare"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("azimuth_deg", models.SmallIntegerField(null=True)),
+                ("elevation_deg", models.SmallIntegerField(null=True)),
+                ("sha256", models.CharField(max_length=64)),
+                (
+                    "stimulus_set",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="stimuli",
+                        to="stimuli.stimulusset",
+                    ),
+                ),
             ],
             options={
-                'verbose_name_plural': 'stimuli',
-                'constraints': [models.UniqueConstraint(fields=('stimulus_set', 'name'), name='one_image_per_name')],
+                "verbose_name_plural": "stimuli",
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("stimulus_set", "name"), name="one_image_per_name"
+                    )
+                ],
             },
         ),
     ]

@@ -1,0 +1,55 @@
+BIN := .venv/bin
+NPM := npm --prefix frontend --silent
+PORT ?= 8000
+
+.PHONY: demo test setup setup-checks check bundle constraints
+
+demo: setup
+	@$(BIN)/python manage.py demo --port $(PORT)
+
+test: check
+	$(BIN)/pytest
+
+setup: .venv/installed
+	@scripts/install-system-packages render
+
+setup-checks: setup .venv/installed-dev frontend/node_modules/.package-lock.json
+	@scripts/install-system-packages checks
+
+# Everything but pytest. The checks get a home of their own, so they never touch your data.
+check: export PSYCHLAB_HOME := $(CURDIR)/build/home
+check: setup-checks
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+	$(NPM) run typecheck
+	$(NPM) run lint
+	$(NPM) test
+	$(NPM) run build -- --outDir ../build/page --logLevel warn
+	@diff -rq build/page experiments/static/experiments/page \
+		|| { echo "The committed bundle is out of date: run make bundle."; exit 1; }
+
+bundle: frontend/node_modules/.package-lock.json
+	$(NPM) run build
+
+# Records the versions now in .venv as the tested ones.
+constraints:
+	$(BIN)/pip list --format=freeze --exclude psychlab --exclude pip --exclude setuptools \
+		| sed -E "s/^(bpy|numpy)==.*/&; python_version == '3.11'/" > constraints.txt
+
+$(BIN)/python:
+	scripts/create-venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[render]'
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[render,dev]'
+	@touch $@
+
+frontend/node_modules/.package-lock.json: frontend/package-lock.json
+	@command -v npm >/dev/null || scripts/install-system-packages node
+	$(NPM) ci

@@ -1,0 +1,3 @@
+from . import participants, studies
+
+__all__ = ["participants", "studies"]

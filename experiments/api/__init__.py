@@ -1,0 +1,1 @@
+"""The participant API. docs/api.md walks through it."""

@@ -1,0 +1,162 @@
+from typing import Any, TypeVar, cast
+
+import pydantic
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from experiments import arrivals, bundles, enrolment, progress, responses
+from experiments.models import Participation
+from experiments.records import Payload
+from experiments.refusals import Refusal
+
+from . import errors, payloads
+from .authentication import TokenAuthentication
+
+P = TypeVar("P", bound=Payload)
+
+
+def documented(request: type[Payload] | None, reply: type[pydantic.BaseModel]) -> Any:
+    problems = dict.fromkeys(["4XX", "503"], payloads.Problem)
+    return extend_schema(request=request, responses={"200": reply, **problems})
+
+
+def read(request: Request, payload: type[P]) -> P:
+    try:
+        return payload.model_validate_json(request.body)
+    except pydantic.ValidationError as error:
+        raise errors.malformed(error) from error
+
+
+def reply(model: pydantic.BaseModel) -> Response:
+    return Response(model.model_dump(mode="json"), headers={"Cache-Control": "no-store"})
+
+
+def credentials(participation: Participation) -> payloads.Enrolment:
+    return payloads.Enrolment(token=participation.token, claim_code=participation.claim_code)
+
+
+class Arrivals(APIView):
+    """Say whether a visitor can take part, or has begun already. This takes no place."""
+
+    @documented(payloads.ArrivalRequest, payloads.Welcome)
+    def post(self, request: Request, study: str) -> Response:
+        body = read(request, payloads.ArrivalRequest)
+        arrival = arrivals.read(arrivals.find_study(study), body.recruitment, body.parameters)
+        earlier = arrivals.earlier_participation(arrival, body.browser_key)
+        design = earlier.design if earlier else arrival.study.current_design()
+        if not earlier:
+            enrolment.open_conditions(arrival, design)
+        return reply(
+            payloads.Welcome(
+                enrolment=credentials(earlier) if earlier else None,
+                design_version=design.version,
+                requirements=payloads.DeviceRequirements(**design.settings),
+                texts=design.html_texts(),
+            )
+        )
+
+
+class Enrolments(APIView):
+    """Take a place, after consent. A repeat returns the same token."""
+
+    @documented(payloads.EnrolmentRequest, payloads.Enrolment)
+    def post(self, request: Request, study: str) -> Response:
+        body = read(request, payloads.EnrolmentRequest)
+        arrival = arrivals.read(arrivals.find_study(study), body.recruitment, body.parameters)
+        participation = enrolment.enrol(
+            arrival, body.browser_key, body.consented_version, body.device.model_dump()
+        )
+        return reply(credentials(participation))
+
+
+class ParticipantView(APIView):
+    authentication_classes = [TokenAuthentication]
+
+    @property
+    def participation(self) -> Participation:
+        return cast(Participation, self.request.auth)
+
+
+class Windows(ParticipantView):
+    """Make this the participant's one current window, and get the plan and the position in it."""
+
+    @documented(payloads.WindowRequest, payloads.Run)
+    def post(self, request: Request) -> Response:
+        participation, plan = self.participation, self.participation.plan
+        progress.open_window(participation, read(request, payloads.WindowRequest).window)
+        return reply(
+            payloads.Run(
+                status=Participation.Status(participation.status),
+                paradigm=participation.study.paradigm_name,
+                texts=participation.design.html_texts(participation.condition),
+                questions=[
+                    payloads.OpenQuestion(
+                        step=step, kind=q.kind, prompt=q.prompt, options=q.options
+                    )
+                    for step, q in plan.questions.items()
+                ],
+                trial_count=len(plan.trials),
+                plan=plan.page,
+                progress=progress.of(participation),
+            )
+        )
+
+
+class Records(ParticipantView):
+    """Store trials and events. A 200 means that all of them are committed."""
+
+    @documented(payloads.RecordsRequest, payloads.Receipt)
+    def post(self, request: Request) -> Response:
+        body, participation = read(request, payloads.RecordsRequest), self.participation
+        if body.records:
+            responses.store(participation, body.records)
+        return reply(
+            payloads.Receipt(
+                status=Participation.Status(participation.status),
+                is_current_window=participation.window == body.window,
+            )
+        )
+
+
+class Progress(ParticipantView):
+    """The position, and the feedback on what has been stored."""
+
+    @documented(None, progress.Progress)
+    def get(self, request: Request) -> Response:
+        return reply(progress.of(self.participation))
+
+
+class Finish(ParticipantView):
+    """Get the completion code or, while the status stays `in_progress`, what is missing."""
+
+    @documented(payloads.FinishRequest, progress.Outcome)
+    def post(self, request: Request) -> Response:
+        body = read(request, payloads.FinishRequest)
+        return reply(progress.finish(self.participation, accept_incomplete=body.accept_incomplete))
+
+
+class Bundles(ParticipantView):
+    """Images in the plan's order, each after its length as four big-endian bytes."""
+
+    @extend_schema(
+        responses={
+            (200, "application/octet-stream"): OpenApiTypes.BINARY,
+            **dict.fromkeys(["4XX", "503"], payloads.Problem),
+        }
+    )
+    def get(self, request: Request, name: str) -> HttpResponse:
+        bundle = self.participation.plan.bundles.get(name)
+        if bundle is None:
+            raise Refusal("unknown_bundle", "The plan has no such bundle.", 404)
+        caching = f"{'public' if bundle.is_shared else 'private'}, max-age=86400, immutable"
+        return HttpResponse(
+            bundles.pack(bundle), "application/octet-stream", headers={"Cache-Control": caching}
+        )
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        # A client that accepts only bytes still gets its errors, as JSON.
+        return super().perform_content_negotiation(request, force=True)

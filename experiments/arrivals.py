@@ -1,0 +1,101 @@
+"""Works out who has followed a link, and whether they have been here before."""
+
+import hashlib
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.core import signing
+from django.db.models import Q
+from django.utils.crypto import salted_hmac
+
+from . import recruiters
+from .models import Participation, RecruiterIdentity, Recruitment, Study
+from .refusals import Refusal
+
+KEY_LIFETIME = timedelta(days=7)
+KEY_SALT = "experiments.arrivals.key"
+
+
+@dataclass(frozen=True)
+class Arrival:
+    study: Study
+    recruitment: Recruitment | None = None
+    identity: recruiters.Identity | None = None
+    mode: str = Participation.Mode.LIVE
+    key: str = ""
+    # Makes a simulation repeatable.
+    seed: int | None = None
+
+    def browser_hash(self, browser_key: str) -> str:
+        return hashlib.sha256(f"{self.study.pk} {self.key} {browser_key}".encode()).hexdigest()
+
+    def person_hash(self) -> str:
+        assert self.recruitment
+        assert self.identity
+        person = f"{self.recruitment.recruiter} {self.identity.person_id}"
+        return salted_hmac("experiments.arrivals.person", person, algorithm="sha256").hexdigest()
+
+
+def sign_key(study: Study, mode: str, seed: int | None = None) -> str:
+    """Admits previews or simulated participants. Each key starts afresh in a browser."""
+    return signing.dumps([study.pk, mode, seed, secrets.token_urlsafe(6)], salt=KEY_SALT)
+
+
+def find_study(slug: str) -> Study:
+    if study := Study.objects.filter(slug=slug).first():
+        return study
+    raise Refusal("unknown_study", "There is no study at this address.", 404)
+
+
+def read(study: Study, recruitment_name: str | None, parameters: Mapping[str, str]) -> Arrival:
+    """Interpret a link. Nothing is stored."""
+    if recruitment_name is None:
+        if "key" in parameters:
+            return _read_key(study, parameters["key"])
+        return Arrival(study)
+    recruitment = study.recruitments.filter(name=recruitment_name).first()
+    if recruitment is None:
+        raise Refusal("unknown_study", "There is no study at this address.", 404)
+    try:
+        identity = recruiters.load(recruitment.recruiter).identify(parameters)
+    except recruiters.JustLooking:
+        raise Refusal("recruiter_preview", "The task has not been accepted yet.") from None
+    except recruiters.MissingIdentity as error:
+        raise Refusal("missing_id", str(error), 400) from error
+    return Arrival(study, recruitment, identity)
+
+
+def earlier_participation(arrival: Arrival, browser_key: str) -> Participation | None:
+    if arrival.identity is None:
+        return Participation.objects.filter(browser_hash=arrival.browser_hash(browser_key)).first()
+    assert arrival.recruitment
+    # The id itself still finds someone after the site's secret key has been replaced.
+    same_id = Q(
+        person_id=arrival.identity.person_id,
+        participation__recruitment__recruiter=arrival.recruitment.recruiter,
+    )
+    known = RecruiterIdentity.objects.filter(
+        Q(person_hash=arrival.person_hash()) | same_id, study=arrival.study
+    ).first()
+    if known is None:
+        return None
+    if known.submission_id != arrival.identity.submission_id:
+        # Handing back a second submission for the same work could get it paid twice.
+        if known.participation.status != Participation.Status.IN_PROGRESS:
+            raise Refusal("already_took_part", "This person has already taken part.")
+        known.submission_id = arrival.identity.submission_id
+        known.is_sandbox = arrival.identity.is_sandbox
+        known.save(update_fields=["submission_id", "is_sandbox"])
+    return known.participation
+
+
+def _read_key(study: Study, key: str) -> Arrival:
+    try:
+        study_id, mode, seed, _ = signing.loads(key, salt=KEY_SALT, max_age=KEY_LIFETIME)
+    except signing.BadSignature:
+        study_id = None
+    if study_id != study.pk:
+        raise Refusal("wrong_key", "This link's key has expired, or is not for this study.", 403)
+    return Arrival(study, mode=mode, key=key, seed=seed)

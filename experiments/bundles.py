@@ -1,0 +1,21 @@
+"""Images travel in bundles: each image's length as four big-endian bytes, then the image."""
+
+import logging
+
+from stimuli import images
+from stimuli.models import Stimulus
+
+from .paradigms.plans import Bundle
+from .refusals import Refusal
+
+logger = logging.getLogger(__name__)
+
+
+def pack(bundle: Bundle) -> bytes:
+    hashes = dict(Stimulus.objects.filter(pk__in=bundle.image_ids).values_list("pk", "sha256"))
+    try:
+        contents = [images.read(hashes[image_id]) for image_id in bundle.image_ids]
+    except images.DamagedImage as error:
+        logger.error("A participant is waiting for an image: %s", error)
+        raise Refusal("image_unavailable", "An image cannot be read just now.", 503) from error
+    return b"".join(len(content).to_bytes(4, "big") + content for content in contents)

@@ -1,0 +1,1 @@
+"""A study's data as a Psych-DS dataset."""

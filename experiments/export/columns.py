@@ -1,0 +1,111 @@
+"""Each table's columns, and what they mean. A name means the same in every table that has it."""
+
+DESCRIPTIONS = {
+    "participant": "The participant's number within the study. It identifies nobody.",
+    "mode": "live for a real participant; otherwise simulated or preview.",
+    "design_version": "The version of the settings, texts and stimuli that the participant had.",
+    "condition": "In a curriculum study, the curriculum: > between tasks and + within one.",
+    "status": "finished; in_progress; abandoned (their place expired); screened_out (failed the "
+    "comprehension check); timed_out (too long a break); or incomplete (data went missing).",
+    "excluded": "1 if a researcher excluded the participant, whose rows are all still here.",
+    "exclusion_reason": "The researcher's reason for the exclusion.",
+    "surplus": "1 if they finished after their condition had reached its target.",
+    "recruitment": "The name of the link they came by. Empty for the plain link.",
+    "recruiter": "The service behind that link.",
+    "recruiter_sandbox": "1 if they came from the recruiter's test site.",
+    "seed": "The seed from which their whole plan was drawn.",
+    "started_at": "When they consented, by the server's clock (UTC).",
+    "finished_at": "When the server ended their run (UTC).",
+    "duration_s": "Seconds from started_at to finished_at, breaks included.",
+    "longest_break_s": "The longest gap between two of their records, in seconds.",
+    "page_loads": "How often they opened the study. More than 1 means a reload or a return.",
+    "trials_planned": "The trials in their plan, practice included.",
+    "trials_answered": "The trials stored, practice included.",
+    "trials_used": "The test trials that count towards this row's accuracy.",
+    "trials_left_out": "The test trials left out of this row's accuracy because they are flagged.",
+    "test_accuracy": "The share right of their unflagged test trials, pooled over tasks.",
+    "catch_trials": "Unflagged catch trials answered.",
+    "catch_correct": "Unflagged catch trials answered correctly.",
+    "flashes_asked": "Questions answered about the shape that flashed during training.",
+    "flashes_correct": "Those answered correctly.",
+    "comprehension_errors": "Wrong answers in the comprehension check.",
+    "total_exposure_ms": "All training that was really on screen, in milliseconds.",
+    "rating": "Their rating of difficulty, from 1 (easiest) to the design's rating_points.",
+    "comment": "Their free comment. Read it before publishing: it could identify them.",
+    "browser": "The browser at enrolment.",
+    "browser_version": "Its version.",
+    "os": "The operating system at enrolment.",
+    "window_width_px": "The window's width at enrolment, in CSS pixels.",
+    "window_height_px": "The window's height at enrolment, in CSS pixels.",
+    "pixel_ratio": "Screen pixels per CSS pixel.",
+    "clock_step_ms": "The smallest step of the browser's clock, in milliseconds.",
+    "cross_origin_isolated": "1 if the page was isolated, which gives it a finer clock.",
+    "durable_outbox": "0 if the browser denied storage, so that each answer waited for the server.",
+    "trial_index": "The trial's position in the plan, counting from 0, practice included.",
+    "task": "The task, counting from 1. Practice is 0.",
+    "kind": "test, catch or practice. Only test trials are scored.",
+    "stimulus": "The name of the view that was shown.",
+    "true_class": "The class that was shown.",
+    "response": "The class that the participant chose.",
+    "correct": "1 if the answer was right, and 0 if not.",
+    "rt_ms": "Milliseconds from the frame that drew the choices to the key or button going down.",
+    "flagged": "1 if interrupted, mistimed or tab_hidden. Flagged trials are left out of scores.",
+    "interrupted": "1 if the trial was started more than once, so may have been seen twice.",
+    "mistimed": "1 if the image was not shown for the whole number of frames nearest the request.",
+    "tab_hidden": "1 if the page was hidden at any time between the image and the answer.",
+    "instance": "The object that was shown.",
+    "azimuth_deg": "Its turn about the vertical axis, in degrees.",
+    "elevation_deg": "Its tilt towards the viewer, in degrees. 180 is upside down.",
+    "taught_in_task": "The task in which true_class was taught.",
+    "exposure_ms": "How long true_class was really on screen in training, in milliseconds.",
+    "true_label": "The right answer in the words that this participant saw.",
+    "response_label": "The words on the button that they chose.",
+    "choice_count": "How many buttons there were. Chance is 1 over this.",
+    "button_position": "The chosen button, counting from 1 at the left.",
+    "input_method": "keyboard, pointer or simulated.",
+    "requested_ms": "How long the design asked for the image to be shown, in milliseconds.",
+    "measured_ms": "How long it was shown by the browser's clock, in milliseconds.",
+    "frames": "measured_ms as a whole number of screen frames.",
+    "refresh_hz": "Frames per second, measured during this trial's fixation.",
+    "clock": "The source of measured_ms: presentation (when frames reached the screen), "
+    "animation_frame (when they were asked for, which misses faults under load) or simulated.",
+    "longest_frame_ms": "The longest gap between animation frames while the image was up.",
+    "fixation_ms": "How long the cross was shown, in milliseconds, by animation frames.",
+    "blank_ms": "From the image's end to the choices, in milliseconds, by animation frames.",
+    "occurred_at": "When it happened, by the participant's clock (UTC), which may be wrong.",
+    "received_at": "When the server stored it (UTC).",
+    "event": "page_opened, tab_hidden, tab_shown, error, comprehension, exposure (a stretch of "
+    "training), flash, flash_report, showing (a trial was started), second_answer (from another "
+    "window, not counted), rating or comment.",
+    "step": "The question or stretch of training that the event belongs to.",
+    "duration_ms": "How long the exposure or flash was on screen, in milliseconds.",
+    "value": "The answer, comment or error message.",
+    "source": "human for live participants; otherwise simulated or preview.",
+    "run": "The participant.",
+    "curriculum": "The order of the classes: > between tasks and + within one.",
+    "accuracy_seen": "After this task, the mean over the classes seen so far of each one's test "
+    "accuracy. Empty if one of them has no unflagged trial.",
+    "accuracy_first": "The same mean over the classes of the first task.",
+}
+
+COLUMNS = {
+    "participants": """
+        participant condition status mode design_version excluded exclusion_reason surplus
+        recruitment recruiter recruiter_sandbox seed started_at finished_at duration_s
+        longest_break_s page_loads trials_planned trials_answered trials_used trials_left_out
+        test_accuracy catch_trials catch_correct flashes_asked flashes_correct comprehension_errors
+        total_exposure_ms rating comment browser browser_version os window_width_px window_height_px
+        pixel_ratio clock_step_ms cross_origin_isolated durable_outbox""",
+    "trials": """
+        participant trial_index task kind stimulus true_class response correct rt_ms flagged
+        interrupted mistimed tab_hidden mode design_version condition instance azimuth_deg
+        elevation_deg taught_in_task exposure_ms true_label response_label choice_count
+        button_position input_method requested_ms measured_ms frames refresh_hz clock
+        longest_frame_ms fixation_ms blank_ms occurred_at received_at""",
+    "events": """
+        participant event step task trial_index true_class true_label duration_ms value correct
+        occurred_at received_at mode design_version condition""",
+    "results": """
+        source run curriculum task accuracy_seen accuracy_first trials_used trials_left_out
+        design_version status excluded""",
+}

@@ -1,0 +1,58 @@
+"""Reads each participant's records once. Every table comes from that reading, so they agree."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from experiments import places
+from experiments.models import Event, Participation, Study, Trial
+from experiments.paradigms.plans import Answer, TaskResult
+
+PARTICIPANTS_PER_READ = 50
+
+
+@dataclass
+class Run:
+    participation: Participation
+    trials: list[Trial]
+    events: list[Event]
+    is_surplus: bool
+
+    @cached_property
+    def results(self) -> list[TaskResult]:
+        answers = [Answer(trial.index, trial.correct, bool(trial.flags)) for trial in self.trials]
+        return self.participation.study.paradigm.score(self.participation.plan, answers)
+
+    def trials_of(self, kind: str) -> list[Trial]:
+        return [trial for trial in self.trials if trial.kind == kind]
+
+    def events_of(self, kind: str) -> list[Event]:
+        return [event for event in self.events if event.kind == kind]
+
+    @cached_property
+    def exposure_ms(self) -> dict[str, float]:
+        """Training that was really seen, by class."""
+        totals: dict[str, float] = defaultdict(float)
+        for event in self.events_of("exposure"):
+            totals[self.participation.plan.exposures[event.step].class_name] += (
+                event.duration_ms or 0
+            )
+        return dict(totals)
+
+
+def read(study: Study, modes: Sequence[str]) -> Iterator[Run]:
+    surplus = places.surplus_ids(study)
+    wanted = study.participations.filter(mode__in=modes).order_by("mode", "number")
+    ids = list(wanted.values_list("pk", flat=True))
+    for start in range(0, len(ids), PARTICIPANTS_PER_READ):
+        batch = wanted.filter(pk__in=ids[start : start + PARTICIPANTS_PER_READ])
+        batch = batch.select_related("stored_plan", "recruitment", "identity")
+        # Statuses are read before trials, so anyone shown as finished has all of theirs.
+        runs = {p.pk: Run(p, [], [], p.pk in surplus) for p in batch.prefetch_related("design")}
+        trials = Trial.objects.filter(participation__in=runs).with_interruptions()
+        for trial in trials.select_related("stimulus").order_by("index"):
+            runs[trial.participation_id].trials.append(trial)
+        for event in Event.objects.filter(participation__in=runs).order_by("occurred_at", "pk"):
+            runs[event.participation_id].events.append(event)
+        yield from runs.values()

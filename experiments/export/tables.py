@@ -1,0 +1,140 @@
+"""The rows that one participant adds to each table. `columns` says what they mean."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from statistics import fmean
+from typing import Any
+
+from experiments.models import Participation
+
+from .runs import Run
+
+Row = dict[str, Any]
+
+
+def participants(run: Run) -> Iterator[Row]:
+    person, tests = run.participation, run.trials_of("test")
+    used = [trial.correct for trial in tests if not trial.flags]
+    catches = [trial.correct for trial in run.trials_of("catch") if not trial.flags]
+    flash_reports = run.events_of("flash_report")
+    moments = sorted([t.answered_at for t in run.trials] + [e.occurred_at for e in run.events])
+    identity = getattr(person, "identity", None)
+    yield {
+        **_whose(run),
+        "status": person.current_status,
+        "excluded": bool(person.exclusion_reason),
+        "exclusion_reason": person.exclusion_reason,
+        "surplus": run.is_surplus,
+        "recruitment": person.recruitment and person.recruitment.name,
+        "recruiter": person.recruitment.recruiter if person.recruitment else "link",
+        "recruiter_sandbox": bool(identity and identity.is_sandbox),
+        "seed": person.seed,
+        "started_at": person.started_at,
+        "finished_at": person.finished_at,
+        "duration_s": person.finished_at
+        and (person.finished_at - person.started_at).total_seconds(),
+        "longest_break_s": max(
+            ((b - a).total_seconds() for a, b in pairwise(moments)), default=None
+        ),
+        "page_loads": len(run.events_of("page_opened")),
+        "trials_planned": len(person.plan.trials),
+        "trials_answered": len(run.trials),
+        "trials_used": len(used),
+        "trials_left_out": len(tests) - len(used),
+        "test_accuracy": fmean(used) if used else None,
+        "catch_trials": len(catches),
+        "catch_correct": sum(catches),
+        "flashes_asked": len(flash_reports),
+        "flashes_correct": sum(bool(event.correct) for event in flash_reports),
+        "comprehension_errors": sum(not event.correct for event in run.events_of("comprehension")),
+        "total_exposure_ms": sum(run.exposure_ms.values()),
+        "rating": next((int(event.response) for event in run.events_of("rating")), None),
+        "comment": "\n".join(event.response for event in run.events_of("comment")),
+        **person.device,
+    }
+
+
+def trials(run: Run) -> Iterator[Row]:
+    whose = _whose(run)
+    for trial in run.trials:
+        planned, flags = run.participation.plan.trials[trial.index], trial.flags
+        position = list(planned.choices.values()).index(trial.response)
+        yield {
+            **whose,
+            "trial_index": trial.index,
+            "task": trial.task,
+            "kind": trial.kind,
+            "stimulus": trial.stimulus.name,
+            "true_class": trial.true_class,
+            "response": trial.response,
+            "correct": trial.correct,
+            "rt_ms": trial.rt_ms,
+            "flagged": bool(flags),
+            **{flag: flag in flags for flag in ("interrupted", "mistimed", "tab_hidden")},
+            "instance": trial.stimulus.instance,
+            "azimuth_deg": trial.stimulus.azimuth_deg,
+            "elevation_deg": trial.stimulus.elevation_deg,
+            "taught_in_task": planned.taught_in_task,
+            "exposure_ms": run.exposure_ms.get(trial.true_class),
+            "true_label": planned.true_label,
+            "response_label": list(planned.choices)[position],
+            "choice_count": len(planned.choices),
+            "button_position": position + 1,
+            "input_method": trial.input_method,
+            "requested_ms": trial.requested_ms,
+            "measured_ms": trial.measured_ms,
+            "frames": trial.frames,
+            "refresh_hz": trial.refresh_hz,
+            "clock": trial.clock,
+            "longest_frame_ms": trial.longest_frame_ms,
+            "fixation_ms": trial.fixation_ms,
+            "blank_ms": trial.blank_ms,
+            "occurred_at": trial.answered_at,
+            "received_at": trial.received_at,
+        }
+
+
+def events(run: Run) -> Iterator[Row]:
+    whose, plan = _whose(run), run.participation.plan
+    for event in run.events:
+        exposure, question = plan.exposures.get(event.step), plan.questions.get(event.step)
+        trial = None if event.trial_index is None else plan.trials[event.trial_index]
+        about = exposure or question or trial
+        yield {
+            **whose,
+            "event": event.kind,
+            "step": event.step,
+            "task": about and about.task,
+            "trial_index": event.trial_index,
+            "true_class": exposure and exposure.class_name,
+            "true_label": exposure.label if exposure else question and question.answer,
+            "duration_ms": event.duration_ms,
+            "value": event.response,
+            "correct": event.correct,
+            "occurred_at": event.occurred_at,
+            "received_at": event.received_at,
+        }
+
+
+def results(run: Run) -> Iterator[Row]:
+    person = run.participation
+    for result in run.results:
+        yield {
+            "source": "human" if person.mode == Participation.Mode.LIVE else person.mode,
+            "run": str(person),
+            "curriculum": person.condition,
+            **result._asdict(),
+            "design_version": person.design.version,
+            "status": person.current_status,
+            "excluded": bool(person.exclusion_reason),
+        }
+
+
+def _whose(run: Run) -> Row:
+    person = run.participation
+    return {
+        "participant": str(person),
+        "mode": person.mode,
+        "design_version": person.design.version,
+        "condition": person.condition,
+    }

@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from experiments.export import dataset
+from experiments.management.arguments import study_named
+
+
+class Command(BaseCommand):
+    help = "Write a study's data as a Psych-DS dataset."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("study")
+        parser.add_argument("--output", type=Path, required=True, metavar="DIR")
+        parser.add_argument(
+            "--include",
+            action="append",
+            default=[],
+            choices=["simulated", "preview"],
+            help="add these runs to the live participants",
+        )
+
+    def handle(self, *, study: str, output: Path, include: list[str], **options: Any) -> None:
+        found = study_named(study)
+        try:
+            counts = dataset.write(found, output, include)
+        except dataset.OccupiedFolder as error:
+            raise CommandError(error) from error
+        except OSError as error:
+            raise CommandError(f"Cannot write to {output}: {error.strerror}.") from error
+        self.stdout.write(
+            f"Wrote {counts['participants']} participants and {counts['trials']} trials to {output}."
+        )
+        if simulated := found.participations.filter(mode="simulated").count():
+            verdict = "are among them" if "simulated" in include else "need --include simulated"
+            self.stdout.write(f"{simulated} simulated participants {verdict}.")

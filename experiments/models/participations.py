@@ -1,0 +1,111 @@
+from functools import cached_property
+
+from django.db import models
+from django.utils import timezone
+
+from experiments.paradigms.plans import Plan
+
+from .studies import Design, Recruitment, Study
+
+
+class Participation(models.Model):
+    class Mode(models.TextChoices):
+        LIVE = "live"
+        PREVIEW = "preview"
+        SIMULATED = "simulated"
+
+    class Status(models.TextChoices):
+        IN_PROGRESS = "in_progress"
+        FINISHED = "finished"
+        INCOMPLETE = "incomplete"
+        SCREENED_OUT = "screened_out"
+        TIMED_OUT = "timed_out"
+
+    owner_path = "study__owner"
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="participations")
+    design = models.ForeignKey(Design, models.PROTECT, related_name="participations")
+    recruitment = models.ForeignKey(Recruitment, models.PROTECT, null=True, blank=True)
+    mode = models.CharField(max_length=10, choices=Mode)
+    number = models.PositiveIntegerField()
+    condition = models.TextField()
+    seed = models.BigIntegerField()
+
+    token = models.CharField(max_length=64, unique=True)
+    # Recognises an anonymous participant's browser, also when the reply to its enrolment was lost.
+    browser_hash = models.CharField(max_length=64, unique=True, null=True)
+    window = models.CharField(max_length=64, blank=True)
+    device = models.JSONField(default=dict)
+
+    status = models.CharField(max_length=15, choices=Status, default=Status.IN_PROGRESS)
+    completion_code = models.CharField(max_length=16, help_text="Shown only once all is saved.")
+    claim_code = models.CharField(
+        max_length=16, help_text="Shown when something went wrong. It is no proof of finishing."
+    )
+    exclusion_reason = models.CharField(
+        max_length=200,
+        blank=True,
+        help_text="Giving one excludes this person and reopens their place. Their data stays.",
+    )
+    started_at = models.DateTimeField("started", default=timezone.now)
+    active_at = models.DateTimeField("last progress", default=timezone.now)
+    reserved_until = models.DateTimeField()
+    finished_at = models.DateTimeField("finished", null=True, blank=True)
+
+    class Meta:
+        verbose_name = "participant"
+        constraints = [
+            models.UniqueConstraint(fields=["study", "mode", "number"], name="one_per_number")
+        ]
+
+    def __str__(self) -> str:
+        return f"{'P' if self.mode == self.Mode.LIVE else self.mode + '-'}{self.number:04}"
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan.model_validate_json(self.stored_plan.json)
+
+    @property
+    def current_status(self) -> str:
+        """`status`, except that someone whose reservation has run out is `abandoned`."""
+        lapsed = self.status == self.Status.IN_PROGRESS and self.reserved_until <= timezone.now()
+        return "abandoned" if lapsed else self.status
+
+    def lock(self) -> None:
+        """Hold the row until the transaction ends, and see its latest values."""
+        locked = Participation.objects.select_for_update(no_key=True)
+        fields = ["status", "window", "active_at", "reserved_until", "finished_at"]
+        self.refresh_from_db(fields=fields, from_queryset=locked)
+
+
+class StoredPlan(models.Model):
+    """Apart from the participation, whose row is rewritten at every trial."""
+
+    participation = models.OneToOneField(
+        Participation, models.CASCADE, primary_key=True, related_name="stored_plan"
+    )
+    # Text, because PostgreSQL's JSON type would reorder the keys, and with them the buttons.
+    json = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Plan of {self.participation}"
+
+
+class RecruiterIdentity(models.Model):
+    """Who a participant is to their recruiter. It is never exported with the data."""
+
+    participation = models.OneToOneField(Participation, models.CASCADE, related_name="identity")
+    study = models.ForeignKey(Study, models.PROTECT, related_name="+")
+    person_id = models.CharField(max_length=64, blank=True)
+    # Keyed, so that it can outlive the id and still stop a second participation.
+    person_hash = models.CharField(max_length=64)
+    submission_id = models.CharField(max_length=64, blank=True)
+    is_sandbox = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["study", "person_hash"], name="one_go_per_person")
+        ]
+
+    def __str__(self) -> str:
+        return self.person_id

@@ -1,0 +1,101 @@
+"""What the page sends. A row is written once and never updated."""
+
+from django.db import models
+from django.db.models import OuterRef, Q, Subquery
+
+from stimuli.models import Stimulus
+
+from .participations import Participation
+
+
+class TrialQuerySet(models.QuerySet["Trial"]):
+    def with_interruptions(self) -> "TrialQuerySet":
+        """Adds `second_start_id`, which is set if a trial was started twice before its answer.
+
+        It is worked out on reading, since another browser can report its start at any time.
+        """
+        starts = Event.objects.filter(
+            Q(received_at__lte=OuterRef("received_at"))
+            | Q(occurred_at__lte=OuterRef("answered_at")),
+            participation=OuterRef("participation"),
+            trial_index=OuterRef("index"),
+            kind="showing",
+        )
+        second_start = Subquery(starts.values("pk")[1:2])
+        return self.annotate(second_start_id=second_start)
+
+
+class Trial(models.Model):
+    owner_path = "participation__study__owner"
+
+    participation = models.ForeignKey(Participation, models.CASCADE, related_name="trials")
+    index = models.PositiveIntegerField()
+    record_id = models.CharField(max_length=64)
+
+    task = models.PositiveSmallIntegerField()
+    kind = models.CharField(max_length=10)
+    stimulus = models.ForeignKey(Stimulus, models.PROTECT)
+    true_class = models.CharField(max_length=100)
+    response = models.CharField(max_length=100)
+    correct = models.BooleanField()
+    rt_ms = models.FloatField("RT (ms)")
+    input_method = models.CharField(max_length=10)
+
+    requested_ms = models.FloatField("requested (ms)")
+    measured_ms = models.FloatField("measured (ms)")
+    frames = models.PositiveIntegerField()
+    refresh_hz = models.FloatField("refresh (Hz)")
+    clock = models.CharField(max_length=20)
+    fixation_ms = models.FloatField()
+    blank_ms = models.FloatField()
+    longest_frame_ms = models.FloatField()
+    mistimed = models.BooleanField()
+    tab_hidden = models.BooleanField()
+
+    answered_at = models.DateTimeField()
+    received_at = models.DateTimeField()
+
+    objects = TrialQuerySet.as_manager()
+    second_start_id: int | None
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["participation", "index"], name="one_row_per_trial")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.participation}, trial {self.index}"
+
+    @property
+    def flags(self) -> list[str]:
+        """Why the trial is left out of scores. Needs `with_interruptions`."""
+        reasons = {
+            "interrupted": self.second_start_id is not None,
+            "mistimed": self.mistimed,
+            "tab_hidden": self.tab_hidden,
+        }
+        return [reason for reason, applies in reasons.items() if applies]
+
+
+class Event(models.Model):
+    owner_path = "participation__study__owner"
+
+    participation = models.ForeignKey(Participation, models.CASCADE, related_name="events")
+    record_id = models.CharField(max_length=64)
+    kind = models.CharField(max_length=20)
+    step = models.CharField(max_length=50, blank=True)
+    trial_index = models.PositiveIntegerField(null=True)
+    duration_ms = models.FloatField(null=True)
+    response = models.TextField(blank=True)
+    correct = models.BooleanField(null=True)
+    occurred_at = models.DateTimeField()
+    received_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["participation", "record_id"], name="one_row_per_event")
+        ]
+        indexes = [models.Index(fields=["participation", "trial_index"], name="events_of_a_trial")]
+
+    def __str__(self) -> str:
+        return f"{self.participation}, {self.kind}"

@@ -1,0 +1,135 @@
+from django.conf import settings
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.urls import reverse
+
+from experiments import paradigms
+from experiments.paradigms import markup
+from experiments.paradigms.settings import CommonSettings
+from experiments.paradigms.texts import CommonTexts
+from experiments.recruiters import RECRUITERS
+from stimuli.models import StimulusSet
+
+MINUTES_RANGE = [MinValueValidator(1), MaxValueValidator(60 * 24 * 365)]
+
+
+def paradigm_choices() -> dict[str, str]:
+    return {name: name for name in paradigms.PARADIGMS}
+
+
+def recruiter_choices() -> dict[str, str]:
+    return {name: name for name in RECRUITERS}
+
+
+class Study(models.Model):
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    title = models.CharField(max_length=200, help_text="For you; participants do not see it.")
+    slug = models.SlugField(
+        "short name", unique=True, help_text="It goes in the study's links, and cannot change."
+    )
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
+    paradigm_name = models.CharField(
+        "paradigm", max_length=30, choices=paradigm_choices, default="curriculum"
+    )
+    state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    places_per_condition = models.PositiveIntegerField(
+        default=4,
+        validators=[MinValueValidator(1)],
+        help_text="How many usable finishers you want in each.",
+    )
+    reservation_minutes = models.PositiveIntegerField(
+        "hold a place for (minutes)",
+        default=30,
+        validators=MINUTES_RANGE,
+        help_text="After this long without progress, someone else can have the place.",
+    )
+    longest_break_minutes = models.PositiveIntegerField(
+        "longest break (minutes)",
+        default=120,
+        validators=MINUTES_RANGE,
+        help_text="Someone who is away for longer cannot carry on.",
+    )
+    has_plain_link = models.BooleanField(
+        "allow the plain link",
+        default=True,
+        help_text="It needs no id. Turn it off when everyone should come through a recruitment.",
+    )
+    created_at = models.DateTimeField("created", auto_now_add=True)
+
+    class Meta:
+        verbose_name_plural = "studies"
+
+    def __str__(self) -> str:
+        return self.slug
+
+    @property
+    def paradigm(self) -> paradigms.Paradigm:
+        return paradigms.load(self.paradigm_name)
+
+    @property
+    def link(self) -> str:
+        return reverse("study", args=[self.slug])
+
+    def current_design(self) -> "Design":
+        return self.designs.latest("version")
+
+    def lock(self) -> None:
+        """Hold the row until the transaction ends, and see its latest values."""
+        # no_key lets trials, which refer to the study's rows, be saved meanwhile.
+        self.refresh_from_db(from_queryset=Study.objects.select_for_update(no_key=True))
+
+
+class Design(models.Model):
+    """One version of what participants get. `designs.save` never changes one that is in use."""
+
+    owner_path = "study__owner"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="designs")
+    version = models.PositiveIntegerField()
+    stimulus_set = models.ForeignKey(StimulusSet, models.PROTECT)
+    stimuli_sha256 = models.CharField(max_length=64)
+    settings = models.JSONField()
+    texts = models.JSONField()
+    conditions = models.JSONField()
+    saved_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "version"], name="one_per_version")]
+
+    def __str__(self) -> str:
+        return f"version {self.version}"
+
+    def typed_settings(self) -> CommonSettings:
+        return self.study.paradigm.Settings(**self.settings)
+
+    def typed_texts(self) -> CommonTexts:
+        return self.study.paradigm.Texts(**self.texts)
+
+    def facts(self, condition: str | None = None) -> dict[str, object]:
+        return self.study.paradigm.facts(self.typed_settings(), condition or self.conditions[0])
+
+    def html_texts(self, condition: str | None = None) -> dict[str, str]:
+        return markup.render(self.typed_texts(), self.facts(condition))
+
+
+class Recruitment(models.Model):
+    owner_path = "study__owner"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="recruitments")
+    name = models.SlugField()
+    recruiter = models.CharField(max_length=20, choices=recruiter_choices)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_link_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def link(self) -> str:
+        return reverse("study", args=[self.study.slug, self.name])

@@ -1,0 +1,99 @@
+"""Which curricula a design has, and whether its images are enough for them."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from experiments.paradigms.plans import Image
+
+from . import curricula
+from .settings import MAX_CLASSES, MAX_CURRICULA, Settings
+
+# Allowances for the estimate of a study's length. They are guesses, not measurements.
+READING_S = 60
+ANSWERING_S_PER_TRIAL = 2.5
+BETWEEN_TASKS_S = 10
+
+
+def conditions(settings: Settings, images: Sequence[Image]) -> list[str]:
+    available = sorted({image.class_name for image in images if image.role == "training"})
+    classes = settings.classes or available
+    for name in classes:
+        if name not in available:
+            raise ValueError(
+                f"The stimulus set has no class {name}. It has {', '.join(available)}."
+            )
+        if "+" in name or ">" in name:
+            raise ValueError(f"The class {name} cannot be in a curriculum: its name has + or >.")
+    orders = _chosen(settings, classes) if settings.curricula else _all(settings, classes)
+    if min(len(order[0]) for order in orders) < 2:
+        raise ValueError("The first task needs two or more classes, or its test has no choice.")
+    _check_supplies(settings, orders, images)
+    return list(map(curricula.write, orders))
+
+
+def facts(settings: Settings, condition: str) -> dict[str, object]:
+    sizes = [len(task) for task in curricula.parse(condition)]
+    trials = settings.practice_trials + sum(
+        sum(sizes[: task + 1]) * settings.test_trials_per_class + settings.catch_trials_per_task
+        for task in range(len(sizes))
+    )
+    showing_s = (settings.fixation_ms + settings.image_ms + settings.blank_ms) / 1000
+    tasks_s = sum(sizes) * settings.training_s + len(sizes) * BETWEEN_TASKS_S
+    return {
+        "class_count": sum(sizes),
+        "task_count": len(sizes),
+        "training_s": f"{settings.training_s:g}",
+        "minutes": math.ceil(
+            (READING_S + tasks_s + trials * (showing_s + ANSWERING_S_PER_TRIAL)) / 60
+        ),
+    }
+
+
+def _all(settings: Settings, classes: list[str]) -> list[curricula.Curriculum]:
+    if (total := sum(settings.task_sizes)) != len(classes):
+        raise ValueError(f"The task sizes add up to {total}, but there are {len(classes)} classes.")
+    if (total := curricula.count(settings.task_sizes)) > MAX_CURRICULA:
+        raise ValueError(f"That makes {total} curricula; list at most {MAX_CURRICULA} of them.")
+    return list(curricula.every(classes, settings.task_sizes))
+
+
+def _chosen(settings: Settings, classes: list[str]) -> list[curricula.Curriculum]:
+    orders: dict[str, curricula.Curriculum] = {}
+    for text in settings.curricula:
+        order = curricula.parse(text)
+        if sorted(name for task in order for name in task) != sorted(classes):
+            raise ValueError(f"The curriculum {text} must name each of {', '.join(classes)} once.")
+        if curricula.write(order) in orders:
+            raise ValueError(f"The curriculum {text} is listed twice.")
+        orders[curricula.write(order)] = order
+    return list(orders.values())
+
+
+def _check_supplies(
+    settings: Settings, orders: list[curricula.Curriculum], images: Sequence[Image]
+) -> None:
+    tests_of_class: Counter[str] = Counter()
+    for order in orders:
+        for position, task in enumerate(order):
+            tests_of_class |= Counter(dict.fromkeys(task, len(order) - position))
+    if len(tests_of_class) > MAX_CLASSES:
+        raise ValueError(f"A study can teach at most {MAX_CLASSES} classes.")
+    if 0 < len(settings.names) < len(tests_of_class):
+        raise ValueError(
+            f"There are {len(tests_of_class)} classes but {len(settings.names)} names."
+        )
+
+    views = Counter(image.class_name for image in images if image.role == "test")
+    instances = {image.instance: image.class_name for image in images if image.role == "training"}
+    for name, tests in tests_of_class.items():
+        if views[name] < (needed := tests * settings.test_trials_per_class):
+            raise ValueError(
+                f"No view is shown twice, so {name} needs {needed} test views; it has {views[name]}."
+            )
+        if (count := list(instances.values()).count(name)) < settings.training_instances:
+            raise ValueError(f"{name} has only {count} training instances.")
+    solids = sum(image.role == "solid" for image in images)
+    needed = settings.practice_trials + max(map(len, orders)) * settings.catch_trials_per_task
+    if solids < needed:
+        raise ValueError(f"Practice and catch trials need {needed} views of solids, not {solids}.")

@@ -1,0 +1,33 @@
+"""A simulated participant who learns from exposure and forgets as new classes arrive.
+
+Its numbers are plausible, not fitted to people. It exists to exercise a study and its analysis.
+"""
+
+import math
+
+from numpy.random import Generator
+
+from experiments.paradigms.plans import PlannedTrial
+
+LAPSE_RATE = 0.02
+
+
+class Learner:
+    def __init__(self, rng: Generator) -> None:
+        self._rng = rng
+        self._learning_time_ms = rng.lognormal(math.log(14_000), 0.35)
+        self._retention = rng.beta(17, 3)
+        self._median_rt_ms = rng.lognormal(math.log(900), 0.2)
+        # The chance of recognising each class. Otherwise the learner guesses.
+        self._strength: dict[str, float] = {}
+
+    def study(self, class_name: str, duration_ms: float) -> None:
+        self._strength = {name: s * self._retention for name, s in self._strength.items()}
+        self._strength[class_name] = 1 - math.exp(-duration_ms / self._learning_time_ms)
+
+    def answer(self, trial: PlannedTrial) -> tuple[str, float]:
+        strength = self._strength[trial.true_class] if trial.kind == "test" else 1
+        recognises = self._rng.random() < strength * (1 - LAPSE_RATE)
+        guess = list(trial.choices)[self._rng.integers(len(trial.choices))]
+        rt_ms = self._median_rt_ms * self._rng.lognormal(0 if recognises else 0.4, 0.3)
+        return trial.true_label if recognises else guess, round(rt_ms, 1)

@@ -1,0 +1,139 @@
+"""Draws one participant's plan. frontend/src/curriculum/plan.ts describes what the page gets."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from numpy.random import Generator
+
+from experiments.paradigms.plans import Exposure, Image, Plan, PlannedTrial, Question
+
+from . import curricula
+from .settings import Settings
+from .texts import FLASH_SHAPES, SOLIDS, Texts
+
+T = TypeVar("T")
+
+
+def draw_plan(
+    settings: Settings, texts: Texts, condition: str, images: Sequence[Image], rng: Generator
+) -> Plan:
+    """`images` come in order of name, which is the order of a turntable's frames."""
+    return _Planner(settings, texts, curricula.parse(condition), images, rng).draw()
+
+
+class _Planner:
+    def __init__(
+        self,
+        settings: Settings,
+        texts: Texts,
+        curriculum: curricula.Curriculum,
+        images: Sequence[Image],
+        rng: Generator,
+    ) -> None:
+        self.settings, self.texts, self.images, self.rng = settings, texts, images, rng
+        self.plan = Plan()
+        self.tasks = [self.shuffled(task) for task in curriculum]
+        introduced = [name for task in self.tasks for name in task]
+        self.labels = dict(zip(introduced, settings.names or introduced, strict=False))
+        self.button_order = self.shuffled(introduced)
+        self.taught_in_task: dict[str, int] = {}
+        self.unseen_views = {
+            name: self.deal([i for i in images if i.class_name == name and i.role == "test"])
+            for name in introduced
+        }
+        self.unseen_solids = self.deal([image for image in images if image.role == "solid"])
+        self.solid_choices = dict(self.shuffled(texts.labels(SOLIDS).items()))
+
+    def draw(self) -> Plan:
+        practice = itertools.islice(self.unseen_solids, self.settings.practice_trials)
+        shown = {"turn_s", "flash_ms", "fixation_ms", "image_ms", "blank_ms", "image_height_px"}
+        self.plan.page = {
+            **self.settings.model_dump(include=shown),
+            "practice": self.block(0, list(practice)),
+            "tasks": [self.task(number, new) for number, new in enumerate(self.tasks, start=1)],
+        }
+        return self.plan
+
+    def task(self, number: int, new_classes: list[str]) -> dict[str, Any]:
+        self.taught_in_task |= dict.fromkeys(new_classes, number)
+        training = [self.training(number, name) for name in new_classes]
+        shown = list(itertools.islice(self.unseen_solids, self.settings.catch_trials_per_task))
+        for name in self.taught_in_task:
+            shown += itertools.islice(self.unseen_views[name], self.settings.test_trials_per_class)
+        return {
+            "number": number,
+            "training": training,
+            "flash": self.flash(number, training) if self.settings.flash_ms else None,
+            "test": self.block(number, self.shuffled(shown)),
+        }
+
+    def training(self, task: int, class_name: str) -> dict[str, Any]:
+        frames = [i for i in self.images if i.class_name == class_name and i.role == "training"]
+        instances = sorted({frame.instance for frame in frames})[: self.settings.training_instances]
+        turntables = [[frame for frame in frames if frame.instance == name] for name in instances]
+        step = f"training-{len(self.plan.exposures) + 1}"
+        label, duration_ms = self.labels[class_name], self.settings.training_s * 1000
+        self.plan.exposures[step] = Exposure(
+            task=task, class_name=class_name, label=label, requested_ms=duration_ms
+        )
+        return {
+            "step": step,
+            "label": label,
+            "duration_ms": duration_ms,
+            "bundle": self.plan.add_bundle(list(itertools.chain(*turntables)), is_shared=True),
+            "frame_counts": [len(turntable) for turntable in turntables],
+        }
+
+    def flash(self, task: int, training: list[dict[str, Any]]) -> dict[str, Any]:
+        options = self.texts.labels(FLASH_SHAPES)
+        answer, during = self.shuffled(options)[0], self.shuffled(training)[0]
+        step = f"flash-{task}"
+        self.plan.questions[step] = Question(
+            kind="flash_report", options=list(options), answer=answer, task=task
+        )
+        room_ms = max(during["duration_ms"] - self.settings.flash_ms, 0)
+        return {
+            "step": step,
+            "during": during["step"],
+            "at_ms": round(self.rng.uniform(0.2, 0.8) * room_ms),
+            "shape": options[answer],
+            "options": list(options),
+        }
+
+    def block(self, task: int, shown: list[Image]) -> dict[str, Any]:
+        learnt = {self.labels[n]: n for n in self.button_order if n in self.taught_in_task}
+        trials = []
+        for image in shown:
+            is_solid = image.role == "solid"
+            trial = PlannedTrial(
+                task=task,
+                kind="practice" if task == 0 else "catch" if is_solid else "test",
+                image_id=image.id,
+                true_class=image.class_name,
+                choices=self.solid_choices if is_solid else learnt,
+                requested_ms=self.settings.image_ms,
+                taught_in_task=None if is_solid else self.taught_in_task[image.class_name],
+                gives_feedback=task == 0,
+            )
+            trials.append(
+                {"index": len(self.plan.trials), "choices": list(trial.choices), "solid": is_solid}
+            )
+            self.plan.trials.append(trial)
+        return {"bundle": self.plan.add_bundle(shown), "trials": trials}
+
+    def deal(self, views: list[Image]) -> Iterator[Image]:
+        """Each view once, taking the instances in turn so that every test samples them evenly."""
+        piles: dict[str, list[Image]] = {}
+        for view in self.shuffled(views):
+            piles.setdefault(view.instance, []).append(view)
+        return (
+            view
+            for layer in itertools.zip_longest(*piles.values())
+            for view in self.shuffled(layer)
+            if view is not None
+        )
+
+    def shuffled(self, items: Iterable[T]) -> list[T]:
+        listed = list(items)
+        return [listed[index] for index in self.rng.permutation(len(listed))]

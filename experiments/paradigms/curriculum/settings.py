@@ -1,0 +1,72 @@
+from typing import Annotated, ClassVar
+
+from pydantic import Field, field_validator
+
+from experiments.paradigms.settings import CommonSettings
+from experiments.paradigms.texts import Label
+
+MAX_CLASSES = 20
+MAX_CURRICULA = 5040
+
+
+class Settings(CommonSettings):
+    sections: ClassVar[dict[str, str]] = {
+        **CommonSettings.sections,
+        "classes": "Curricula",
+        "training_s": "Training",
+        "practice_trials": "Trials",
+    }
+
+    classes: list[Label] = Field(
+        default=[],
+        max_length=MAX_CLASSES,
+        description="One to a line. Leave it empty for every class in the stimulus set.",
+    )
+    task_sizes: list[Annotated[int, Field(ge=1, le=MAX_CLASSES)]] = Field(
+        default=[2, 1, 1, 1],
+        min_length=1,
+        max_length=MAX_CLASSES,
+        description="How many new classes each task brings.",
+    )
+    curricula: list[Annotated[str, Field(max_length=2500)]] = Field(
+        default=[],
+        max_length=MAX_CURRICULA,
+        title="Only these curricula",
+        description="One to a line, as in fa1+fa2>fb1>fb3>fc1. They take the place of the task "
+        "sizes. Leave it empty for every possible order.",
+    )
+    names: list[Label] = Field(
+        default=["Miller", "Jones", "Davis", "Wilson", "Brown"],
+        description="One to a line. They are given in order of introduction, so that no name is "
+        "tied to a shape. Leave it empty to show the classes' real names.",
+    )
+
+    training_s: float = Field(default=30, ge=0.1, le=600, title="Training per class (s)")
+    training_instances: int = Field(
+        default=3, ge=1, le=6, description="They are shown side by side."
+    )
+    turn_s: float = Field(default=3, ge=1, le=60, title="One full turn (s)")
+    flash_ms: int = Field(
+        default=500,
+        ge=0,
+        le=5000,
+        title="Attention flash (ms)",
+        description="Once per task a small shape flashes and must be reported. 0 turns this off.",
+    )
+
+    practice_trials: int = Field(default=3, ge=0, le=20)
+    test_trials_per_class: int = Field(
+        default=10, ge=1, le=100, description="In each test, for every class learnt so far."
+    )
+    catch_trials_per_task: int = Field(default=1, ge=0, le=10)
+    fixation_ms: int = Field(default=2000, ge=200, le=10_000, title="Fixation cross (ms)")
+    image_ms: int = Field(default=200, ge=16, le=10_000, title="Image (ms)")
+    blank_ms: int = Field(default=200, ge=0, le=10_000, title="Blank before the choice (ms)")
+    image_height_px: int = Field(default=480, ge=100, le=2160, title="Image height (px)")
+
+    @field_validator("classes", "names")
+    @classmethod
+    def _has_no_repeats(cls, entries: list[str]) -> list[str]:
+        if len({entry.casefold() for entry in entries}) < len(entries):
+            raise ValueError("Each entry must be different.")
+        return entries

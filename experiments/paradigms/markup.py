@@ -1,0 +1,39 @@
+"""Turns a study's texts into HTML that is safe to put on a page."""
+
+import html
+import re
+from collections.abc import Mapping
+
+from markdown_it import MarkdownIt
+
+from .texts import MARKDOWN, CommonTexts
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+# Images stay off because a page must load nothing from another host.
+_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+
+
+def render(texts: CommonTexts, facts: Mapping[str, object]) -> dict[str, str]:
+    """Placeholders that are not facts of the design are left for the page to fill."""
+    rendered = {}
+    for name, info in type(texts).model_fields.items():
+        text = fill(getattr(texts, name), facts)
+        rendered[name] = _markdown.render(text) if MARKDOWN in info.metadata else html.escape(text)
+    # This one holds the right answers.
+    del rendered["comprehension_questions"]
+    return rendered
+
+
+def fill(text: str, facts: Mapping[str, object]) -> str:
+    return PLACEHOLDER.sub(lambda match: str(facts.get(match[1], match[0])), text)
+
+
+def check_placeholders(texts: CommonTexts, facts: Mapping[str, object]) -> None:
+    for name, info in type(texts).model_fields.items():
+        known = {*facts, *PLACEHOLDER.findall(info.default)}
+        if unknown := set(PLACEHOLDER.findall(getattr(texts, name))) - known:
+            offered = ", ".join(f"{{{each}}}" for each in sorted(known))
+            raise ValueError(
+                f"The text “{name.replace('_', ' ')}” has the placeholder {{{min(unknown)}}}, "
+                f"which nothing fills. It can use {offered}."
+            )

@@ -1,0 +1,85 @@
+"""A participant's plan: all that they will see and be asked, with the answer key."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel
+
+
+class Image(NamedTuple):
+    id: int
+    class_name: str
+    instance: str
+    role: str
+    sha256: str
+
+
+class PlannedTrial(BaseModel):
+    task: int
+    kind: Literal["test", "catch", "practice"]
+    image_id: int
+    true_class: str
+    # The buttons, left to right: the label on each, and the class that it stands for.
+    choices: dict[str, str]
+    requested_ms: float
+    taught_in_task: int | None = None
+    gives_feedback: bool = False
+
+    @property
+    def true_label(self) -> str:
+        return next(label for label, name in self.choices.items() if name == self.true_class)
+
+
+class Question(BaseModel):
+    """Answered by an event of this `kind`. Questions with no task come before or after them all."""
+
+    kind: Literal["comprehension", "flash_report", "rating"]
+    prompt: str = ""
+    options: list[str]
+    answer: str | None = None
+    task: int | None = None
+
+
+class Exposure(BaseModel):
+    """A stretch of training."""
+
+    task: int
+    class_name: str
+    label: str
+    requested_ms: float
+
+
+class Bundle(BaseModel):
+    image_ids: list[int]
+    is_shared: bool
+
+
+class Plan(BaseModel):
+    trials: list[PlannedTrial] = []
+    # Both are keyed by the step name that events quote.
+    questions: dict[str, Question] = {}
+    exposures: dict[str, Exposure] = {}
+    bundles: dict[str, Bundle] = {}
+    # The only part that the browser gets, so it must never hold a test item's class.
+    page: dict[str, Any] = {}
+
+    def add_bundle(self, images: Sequence[Image], *, is_shared: bool = False) -> str:
+        """Named by content, so that everyone who gets the same images gets the same URL."""
+        name = hashlib.sha256("".join(image.sha256 for image in images).encode()).hexdigest()
+        self.bundles[name] = Bundle(image_ids=[image.id for image in images], is_shared=is_shared)
+        return name
+
+
+class Answer(NamedTuple):
+    trial_index: int
+    correct: bool
+    flagged: bool
+
+
+class TaskResult(NamedTuple):
+    task: int
+    accuracy_seen: float | None
+    accuracy_first: float | None
+    trials_used: int
+    trials_left_out: int

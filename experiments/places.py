@@ -1,0 +1,61 @@
+"""Who holds a place. An abandoned one frees itself, since only unexpired reservations count."""
+
+from collections import Counter
+from typing import Any
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from .models import Participation, Study
+
+Status = Participation.Status
+INCLUDED = Q(exclusion_reason="")
+USABLE = INCLUDED & Q(status=Status.FINISHED)
+
+
+def _reserved() -> Q:
+    return INCLUDED & Q(status=Status.IN_PROGRESS, reserved_until__gt=timezone.now())
+
+
+def least_filled(study: Study, conditions: list[str], mode: str) -> list[str]:
+    """The conditions that the next person may get. Empty when a live study is full."""
+    holders = study.participations.filter(USABLE | _reserved(), mode=mode)
+    taken = dict(holders.values_list("condition").annotate(Count("pk")))
+    fewest = min(taken.get(condition, 0) for condition in conditions)
+    if mode == Participation.Mode.LIVE and fewest >= study.places_per_condition:
+        return []
+    return [condition for condition in conditions if taken.get(condition, 0) == fewest]
+
+
+def surplus_ids(study: Study) -> set[int]:
+    """Usable finishers who came in after their condition had reached its target."""
+    finishers = study.participations.filter(USABLE, mode=Participation.Mode.LIVE)
+    so_far: Counter[str] = Counter()
+    surplus = set()
+    for pk, condition in finishers.order_by("finished_at", "pk").values_list("pk", "condition"):
+        so_far[condition] += 1
+        if so_far[condition] > study.places_per_condition:
+            surplus.add(pk)
+    return surplus
+
+
+def by_condition(study: Study) -> dict[str, Counter[str]]:
+    """What became of the live participants who started each condition."""
+    rows: Any = (
+        study.participations.filter(mode=Participation.Mode.LIVE)
+        .values("condition")
+        .annotate(
+            started=Count("pk"),
+            finished=Count("pk", filter=USABLE),
+            under_way=Count("pk", filter=_reserved()),
+            excluded=Count("pk", filter=~INCLUDED),
+        )
+    )
+    table: dict[str, Counter[str]] = {name: Counter() for name in study.current_design().conditions}
+    for row in rows:
+        counts = table[row["condition"]] = Counter(
+            {k: n for k, n in row.items() if k != "condition"}
+        )
+        counts["lost"] = row["started"] - row["finished"] - row["under_way"] - row["excluded"]
+        counts["surplus"] = max(row["finished"] - study.places_per_condition, 0)
+    return table

@@ -1,0 +1,71 @@
+"""The two kinds of record that a page puts in its outbox."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+MAX_TEXT_LENGTH = 5000
+
+Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{8,64}$")]
+# PostgreSQL cannot store NUL.
+Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH, pattern=r"^[^\x00]*$")]
+Milliseconds = Annotated[float, Field(ge=0, le=1e10)]
+Index = Annotated[int, Field(ge=0, le=100_000)]
+# Wide, because people's clocks can be badly wrong, and that is no reason to lose their answers.
+Moment = Annotated[
+    AwareDatetime, Field(gt=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))
+]
+
+
+class Payload(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Presentation(Payload):
+    """What the page measured while it showed an image."""
+
+    measured_ms: Milliseconds
+    frames: int = Field(ge=0, le=2_000_000_000)
+    refresh_hz: float = Field(ge=0, le=10_000)
+    clock: Literal["presentation", "animation_frame", "simulated"]
+    fixation_ms: Milliseconds
+    blank_ms: Milliseconds
+    longest_frame_ms: Milliseconds
+    tab_hidden: bool
+
+
+class TrialRecord(Payload):
+    kind: Literal["trial"]
+    id: Id
+    at: Moment
+    trial_index: Index
+    response: Text = Field(description="The label on the chosen button.")
+    rt_ms: Milliseconds
+    input_method: Literal["keyboard", "pointer", "simulated"]
+    presentation: Presentation
+
+
+class EventRecord(Payload):
+    kind: Literal[
+        "page_opened",
+        "tab_hidden",
+        "tab_shown",
+        "error",
+        "showing",
+        "exposure",
+        "flash",
+        "flash_report",
+        "comprehension",
+        "rating",
+        "comment",
+    ]
+    id: Id
+    at: Moment
+    step: str = Field(default="", pattern=r"^[a-z0-9-]{0,50}$")
+    trial_index: Index | None = None
+    duration_ms: Milliseconds | None = None
+    response: Text = ""
+
+
+Record = Annotated[TrialRecord | EventRecord, Field(discriminator="kind")]

@@ -1,0 +1,6 @@
+class Refusal(Exception):
+    """A request that we understand and will not carry out. The page acts on `code`."""
+
+    def __init__(self, code: str, detail: str, status: int = 409) -> None:
+        super().__init__(detail)
+        self.code, self.detail, self.status = code, detail, status

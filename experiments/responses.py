@@ -1,0 +1,136 @@
+"""Stores a page's records. A batch is stored whole or not at all, and a resend changes nothing."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Count
+from django.utils import timezone
+
+from . import progress
+from .models import Event, Participation, Trial
+from .paradigms import timing
+from .paradigms.plans import Plan, PlannedTrial
+from .records import EventRecord, Record, TrialRecord
+from .refusals import Refusal
+
+# A default study sends about 250.
+MAX_EVENTS = 50_000
+QUESTION_KINDS = {"comprehension", "flash_report", "rating"}
+# These happen to a forgotten tab too, so they do not keep a place.
+IDLE_KINDS = {"page_opened", "tab_hidden", "tab_shown", "error"}
+
+
+def store(participation: Participation, records: Sequence[Record]) -> None:
+    """Valid records are stored whatever the participant's status: no trial is ever turned away."""
+    plan = participation.plan
+    with transaction.atomic():
+        participation.lock()
+        now = timezone.now()
+        trials, events = _new_rows(participation, plan, records, now)
+        if events and participation.events.count() + len(events) > MAX_EVENTS:
+            raise Refusal("too_many_events", f"A participant may send {MAX_EVENTS} events.", 413)
+        Trial.objects.bulk_create(trials)
+        Event.objects.bulk_create(events)
+
+        progress.apply_break_limit(participation)
+        has_worked = trials or any(event.kind not in IDLE_KINDS for event in events)
+        if has_worked and participation.status == Participation.Status.IN_PROGRESS:
+            reservation = timedelta(minutes=participation.study.reservation_minutes)
+            participation.active_at, participation.reserved_until = now, now + reservation
+            if any(event.kind == "comprehension" for event in events) and _has_failed(
+                participation
+            ):
+                participation.status = Participation.Status.SCREENED_OUT
+            participation.save(update_fields=["active_at", "reserved_until", "status"])
+
+
+def _new_rows(
+    participation: Participation, plan: Plan, records: Sequence[Record], now: datetime
+) -> tuple[list[Trial], list[Event]]:
+    ids = [record.id for record in records]
+    indices = [record.trial_index for record in records if record.kind == "trial"]
+    answered = dict(
+        participation.trials.filter(index__in=indices).values_list("index", "record_id")
+    )
+    known = set(participation.events.filter(record_id__in=ids).values_list("record_id", flat=True))
+    trials, events = [], []
+    for record in records:
+        if isinstance(record, TrialRecord):
+            trial = _trial(plan, record, participation=participation, received_at=now)
+            if record.trial_index not in answered:
+                trials.append(trial)
+            if answered.setdefault(record.trial_index, record.id) == record.id:
+                continue
+            # Another window answered first. Its answer stands, and this one is kept beside it.
+            event = Event(kind="second_answer", trial_index=trial.index, response=record.response)
+        else:
+            event = _event(plan, record)
+        if record.id not in known:
+            known.add(record.id)
+            event.participation, event.record_id = participation, record.id
+            event.occurred_at, event.received_at = record.at, now
+            events.append(event)
+    return trials, events
+
+
+def _trial(plan: Plan, record: TrialRecord, **row: object) -> Trial:
+    planned, shown = _planned_trial(plan, record.trial_index), record.presentation
+    _require_on_offer(record.response, list(planned.choices))
+    return Trial(
+        index=record.trial_index,
+        record_id=record.id,
+        task=planned.task,
+        kind=planned.kind,
+        stimulus_id=planned.image_id,
+        true_class=planned.true_class,
+        response=planned.choices[record.response],
+        correct=record.response == planned.true_label,
+        rt_ms=record.rt_ms,
+        input_method=record.input_method,
+        requested_ms=planned.requested_ms,
+        mistimed=timing.is_mistimed(planned.requested_ms, shown.measured_ms, shown.refresh_hz),
+        answered_at=record.at,
+        **shown.model_dump(),
+        **row,
+    )
+
+
+def _event(plan: Plan, record: EventRecord) -> Event:
+    event = Event(**record.model_dump(exclude={"id", "at"}))
+    if record.kind == "showing" or record.trial_index is not None:
+        _planned_trial(plan, record.trial_index)
+    question = plan.questions.get(record.step)
+    if record.kind in QUESTION_KINDS:
+        if question is None or question.kind != record.kind:
+            raise _invalid(f"The plan has no {record.kind} question {record.step!r}.")
+        _require_on_offer(record.response, question.options)
+        event.correct = None if question.answer is None else record.response == question.answer
+    elif record.kind == "flash" and question is None:
+        raise _invalid(f"The plan has no flash {record.step!r}.")
+    elif record.kind == "exposure" and (
+        record.step not in plan.exposures or not record.duration_ms
+    ):
+        raise _invalid("An exposure needs a training step of the plan, and a duration.")
+    return event
+
+
+def _planned_trial(plan: Plan, index: int | None) -> PlannedTrial:
+    if index is None or index >= len(plan.trials):
+        raise _invalid(f"The plan has trials 0 to {len(plan.trials) - 1}, and no trial {index}.")
+    return plan.trials[index]
+
+
+def _require_on_offer(response: str, options: list[str]) -> None:
+    if response not in options:
+        raise _invalid(f"The answer {response[:50]!r} is not on offer: {', '.join(options)}.")
+
+
+def _invalid(detail: str) -> Refusal:
+    return Refusal("invalid_record", detail, 400)
+
+
+def _has_failed(participation: Participation) -> bool:
+    wrong = participation.events.filter(kind="comprehension", correct=False)
+    tries = participation.design.typed_settings().comprehension_tries
+    return wrong.values("step").annotate(count=Count("pk")).filter(count__gte=tries).exists()

@@ -1,0 +1,128 @@
+"""Simulated participants. They use the API as the page does, in this process or over HTTP.
+
+They cannot see, so they read their plan's answer key from the database, which the API never gives.
+"""
+
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+import httpx
+import numpy as np
+from django.core.wsgi import get_wsgi_application
+from django.utils import timezone
+
+from . import arrivals
+from .api.payloads import MAX_RECORDS_PER_REQUEST
+from .models import Participation, Study
+from .paradigms import SimulatedPerson
+from .paradigms.plans import Plan, PlannedTrial, Question
+
+REFRESH_HZ = 60
+Record = dict[str, Any]
+
+
+class SimulationError(Exception):
+    pass
+
+
+class Simulator:
+    def __init__(self, study: Study, seed: int, url: str | None = None) -> None:
+        self.study = study
+        self.key = arrivals.sign_key(study, Participation.Mode.SIMULATED, seed)
+        transport = None if url else httpx.WSGITransport(get_wsgi_application())  # type: ignore[arg-type]
+        self.url = (url or "http://localhost").rstrip("/")
+        self.client = httpx.Client(transport=transport, timeout=60)
+
+    def take_part(self, dropout: float = 0) -> bool:
+        """Run one participant, and say whether they finished."""
+        arrival = {"parameters": {"key": self.key}, "browser_key": secrets.token_hex(16)}
+        entrance = f"studies/{self.study.slug}"
+        arrival["consented_version"] = self._ask(f"{entrance}/arrivals", arrival)["design_version"]
+        token = self._ask(f"{entrance}/enrolments", arrival)["token"]
+        participation = Participation.objects.filter(token=token).first()
+        if participation is None:
+            raise SimulationError(f"{self.url} does not use this database.")
+
+        window = {"window": secrets.token_hex(16)}
+        self._ask("participation/windows", window, token)
+        for name in participation.plan.bundles:
+            self._request(f"participation/bundles/{name}", None, token)
+        rng = np.random.default_rng([participation.seed, 2])
+        person = self.study.paradigm.simulate_person(rng)
+        records = [
+            {**record, "id": secrets.token_hex(16), "at": timezone.now().isoformat()}
+            for record in behave(participation.plan, person, rng)
+        ]
+        gives_up = rng.random() < dropout
+        if gives_up:
+            records = records[: rng.integers(len(records))]
+        for start in range(0, len(records), MAX_RECORDS_PER_REQUEST):
+            batch = records[start : start + MAX_RECORDS_PER_REQUEST]
+            self._ask("participation/records", {**window, "records": batch}, token)
+        return not gives_up and self._ask("participation/finish", {}, token)["status"] == "finished"
+
+    def _ask(self, path: str, body: Record, token: str = "") -> Any:
+        return self._request(path, body, token).json()
+
+    def _request(self, path: str, body: Record | None, token: str) -> httpx.Response:
+        method, address = "GET" if body is None else "POST", f"{self.url}/api/{path}/"
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        try:
+            response = self.client.request(method, address, json=body, headers=headers)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise SimulationError(f"Cannot reach {self.url}: {error}") from error
+        if response.headers.get("Content-Type", "").startswith("text/html"):
+            raise SimulationError(f"{address} is not psychlab's API ({response.status_code}).")
+        if not response.is_success:
+            raise SimulationError(
+                f"{address} answered {response.status_code}: {response.text[:200]}"
+            )
+        return response
+
+
+def behave(plan: Plan, person: SimulatedPerson, rng: np.random.Generator) -> Iterator[Record]:
+    """A whole run's records, in the order in which a page would make them."""
+
+    def answers(kind: str, task: int | None = None) -> Iterator[Record]:
+        for step, question in plan.questions.items():
+            if (question.kind, question.task) == (kind, task):
+                yield {"kind": kind, "step": step, "response": _reply(question, rng)}
+
+    yield {"kind": "page_opened"}
+    yield from answers("comprehension")
+    for task in sorted({trial.task for trial in plan.trials}):
+        for step, exposure in plan.exposures.items():
+            if exposure.task == task:
+                person.study(exposure.class_name, exposure.requested_ms)
+                yield {"kind": "exposure", "step": step, "duration_ms": exposure.requested_ms}
+        yield from answers("flash_report", task)
+        for index, trial in enumerate(plan.trials):
+            if trial.task == task:
+                yield {"kind": "showing", "trial_index": index}
+                yield {"kind": "trial", "trial_index": index, **_answer(trial, person)}
+    yield from answers("rating")
+
+
+def _reply(question: Question, rng: np.random.Generator) -> str:
+    return question.answer or question.options[rng.integers(len(question.options))]
+
+
+def _answer(trial: PlannedTrial, person: SimulatedPerson) -> Record:
+    response, rt_ms = person.answer(trial)
+    frames = max(round(trial.requested_ms * REFRESH_HZ / 1000), 1)
+    return {
+        "response": response,
+        "rt_ms": rt_ms,
+        "input_method": "simulated",
+        "presentation": {
+            "measured_ms": round(frames * 1000 / REFRESH_HZ, 2),
+            "frames": frames,
+            "refresh_hz": REFRESH_HZ,
+            "clock": "simulated",
+            "fixation_ms": 0,
+            "blank_ms": 0,
+            "longest_frame_ms": 0,
+            "tab_hidden": False,
+        },
+    }

@@ -1,0 +1,33 @@
+/** What experiments/paradigms/curriculum/planning.py gives the page. */
+
+export interface Block {
+  /** Holds one image for each trial, in order. */
+  bundle: string;
+  trials: { index: number; choices: string[]; solid: boolean }[];
+}
+
+export interface Training {
+  step: string;
+  label: string;
+  duration_ms: number;
+  bundle: string;
+  frame_counts: number[];
+}
+
+export interface Task {
+  number: number;
+  training: Training[];
+  flash: { step: string; during: string; at_ms: number; shape: string; options: string[] } | null;
+  test: Block;
+}
+
+export interface Plan {
+  turn_s: number;
+  flash_ms: number;
+  fixation_ms: number;
+  image_ms: number;
+  blank_ms: number;
+  image_height_px: number;
+  practice: Block;
+  tasks: Task[];
+}

@@ -1,0 +1,84 @@
+/** The API's requests and replies, as /api/schema/ defines them. */
+
+export type Status = "in_progress" | "finished" | "incomplete" | "screened_out" | "timed_out";
+
+export interface Enrolment {
+  token: string;
+  claim_code: string;
+}
+
+export interface Welcome {
+  enrolment: Enrolment | null;
+  design_version: number;
+  requirements: {
+    min_window_width_px: number;
+    min_window_height_px: number;
+    allow_mobile: boolean;
+  };
+  texts: Record<string, string>;
+}
+
+export interface Question {
+  step: string;
+  kind: string;
+  prompt: string;
+  options: string[];
+}
+
+export interface Progress {
+  next_trial: number;
+  interrupted_trials: number[];
+  feedback: Record<number, { correct: boolean; answer: string }>;
+  exposure_ms: Record<string, number>;
+  settled_questions: string[];
+  failed_questions: string[];
+}
+
+export interface Run {
+  status: Status;
+  paradigm: string;
+  texts: Record<string, string>;
+  questions: Question[];
+  trial_count: number;
+  plan: unknown;
+  progress: Progress;
+}
+
+export interface Presentation {
+  measured_ms: number;
+  frames: number;
+  refresh_hz: number;
+  clock: "presentation" | "animation_frame";
+  fixation_ms: number;
+  blank_ms: number;
+  longest_frame_ms: number;
+  tab_hidden: boolean;
+}
+
+export interface Answer {
+  response: string;
+  rt_ms: number;
+  input_method: "keyboard" | "pointer";
+  presentation: Presentation;
+}
+
+export type NewRecord =
+  | ({ kind: "trial"; trial_index: number } & Answer)
+  | { kind: "page_opened" | "tab_hidden" | "tab_shown" }
+  | { kind: "showing"; trial_index: number }
+  | { kind: "exposure" | "flash"; step: string; duration_ms: number }
+  | { kind: "comprehension" | "flash_report" | "rating"; step: string; response: string }
+  | { kind: "comment" | "error"; response: string };
+
+export type StampedRecord = NewRecord & { id: string; at: string };
+
+export interface Receipt {
+  status: Status;
+  is_current_window: boolean;
+}
+
+export interface Outcome {
+  status: Status;
+  code: string | null;
+  hand_back: { url: string; fields: Record<string, string> } | null;
+}

@@ -1,0 +1,118 @@
+import { type JsPsych, type JsPsychPlugin, ParameterType, type TrialType } from "jspsych";
+
+import { escape, find } from "../html";
+import type { Answer } from "../payloads";
+import { nextPress, numberKeyIndex } from "../presses";
+import { type Durations, nextFrame, type Phase, present } from "../timing/frames";
+import { PaintClock } from "../timing/paint-clock";
+import { timesHidden } from "../timing/visibility";
+
+export interface TimedImageTrial extends Durations {
+  /** Must resolve to a wholly decoded image. Nothing is shown until it does. */
+  load: () => Promise<ImageBitmap>;
+  /** Runs when the participant starts the trial. The fixation waits for it. */
+  on_showing: () => Promise<void>;
+  image_height_px: number;
+  choices: string[];
+  start_html: string;
+  hint_html: string;
+  question_html: string;
+}
+
+const info = {
+  name: "psychlab-timed-image",
+  version: "1.0.0",
+  parameters: {
+    load: { type: ParameterType.FUNCTION },
+    on_showing: { type: ParameterType.FUNCTION },
+    fixation_ms: { type: ParameterType.FLOAT },
+    image_ms: { type: ParameterType.FLOAT },
+    blank_ms: { type: ParameterType.FLOAT },
+    image_height_px: { type: ParameterType.INT },
+    choices: { type: ParameterType.STRING, array: true },
+    start_html: { type: ParameterType.HTML_STRING },
+    hint_html: { type: ParameterType.HTML_STRING },
+    question_html: { type: ParameterType.HTML_STRING },
+  },
+  data: { answer: { type: ParameterType.OBJECT } },
+} as const;
+
+/** Start, fixation, a brief image, a blank, a choice; and a measurement of what was shown. */
+export class TimedImagePlugin implements JsPsychPlugin<typeof info> {
+  static info = info;
+
+  constructor(readonly jsPsych: JsPsych) {}
+
+  async trial(
+    display: HTMLElement,
+    parameters: TrialType<typeof info>,
+  ): Promise<{ answer: Answer }> {
+    const trial = parameters as unknown as TimedImageTrial;
+    const stage = buildStage(display, trial, await trial.load());
+    const start = find(stage, ".start button", HTMLElement);
+    start.focus({ preventScroll: true });
+    await nextPress([start], (code) => (code === "Space" ? 0 : undefined), 0);
+    stage.dataset.phase = "fixation";
+    await trial.on_showing();
+
+    const clock = new PaintClock(stage);
+    const marks: Promise<number>[] = [];
+    const show = (phase: Phase) => {
+      stage.dataset.phase = phase;
+      if (phase === "image" || phase === "blank") marks.push(clock.mark(phase));
+    };
+    const showing = await present({ nextFrame, show, timesHidden }, trial);
+    const { began, frameMs } = showing;
+    const painted = clock.between(marks);
+
+    const buttons = [...stage.querySelectorAll<HTMLElement>(".choice button")];
+    const press = await nextPress(buttons, numberKeyIndex, began.choice);
+    stage.dataset.phase = "answered";
+    const paintedMs = await painted;
+    const measuredMs = paintedMs ?? began.blank - began.image;
+    return {
+      answer: {
+        response: trial.choices[press.index] ?? "",
+        rt_ms: tidy(press.timeStamp - began.choice),
+        input_method: press.method,
+        presentation: {
+          measured_ms: tidy(measuredMs),
+          frames: Math.round(measuredMs / frameMs),
+          refresh_hz: tidy(1000 / frameMs),
+          clock: paintedMs === undefined ? "animation_frame" : "presentation",
+          fixation_ms: tidy(began.image - began.fixation),
+          blank_ms: tidy(began.choice - began.blank),
+          longest_frame_ms: tidy(showing.longestFrameMs),
+          tab_hidden: timesHidden() > showing.timesHiddenBefore,
+        },
+      },
+    };
+  }
+}
+
+function tidy(value: number): number {
+  return Math.round(value * 100) / 100;
+}
+
+/** Every phase is laid out and the image drawn beforehand, so a change of phase costs little. */
+function buildStage(display: HTMLElement, trial: TimedImageTrial, image: ImageBitmap): HTMLElement {
+  const buttons = trial.choices.map((label, index) => {
+    const key = index < 10 ? `<kbd aria-hidden="true">${(index + 1) % 10}</kbd>` : "";
+    return `<button type="button" class="jspsych-btn"><span>${escape(label)}</span>${key}</button>`;
+  });
+  display.innerHTML = `
+    <div class="stage" data-phase="start">
+      <div class="start">
+        <button type="button" class="jspsych-btn">${trial.start_html}</button>
+        <p>${trial.hint_html}</p>
+      </div>
+      <div class="fixation"></div>
+      <canvas class="image" width="${image.width}" height="${image.height}"></canvas>
+      <div class="choice"><p>${trial.question_html}</p><div>${buttons.join("")}</div></div>
+    </div>`;
+  const canvas = find(display, "canvas", HTMLCanvasElement);
+  canvas.style.height = `${trial.image_height_px}px`;
+  canvas.getContext("2d", { alpha: false })?.drawImage(image, 0, 0);
+  image.close();
+  return find(display, ".stage", HTMLElement);
+}

@@ -1,0 +1,66 @@
+/** One answer for each fresh press, timed by the event and not by when our code ran. */
+
+import { isCovered } from "./notices";
+
+export interface Press {
+  index: number;
+  timeStamp: number;
+  method: "keyboard" | "pointer";
+}
+
+/** Keeps a held key or a double click from running through several screens. */
+export function ignoreRepeatedPresses(): void {
+  const block = (event: KeyboardEvent | MouseEvent) => {
+    const isRepeat =
+      event instanceof KeyboardEvent
+        ? event.repeat && ["Enter", " "].includes(event.key)
+        : event.detail > 1;
+    if (isRepeat && event.target instanceof Element && event.target.closest(".jspsych-btn")) {
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    }
+  };
+  addEventListener("keydown", block, true);
+  addEventListener("click", block, true);
+}
+
+/** By the key's place, so neither Caps Lock nor the keyboard's layout matters. 0 is the tenth. */
+export function numberKeyIndex(code: string): number | undefined {
+  const digit = /^(?:Digit|Numpad)(\d)$/.exec(code)?.[1];
+  return digit === undefined ? undefined : (Number(digit) + 9) % 10;
+}
+
+/** The first press, of a button or of its key, that began at or after `sinceMs`. */
+export function nextPress(
+  buttons: HTMLElement[],
+  indexOfKey: (code: string) => number | undefined,
+  sinceMs: number,
+): Promise<Press> {
+  const listening = new AbortController();
+  const { signal } = listening;
+  return new Promise((resolve) => {
+    const accept = (press: Press) => {
+      if (press.timeStamp < sinceMs || isCovered()) return;
+      listening.abort();
+      resolve(press);
+    };
+    const onKey = (event: KeyboardEvent) => {
+      const index = indexOfKey(event.code);
+      if (index === undefined || index >= buttons.length) return;
+      if (event.ctrlKey || event.altKey || event.metaKey) return;
+      event.preventDefault();
+      if (!event.repeat) accept({ index, timeStamp: event.timeStamp, method: "keyboard" });
+    };
+    addEventListener("keydown", onKey, { signal });
+    buttons.forEach((button, index) => {
+      // A click is decided when the button goes down, although it fires on the way up.
+      let downAt: number | undefined;
+      button.addEventListener("pointerdown", (event) => (downAt = event.timeStamp), { signal });
+      const onClick = ({ detail, timeStamp }: MouseEvent) => {
+        if (detail === 0) accept({ index, timeStamp, method: "keyboard" });
+        else accept({ index, timeStamp: downAt ?? timeStamp, method: "pointer" });
+      };
+      button.addEventListener("click", onClick, { signal });
+    });
+  });
+}

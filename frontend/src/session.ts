@@ -1,0 +1,112 @@
+import { call, persist } from "./api";
+import { find } from "./html";
+import { randomId } from "./ids";
+import { Images } from "./images";
+import { waitFor } from "./notices";
+import { Outbox } from "./outbox";
+import type { Enrolment, NewRecord, Progress, Receipt, Run, StampedRecord } from "./payloads";
+import { Shelf } from "./shelf";
+import { text, useTexts } from "./texts";
+
+/** How soon a window that is doing nothing learns that another has taken over. */
+const IDLE_CHECK_MS = 8000;
+const MAX_ERRORS_REPORTED = 20;
+
+type Interruption = "other_window" | "ended";
+
+/** One window's dealings with the server on behalf of an enrolled participant. */
+export class Session {
+  readonly images: Images;
+  readonly outbox: Outbox;
+  /** Resolves if the server says that this window must stop. */
+  readonly interrupted: Promise<Interruption>;
+  private readonly window = randomId();
+  private interrupt!: (reason: Interruption) => void;
+  private isRunning = false;
+  private idleCheck?: ReturnType<typeof setTimeout>;
+  private errorsReported = 0;
+
+  private constructor(
+    private readonly enrolment: Enrolment,
+    shelf?: Shelf,
+  ) {
+    this.images = new Images(enrolment.token);
+    this.outbox = new Outbox((records) => this.send(records), shelf);
+    this.interrupted = new Promise((resolve) => (this.interrupt = resolve));
+  }
+
+  /** Sends any backlog first, so the position that the server gives is the true one. */
+  static async open(enrolment: Enrolment): Promise<[Session, Run]> {
+    const session = new Session(enrolment, await Shelf.open(enrolment.token));
+    await session.outbox.recover();
+    await session.whileSaving(session.outbox.drain());
+    const run = await session.whileLoading(session.ask<Run>("windows", { window: session.window }));
+    useTexts(run.texts);
+    if (run.status === "in_progress") session.start();
+    return [session, run];
+  }
+
+  /** Resolves once the record cannot be lost. In a stopped window it never does. */
+  async record(record: NewRecord): Promise<void> {
+    if (!this.isRunning) return new Promise(() => undefined);
+    if (!(await this.outbox.add(record))) await this.whileSaving(this.outbox.drain());
+  }
+
+  /** Record without holding the participant up. */
+  note(record: NewRecord): void {
+    if (this.isRunning) void this.outbox.add(record);
+  }
+
+  reportError(error: unknown): void {
+    const response =
+      error instanceof Error ? `${error.message}\n${error.stack ?? ""}` : String(error);
+    if (this.errorsReported++ < MAX_ERRORS_REPORTED) this.note({ kind: "error", response });
+  }
+
+  /** The server's view, once it has everything so far. */
+  progress(): Promise<Progress> {
+    return this.whileSaving(this.outbox.drain().then(() => this.ask<Progress>("progress")));
+  }
+
+  ask<Reply>(path: string, body?: object): Promise<Reply> {
+    return persist(() => call<Reply>(`participation/${path}`, this.enrolment.token, body));
+  }
+
+  whileSaving<T>(work: Promise<T>): Promise<T> {
+    return waitFor(work, text("saving"), this.enrolment.claim_code);
+  }
+
+  whileLoading<T>(work: Promise<T>): Promise<T> {
+    return waitFor(work, text("loading"), this.enrolment.claim_code);
+  }
+
+  stop(): void {
+    this.isRunning = false;
+    find(document, "#task", HTMLElement).hidden = true;
+  }
+
+  private start(): void {
+    this.isRunning = true;
+    this.note({ kind: "page_opened" });
+    document.addEventListener("visibilitychange", () => {
+      this.note({ kind: document.hidden ? "tab_hidden" : "tab_shown" });
+    });
+    addEventListener("focus", () => this.checkIn());
+    addEventListener("error", (event) => this.reportError(event.error ?? event.message));
+  }
+
+  private checkIn(): void {
+    if (this.isRunning) this.send([]).catch(() => undefined);
+  }
+
+  private async send(records: StampedRecord[]): Promise<void> {
+    clearTimeout(this.idleCheck);
+    this.idleCheck = setTimeout(() => this.checkIn(), IDLE_CHECK_MS);
+    const body = { window: this.window, records };
+    const receipt = await call<Receipt>("participation/records", this.enrolment.token, body);
+    if (this.isRunning && !(receipt.is_current_window && receipt.status === "in_progress")) {
+      this.stop();
+      this.interrupt(receipt.is_current_window ? "ended" : "other_window");
+    }
+  }
+}

@@ -1,0 +1,18 @@
+import { escape } from "./html";
+
+let texts: Record<string, string> = {};
+
+export function useTexts(replacement: Record<string, string>): void {
+  texts = replacement;
+}
+
+export function hasText(name: string): boolean {
+  return Object.hasOwn(texts, name);
+}
+
+/** One of the study's texts, as HTML. The server escaped the text, and this escapes the values. */
+export function text(name: string, values: Record<string, string | number> = {}): string {
+  const html = texts[name];
+  if (html === undefined) throw new Error(`The study has no text ${name}.`);
+  return html.replace(/\{(\w+)\}/g, (whole, key: string) => escape(values[key] ?? whole));
+}

@@ -1,0 +1,81 @@
+/** Times a fixation, an image and a blank by animation frames, and never by timers. */
+
+export type Phase = "fixation" | "image" | "blank" | "choice";
+
+export interface Screen {
+  /** Resolves inside the next animation frame, with its timestamp. */
+  nextFrame(): Promise<number>;
+  show(phase: Phase): void;
+  /** How often the page has been hidden so far. */
+  timesHidden(): number;
+}
+
+export interface Durations {
+  fixation_ms: number;
+  image_ms: number;
+  blank_ms: number;
+}
+
+export interface Showing {
+  frameMs: number;
+  longestFrameMs: number;
+  /** The timestamp of the frame in which each phase began. */
+  began: Record<Phase, number>;
+  timesHiddenBefore: number;
+}
+
+export function nextFrame(): Promise<number> {
+  return new Promise((resolve) => requestAnimationFrame(resolve));
+}
+
+/**
+ * The median ignores stalls, but a coarse clock rounds it: 16.7 ms reads as 16 or 17.
+ * The mean of the intervals near the median has neither fault.
+ */
+export function estimateFrameMs(intervalsMs: number[]): number {
+  const sorted = intervalsMs.filter((interval) => interval > 0).sort((a, b) => a - b);
+  const median = sorted[Math.floor((sorted.length - 1) / 2)] ?? 1000;
+  const typical = sorted.filter((interval) => Math.abs(interval - median) <= 0.4 * median);
+  return typical.length > 0 ? typical.reduce((a, b) => a + b) / typical.length : median;
+}
+
+export async function present(screen: Screen, durations: Durations): Promise<Showing> {
+  let now = await screen.nextFrame();
+  let intervalsMs: number[] = [];
+
+  /** Ends by elapsed time, so that a dropped frame or a variable rate does not lengthen it. */
+  const hold = async (durationMs: number, frameMs: () => number) => {
+    const start = now;
+    intervalsMs = [];
+    do {
+      const previous = now;
+      now = await screen.nextFrame();
+      intervalsMs.push(now - previous);
+    } while (now - start < durationMs - frameMs() / 2);
+    return start;
+  };
+
+  screen.show("fixation");
+  let fixation, timesHiddenBefore;
+  // Someone who comes back to the tab gets a whole fixation again, not a sudden image.
+  do {
+    timesHiddenBefore = screen.timesHidden();
+    fixation = await hold(durations.fixation_ms, () => Math.min(...intervalsMs.slice(-5)));
+  } while (screen.timesHidden() > timesHiddenBefore);
+
+  screen.show("image");
+  // Measured on every trial: the rate changes with the monitor and with power saving.
+  const frameMs = estimateFrameMs(intervalsMs);
+  const image = await hold(durations.image_ms, () => frameMs);
+  const longestFrameMs = Math.max(...intervalsMs);
+
+  screen.show("blank");
+  const blank = durations.blank_ms > 0 ? await hold(durations.blank_ms, () => frameMs) : now;
+  screen.show("choice");
+  return {
+    frameMs,
+    longestFrameMs,
+    timesHiddenBefore,
+    began: { fixation, image, blank, choice: now },
+  };
+}
