@@ -1,5 +1,6 @@
 BIN := .venv/bin
 NPM := npm --prefix frontend --silent
+EDITABLE := --config-settings editable_mode=compat --editable
 PORT ?= 8000
 
 .PHONY: demo test setup setup-checks check bundle constraints
@@ -43,11 +44,11 @@ $(BIN)/python:
 	scripts/create-venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[render]'
+	$(BIN)/pip install --quiet --constraint constraints.txt $(EDITABLE) '.[render]'
 	@touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[render,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt $(EDITABLE) '.[render,dev]'
 	@touch $@
 
 frontend/node_modules/.package-lock.json: frontend/package-lock.json

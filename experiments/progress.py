@@ -1,6 +1,6 @@
 """A participant's position, worked out from their stored records, and how their run ends."""
 
-from collections import Counter
+from collections import defaultdict
 from datetime import timedelta
 
 from django.db import transaction
@@ -41,12 +41,12 @@ def of(participation: Participation) -> Progress:
     plan = participation.plan
     correct = dict(participation.trials.values_list("index", "correct"))
     started, settled, failed = set(), set(), set()
-    exposure_ms: Counter[str] = Counter()
+    exposure_ms: dict[str, float] = defaultdict(float)
     for event in participation.events.all():
         if event.kind == "showing":
             started.add(event.trial_index)
         elif event.kind == "exposure":
-            exposure_ms[event.step] += event.duration_ms  # type: ignore[assignment]
+            exposure_ms[event.step] += event.duration_ms or 0
         elif event.kind == "comprehension" and not event.correct:
             failed.add(event.step)
         elif event.step in plan.questions and event.kind == plan.questions[event.step].kind:

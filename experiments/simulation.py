@@ -30,7 +30,7 @@ class Simulator:
     def __init__(self, study: Study, seed: int, url: str | None = None) -> None:
         self.study = study
         self.key = arrivals.sign_key(study, Participation.Mode.SIMULATED, seed)
-        transport = None if url else httpx.WSGITransport(get_wsgi_application())  # type: ignore[arg-type]
+        transport = None if url else httpx.WSGITransport(get_wsgi_application())
         self.url = (url or "http://localhost").rstrip("/")
         self.client = httpx.Client(transport=transport, timeout=60)
 

@@ -28,7 +28,8 @@ class JobAdmin(RecordAdmin[Job]):
     list_filter = ["state"]
     list_select_related = ["owner"]
     actions = ["cancel", "retry"]
-    fields = readonly_fields = ["progress", "owner", "created_at", "heartbeat_at", "details"]
+    readonly_fields = ("progress", "owner", "created_at", "heartbeat_at", "details")
+    fields = readonly_fields
     change_form_template = "admin/jobs/job.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:

@@ -40,7 +40,7 @@ def serve(host: str, port: int, on_ready: Callable[[], None]) -> None:
     hooks: dict[str, Any] = {"when_ready": lambda _: on_ready()}
     if not settings.REDIS_URL:
         workers = subprocess.Popen([sys.executable, "-m", "psychlab", "run_workers"])
-        hooks["on_exit"] = lambda _: (workers.terminate(), workers.wait())
+        hooks["on_exit"] = lambda _: _stop(workers)
     _Gunicorn(
         bind=f"{host}:{port}",
         workers=min(os.cpu_count() or 1, 4),
@@ -50,6 +50,11 @@ def serve(host: str, port: int, on_ready: Callable[[], None]) -> None:
         control_socket_disable=True,
         **hooks,
     ).run()
+
+
+def _stop(workers: subprocess.Popen[bytes]) -> None:
+    workers.terminate()
+    workers.wait()
 
 
 class _Gunicorn(BaseApplication):  # type: ignore[misc]

@@ -99,7 +99,7 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
 
 def _contact_sheet(stimuli: QuerySet[Stimulus]) -> list[tuple[str, list[dict[str, Any]]]]:
     """One picture for each instance, in a row for each class, with the solids last."""
-    cells = stimuli.values("class_name", "instance", "role")
+    cells: Any = stimuli.values("class_name", "instance", "role")
     cells = cells.annotate(views=Count("pk"), picture=Min("name"))
 
     def row(cell: dict[str, Any]) -> tuple[bool, str]:

@@ -30,7 +30,8 @@ class StudyForm(forms.ModelForm[Study]):
         if self.instance.pk:
             design = self.instance.current_design()
             offered |= StimulusSet.objects.filter(pk=design.stimulus_set_id)
-            self.initial |= {
+            self.initial = {
+                **self.initial,
                 "stimulus_set": design.stimulus_set_id,
                 "edited_version": design.version,
                 **{SETTING + name: value for name, value in design.typed_settings()},

@@ -114,7 +114,8 @@ class ParticipationAdmin(RecordAdmin[Participation]):
     @admin.display
     def records(self, participation: Participation) -> str:
         return format_html(
-            '<a href="{1}{0}">{2} of {3} trials</a> (practice included) · <a href="{4}{0}">Events</a>',
+            '<a href="{1}{0}">{2} of {3} trials</a> (practice included) · '
+            '<a href="{4}{0}">Events</a>',
             f"?mode={participation.mode}&participation={participation.pk}",
             reverse("admin:experiments_trial_changelist"),
             self.trials_answered(participation),

@@ -71,9 +71,11 @@ class StudyAdmin(OwnedAdmin[Study]):
             for name, view in views.items()
         ] + super().get_urls()
 
-    def get_form(self, request: HttpRequest, obj: Study | None = None, **kwargs: Any) -> Any:
+    def get_form(
+        self, request: HttpRequest, obj: Study | None = None, change: bool = False, **kwargs: Any
+    ) -> Any:
         form = forms.for_paradigm(obj.paradigm) if obj else forms.StudyForm
-        return super().get_form(request, obj, form=form, **kwargs)
+        return super().get_form(request, obj, change, form=form, **kwargs)
 
     def get_fieldsets(self, request: HttpRequest, obj: Study | None = None) -> Any:
         if obj is None:

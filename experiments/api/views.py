@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import pydantic
@@ -16,10 +17,13 @@ from experiments.refusals import Refusal
 from . import errors, payloads
 from .authentication import TokenAuthentication
 
+Handler = TypeVar("Handler", bound=Callable[..., Any])
 P = TypeVar("P", bound=Payload)
 
 
-def documented(request: type[Payload] | None, reply: type[pydantic.BaseModel]) -> Any:
+def documented(
+    request: type[Payload] | None, reply: type[pydantic.BaseModel]
+) -> Callable[[Handler], Handler]:
     problems = dict.fromkeys(["4XX", "503"], payloads.Problem)
     return extend_schema(request=request, responses={"200": reply, **problems})
 

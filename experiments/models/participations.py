@@ -33,7 +33,7 @@ class Participation(models.Model):
 
     token = models.CharField(max_length=64, unique=True)
     # Recognises an anonymous participant's browser, also when the reply to its enrolment was lost.
-    browser_hash = models.CharField(max_length=64, unique=True, null=True)
+    browser_hash = models.CharField(max_length=64, unique=True, null=True)  # noqa: DJ001
     window = models.CharField(max_length=64, blank=True)
     device = models.JSONField(default=dict)
 

@@ -56,7 +56,6 @@ class Trial(models.Model):
     received_at = models.DateTimeField()
 
     objects = TrialQuerySet.as_manager()
-    second_start_id: int | None
 
     class Meta:
         constraints = [
@@ -70,7 +69,7 @@ class Trial(models.Model):
     def flags(self) -> list[str]:
         """Why the trial is left out of scores. Needs `with_interruptions`."""
         reasons = {
-            "interrupted": self.second_start_id is not None,
+            "interrupted": self.second_start_id is not None,  # type: ignore[attr-defined]
             "mistimed": self.mistimed,
             "tab_hidden": self.tab_hidden,
         }

@@ -87,8 +87,8 @@ class CommonTexts(BaseModel):
         "again as a task, please return it."
     )
     window_too_small: Markdown = (
-        "# Please make this window larger\n\nThe study needs {width} × {height} pixels, and goes on "
-        "as soon as it fits. Zooming out also helps."
+        "# Please make this window larger\n\nThe study needs {width} × {height} pixels, and goes "
+        "on as soon as it fits. Zooming out also helps."
     )
     wrong_device: Markdown = (
         "# This device will not do\n\nThe study needs a computer with a larger screen. Nothing has "
@@ -96,16 +96,16 @@ class CommonTexts(BaseModel):
     )
     declined: Markdown = "# Thank you anyway\n\nNothing has been recorded. You can close this page."
     screened_out: Markdown = (
-        "# The study ends here\n\nYour answers suggest that our instructions were not clear enough. "
-        "If you accepted this as a task, please return it. Your reference code is"
+        "# The study ends here\n\nYour answers suggest that our instructions were not clear "
+        "enough. If you accepted this as a task, please return it. Your reference code is"
     )
     timed_out: Markdown = (
         "# Too much time has passed\n\nThis study has to be done in one sitting, so it cannot be "
         "continued. To ask about payment for what you did, give the researcher this code:"
     )
     incomplete: Markdown = (
-        "# Some answers did not reach us\n\nThis is not your fault. To claim your payment, give the "
-        "researcher this code:"
+        "# Some answers did not reach us\n\nThis is not your fault. To claim your payment, give "
+        "the researcher this code:"
     )
     other_window: Markdown = (
         "# The study is open in another window\n\nPlease carry on there, and close this one."

@@ -1,5 +1,6 @@
 """Triangle meshes, and the two ways we make them: on a lathe and along a path."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -67,7 +68,7 @@ def rounded(corners: ArrayLike, radius: float) -> Floats:
     line = [points[:1]]
     for before, corner, after in zip(points, points[1:], points[2:], strict=False):
         start, end = (
-            corner + unit(other - corner) * min(radius, 0.48 * np.linalg.norm(other - corner))
+            corner + unit(other - corner) * min(radius, 0.48 * math.dist(other, corner))
             for other in (before, after)
         )
         # The short first and last steps keep a flat face's normals flat.

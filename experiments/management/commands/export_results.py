@@ -29,9 +29,8 @@ class Command(BaseCommand):
             raise CommandError(error) from error
         except OSError as error:
             raise CommandError(f"Cannot write to {output}: {error.strerror}.") from error
-        self.stdout.write(
-            f"Wrote {counts['participants']} participants and {counts['trials']} trials to {output}."
-        )
+        people, trials = counts["participants"], counts["trials"]
+        self.stdout.write(f"Wrote {people} participants and {trials} trials to {output}.")
         if simulated := found.participations.filter(mode="simulated").count():
             verdict = "are among them" if "simulated" in include else "need --include simulated"
             self.stdout.write(f"{simulated} simulated participants {verdict}.")

@@ -89,7 +89,8 @@ def _check_supplies(
     for name, tests in tests_of_class.items():
         if views[name] < (needed := tests * settings.test_trials_per_class):
             raise ValueError(
-                f"No view is shown twice, so {name} needs {needed} test views; it has {views[name]}."
+                f"No view is shown twice, so {name} needs {needed} test views; "
+                f"it has {views[name]}."
             )
         if (count := list(instances.values()).count(name)) < settings.training_instances:
             raise ValueError(f"{name} has only {count} training instances.")

@@ -56,14 +56,13 @@ export class TimedImagePlugin implements JsPsychPlugin<typeof info> {
     await trial.on_showing();
 
     const clock = new PaintClock(stage);
-    const marks: Promise<number>[] = [];
     const show = (phase: Phase) => {
       stage.dataset.phase = phase;
-      if (phase === "image" || phase === "blank") marks.push(clock.mark(phase));
+      if (phase === "image" || phase === "blank") clock.mark(phase);
     };
     const showing = await present({ nextFrame, show, timesHidden }, trial);
     const { began, frameMs } = showing;
-    const painted = clock.between(marks);
+    const painted = clock.imageMs();
 
     const buttons = [...stage.querySelectorAll<HTMLElement>(".choice button")];
     const press = await nextPress(buttons, numberKeyIndex, began.choice);

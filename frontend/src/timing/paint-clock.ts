@@ -5,44 +5,56 @@
 
 const REPORT_TIMEOUT_MS = 500;
 
+type Mark = "image" | "blank";
+
 interface ElementEntry extends PerformanceEntry {
-  identifier: string;
+  identifier: Mark;
   renderTime: number;
 }
 
 export class PaintClock {
-  private readonly observer?: PerformanceObserver;
-  private readonly waiting = new Map<string, (paintedAt: number) => void>();
+  private observer?: PerformanceObserver;
+  private readonly markers: Record<Mark, HTMLElement>;
+  private readonly paintedAt: Partial<Record<Mark, number>> = {};
+  private readonly reported: Promise<void>;
 
-  constructor(private readonly parent: HTMLElement) {
-    if (!PerformanceObserver.supportedEntryTypes.includes("element")) return;
-    this.observer = new PerformanceObserver((list) => {
-      for (const entry of list.getEntries() as ElementEntry[]) {
-        this.waiting.get(entry.identifier)?.(entry.renderTime);
-      }
+  /** The markers are laid out now, hidden, so that marking a frame does not delay it. */
+  constructor(parent: HTMLElement) {
+    this.markers = { image: addMarker(parent, "image"), blank: addMarker(parent, "blank") };
+    // Drawing a page's first marker is slow, so a spare one goes first.
+    addMarker(parent, "spare").style.visibility = "visible";
+    this.reported = new Promise((resolve) => {
+      if (!PerformanceObserver.supportedEntryTypes.includes("element")) return;
+      this.observer = new PerformanceObserver((list) => {
+        for (const entry of list.getEntries() as ElementEntry[]) {
+          this.paintedAt[entry.identifier] = entry.renderTime;
+        }
+        if (this.paintedAt.image && this.paintedAt.blank) resolve();
+      });
+      this.observer.observe({ type: "element" });
     });
-    this.observer.observe({ type: "element" });
   }
 
-  /** Call it in the frame to be timed. A browser reports an element once, so each is new. */
-  mark(name: string): Promise<number> {
-    const marker = document.createElement("div");
-    marker.className = "paint-marker";
-    marker.ariaHidden = "true";
-    marker.setAttribute("elementtiming", name);
-    marker.textContent = ".";
-    this.parent.append(marker);
-    return new Promise((resolve) => this.waiting.set(name, resolve));
+  /** Call it in the frame to be timed. A browser reports an element's first paint only. */
+  mark(name: Mark): void {
+    this.markers[name].style.visibility = "visible";
   }
 
-  /** The time between two marks, or undefined if the browser does not say. */
-  async between(marks: Promise<number>[]): Promise<number | undefined> {
+  /** From the image's paint to the blank's, or undefined if the browser does not say. */
+  async imageMs(): Promise<number | undefined> {
     if (!this.observer) return undefined;
-    const [start, end] = await Promise.race([
-      Promise.all(marks),
-      new Promise<never[]>((resolve) => setTimeout(resolve, REPORT_TIMEOUT_MS, [])),
-    ]);
+    await Promise.race([this.reported, new Promise((end) => setTimeout(end, REPORT_TIMEOUT_MS))]);
     this.observer.disconnect();
-    return start && end ? Math.max(end - start, 0) : undefined;
+    const { image, blank } = this.paintedAt;
+    return image && blank ? Math.max(blank - image, 0) : undefined;
   }
+}
+
+function addMarker(parent: HTMLElement, name: string): HTMLElement {
+  const marker = document.createElement("div");
+  marker.className = "paint-marker";
+  marker.ariaHidden = "true";
+  marker.setAttribute("elementtiming", name);
+  marker.textContent = ".";
+  return parent.appendChild(marker);
 }

@@ -1,0 +1,101 @@
+import "fake-indexeddb/auto";
+
+import { expect, test, vi } from "vitest";
+
+import { Refusal, retryNow } from "../src/api";
+import { randomId } from "../src/ids";
+import { Outbox } from "../src/outbox";
+import type { StampedRecord } from "../src/payloads";
+import { Shelf } from "../src/shelf";
+
+const showing = (trial_index: number) => ({ kind: "showing", trial_index }) as const;
+const never = () => new Promise<void>(() => undefined);
+
+function server(fault: (records: StampedRecord[]) => Error | undefined = () => undefined) {
+  const stored = new Map<string, StampedRecord>();
+  const send = (records: StampedRecord[]) => {
+    const error = fault(records);
+    if (error) return Promise.reject(error);
+    for (const record of records) stored.set(record.id, record);
+    return Promise.resolve();
+  };
+  return { send, stored: () => [...stored.values()], forget: () => stored.clear() };
+}
+
+test("a backlog outlives its page, with its order and its times", async () => {
+  const token = randomId();
+  const offline = new Outbox(never, await Shelf.open(token));
+  vi.useFakeTimers({ toFake: ["Date"] });
+  for (const index of [0, 1, 2]) {
+    vi.setSystemTime(index * 1000);
+    expect(await offline.add(showing(index))).toBe(true);
+  }
+  vi.useRealTimers();
+
+  const { send, stored } = server();
+  const reloaded = new Outbox(send, await Shelf.open(token));
+  await reloaded.recover();
+  await reloaded.drain();
+  expect(stored()).toMatchObject(
+    [0, 1, 2].map((index) => ({ trial_index: index, at: new Date(index * 1000).toISOString() })),
+  );
+});
+
+test("one participant's backlog is never sent as another's", async () => {
+  await new Outbox(never, await Shelf.open("abc")).add(showing(0));
+  const { send, stored } = server();
+  const other = new Outbox(send, await Shelf.open("ab"));
+  await other.resendAll();
+  expect(stored()).toEqual([]);
+});
+
+test("passing faults lose nothing and keep the order", async () => {
+  let calls = 0;
+  const faults = [new TypeError("offline"), new Refusal("wrong_token", "restoring"), undefined];
+  const { send, stored } = server(() => faults[calls++ % faults.length]);
+  const outbox = new Outbox(send);
+  const impatience = setInterval(retryNow, 1);
+  for (let index = 0; index < 120; index++) await outbox.add(showing(index));
+  await outbox.drain();
+  clearInterval(impatience);
+  expect(stored()).toMatchObject(Array.from({ length: 120 }, (_, index) => showing(index)));
+});
+
+test("a refused record is reported whole, and holds up no other", async () => {
+  const { send, stored } = server((records) =>
+    records.some((record) => "trial_index" in record && record.trial_index === 2)
+      ? new Refusal("invalid_record", "No such trial.")
+      : undefined,
+  );
+  const outbox = new Outbox(send);
+  await Promise.all([0, 1, 2, 3].map((index) => outbox.add(showing(index))));
+  await outbox.drain();
+  expect(stored().slice(0, 3)).toMatchObject([showing(0), showing(1), showing(3)]);
+  expect(JSON.stringify(stored()[3])).toMatch(/No such trial.*trial_index\\":2/);
+});
+
+test("acknowledged records can be sent again until they are cleared", async () => {
+  const { send, stored, forget } = server();
+  const outbox = new Outbox(send, await Shelf.open(randomId()));
+  await outbox.add(showing(0));
+  await outbox.drain();
+  forget();
+  await outbox.resendAll();
+  expect(stored()).toHaveLength(1);
+  forget();
+  await outbox.clear();
+  await outbox.resendAll();
+  expect(stored()).toEqual([]);
+});
+
+test("without storage, the caller is told that a record is not yet safe", async () => {
+  expect(await new Outbox(never).add(showing(0))).toBe(false);
+});
+
+test("a comment is made storable, and otherwise left alone", async () => {
+  const { send, stored } = server();
+  const outbox = new Outbox(send);
+  await outbox.add({ kind: "comment", response: "é😀\0\ud83d" });
+  await outbox.drain();
+  expect(stored()).toMatchObject([{ response: "é😀\ufffd\ufffd" }]);
+});

@@ -1,0 +1,70 @@
+"""Field failures 6 and 7: reloads, returns and second windows."""
+
+import pytest
+
+from experiments.models import Event, Participation, Trial
+from tests.support.person import FINISHED
+from tests.support.studies import TINY, create_study, export, let_time_pass
+
+WORKER_LINK = "/s/shapes/mturk/?workerId=A1WORKER&assignmentId=3ASSIGNMENT&hitId=3HIT"
+
+
+def test_field_failure_6_a_reload_in_any_phase_resumes_and_flags_what_it_cut(nod, visit, tmp_path):
+    study = create_study(nod, TINY | {"fixation_ms": 600, "image_ms": 500})
+    person = visit().go_until("feedback")
+    person.page.reload()
+    for answered, phase in enumerate(["fixation", "image", "choice"], start=1):
+        person.go_until("start", answers=answered).start()
+        person.wait_for(phase)
+        person.page.wait_for_timeout(100)
+        person.page.reload()
+        person.go_until("start")
+        assert "was interrupted" in person.page.inner_text(".start")
+    person.go_until(FINISHED)
+    code = person.code()
+    person.page.reload()
+    assert person.go_until(FINISHED).code() == code
+
+    tables = export(study, tmp_path)
+    assert list(tables["trials"].response_label) == person.pressed
+    assert list(tables["trials"].interrupted) == [0, 1, 1, 1, 0, 0]
+    assert list(tables["participants"].page_loads) == [5]
+
+
+def test_field_failure_6_a_reload_in_training_gives_only_the_rest_of_it(nod, visit):
+    create_study(nod, TINY | {"training_s": 3})
+    person = visit().go_until("training")
+    person.page.wait_for_timeout(2500)
+    person.page.reload()
+    person.go_until("training")
+    assert person.page.evaluate("document.querySelector('.training progress').value") >= 2000
+    person.go_until("start")
+    exposures = Event.objects.filter(kind="exposure", step="training-1")
+    assert sum(event.duration_ms for event in exposures) == pytest.approx(3000, abs=260)
+
+
+def test_field_failure_6_a_return_follows_the_study_s_limit(study, visit):
+    visit(WORKER_LINK).go_until("start", answers=3).wait_until(lambda: Trial.objects.count() == 3)
+    let_time_pass(study.participations, hours=1)
+    in_clean_browser = visit(WORKER_LINK).go_until("start")
+    assert "3 of 5" in in_clean_browser.page.inner_text("#position")
+
+    let_time_pass(study.participations, days=1)
+    a_day_later = visit(WORKER_LINK)
+    a_day_later.wait_for("notice: Too much time has passed")
+    assert a_day_later.code() == Participation.objects.get().claim_code
+
+
+@pytest.mark.parametrize("same_browser", [True, False])
+def test_field_failure_7_one_id_in_two_windows(study, visit, new_page, same_browser):
+    stale = visit(WORKER_LINK).go_until("choice", answers=2)
+    fresh = visit(WORKER_LINK, new_page(stale.page.context if same_browser else None))
+    fresh.go_until("start", answers=1)
+    if stale.screen() == "choice":
+        stale.choose()
+    stale.wait_for("notice: The study is open in another window")
+    fresh.go_until(FINISHED)
+
+    plan = Participation.objects.get().plan
+    assert list(Trial.objects.order_by("index").values_list("index", flat=True)) == [*range(6)]
+    assert Trial.objects.get(index=2).response == plan.trials[2].choices[fresh.pressed[0]]

@@ -1,0 +1,67 @@
+import contextlib
+import hashlib
+import shutil
+import sqlite3
+
+import pytest
+from django.conf import settings
+from hypothesis import settings as hypothesis_settings
+
+from stimuli.models import Stimulus, StimulusSet
+from tests.support.processes import ROOT, manage
+from tests.support.studies import TINY, create_study
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None
+)
+hypothesis_settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--real-time",
+        action="store_true",
+        help="take the 144-trial study at its real pace, which needs about ten minutes",
+    )
+
+
+@pytest.fixture(scope="session")
+def demo_home():
+    """A home made by the `demo` command. It is slow to make, so is kept until the code changes."""
+    sources = sorted(
+        [
+            *ROOT.glob("stimuli/[bf]*/*.py"),
+            ROOT / "stimuli/rendering.py",
+            *ROOT.glob("*/migrations/*.py"),
+        ]
+    )
+    sources += [ROOT / "psychlab/demo.py", *sorted(ROOT.glob("experiments/paradigms/**/texts.py"))]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+    home = ROOT / "build/demo-homes" / digest
+    if not home.exists():
+        shutil.rmtree(home.parent, ignore_errors=True)
+    manage("demo", "--no-serve", PSYCHLAB_HOME=home)
+    return home
+
+
+@pytest.fixture(scope="session")
+def rendered_rows(demo_home):
+    shutil.copytree(demo_home / "files", settings.MEDIA_ROOT, dirs_exist_ok=True)
+    with contextlib.closing(sqlite3.connect(demo_home / "psychlab.sqlite3")) as database:
+        database.row_factory = sqlite3.Row
+        return [dict(row) for row in database.execute("SELECT * FROM stimuli_stimulus")]
+
+
+@pytest.fixture
+def nod(db, rendered_rows):
+    """The demo's real renders, in the test database."""
+    stimulus_set = StimulusSet.objects.create(name="nod", sha256="0" * 64)
+    Stimulus.objects.bulk_create(
+        Stimulus(**{**row, "id": None, "stimulus_set_id": stimulus_set.pk}) for row in rendered_rows
+    )
+    return stimulus_set
+
+
+@pytest.fixture
+def study(nod):
+    return create_study(nod, TINY)

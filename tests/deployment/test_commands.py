@@ -1,0 +1,60 @@
+import socket
+import stat
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.processes import environment, free_port, manage
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("export_results none --output out", "no study 'none'"),
+        ("export_results nod --output /dev/null/out", "Cannot write"),
+        ("simulate_participants nod --count 0", "--count"),
+        (
+            f"simulate_participants nod --count 1 --url http://127.0.0.1:{free_port()}",
+            "Cannot reach",
+        ),
+        ("render_stimuli nod --seed 1", "exists with other options"),
+        ("render_stimuli ../up", "cannot be a name"),
+        ("render_stimuli new --seed -1", "seed"),
+        ("render_stimuli new --width 100", "cropped"),
+    ],
+    ids=lambda value: value.split(" http")[0],
+)
+def test_bad_input_gets_one_line_that_names_the_cause(demo_home, arguments, cause):
+    done = manage(*arguments.split(), check=False, PSYCHLAB_HOME=demo_home)
+    assert done.returncode != 0
+    [line] = done.stderr.splitlines()
+    assert cause in line
+
+
+def test_a_busy_port_is_named(demo_home):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        done = manage(
+            "serve", "--port", busy.getsockname()[1], check=False, PSYCHLAB_HOME=demo_home
+        )
+    assert "Try --port" in done.stderr
+
+
+def test_any_command_sets_up_a_new_private_home(tmp_path):
+    done = manage(
+        "export_results", "nod", "--output", tmp_path, check=False, PSYCHLAB_HOME=tmp_path / "new"
+    )
+    assert "none yet" in done.stderr
+    assert stat.S_IMODE((tmp_path / "new/secret-key").stat().st_mode) == 0o600
+
+
+def test_a_second_demo_reuses_everything(demo_home):
+    first, second = (manage("demo", "--no-serve", PSYCHLAB_HOME=demo_home).stdout for _ in range(2))
+    assert first == second
+    assert "Render" not in second
+
+
+def test_the_web_process_loads_no_blender(demo_home):
+    script = "import sys, psychlab.wsgi, psychlab.urls; print('bpy' in sys.modules)"
+    env = environment(PSYCHLAB_HOME=demo_home)
+    assert subprocess.check_output([sys.executable, "-c", script], env=env) == b"False\n"

@@ -1,0 +1,121 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from jobs import foreground, lifecycle, running
+from jobs.models import Job
+from tests.support.processes import wait_until
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def log(tmp_path):
+    (tmp_path / "log").touch()
+    return tmp_path / "log"
+
+
+def enqueue(log, kind="count", **arguments):
+    return lifecycle.enqueue(kind, {"log": str(log), **arguments}, key="key", title="Count")
+
+
+def steps(log):
+    return log.read_text().splitlines()
+
+
+def fall_silent():
+    Job.objects.update(heartbeat_at=timezone.now() - timedelta(minutes=5))
+
+
+def test_a_job_asked_for_twice_and_delivered_many_times_runs_once(log):
+    job = enqueue(log, to=3)
+    assert enqueue(log, to=3) == job
+
+    def deliver(_):
+        running.run(job.pk)
+        connection.close()
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(deliver, range(6)))
+    job.refresh_from_db()
+    assert (job.state, job.attempts, job.progress_done, len(steps(log))) == ("done", 1, 3, 3)
+
+
+def test_parts_add_up_to_the_whole(log):
+    job = enqueue(log, "count_in_parts", parts=3, to=4)
+    foreground.run(job)
+    assert (job.state, job.progress_done, job.progress_total) == ("done", 12, 12)
+    assert len(steps(log)) == len(set(steps(log))) == 12
+
+
+def test_a_part_s_error_fails_the_whole_and_a_retry_finishes_it(log):
+    log.with_suffix(".fail").touch()
+    job = enqueue(log, "count_in_parts", parts=2, to=2)
+    foreground.run(job)
+    assert (job.state, job.error) == ("failed", "The disk is on fire.")
+    assert "ValueError" in job.traceback
+
+    log.with_suffix(".fail").unlink()
+    assert lifecycle.retry(job)
+    foreground.run(job)
+    assert (job.state, job.error, len(steps(log))) == ("done", "", 4)
+    assert not lifecycle.retry(job)
+    assert not lifecycle.cancel(job)
+
+
+def test_cancelling_stops_every_part_and_a_retry_repeats_nothing(log):
+    job = enqueue(log, "count_in_parts", parts=5, to=30, pause_s=0.04)
+    foreground.run(job, lambda job: steps(log) and lifecycle.cancel(job))
+    assert job.state == "cancelled"
+    assert 0 < len(steps(log)) == job.progress_done < 150
+
+    lifecycle.retry(job)
+    foreground.run(job)
+    assert job.state == "done"
+    assert len(steps(log)) == len(set(steps(log))) == 150
+
+
+def test_a_cancelled_job_is_not_started(log):
+    job = enqueue(log, to=1)
+    lifecycle.cancel(job)
+    running.run(job.pk)
+    assert steps(log) == []
+
+
+def test_a_worker_that_shuts_down_gives_its_job_back(log):
+    job, shutdown = enqueue(log, to=1000, pause_s=0.01), threading.Event()
+    worker = threading.Thread(target=running.run, args=[job.pk, shutdown])
+    worker.start()
+    wait_until(lambda: steps(log))
+    shutdown.set()
+    worker.join()
+    job.refresh_from_db()
+    assert (job.state, job.progress_done) == ("queued", len(steps(log)))
+
+
+def test_the_sweep_leaves_a_live_job_and_gives_up_on_one_that_keeps_killing_workers(log):
+    job = enqueue(log, to=1)
+    states = []
+    for _ in range(lifecycle.MAX_LOST_WORKERS):
+        lifecycle.claim(job.pk)
+        lifecycle.sweep()
+        assert Job.objects.get().state == "running"
+        fall_silent()
+        lifecycle.sweep()
+        states.append(Job.objects.get().state)
+    assert states == ["queued", "queued", "failed"]
+
+
+def test_a_worker_presumed_dead_cannot_disturb_its_successor(log):
+    job = enqueue(log, to=1)
+    first = lifecycle.claim(job.pk)
+    fall_silent()
+    lifecycle.sweep()
+    second = lifecycle.claim(job.pk)
+    assert not lifecycle.beat(first, 1)
+    lifecycle.conclude(first, Job.State.FAILED)
+    assert lifecycle.beat(second, 1)

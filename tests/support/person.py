@@ -1,0 +1,100 @@
+"""Takes a study in a real browser, by what is on the screen, and remembers what it pressed."""
+
+import random
+
+from .processes import wait_until
+
+READ_SCREEN = """() => {
+  const has = (selector) => document.querySelector(selector);
+  const notice = has("#notice")?.innerText;
+  if (notice) return has("#notice h1") ? "notice: " + has("#notice h1").innerText : "waiting";
+  if (has(".stage")) return has(".stage").dataset.phase;
+  if (has(".training")) return "training";
+  if (has("#task .scale")) return "rating";
+  if (has("#task fieldset")) return "check";
+  if (has("#task .feedback")) return "feedback";
+  return has("#task h1") ? "page: " + has("#task h1").innerText : "waiting";
+}"""
+CONSENT = "page: Before you begin"
+DEBRIEF = "notice: What this study was about"
+FINISHED = "notice: You have finished"
+TROUBLE = "notice: Waiting for the server"
+
+
+class Person:
+    def __init__(self, page, frame=None):
+        self.page, self.frame = page, frame or page
+        self.pressed = []
+        self.comment = ""
+        self.rng = random.Random(0)
+
+    def screen(self):
+        return self.frame.evaluate(READ_SCREEN)
+
+    def wait_until(self, condition, timeout_s=30):
+        # Playwright handles routes and events only while it is the one waiting.
+        return wait_until(condition, timeout_s, lambda s: self.page.wait_for_timeout(s * 1000))
+
+    def wait_for(self, *screens):
+        self.wait_until(lambda: self.screen().startswith(screens))
+
+    def go_until(self, goal=FINISHED, *, answers=None):
+        """Act on each screen until `goal`, once at least `answers` trials have been answered."""
+
+        def step():
+            screen = self.screen()
+            if screen.startswith(goal) and len(self.pressed) >= (answers or 0):
+                return True
+            self.act(screen)
+            return False
+
+        self.wait_until(step, timeout_s=self.patience_s)
+        return self
+
+    patience_s = 60
+
+    def act(self, screen):
+        if screen == "start":
+            self.start()
+        elif screen == "choice":
+            self.choose()
+        elif screen == "check":
+            for label in (
+                self.frame.locator("label", has_text="Its shape")
+                .or_(self.frame.locator("label", has_text="Make my best guess"))
+                .all()
+            ):
+                label.click()
+            self.click("Continue")
+        elif screen == "rating":
+            self.frame.get_by_label("7", exact=True).check()
+            self.frame.locator("textarea").fill(self.comment)
+            self.click("Continue")
+        elif screen == CONSENT:
+            self.click("I agree to take part")
+        elif screen == "page: Which shape flashed?":
+            self.click("Star")
+        elif screen in ("feedback", DEBRIEF) or screen.startswith("page: "):
+            self.click("Continue")
+
+    def click(self, name):
+        self.frame.get_by_role("button", name=name, exact=True).click()
+
+    def start(self):
+        self.click("Start")
+
+    def choices(self):
+        return self.frame.locator(".choice button span").all_text_contents()
+
+    def choose(self):
+        """A random button, by key and by mouse in turn."""
+        labels = self.choices()
+        index = self.rng.randrange(len(labels))
+        self.pressed.append(labels[index])
+        if len(self.pressed) % 2:
+            self.page.keyboard.press(f"Digit{index + 1}")
+        else:
+            self.frame.locator(".choice button").nth(index).click()
+
+    def code(self):
+        return self.frame.locator(".code").inner_text()

@@ -1,0 +1,84 @@
+"""Real commands and servers, each in a process group that the test ends."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+
+ROOT = Path(__file__).parents[2]
+MANAGE = [sys.executable, str(ROOT / "manage.py")]
+
+
+def environment(**changes):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("DJANGO_", "MAKE"))}
+    return inherited | {name: str(value) for name, value in changes.items()}
+
+
+def manage(*arguments, check=True, **env):
+    command = [*MANAGE, *map(str, arguments)]
+    done = subprocess.run(command, env=environment(**env), capture_output=True, text=True)
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, timeout_s=30, pause=time.sleep):
+    deadline = time.monotonic() + timeout_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"Still false after {timeout_s} s: {condition}"
+        pause(0.03)
+    return result
+
+
+class Process:
+    def __init__(self, command, stdout=None, user=None, **env):
+        self.command, self.stdout, self.user, self.env = list(map(str, command)), stdout, user, env
+
+    def start(self):
+        self.child = subprocess.Popen(
+            self.command,
+            env=environment(**self.env),
+            cwd="/" if self.user else ROOT,
+            stdout=self.stdout,
+            user=self.user,
+            start_new_session=True,
+        )
+        return self
+
+    def kill(self, number=signal.SIGKILL):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.child.pid, number)
+        return self.child.wait(30)
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *error):
+        self.kill()
+
+
+class Server(Process):
+    def __init__(self, command=None, port=None, **options):
+        port = port or free_port()
+        self.url = f"http://localhost:{port}"
+        super().__init__(command or [*MANAGE, "serve", "--port", port], **options)
+
+    def start(self, timeout_s=60):
+        super().start()
+        wait_until(self.is_up, timeout_s)
+        return self
+
+    def is_up(self):
+        with contextlib.suppress(httpx.TransportError):
+            return httpx.get(f"{self.url}/healthz").is_success
+        return False
