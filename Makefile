@@ -1,6 +1,6 @@
 BIN := .venv/bin
 NPM := npm --prefix frontend --silent
-EDITABLE := --config-settings editable_mode=compat --editable
+INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --constraint constraints.txt --editable
 PORT ?= 8000
 
 .PHONY: demo test setup setup-checks check bundle constraints
@@ -44,11 +44,11 @@ $(BIN)/python:
 	scripts/create-venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt $(EDITABLE) '.[render]'
+	$(INSTALL) '.[render]'
 	@touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt $(EDITABLE) '.[render,dev]'
+	$(INSTALL) '.[render,dev]'
 	@touch $@
 
 frontend/node_modules/.package-lock.json: frontend/package-lock.json

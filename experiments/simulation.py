@@ -42,7 +42,7 @@ class Simulator:
         token = self._ask(f"{entrance}/enrolments", arrival)["token"]
         participation = Participation.objects.filter(token=token).first()
         if participation is None:
-            raise SimulationError(f"{self.url} does not use this database.")
+            raise SimulationError(f"{self.url} has another copy of this database.")
 
         window = {"window": secrets.token_hex(16)}
         self._ask("participation/windows", window, token)
@@ -74,6 +74,8 @@ class Simulator:
             raise SimulationError(f"Cannot reach {self.url}: {error}") from error
         if response.headers.get("Content-Type", "").startswith("text/html"):
             raise SimulationError(f"{address} is not psychlab's API ({response.status_code}).")
+        if response.status_code in (403, 404):
+            raise SimulationError(f"{self.url} does not share this database and secret key.")
         if not response.is_success:
             raise SimulationError(
                 f"{address} answered {response.status_code}: {response.text[:200]}"

@@ -82,7 +82,7 @@ def _field(name: str, info: FieldInfo) -> forms.Field:
         return forms.FloatField(**options)
     if get_origin(kind) is Literal:
         return forms.ChoiceField(choices=[(value, value) for value in get_args(kind)], **options)
-    if get_origin(kind) is list and default and isinstance(default[0], int):
+    if get_origin(kind) is list and int in (item := get_args(kind)[0], *get_args(item)):
         return NumbersField(**options)
     if get_origin(kind) is list:
         return LinesField(required=False, **options)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.html import format_html
 
 from experiments.models import Event, Participation, Study, Trial
@@ -45,6 +46,20 @@ class ModeFilter(admin.SimpleListFilter):
         return queryset.filter(**{f"{_path_to_participation(queryset)}mode": self.value()})
 
 
+class StatusFilter(admin.SimpleListFilter):
+    title = parameter_name = "status"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        names = [*Participation.Status.values, "abandoned"]
+        return [(name, name.replace("_", " ").capitalize()) for name in names]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        lapsed = Q(status=Participation.Status.IN_PROGRESS, reserved_until__lte=timezone.now())
+        if self.value() == "abandoned":
+            return queryset.filter(lapsed)
+        return queryset.filter(~lapsed, status=self.value()) if self.value() else queryset
+
+
 @admin.register(Participation)
 class ParticipationAdmin(RecordAdmin[Participation]):
     list_display = [
@@ -57,11 +72,12 @@ class ParticipationAdmin(RecordAdmin[Participation]):
         "completion",
         "started_at",
     ]
-    list_filter = [StudyFilter, ModeFilter, "status"]
+    list_filter = [StudyFilter, ModeFilter, StatusFilter]
     list_select_related = ["study"]
     search_fields = ["=completion_code", "=claim_code", "=identity__person_id"]
     search_help_text = "A completion code, a claim code or a recruiter's id for the person."
     show_facets = admin.ShowFacets.NEVER
+    show_full_result_count = False
     readonly_fields = [
         "study",
         "mode",
@@ -138,6 +154,7 @@ class PageRecordAdmin(RecordAdmin[Any]):
 class TrialAdmin(PageRecordAdmin):
     list_display = [
         "participation",
+        "participation__study",
         "index",
         "task",
         "kind",
@@ -149,7 +166,7 @@ class TrialAdmin(PageRecordAdmin):
         "frames",
         "flagged",
     ]
-    list_select_related = ["participation", "stimulus"]
+    list_select_related = ["participation__study", "stimulus"]
     ordering = ["-participation", "index"]
 
     def get_queryset(self, request: HttpRequest) -> Any:
@@ -164,6 +181,7 @@ class TrialAdmin(PageRecordAdmin):
 class EventAdmin(PageRecordAdmin):
     list_display = [
         "participation",
+        "participation__study",
         "occurred_at",
         "kind",
         "step",
@@ -171,5 +189,5 @@ class EventAdmin(PageRecordAdmin):
         "duration_ms",
         "response",
     ]
-    list_select_related = ["participation"]
+    list_select_related = ["participation__study"]
     ordering = ["-participation", "pk"]

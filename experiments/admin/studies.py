@@ -151,7 +151,7 @@ def _overview(study: Study, site_url: str) -> dict[str, Any]:
     design, conditions = study.current_design(), places.by_condition(study)
     modes = dict(study.participations.values_list("mode").annotate(Count("pk")))
     links = {"Plain link": study.link} if study.has_plain_link else {}
-    links |= {f"{each} ({each.recruiter})": each.link for each in study.recruitments.all()}
+    links |= {f"Recruitment “{each}”": each.link for each in study.recruitments.all()}
     total: Counter[str] = Counter()
     for counts in conditions.values():
         total.update(counts)
@@ -160,6 +160,10 @@ def _overview(study: Study, site_url: str) -> dict[str, Any]:
         "subtitle": None,
         "design": design,
         "minutes": design.facts()["minutes"],
+        "filled": sum(
+            min(conditions[name]["finished"], study.places_per_condition)
+            for name in design.conditions
+        ),
         "target": study.places_per_condition * len(design.conditions),
         "links": [(name, site_url + link) for name, link in links.items()],
         "conditions": list(conditions.items()),

@@ -95,7 +95,7 @@ def _cell(value: object) -> object:
         case bool():
             return int(value)
         case float():
-            return round(value, 12)
+            return float(f"{value:.13g}")
         case datetime():
             return value.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         case str() if FORMULA_START.match(value):

@@ -4,7 +4,7 @@ import colorsys
 import itertools
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -66,6 +66,7 @@ class Instance:
     class_name: str
     kind: Role
     parts: list[Mesh]
+    body_hue: float
 
     def view_name(self, view: View) -> str:
         return f"{self.name}_az{view.viewpoint.azimuth_deg:03}_el{view.viewpoint.elevation_deg:03}"
@@ -73,22 +74,25 @@ class Instance:
 
 def instances(seed: int) -> list[Instance]:
     """The 25 Fribbles and the solids, all at one scale, inside the unit sphere."""
-    found = [Instance(name, name, "solid", [mesh]) for name, mesh in shapes.solids().items()]
-    for family in draw_families(np.random.default_rng(seed)):
+    rng = np.random.default_rng(seed)
+    found = [Instance(name, name, "solid", [mesh], 0) for name, mesh in shapes.solids().items()]
+    families, first_hue = draw_families(rng), rng.random()
+    for family in families:
+        # Five free draws would tie a colour to some family by chance, for every participant alike.
+        # So each family deals out the same three training hues, and the same two test hues.
+        hues = first_hue + np.array([*rng.permutation([0, 0.4, 0.8]), *rng.permutation([0.2, 0.6])])
         found += [
             Instance(
                 family.instance_name(choice),
                 family.name,
                 "training" if choice in family.training else "test",
                 family.parts(choice),
+                hue,
             )
-            for choice in family.training + family.test
+            for choice, hue in zip(family.training + family.test, hues, strict=True)
         ]
     radius = max(np.linalg.norm(p.vertices, axis=1).max() for each in found for p in each.parts)
-    return [
-        Instance(each.name, each.class_name, each.kind, [p.scaled(1 / radius) for p in each.parts])
-        for each in found
-    ]
+    return [replace(each, parts=[p.scaled(1 / radius) for p in each.parts]) for each in found]
 
 
 def view_count(instance: Instance, recipe: Recipe) -> int:
@@ -102,14 +106,16 @@ def view_count(instance: Instance, recipe: Recipe) -> int:
 def views(instance: Instance, recipe: Recipe) -> list[View]:
     """Each view of `nod` is also in `nod-full`, and looks the same there."""
     rng = np.random.default_rng([recipe.seed, zlib.crc32(instance.name.encode())])
-    own_colours = _draw_colours(len(instance.parts), rng)
+    own_colours = _draw_colours(instance, instance.body_hue, rng)
     roles = _viewpoints(instance, rng)
     if recipe.preset == "nod":
         shown = (each for each in roles if each[1] != "spare")
         roles = itertools.islice(shown, view_count(instance, recipe))
     recolour = instance.kind == "solid" or (recipe.recolour and instance.kind == "test")
     return [
-        View(viewpoint, role, _draw_colours(len(instance.parts), rng) if recolour else own_colours)
+        View(
+            viewpoint, role, _draw_colours(instance, rng.random(), rng) if recolour else own_colours
+        )
         for viewpoint, role in roles
     ]
 
@@ -129,7 +135,9 @@ def _viewpoints(instance: Instance, rng: np.random.Generator) -> Iterator[tuple[
             yield grid[index], "test" if usable else "spare"
 
 
-def _draw_colours(count: int, rng: np.random.Generator) -> list[Colour]:
+def _draw_colours(instance: Instance, body_hue: float, rng: np.random.Generator) -> list[Colour]:
     """Linear RGB. Hues are spread round the wheel so that each part stands out from the body."""
-    hues = (rng.random() + (rng.permutation(count) + rng.uniform(-0.3, 0.3, count)) / count) % 1
+    count = len(instance.parts)
+    steps = np.array([0, *rng.permutation(range(1, count))]) + rng.uniform(-0.15, 0.15, count)
+    hues = (body_hue + steps / count) % 1
     return [colorsys.hsv_to_rgb(h, rng.uniform(0.72, 0.92), rng.uniform(0.7, 0.95)) for h in hues]

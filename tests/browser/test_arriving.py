@@ -46,8 +46,9 @@ def test_field_failure_8_preview_accept_and_submit_in_a_frame_without_cookies(
         submitted.append(parse_qs(route.request.post_data))
         route.fulfill(body="Submitted")
 
-    with chromium.launch(playwright, "--test-third-party-cookie-phaseout") as browser:
-        page = browser.new_page()
+    flags = ["--test-third-party-cookie-phaseout"]
+    with chromium.ordinary_tab(playwright, *flags) as tab:
+        page = tab.page
         page.route(SUBMIT_URL, submit)
         if storage == "denied":
             page.add_init_script(DENY_STORAGE)

@@ -31,6 +31,7 @@ def test_from_a_stimulus_set_to_downloaded_data(
     page.get_by_role("link", name="Create a study").click()
     page.get_by_label("Title").press_sequentially("Shapes")
     page.get_by_role("button", name="Save", exact=True).click()
+    page.wait_for_url("**/change/")
     for section in page.locator("fieldset summary").all():
         section.click()
     for name, value in TINY.items():
@@ -56,7 +57,7 @@ def test_from_a_stimulus_set_to_downloaded_data(
     visit().wait_for("notice: This study is not open")
     person.go_until(FINISHED)
     page.get_by_role("button", name="Close").click()
-    assert "1 of 4 usable finishers" in page.inner_text(".overview")
+    assert "1 of 4 places filled" in page.inner_text(".overview")
     assert Study.objects.get().state == "closed"
 
     with page.expect_download() as download:

@@ -10,23 +10,14 @@ from tests.support import chromium
 from tests.support.person import Person
 from tests.support.studies import TINY, create_study
 
-# Chromium under Playwright is never hidden, so this does what a hidden tab does.
-HIDEABLE = """let hidden = false, held = [];
-const request = requestAnimationFrame;
-window.requestAnimationFrame = (call) => request((at) => (hidden ? held.push(call) : call(at)));
-Object.defineProperty(document, "hidden", { get: () => hidden });
-window.setHidden = (value) => {
-  hidden = value;
-  document.dispatchEvent(new Event("visibilitychange"));
-  held.splice(0).forEach(requestAnimationFrame);
-};"""
-WHEN_IMAGE_SHOWS = """(action) => new MutationObserver((_, observer) => {
+# Headless Chromium runs at 60 Hz only. Power saving halves the rate in just this way.
+HALVE_THE_RATE = """const request = requestAnimationFrame;
+window.requestAnimationFrame = (call) => request(() => request(call));"""
+STALL_DURING_THE_IMAGE = """new MutationObserver((_, observer) => {
   if (!document.querySelector(".stage[data-phase=image]")) return;
   observer.disconnect();
-  setTimeout(() => {
-    if (action === "hide") return setHidden(true), setTimeout(setHidden, 400, false);
-    const until = performance.now() + 400; while (performance.now() < until);
-  }, 50);
+  const until = performance.now() + 450;
+  setTimeout(() => { while (performance.now() < until); }, 50);
 }).observe(document.body, { subtree: true, attributes: true })"""
 
 
@@ -35,12 +26,12 @@ def first_trial(person):
     return Trial.objects.with_interruptions().get()
 
 
-@pytest.mark.parametrize("hz", [30, 60, 120])
-def test_field_failure_13_the_rate_is_measured_and_the_frames_fit_it(study, playwright, server, hz):
-    with chromium.launch(playwright, f"--fake-vsync-rate={hz}") as browser:
-        page = browser.new_page()
-        page.goto(f"{server.url}/s/shapes/")
-        Person(page).go_until("rating")
+@pytest.mark.parametrize("hz", [30, 60])
+def test_field_failure_13_the_rate_is_measured_and_the_frames_fit_it(study, visit, new_page, hz):
+    page = new_page()
+    if hz == 30:
+        page.add_init_script(HALVE_THE_RATE)
+    visit(page=page).go_until("rating")
     trials = Trial.objects.all()
     assert {(trial.requested_ms, trial.clock) for trial in trials} == {(200, "presentation")}
     assert sorted(trial.refresh_hz for trial in trials)[2] == pytest.approx(hz, rel=0.02)
@@ -56,29 +47,27 @@ def test_field_failure_13_a_stall_is_measured_and_flagged(study, visit, new_page
             "Object.defineProperty(PerformanceObserver, 'supportedEntryTypes', { value: [] })"
         )
     person = visit(page=page).go_until("start")
-    page.evaluate(WHEN_IMAGE_SHOWS, "stall")
+    page.evaluate(STALL_DURING_THE_IMAGE)
     trial = first_trial(person)
     assert (trial.clock, trial.flags) == (clock, ["mistimed"])
     assert trial.measured_ms > 400
 
 
-def test_field_failure_13_a_hidden_tab_flags_a_trial_and_pauses_training(nod, visit, new_page):
-    create_study(nod, TINY | {"training_s": 1.5})
-    page = new_page()
-    page.add_init_script(HIDEABLE)
-    person = visit(page=page).go_until("start")
-    page.evaluate(WHEN_IMAGE_SHOWS, "hide")
-    assert "tab_hidden" in first_trial(person).flags
+def test_field_failure_13_a_hidden_tab_flags_a_trial_and_pauses_training(nod, playwright, server):
+    create_study(nod, TINY | {"training_s": 3, "image_ms": 1500})
+    with chromium.ordinary_tab(playwright) as tab:
+        tab.page.goto(f"{server.url}/s/shapes/")
+        Person(tab.page).go_until("image")
+        tab.hide_for(2)
+        assert "tab_hidden" in first_trial(Person(tab.page)).flags
 
-    person.go_until("training")
-    page.evaluate("setHidden(true)")
-    page.wait_for_timeout(2000)
-    page.evaluate("setHidden(false)")
-    page.wait_for_timeout(300)
-    assert page.inner_text(".training h1") == "The Miller family"
-    person.go_until("start")
+        Person(tab.page).go_until("training")
+        tab.hide_for(3.5)
+        assert tab.page.inner_text(".training h1") == "The Miller family"
+        Person(tab.page).go_until("choice")
+    assert Event.objects.filter(kind="tab_hidden").count() == 2
     exposures = Event.objects.filter(kind="exposure", step="training-1")
-    assert sum(event.duration_ms for event in exposures) == pytest.approx(1500, abs=260)
+    assert sum(event.duration_ms for event in exposures) == pytest.approx(3000, abs=260)
     assert Event.objects.get(kind="flash").duration_ms > 0
 
 

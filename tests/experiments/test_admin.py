@@ -7,6 +7,7 @@ from experiments.models import Event, Study, Trial
 from jobs import lifecycle
 from stimuli.models import StimulusSet
 from tests.support.api import Visitor, mturk, stamp
+from tests.support.studies import THREE_CONDITIONS, create_study, let_time_pass
 
 STUDIES = "/admin/experiments/study"
 
@@ -119,3 +120,18 @@ def test_someone_who_may_only_look_cannot_open_or_close(client, colleague, study
     Study.objects.update(owner=colleague)
     assert client.get(f"{STUDIES}/{study.pk}/change/").status_code == 200
     assert client.post(f"{STUDIES}/{study.pk}/state/", {"state": "closed"}).status_code == 403
+
+
+def test_a_surplus_in_one_condition_does_not_pass_for_progress(admin_client, nod):
+    study = create_study(nod, THREE_CONDITIONS, places_per_condition=1)
+    for _ in range(2):
+        Visitor(study).enrol().complete()
+    Visitor(study).enrol()
+    study.participations.update(condition=study.current_design().conditions[0])
+    let_time_pass(study.participations, hours=1)
+    page = admin_client.get(f"{STUDIES}/{study.pk}/change/").text
+    assert "1 of 3 places filled" in page
+    assert "1 over the target" in page
+    listing = "/admin/experiments/participation/"
+    assert "P0003" in admin_client.get(listing, {"status": "abandoned"}).text
+    assert "P0003" not in admin_client.get(listing, {"status": "in_progress"}).text

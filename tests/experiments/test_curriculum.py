@@ -91,6 +91,7 @@ def test_classes_can_keep_their_names_and_curricula_can_be_listed(images):
         ({"names": ["Ash", "Birch"]}, "5 classes but 2 names"),
         ({"names": ["Ash", "ash"]}, "must be different"),
         ({"test_trials_per_class": 25}, "needs 100 test views; it has 96"),
+        ({"image_height_px": 600}, "at least the image height"),
         ({"training_instances": 4}, "only 3 training instances"),
         ({"catch_trials_per_task": 10}, "need 43 views of solids"),
     ],

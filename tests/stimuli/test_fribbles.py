@@ -90,3 +90,13 @@ def test_recolouring_changes_test_views_and_never_a_turntable(recolour, test_col
         return len({tuple(v.colours) for v in catalogue.views(instance, Recipe(recolour=recolour))})
 
     assert (colourings(training), colourings(test)) == (1, test_colourings)
+
+
+@few
+@given(seeds)
+def test_the_body_s_hue_says_nothing_of_its_family(seed):
+    hues = {}
+    for each in catalogue.instances(seed)[4:]:
+        hues.setdefault(each.class_name, set()).add((each.kind, each.body_hue))
+    assert len(hues["fa1"]) == 5
+    assert all(family == hues["fa1"] for family in hues.values())

@@ -1,4 +1,14 @@
+import contextlib
+import os
 import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+
+from .processes import Process, wait_until
 
 # Chromium would otherwise try to reach its maker's servers.
 QUIET = [
@@ -10,7 +20,48 @@ QUIET = [
 ]
 
 
-def launch(playwright, *arguments, **options):
+def executable():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     assert path, "Chromium is not on PATH."
-    return playwright.chromium.launch(executable_path=path, args=[*QUIET, *arguments], **options)
+    return path
+
+
+def launch(playwright):
+    return playwright.chromium.launch(executable_path=executable(), args=QUIET)
+
+
+@contextlib.contextmanager
+def ordinary_tab(playwright, *arguments):
+    """Without Playwright's launch options, which switch off storage partitioning."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
+        command = [executable(), "--headless", "--remote-debugging-port=0", *QUIET, *arguments]
+        command += [f"--user-data-dir={profile}", "--window-size=1280,900", "about:blank"]
+        if os.geteuid() == 0:
+            command.append("--no-sandbox")
+        with Process(command, stdout=subprocess.DEVNULL):
+            announcement = Path(profile, "DevToolsActivePort")
+            [port, _] = wait_until(
+                lambda: announcement.exists() and announcement.read_text().split()
+            )
+            tab = Tab(playwright, f"http://127.0.0.1:{port}")
+            yield tab
+            tab.browser.close()
+
+
+class Tab:
+    def __init__(self, playwright, address):
+        self.playwright, self.address = playwright, address
+        self.attach()
+
+    def attach(self):
+        self.browser = self.playwright.chromium.connect_over_cdp(self.address)
+        [self.page] = self.browser.contexts[0].pages
+
+    def hide_for(self, duration_s):
+        """Really switch to another tab. Playwright keeps a page visible, so it has to let go."""
+        self.browser.close()
+        other = httpx.put(f"{self.address}/json/new").json()["id"]
+        time.sleep(duration_s)
+        httpx.get(f"{self.address}/json/close/{other}")
+        wait_until(lambda: other not in httpx.get(f"{self.address}/json/list").text)
+        self.attach()

@@ -1,6 +1,6 @@
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from experiments.paradigms.settings import CommonSettings
 from experiments.paradigms.texts import Label
@@ -70,3 +70,9 @@ class Settings(CommonSettings):
         if len({entry.casefold() for entry in entries}) < len(entries):
             raise ValueError("Each entry must be different.")
         return entries
+
+    @model_validator(mode="after")
+    def _image_fits(self) -> Self:
+        if self.image_height_px > self.min_window_height_px:
+            raise ValueError("The least window height must be at least the image height.")
+        return self

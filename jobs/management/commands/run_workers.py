@@ -6,7 +6,7 @@ from jobs import polling
 
 
 class Command(BaseCommand):
-    help = "Run the local job workers by themselves. `serve` starts them for you."
+    help = "Run the local job workers until the parent process ends. `serve` does this for you."
 
     def handle(self, **options: Any) -> None:
         polling.supervise()
