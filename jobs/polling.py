@@ -37,9 +37,9 @@ def work(jobs: QuerySet[Job], shutdown: threading.Event) -> None:
     connection.close()
 
 
-def supervise() -> None:
+def supervise(parent_id: int | None) -> None:
     """Keep a process alive for each queue, so that a long render never delays other work."""
-    shutdown = _shutdown_signal()
+    shutdown = _shutdown_signal(parent_id)
     queues = sorted({queue for _, queue in settings.JOB_KINDS.values()})
     slots = [(q, n) for q in queues for n in range(RENDER_WORKERS if q == "render" else 1)]
     workers: dict[tuple[str, int], BaseProcess] = {}
@@ -48,7 +48,7 @@ def supervise() -> None:
         for slot in slots:
             if slot not in workers or not workers[slot].is_alive():
                 context = multiprocessing.get_context("fork")
-                workers[slot] = context.Process(target=_work_on_queue, args=[slot[0]])
+                workers[slot] = context.Process(target=_work_on_queue, args=[slot[0], os.getpid()])
                 workers[slot].start()
         shutdown.wait(POLL_INTERVAL_S)
     for worker in workers.values():
@@ -58,20 +58,20 @@ def supervise() -> None:
         worker.kill()
 
 
-def _work_on_queue(queue: str) -> None:
+def _work_on_queue(queue: str, parent_id: int) -> None:
     kinds = [kind for kind, (_, its_queue) in settings.JOB_KINDS.items() if its_queue == queue]
-    work(Job.objects.filter(kind__in=kinds), _shutdown_signal())
+    work(Job.objects.filter(kind__in=kinds), _shutdown_signal(parent_id))
 
 
-def _shutdown_signal() -> threading.Event:
+def _shutdown_signal(parent_id: int | None) -> threading.Event:
     """Set on SIGTERM or SIGINT, or when the parent process dies without a word."""
-    shutdown, parent_id, signals = threading.Event(), os.getppid(), []
+    shutdown, signals = threading.Event(), []
     for number in (signal.SIGTERM, signal.SIGINT):
         # Event.set takes a lock, which a signal handler must not do.
         signal.signal(number, lambda received, _: signals.append(received))
 
     def watch() -> None:
-        while os.getppid() == parent_id and not signals:
+        while parent_id in (None, os.getppid()) and not signals:
             shutdown.wait(0.1)
         shutdown.set()
 

@@ -39,7 +39,9 @@ def serve(host: str, port: int, on_ready: Callable[[], None]) -> None:
     connections.close_all()
     hooks: dict[str, Any] = {"when_ready": lambda _: on_ready()}
     if not settings.REDIS_URL:
-        workers = subprocess.Popen([sys.executable, "-m", "psychlab", "run_workers"])
+        command = [sys.executable, "-m", "psychlab", "run_workers", f"--parent={os.getpid()}"]
+        # Out of Ctrl-C's reach, so that they are stopped in good order, by us.
+        workers = subprocess.Popen(command, start_new_session=True)
         hooks["on_exit"] = lambda _: _stop(workers)
     _Gunicorn(
         bind=f"{host}:{port}",

@@ -1,12 +1,15 @@
 from typing import Any
 
-from django.core.management import BaseCommand
+from django.core.management import BaseCommand, CommandParser
 
 from jobs import polling
 
 
 class Command(BaseCommand):
-    help = "Run the local job workers until the parent process ends. `serve` does this for you."
+    help = "Run the local job workers by themselves. `serve` starts them for you."
 
-    def handle(self, **options: Any) -> None:
-        polling.supervise()
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--parent", type=int, help="stop when this parent process has gone")
+
+    def handle(self, *, parent: int | None, **options: Any) -> None:
+        polling.supervise(parent)
