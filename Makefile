@@ -29,26 +29,29 @@ check: setup-checks
 	$(NPM) run lint
 	$(NPM) test
 	$(NPM) run build -- --outDir ../build/page --logLevel warn
+	$(NPM) run build -- --outDir ../build/upload --logLevel warn --mode upload
 	@diff -rq build/page experiments/static/experiments/page \
+		&& diff -rq build/upload stimuli/static/stimuli/upload \
 		|| { echo "The committed bundle is out of date: run make bundle."; exit 1; }
 
 bundle: frontend/node_modules/.package-lock.json
 	$(NPM) run build
+	$(NPM) run build -- --mode upload
 
 # Records the versions now in .venv as the tested ones.
 constraints:
 	$(BIN)/pip list --format=freeze --exclude psychlab --exclude pip --exclude setuptools \
-		| sed -E "s/^(bpy|numpy)==.*/&; python_version == '3.11'/" > constraints.txt
+		| sed -E "s/^(bpy|numpy|scipy|scipy-stubs|optype|numpy-typing-compat)==.*/&; python_version == '3.11'/" > constraints.txt
 
 $(BIN)/python:
 	scripts/create-venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[render]'
+	$(INSTALL) '.[render,ml]'
 	@touch $@
 
 .venv/installed-dev: .venv/installed
-	$(INSTALL) '.[render,dev]'
+	$(INSTALL) '.[render,ml,dev]'
 	@touch $@
 
 frontend/node_modules/.package-lock.json: frontend/package-lock.json

@@ -2,8 +2,8 @@
 
 import hashlib
 import secrets
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from django.core import signing
@@ -70,15 +70,7 @@ def read(study: Study, recruitment_name: str | None, parameters: Mapping[str, st
 def earlier_participation(arrival: Arrival, browser_key: str) -> Participation | None:
     if arrival.identity is None:
         return Participation.objects.filter(browser_hash=arrival.browser_hash(browser_key)).first()
-    assert arrival.recruitment
-    # The id itself still finds someone after the site's secret key has been replaced.
-    same_id = Q(
-        person_id=arrival.identity.person_id,
-        participation__recruitment__recruiter=arrival.recruitment.recruiter,
-    )
-    known = RecruiterIdentity.objects.filter(
-        Q(person_hash=arrival.person_hash()) | same_id, study=arrival.study
-    ).first()
+    known = _known_identity(arrival)
     if known is None:
         return None
     if known.submission_id != arrival.identity.submission_id:
@@ -89,6 +81,30 @@ def earlier_participation(arrival: Arrival, browser_key: str) -> Participation |
         known.is_sandbox = arrival.identity.is_sandbox
         known.save(update_fields=["submission_id", "is_sandbox"])
     return known.participation
+
+
+def took_part_in(studies: Iterable[Study], arrival: Arrival, browser_key: str) -> bool:
+    """By their recruiter's id, or by their browser where they came without one."""
+    for study in studies:
+        there = replace(arrival, study=study)
+        if study.participations.filter(browser_hash=there.browser_hash(browser_key)).exists() or (
+            there.identity and _known_identity(there)
+        ):
+            return True
+    return False
+
+
+def _known_identity(arrival: Arrival) -> RecruiterIdentity | None:
+    assert arrival.recruitment
+    assert arrival.identity
+    # The id itself still finds someone after the site's secret key has been replaced.
+    same_id = Q(
+        person_id=arrival.identity.person_id,
+        participation__recruitment__recruiter=arrival.recruitment.recruiter,
+    )
+    return RecruiterIdentity.objects.filter(
+        Q(person_hash=arrival.person_hash()) | same_id, study=arrival.study
+    ).first()
 
 
 def _read_key(study: Study, key: str) -> Arrival:

@@ -2,7 +2,7 @@
 
 import logging
 
-from stimuli import images
+from stimuli.files import DamagedFile, images
 from stimuli.models import Stimulus
 
 from .paradigms.plans import Bundle
@@ -14,8 +14,9 @@ logger = logging.getLogger(__name__)
 def pack(bundle: Bundle) -> bytes:
     hashes = dict(Stimulus.objects.filter(pk__in=bundle.image_ids).values_list("pk", "sha256"))
     try:
-        contents = [images.read(hashes[image_id]) for image_id in bundle.image_ids]
-    except images.DamagedImage as error:
+        wanted = [*(hashes[image_id] for image_id in bundle.image_ids), *bundle.explanations]
+        contents = list(map(images.read, wanted))
+    except DamagedFile as error:
         logger.error("A participant is waiting for an image: %s", error)
         raise Refusal("image_unavailable", "An image cannot be read just now.", 503) from error
     return b"".join(len(content).to_bytes(4, "big") + content for content in contents)

@@ -1,23 +1,22 @@
 """Checks and saves versions of a study's design, and draws plans from them."""
 
-from collections.abc import Sequence
-
 from django.db import transaction
 from numpy.random import Generator
 
-from stimuli.models import Stimulus, StimulusSet
+from stimuli import features
+from stimuli.models import StimulusSet
 
+from . import preparing
 from .models import Design, Study
-from .paradigms import Paradigm, comprehension, markup
-from .paradigms.plans import Image, Plan, Question
+from .paradigms import Paradigm, Start, comprehension, markup
+from .paradigms.material import Material
+from .paradigms.plans import Plan, Question
 from .paradigms.settings import CommonSettings
 from .paradigms.texts import CommonTexts
 
 
-def images_of(stimulus_set: StimulusSet) -> list[Image]:
-    shown = stimulus_set.stimuli.exclude(role=Stimulus.Role.SPARE)
-    # Sorted here, since each database has its own idea of alphabetical order.
-    return [Image(*row[1:]) for row in sorted(shown.values_list("name", *Image._fields))]
+def start(paradigm: Paradigm, stimulus_set: StimulusSet) -> Start:
+    return paradigm.start(preparing.material_of(stimulus_set, features.find(stimulus_set, "")))
 
 
 def check(
@@ -26,7 +25,9 @@ def check(
     """The design's conditions. Raises ValueError, for the researcher, if it could not run."""
     if not stimulus_set.is_ready:
         raise ValueError(f"The stimulus set {stimulus_set} has not finished rendering.")
-    conditions = paradigm.conditions(settings, images_of(stimulus_set))
+    preparer = paradigm.preparer
+    feature_set = features.find(stimulus_set, preparer.features(settings)) if preparer else None
+    conditions = paradigm.conditions(settings, preparing.material_of(stimulus_set, feature_set))
     markup.check_placeholders(texts, paradigm.facts(settings, conditions[0]))
     return conditions
 
@@ -42,6 +43,7 @@ def save(
         "settings": settings.model_dump(),
         "texts": texts.model_dump(),
         "conditions": check(study.paradigm, stimulus_set, settings, texts),
+        "preparation": preparing.start(study.paradigm_name, stimulus_set, settings, study.owner),
     }
     study.lock()
     latest = study.designs.order_by("version").last()
@@ -54,10 +56,12 @@ def save(
     return design
 
 
-def draw_plan(design: Design, condition: str, images: Sequence[Image], rng: Generator) -> Plan:
+def draw_plan(
+    design: Design, condition: str, turn: int, material: Material, rng: Generator
+) -> Plan:
     """The paradigm's plan, between the questions that open and close every study."""
     settings, texts = design.typed_settings(), design.typed_texts()
-    plan = design.study.paradigm.draw_plan(settings, texts, condition, images, rng)
+    plan = design.study.paradigm.draw_plan(settings, texts, condition, turn, material, rng)
     checks = comprehension.parse(
         markup.fill(texts.comprehension_questions, design.facts(condition))
     )

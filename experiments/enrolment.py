@@ -11,7 +11,7 @@ from django.db.models import Max
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
-from . import arrivals, designs, places
+from . import arrivals, designs, places, preparing
 from .arrivals import Arrival
 from .models import Design, Participation, RecruiterIdentity, StoredPlan, Study
 from .refusals import Refusal
@@ -22,7 +22,7 @@ CODE_ALPHABET = "ACDEFHJKMNPRTUVWXY34679"
 SEED_BITS = 48
 
 
-def open_conditions(arrival: Arrival, design: Design) -> list[str]:
+def open_conditions(arrival: Arrival, browser_key: str, design: Design) -> list[str]:
     """The conditions that a newcomer could get now. Refuses if there are none."""
     study = arrival.study
     if arrival.mode == Participation.Mode.LIVE:
@@ -30,6 +30,10 @@ def open_conditions(arrival: Arrival, design: Design) -> list[str]:
             raise Refusal("not_open", "The study is not taking new participants.")
         if arrival.recruitment is None and not study.has_plain_link:
             raise Refusal("missing_id", "The study takes people only through a recruitment.", 400)
+        if arrivals.took_part_in(study.sister_studies.all(), arrival, browser_key):
+            raise Refusal("took_related_study", "This person has begun a related study.")
+    if not design.is_ready:
+        raise Refusal("not_open", "The study's material is not ready yet.")
     if conditions := places.least_filled(study, design.conditions, arrival.mode):
         return conditions
     raise Refusal("study_full", "Every place is taken.")
@@ -42,19 +46,20 @@ def enrol(
     study = arrival.study
     design = study.current_design()
     # Read before the lock, which every other arrival waits for.
-    images = designs.images_of(design.stimulus_set)
+    material = preparing.material_of_design(design)
     with transaction.atomic():
         study.lock()
         if earlier := arrivals.earlier_participation(arrival, browser_key):
             return earlier
         if not design.version == consented_version == study.current_design().version:
             raise Refusal("design_changed", "The study has changed since this page was loaded.")
-        conditions = open_conditions(arrival, design)
+        conditions = open_conditions(arrival, browser_key, design)
 
         peers = study.participations.filter(mode=arrival.mode)
         number = peers.aggregate(last=Max("number", default=0))["last"] + 1
         seed = _draw_seed(arrival, number)
         condition = conditions[np.random.default_rng([seed, 1]).integers(len(conditions))]
+        turn = places.turn(study, design, condition, arrival.mode)
         participation = study.participations.create(
             design=design,
             recruitment=arrival.recruitment,
@@ -69,7 +74,7 @@ def enrol(
             claim_code=f"HELP-{get_random_string(6, CODE_ALPHABET)}",
             reserved_until=timezone.now() + timedelta(minutes=study.reservation_minutes),
         )
-        plan = designs.draw_plan(design, condition, images, np.random.default_rng(seed))
+        plan = designs.draw_plan(design, condition, turn, material, np.random.default_rng(seed))
         StoredPlan.objects.create(participation=participation, json=plan.model_dump_json())
         if arrival.identity:
             RecruiterIdentity.objects.create(

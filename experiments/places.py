@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Count, Q
 from django.utils import timezone
 
-from .models import Participation, Study
+from .models import Design, Participation, Study
 
 Status = Participation.Status
 INCLUDED = Q(exclusion_reason="")
@@ -25,6 +25,12 @@ def least_filled(study: Study, conditions: list[str], mode: str) -> list[str]:
     if mode == Participation.Mode.LIVE and fewest >= study.places_per_condition:
         return []
     return [condition for condition in conditions if taken.get(condition, 0) == fewest]
+
+
+def turn(study: Study, design: Design, condition: str, mode: str) -> int:
+    """How many have begun this condition on the same prepared material, whatever its texts."""
+    peers = study.participations.filter(mode=mode, condition=condition)
+    return peers.filter(design__preparation=design.preparation_id).count()
 
 
 def surplus_ids(study: Study) -> set[int]:

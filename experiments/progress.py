@@ -21,7 +21,12 @@ class Feedback(BaseModel):
 class Progress(BaseModel):
     next_trial: int
     interrupted_trials: list[int] = Field(description="Started, and not answered.")
-    feedback: dict[int, Feedback] = Field(description="By index, for trials that give it.")
+    feedback: dict[int, Feedback] = Field(
+        description="By index, for trials that give it. That on teaching ends as the test begins."
+    )
+    feedback_read: list[int] = Field(
+        description="Teaching trials whose feedback was moved on from."
+    )
     exposure_ms: dict[str, float] = Field(description="Training so far, by step.")
     settled_questions: list[str]
     failed_questions: list[str] = Field(description="Checks got wrong, which may be tried again.")
@@ -40,17 +45,20 @@ class Outcome(BaseModel):
 def of(participation: Participation) -> Progress:
     plan = participation.plan
     correct = dict(participation.trials.values_list("index", "correct"))
-    started, settled, failed = set(), set(), set()
+    started, read, settled, failed = set(), set(), set(), set()
     exposure_ms: dict[str, float] = defaultdict(float)
     for event in participation.events.all():
         if event.kind == "showing":
             started.add(event.trial_index)
+        elif event.kind == "feedback":
+            read.add(event.trial_index or 0)
         elif event.kind == "exposure":
             exposure_ms[event.step] += event.duration_ms or 0
         elif event.kind == "comprehension" and not event.correct:
             failed.add(event.step)
         elif event.step in plan.questions and event.kind == plan.questions[event.step].kind:
             settled.add(event.step)
+    has_begun_test = max(filter(None, [*started, *correct]), default=0) >= plan.first_test_index
     return Progress(
         next_trial=max(correct, default=-1) + 1,
         interrupted_trials=sorted(i for i in started if i is not None and i not in correct),
@@ -58,7 +66,9 @@ def of(participation: Participation) -> Progress:
             index: Feedback(correct=is_correct, answer=plan.trials[index].true_label)
             for index, is_correct in correct.items()
             if plan.trials[index].gives_feedback
+            and not (has_begun_test and plan.trials[index].kind == "teach")
         },
+        feedback_read=sorted(read),
         exposure_ms=exposure_ms,
         settled_questions=sorted(settled),
         failed_questions=sorted(failed - settled),

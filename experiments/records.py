@@ -35,6 +35,12 @@ class Presentation(Payload):
     tab_hidden: bool
 
 
+class SelfPaced(Payload):
+    """For an image that stays until it is answered."""
+
+    tab_hidden: bool
+
+
 class TrialRecord(Payload):
     kind: Literal["trial"]
     id: Id
@@ -43,7 +49,7 @@ class TrialRecord(Payload):
     response: Text = Field(description="The label on the chosen button.")
     rt_ms: Milliseconds
     input_method: Literal["keyboard", "pointer", "simulated"]
-    presentation: Presentation
+    presentation: Presentation | SelfPaced
 
 
 class EventRecord(Payload):
@@ -56,6 +62,10 @@ class EventRecord(Payload):
         "exposure",
         "flash",
         "flash_report",
+        "feedback",
+        "review",
+        "review_time",
+        "teaching_time",
         "comprehension",
         "rating",
         "comment",
@@ -64,6 +74,8 @@ class EventRecord(Payload):
     at: Moment
     step: str = Field(default="", pattern=r"^[a-z0-9-]{0,50}$")
     trial_index: Index | None = None
+    before_trial_index: Index | None = Field(default=None, description="Due next, at a review.")
+    beside_trial_index: Index | None = Field(default=None, description="Already open, at a review.")
     duration_ms: Milliseconds | None = None
     response: Text = ""
 

@@ -11,14 +11,15 @@ from . import progress
 from .models import Event, Participation, Trial
 from .paradigms import timing
 from .paradigms.plans import Plan, PlannedTrial
-from .records import EventRecord, Record, TrialRecord
+from .records import EventRecord, Presentation, Record, TrialRecord
 from .refusals import Refusal
 
 # A default study sends about 250.
 MAX_EVENTS = 50_000
 QUESTION_KINDS = {"comprehension", "flash_report", "rating"}
 # These happen to a forgotten tab too, so they do not keep a place.
-IDLE_KINDS = {"page_opened", "tab_hidden", "tab_shown", "error"}
+IDLE_KINDS = {"page_opened", "tab_hidden", "tab_shown", "error", "teaching_time", "review_time"}
+TEACHING_STEPS = ("shown", "reviewing", "hidden")
 
 
 def store(participation: Participation, records: Sequence[Record]) -> None:
@@ -77,6 +78,12 @@ def _new_rows(
 def _trial(plan: Plan, record: TrialRecord, **row: object) -> Trial:
     planned, shown = _planned_trial(plan, record.trial_index), record.presentation
     _require_on_offer(record.response, list(planned.choices))
+    if planned.requested_ms is not None and isinstance(shown, Presentation):
+        mistimed = timing.is_mistimed(planned.requested_ms, shown.measured_ms, shown.refresh_hz)
+    elif planned.requested_ms is None and not isinstance(shown, Presentation):
+        mistimed = False
+    else:
+        raise _invalid("A timed trial needs its measurements, and a self-paced one has none.")
     return Trial(
         index=record.trial_index,
         record_id=record.id,
@@ -89,7 +96,7 @@ def _trial(plan: Plan, record: TrialRecord, **row: object) -> Trial:
         rt_ms=record.rt_ms,
         input_method=record.input_method,
         requested_ms=planned.requested_ms,
-        mistimed=timing.is_mistimed(planned.requested_ms, shown.measured_ms, shown.refresh_hz),
+        mistimed=mistimed,
         answered_at=record.at,
         **shown.model_dump(),
         **row,
@@ -98,7 +105,7 @@ def _trial(plan: Plan, record: TrialRecord, **row: object) -> Trial:
 
 def _event(plan: Plan, record: EventRecord) -> Event:
     event = Event(**record.model_dump(exclude={"id", "at"}))
-    if record.kind == "showing" or record.trial_index is not None:
+    if record.kind in ("showing", "feedback") or record.trial_index is not None:
         _planned_trial(plan, record.trial_index)
     question = plan.questions.get(record.step)
     if record.kind in QUESTION_KINDS:
@@ -112,7 +119,32 @@ def _event(plan: Plan, record: EventRecord) -> Event:
         record.step not in plan.exposures or not record.duration_ms
     ):
         raise _invalid("An exposure needs a training step of the plan, and a duration.")
+    elif record.kind == "teaching_time" and not (
+        record.step in TEACHING_STEPS and record.duration_ms
+    ):
+        raise _invalid(f"Teaching time needs a duration, and a step: {', '.join(TEACHING_STEPS)}.")
+    elif record.kind == "review_time" and not (plan.pool and record.step and record.duration_ms):
+        raise _invalid("Review time needs a history pool, its review's step, and a duration.")
+    elif record.kind == "review":
+        _check_review(plan, record)
+    if record.kind != "review" and (record.before_trial_index, record.beside_trial_index) != (
+        None,
+        None,
+    ):
+        raise _invalid("Only a review is before or beside a trial.")
     return event
+
+
+def _check_review(plan: Plan, record: EventRecord) -> None:
+    """One that arrives during the test is still stored: it may have waited in an outbox."""
+    due = record.before_trial_index or 0
+    earlier = [index for index in plan.pool if index < due <= plan.first_test_index]
+    if not (
+        record.step
+        and record.trial_index in earlier
+        and record.beside_trial_index in (None, *earlier)
+    ):
+        raise _invalid("A review needs a step, and is of an earlier example in the history pool.")
 
 
 def _planned_trial(plan: Plan, index: int | None) -> PlannedTrial:

@@ -5,6 +5,7 @@ They cannot see, so they read their plan's answer key from the database, which t
 
 import secrets
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import httpx
@@ -12,14 +13,13 @@ import numpy as np
 from django.core.wsgi import get_wsgi_application
 from django.utils import timezone
 
-from . import arrivals
+from . import arrivals, preparing
 from .api.payloads import MAX_RECORDS_PER_REQUEST
-from .models import Participation, Study
-from .paradigms import SimulatedPerson
-from .paradigms.plans import Plan, PlannedTrial, Question
+from .models import Design, Participation, Study
+from .paradigms import Behaviour, Record
+from .paradigms.plans import Plan
 
 REFRESH_HZ = 60
-Record = dict[str, Any]
 
 
 class SimulationError(Exception):
@@ -33,6 +33,7 @@ class Simulator:
         transport = None if url else httpx.WSGITransport(get_wsgi_application())
         self.url = (url or "http://localhost").rstrip("/")
         self.client = httpx.Client(transport=transport, timeout=60)
+        self.behaviour_of = cache(behaviour_of)
 
     def take_part(self, dropout: float = 0) -> bool:
         """Run one participant, and say whether they finished."""
@@ -49,10 +50,9 @@ class Simulator:
         for name in participation.plan.bundles:
             self._request(f"participation/bundles/{name}", None, token)
         rng = np.random.default_rng([participation.seed, 2])
-        person = self.study.paradigm.simulate_person(rng)
         records = [
             {**record, "id": secrets.token_hex(16), "at": timezone.now().isoformat()}
-            for record in behave(participation.plan, person, rng)
+            for record in self.behaviour_of(participation.design)(participation.plan, rng)
         ]
         gives_up = rng.random() < dropout
         if gives_up:
@@ -83,48 +83,42 @@ class Simulator:
         return response
 
 
-def behave(plan: Plan, person: SimulatedPerson, rng: np.random.Generator) -> Iterator[Record]:
+def behaviour_of(design: Design) -> Behaviour:
     """A whole run's records, in the order in which a page would make them."""
+    workbench = design.preparation and preparing.workbench_of(design.preparation.features)
+    material = preparing.material_of_design(design)
+    own_part = design.study.paradigm.simulate(design.typed_settings(), material, workbench)
 
-    def answers(kind: str, task: int | None = None) -> Iterator[Record]:
-        for step, question in plan.questions.items():
-            if (question.kind, question.task) == (kind, task):
-                yield {"kind": kind, "step": step, "response": _reply(question, rng)}
+    def behave(plan: Plan, rng: np.random.Generator) -> Iterator[Record]:
+        def answers(kind: str) -> Iterator[Record]:
+            for step, question in plan.questions.items():
+                if question.kind == kind:
+                    guess = question.options[rng.integers(len(question.options))]
+                    yield {"kind": kind, "step": step, "response": question.answer or guess}
 
-    yield {"kind": "page_opened"}
-    yield from answers("comprehension")
-    for task in sorted({trial.task for trial in plan.trials}):
-        for step, exposure in plan.exposures.items():
-            if exposure.task == task:
-                person.study(exposure.class_name, exposure.requested_ms)
-                yield {"kind": "exposure", "step": step, "duration_ms": exposure.requested_ms}
-        yield from answers("flash_report", task)
-        for index, trial in enumerate(plan.trials):
-            if trial.task == task:
-                yield {"kind": "showing", "trial_index": index}
-                yield {"kind": "trial", "trial_index": index, **_answer(trial, person)}
-    yield from answers("rating")
+        yield {"kind": "page_opened"}
+        yield from answers("comprehension")
+        for record in own_part(plan, rng):
+            if record["kind"] == "trial":
+                shown = _presentation(plan.trials[record["trial_index"]].requested_ms)
+                record |= {"input_method": "simulated", "presentation": shown}
+            yield record
+        yield from answers("rating")
 
-
-def _reply(question: Question, rng: np.random.Generator) -> str:
-    return question.answer or question.options[rng.integers(len(question.options))]
+    return behave
 
 
-def _answer(trial: PlannedTrial, person: SimulatedPerson) -> Record:
-    response, rt_ms = person.answer(trial)
-    frames = max(round(trial.requested_ms * REFRESH_HZ / 1000), 1)
+def _presentation(requested_ms: float | None) -> Record:
+    if requested_ms is None:
+        return {"tab_hidden": False}
+    frames = max(round(requested_ms * REFRESH_HZ / 1000), 1)
     return {
-        "response": response,
-        "rt_ms": rt_ms,
-        "input_method": "simulated",
-        "presentation": {
-            "measured_ms": round(frames * 1000 / REFRESH_HZ, 2),
-            "frames": frames,
-            "refresh_hz": REFRESH_HZ,
-            "clock": "simulated",
-            "fixation_ms": 0,
-            "blank_ms": 0,
-            "longest_frame_ms": 0,
-            "tab_hidden": False,
-        },
+        "measured_ms": round(frames * 1000 / REFRESH_HZ, 2),
+        "frames": frames,
+        "refresh_hz": REFRESH_HZ,
+        "clock": "simulated",
+        "fixation_ms": 0,
+        "blank_ms": 0,
+        "longest_frame_ms": 0,
+        "tab_hidden": False,
     }

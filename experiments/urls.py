@@ -11,6 +11,7 @@ urlpatterns = [
     path("api/participation/windows/", api.Windows.as_view()),
     path("api/participation/records/", api.Records.as_view()),
     path("api/participation/progress/", api.Progress.as_view()),
+    path("api/participation/pool/", api.Pool.as_view()),
     path("api/participation/finish/", api.Finish.as_view()),
     path("api/participation/bundles/<slug:name>/", api.Bundles.as_view()),
 ]

@@ -1,14 +1,24 @@
 import { defineConfig } from "vite";
 
-export default defineConfig(({ mode }) => ({
-  build: {
-    outDir: "../experiments/static/experiments/page",
-    emptyOutDir: true,
-    cssCodeSplit: false,
-    license: { fileName: "licences.txt" },
-    rolldownOptions: {
-      input: mode === "benchmark" ? "benchmark/timing.ts" : "src/main.ts",
-      output: { entryFileNames: "page.js", assetFileNames: "page[extname]" },
+const PAGE = { name: "page", outDir: "../experiments/static/experiments/page" };
+const BUILDS: Record<string, { input: string; name: string; outDir: string } | undefined> = {
+  production: { ...PAGE, input: "src/main.ts" },
+  benchmark: { ...PAGE, input: "benchmark/timing.ts" },
+  upload: { name: "upload", outDir: "../stimuli/static/stimuli/upload", input: "src/upload.ts" },
+};
+
+export default defineConfig(({ mode }) => {
+  const build = BUILDS[mode];
+  return {
+    build: build && {
+      outDir: build.outDir,
+      emptyOutDir: true,
+      cssCodeSplit: false,
+      license: { fileName: "licences.txt" },
+      rolldownOptions: {
+        input: build.input,
+        output: { entryFileNames: `${build.name}.js`, assetFileNames: `${build.name}[extname]` },
+      },
     },
-  },
-}));
+  };
+});

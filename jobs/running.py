@@ -29,9 +29,12 @@ class Attempt:
         self._shutdown = shutdown
         self._may_continue = True
 
-    def report(self, done: int) -> None:
+    def report(self, done: int, total: int | None = None) -> None:
         """Record progress. This is also where a job is stopped."""
         self.progress_done = done
+        if total is not None and total != self.job.progress_total:
+            self.job.progress_total = total
+            Job.objects.filter(pk=self.job.pk).update(progress_total=total)
         if self._shutdown.is_set() or not self._may_continue:
             raise Stopped
 

@@ -1,15 +1,18 @@
 """The demonstration site. Whatever exists already is left as it is."""
 
+import sys
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.management import CommandError
 from django.db import transaction
 
 from experiments import designs
 from experiments.models import Study
-from jobs import foreground
-from stimuli import rendering
+from jobs import foreground, lifecycle
+from stimuli import features, rendering
+from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import StimulusSet
 
@@ -24,9 +27,10 @@ SHORT_SETTINGS: dict[str, Any] = {
     "practice_trials": 2,
     "fixation_ms": 800,
 }
+ALTA_SETTINGS: dict[str, Any] = {"target_class": "fa1", "names": ["fa1 = Miller"]}
 
 
-def set_up() -> str | None:
+def set_up(weights: bytes | None = None) -> str | None:
     """Returns the admin's password, unless they have since chosen their own."""
     password = stored_secret(settings.HOME / "demo-password", 12)
     admin = User.objects.filter(username=ADMIN_NAME).first()
@@ -40,17 +44,43 @@ def set_up() -> str | None:
 
     _open_study("nod", "Novel objects (NOD)", 4, {}, stimuli, admin)
     _open_study("nod-short", "Novel objects, shortened", 100, SHORT_SETTINGS, stimuli, admin)
+    _prepare(
+        _open_study("alta", "Teaching (ALTA)", 30, ALTA_SETTINGS, stimuli, admin, "teaching"),
+        weights,
+    )
     return password if admin.check_password(password) else None
+
+
+def _prepare(study: Study, weights: bytes | None) -> None:
+    """Without the backbone's weights this study stays shut, and the others are still served."""
+    design = study.current_design()
+    if weights and not design.is_ready:
+        local = features.define(design.stimulus_set, DEFAULT_BACKBONE, weights)
+        chosen = design.typed_settings().model_copy(update={"features": local.name})
+        design = designs.save(study, design.stimulus_set, chosen, design.typed_texts())
+    if job := design.unfinished_job:
+        lifecycle.retry(job)
+        try:
+            foreground.run_with_progress_bar(job)
+        except CommandError as error:
+            print(f"The study {study} cannot be taken yet. {error}", file=sys.stderr)
 
 
 @transaction.atomic
 def _open_study(
-    slug: str, title: str, places: int, changes: dict[str, Any], stimuli: StimulusSet, owner: User
-) -> None:
+    slug: str,
+    title: str,
+    places: int,
+    changes: dict[str, Any],
+    stimuli: StimulusSet,
+    owner: User,
+    paradigm_name: str = "curriculum",
+) -> Study:
     study, is_new = Study.objects.get_or_create(
         slug=slug,
         defaults={
             "title": title,
+            "paradigm_name": paradigm_name,
             "owner": owner,
             "state": Study.State.OPEN,
             "places_per_condition": places,
@@ -59,12 +89,14 @@ def _open_study(
     if is_new:
         designs.save(study, stimuli, study.paradigm.Settings(**changes), study.paradigm.Texts())
         study.recruitments.create(name="mturk", recruiter="mturk")
+    return study
 
 
 def describe(base_url: str, password: str | None) -> str:
     return f"""
 Short study (3 minutes)   {base_url}/s/nod-short/
 Full study (144 trials)   {base_url}/s/nod/
+Teaching study (ALTA)     {base_url}/s/alta/
 Admin                     {base_url}/admin/
   username: {ADMIN_NAME}
   password: {password or "the one you chose (the `changepassword` command resets it)"}

@@ -24,6 +24,7 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 
 INSTALLED_APPS = [
     "psychlab",
+    "analysis",
     "experiments",
     "stimuli",
     "jobs",
@@ -110,6 +111,10 @@ SPECTACULAR_SETTINGS = {"TITLE": "psychlab participant API", "VERSION": "1", "OA
 JOB_KINDS = {
     "render_set": ("stimuli.rendering.render_set", "default"),
     "render_chunk": ("stimuli.rendering.render_chunk", "render"),
+    "import_upload": ("stimuli.uploads.import_upload", "render"),
+    "extract_features": ("stimuli.features.extract", "gpu"),
+    "prepare_design": ("experiments.preparing.run", "gpu"),
+    "simulate_teaching": ("analysis.teaching_simulations.run", "gpu"),
 }
 JOB_SILENCE_LIMIT_S = env.float("PSYCHLAB_JOB_SILENCE_LIMIT_S", 30)
 REDIS_URL = env.str("REDIS_URL", "")

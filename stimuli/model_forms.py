@@ -86,5 +86,7 @@ def _field(name: str, info: FieldInfo) -> forms.Field:
         return NumbersField(**options)
     if get_origin(kind) is list:
         return LinesField(required=False, **options)
+    if kind is str and not default:
+        return forms.CharField(required=False, **options)
     rows = min(len(default) // 90 + default.count("\n") + 1, 16)
     return TextField(required=False, widget=forms.Textarea({"rows": rows, "cols": 90}), **options)

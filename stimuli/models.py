@@ -1,13 +1,28 @@
+import hashlib
+from collections import Counter
+
 from django.conf import settings
 from django.db import models
 
 from jobs.models import Job
 
+from .fribbles.catalogue import Instance, View
+
 
 class StimulusSet(models.Model):
+    class Source(models.TextChoices):
+        FRIBBLES = "fribbles"
+        MESHES = "meshes"
+        IMPORTED = "imported"
+
     name = models.SlugField(unique=True, help_text="Letters, digits and hyphens.")
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
+    source = models.CharField(max_length=10, choices=Source, default=Source.FRIBBLES)
     recipe = models.JSONField(default=dict)
+    # A lab's own objects: the name, class_name, role and sha256 of each.
+    meshes = models.JSONField(default=list, blank=True)
+    # What an import left out or noticed, a line each.
+    notes = models.TextField(blank=True)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True)
     # Of every image's name and content. It is set once, when the set is complete.
     sha256 = models.CharField("content hash", max_length=64, blank=True)
@@ -20,6 +35,21 @@ class StimulusSet(models.Model):
     def is_ready(self) -> bool:
         return bool(self.sha256)
 
+    def seal(self) -> None:
+        contents = self.stimuli.values_list("name", "sha256", "class_name", "explanation_sha256")
+        listing = "".join(" ".join(row) + "\n" for row in sorted(contents))
+        self.sha256 = hashlib.sha256(listing.encode()).hexdigest()
+        self.save(update_fields=["sha256"])
+
+    def examples(self) -> list["Stimulus"]:
+        """The images that can be taught or tested. Rows of features are in this order."""
+        usable = self.stimuli.exclude(role__in=[Stimulus.Role.SOLID, Stimulus.Role.SPARE])
+        # Sorted here, since each database has its own idea of alphabetical order.
+        return sorted(usable, key=lambda stimulus: stimulus.name)
+
+    def class_counts(self) -> dict[str, int]:
+        return dict(sorted(Counter(example.class_name for example in self.examples()).items()))
+
 
 class Stimulus(models.Model):
     """One image: a view of one instance of a class."""
@@ -27,6 +57,8 @@ class Stimulus(models.Model):
     class Role(models.TextChoices):
         TRAINING = "training"
         TEST = "test"
+        # Imported images, which each study divides between training and test.
+        EITHER = "either"
         SOLID = "solid"
         SPARE = "spare"
 
@@ -35,11 +67,14 @@ class Stimulus(models.Model):
     stimulus_set = models.ForeignKey(StimulusSet, models.CASCADE, related_name="stimuli")
     name = models.CharField(max_length=200)
     class_name = models.CharField(max_length=100)
+    # An imported image's is its group, or else its own name.
     instance = models.CharField(max_length=200)
     role = models.CharField(max_length=10, choices=Role)
     azimuth_deg = models.SmallIntegerField(null=True)
     elevation_deg = models.SmallIntegerField(null=True)
     sha256 = models.CharField(max_length=64)
+    explanation_sha256 = models.CharField(max_length=64, blank=True)
+    explanation_entropy = models.FloatField(null=True)
 
     class Meta:
         verbose_name_plural = "stimuli"
@@ -49,3 +84,45 @@ class Stimulus(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def of_view(cls, instance: Instance, view: View, sha256: str) -> "Stimulus":
+        return cls(
+            name=instance.view_name(view),
+            class_name=instance.class_name,
+            instance=instance.name,
+            role=view.role,
+            azimuth_deg=view.viewpoint.azimuth_deg,
+            elevation_deg=view.viewpoint.elevation_deg,
+            sha256=sha256,
+        )
+
+
+class FeatureSet(models.Model):
+    """A vector for each of a set's examples, from a backbone or from the lab's own table."""
+
+    TABLE = "table"
+    owner_path = "stimulus_set__owner"
+
+    stimulus_set = models.ForeignKey(StimulusSet, models.CASCADE, related_name="feature_sets")
+    name = models.CharField(max_length=120)
+    backbone = models.CharField(max_length=100, blank=True)
+    weights_sha256 = models.CharField(max_length=64, blank=True)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True)
+    # For each run of examples so far, the hashes of its `vectors` and of its `maps`, if any.
+    chunks = models.JSONField(default=list)
+    is_ready = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["stimulus_set", "name"], name="one_per_backbone")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def may_have_maps(self) -> bool:
+        """Whether a backbone gives maps is known only once it has run."""
+        return bool(self.backbone) and all(chunk["maps"] for chunk in self.chunks)

@@ -1,8 +1,11 @@
-"""Renders a Fribble set as a job, in chunks that each redo only what is missing."""
+"""Renders Fribbles or a lab's meshes as a job, in chunks that each redo only what is missing."""
 
 import contextlib
-import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 
+import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
 
@@ -10,18 +13,42 @@ from jobs import lifecycle
 from jobs.models import Job
 from jobs.running import Attempt
 
-from . import images
 from .blender import process
+from .files import arrays, images
 from .fribbles import catalogue
-from .fribbles.catalogue import Recipe
+from .fribbles.catalogue import Instance, Recipe
+from .fribbles.meshes import unpack
 from .models import Stimulus, StimulusSet
 
 # Starting Blender costs as much as 30 views, and a chunk holds whole instances.
 MIN_VIEWS_PER_CHUNK = 250
+# The golden angle, which spreads any number of hues evenly.
+HUE_STEP = 0.382
 
 
-def create_set(name: str, recipe: Recipe, owner: User | None) -> StimulusSet:
-    stimulus_set = StimulusSet(name=name, recipe=recipe.model_dump(), owner=owner)
+def store_meshes(folder: Path) -> list[dict[str, str]]:
+    """They go into storage, where any worker can reach them. Raises BadInput."""
+    # Here, because it is slow to import and the web process never needs it.
+    from .intake import meshes
+
+    return [
+        {
+            "name": m.name,
+            "class_name": m.class_name,
+            "role": m.role,
+            "sha256": arrays.store(m.packed),
+        }
+        for m in meshes.read_folder(folder)
+    ]
+
+
+def create_set(
+    name: str, recipe: Recipe, owner: User | None, meshes: Sequence[dict[str, str]] = ()
+) -> StimulusSet:
+    source = StimulusSet.Source.MESHES if meshes else StimulusSet.Source.FRIBBLES
+    stimulus_set = StimulusSet(
+        name=name, recipe=recipe.model_dump(), owner=owner, source=source, meshes=list(meshes)
+    )
     stimulus_set.full_clean()
     stimulus_set.save()
     return stimulus_set
@@ -45,7 +72,7 @@ def render_set(attempt: Attempt, set_id: int) -> None:
     stimulus_set = StimulusSet.objects.get(pk=set_id)
     recipe = Recipe(**stimulus_set.recipe)
     chunks: list[dict[str, int]] = [{}]
-    for instance in catalogue.instances(recipe.seed):
+    for instance in _instances(stimulus_set, with_shapes_of=[]):
         if sum(chunks[-1].values()) >= MIN_VIEWS_PER_CHUNK:
             chunks.append({})
         chunks[-1][instance.name] = catalogue.view_count(instance, recipe)
@@ -55,10 +82,7 @@ def render_set(attempt: Attempt, set_id: int) -> None:
             "render_chunk", arguments, name=f"part {number}", total=sum(chunk.values())
         )
     if not attempt.awaits_parts:
-        contents = sorted(stimulus_set.stimuli.values_list("name", "sha256"))
-        listing = "".join(f"{name} {sha256}\n" for name, sha256 in contents)
-        stimulus_set.sha256 = hashlib.sha256(listing.encode()).hexdigest()
-        stimulus_set.save(update_fields=["sha256"])
+        stimulus_set.seal()
 
 
 def render_chunk(attempt: Attempt, set_id: int, instance_names: list[str]) -> None:
@@ -69,23 +93,31 @@ def render_chunk(attempt: Attempt, set_id: int, instance_names: list[str]) -> No
     attempt.report(len(stored_names))
     missing = {
         each: [v for v in catalogue.views(each, recipe) if each.view_name(v) not in stored_names]
-        for each in catalogue.instances(recipe.seed)
+        for each in _instances(stimulus_set, with_shapes_of=instance_names)
         if each.name in instance_names
     }
     batches = [(instance.parts, views) for instance, views in missing.items() if views]
     with contextlib.closing(process.render(batches, recipe.width_px, recipe.height_px)) as rendered:
         for instance, views in missing.items():
             for view in views:
-                stimulus = Stimulus(
-                    stimulus_set=stimulus_set,
-                    name=instance.view_name(view),
-                    class_name=instance.class_name,
-                    instance=instance.name,
-                    role=view.role,
-                    azimuth_deg=view.viewpoint.azimuth_deg,
-                    elevation_deg=view.viewpoint.elevation_deg,
-                    sha256=images.store(next(rendered)),
-                )
+                stimulus = Stimulus.of_view(instance, view, images.store(next(rendered)))
+                stimulus.stimulus_set = stimulus_set
                 # A worker wrongly presumed dead may still be storing the same views.
                 Stimulus.objects.bulk_create([stimulus], ignore_conflicts=True)
                 attempt.report(attempt.progress_done + 1)
+
+
+def _instances(stimulus_set: StimulusSet, with_shapes_of: list[str]) -> list[Instance]:
+    seed = stimulus_set.recipe["seed"]
+    if not stimulus_set.meshes:
+        return catalogue.instances(seed)
+    found, first_hue = catalogue.solids(), np.random.default_rng(seed).random()
+    dealt: Counter[str] = Counter()
+    for mesh in stimulus_set.meshes:
+        name, class_name = mesh["name"], mesh["class_name"]
+        parts = unpack(arrays.read(mesh["sha256"])) if name in with_shapes_of else []
+        # Every class is dealt the same hues, so that colour says nothing of class.
+        hue = first_hue + dealt[class_name] * HUE_STEP
+        dealt[class_name] += 1
+        found.append(Instance(name, class_name, mesh["role"], parts, hue, has_appendages=False))
+    return found

@@ -17,7 +17,7 @@ SETTING, TEXT = "setting_", "text_"
 
 
 class StudyForm(forms.ModelForm[Study]):
-    """As it stands it makes a study with the default design; `for_paradigm` adds every field."""
+    """As it stands it makes a study with its starting design; `for_paradigm` adds every field."""
 
     user: Any
     stimulus_set = forms.ModelChoiceField(
@@ -37,6 +37,10 @@ class StudyForm(forms.ModelForm[Study]):
                 **{SETTING + name: value for name, value in design.typed_settings()},
                 **{TEXT + name: value for name, value in design.typed_texts()},
             }
+        if sisters := self.fields.get("sister_studies"):
+            others = visible_to(self.user, Study.objects.exclude(pk=self.instance.pk))
+            chosen = Study.objects.filter(pk__in=self.instance.sister_studies.values("pk"))
+            sisters.queryset = (others | chosen).order_by("slug")  # type: ignore[attr-defined]
         self.fields["stimulus_set"].queryset = offered  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:
@@ -52,7 +56,7 @@ class StudyForm(forms.ModelForm[Study]):
                 )
         elif not self.errors:
             paradigm = Study(paradigm_name=self.cleaned_data["paradigm_name"]).paradigm
-            settings, texts = paradigm.Settings(), paradigm.Texts()
+            settings, texts, self.note = designs.start(paradigm, self.cleaned_data["stimulus_set"])
         if not self.errors:
             assert settings
             assert texts

@@ -4,21 +4,25 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import admin, messages
-from django.db.models import Count, Q, QuerySet
-from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBadRequest
-from django.shortcuts import redirect
+from django.db.models import Count, ManyToManyField, Q, QuerySet
+from django.forms import CheckboxSelectMultiple
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.shortcuts import redirect, render
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
-from experiments import arrivals, designs, places
+from experiments import arrivals, designs, places, preparing
 from experiments.export import dataset
 from experiments.models import Participation, Recruitment, Study
+from jobs.admin import refresh_while
 from jobs.ownership import OwnedAdmin
+from stimuli.files import images
 
 from . import forms
 
 Mode, State = Participation.Mode, Study.State
 PLACES = ["places_per_condition", "reservation_minutes", "longest_break_minutes", "has_plain_link"]
+NOT_READY = "Nobody can take this study until its material has been prepared."
 STATE_MESSAGES: dict[str, str] = {
     State.OPEN: "The study is open.",
     State.PAUSED: "The study is paused. Anyone who has begun can finish.",
@@ -44,6 +48,7 @@ class StudyAdmin(OwnedAdmin[Study]):
     list_select_related = ["owner"]
     search_fields = ["slug", "title"]
     form = forms.StudyForm
+    formfield_overrides = {ManyToManyField: {"widget": CheckboxSelectMultiple}}
     change_form_template = "admin/experiments/study.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Study]:
@@ -65,11 +70,21 @@ class StudyAdmin(OwnedAdmin[Study]):
             "state": require_POST(self.set_state),
             "preview": self.preview,
             "export": self.export,
+            "galleries": self.galleries,
         }
-        return [
-            path(f"<int:pk>/{name}/", self.admin_site.admin_view(view), name=f"experiments_{name}")
-            for name, view in views.items()
-        ] + super().get_urls()
+        picture = self.admin_site.admin_view(self.picture, cacheable=True)
+        return (
+            [path("<int:pk>/picture/<slug:sha256>/", picture, name="experiments_picture")]
+            + [
+                path(
+                    f"<int:pk>/{name}/",
+                    self.admin_site.admin_view(view),
+                    name=f"experiments_{name}",
+                )
+                for name, view in views.items()
+            ]
+            + super().get_urls()
+        )
 
     def get_form(
         self, request: HttpRequest, obj: Study | None = None, change: bool = False, **kwargs: Any
@@ -84,7 +99,7 @@ class StudyAdmin(OwnedAdmin[Study]):
             return [(None, {"fields": ["title", *PLACES]})]
         return [
             (None, {"fields": ["title", "stimulus_set", "edited_version"]}),
-            ("Places", {"fields": PLACES, "classes": ["collapse"]}),
+            ("Places", {"fields": [*PLACES, "sister_studies"], "classes": ["collapse"]}),
             *forms.design_fieldsets(obj.paradigm),
         ]
 
@@ -100,6 +115,8 @@ class StudyAdmin(OwnedAdmin[Study]):
         else:
             obj.owner_id = request.user.pk
             obj.save()
+            if form.note:
+                messages.warning(request, form.note)
         design = designs.save(obj, *form.design)
         if change and design.version != form.initial["edited_version"]:
             note = "Anyone who has begun keeps the version they began with."
@@ -122,6 +139,9 @@ class StudyAdmin(OwnedAdmin[Study]):
         study, state = self.get_or_404(request, pk, to_change=True), request.POST.get("state", "")
         if state not in STATE_MESSAGES:
             return HttpResponseBadRequest("A study can be set to open, paused or closed.")
+        if state == State.OPEN and not study.current_design().is_ready:
+            messages.error(request, NOT_READY)
+            return redirect("admin:experiments_study_change", pk)
         study.state = state
         study.save(update_fields=["state"])
         self.log_change(request, study, STATE_MESSAGES[state])
@@ -130,7 +150,39 @@ class StudyAdmin(OwnedAdmin[Study]):
 
     def preview(self, request: HttpRequest, pk: int) -> HttpResponse:
         study = self.get_or_404(request, pk)
+        if not study.current_design().is_ready:
+            messages.error(request, NOT_READY)
+            return redirect("admin:experiments_study_change", pk)
         return redirect(f"{study.link}?key={arrivals.sign_key(study, Mode.PREVIEW)}")
+
+    def galleries(self, request: HttpRequest, pk: int) -> HttpResponse:
+        """What the design's preparation chose or, until then, how far it has got."""
+        study = self.get_or_404(request, pk)
+        design, preparer = study.current_design(), study.paradigm.preparer
+        if preparer is None:
+            raise Http404
+        context = {**self.admin_site.each_context(request), "title": preparer.title}
+        context |= {"study": study, "design": design, "job": design.unfinished_job}
+        if design.is_ready:
+            material = preparing.material_of_design(design)
+            context["galleries"] = preparer.galleries(design.typed_settings(), material)
+        response = render(request, "admin/experiments/galleries.html", context)
+        return refresh_while(bool(context["job"] and context["job"].is_unfinished), response)
+
+    def picture(self, request: HttpRequest, pk: int, sha256: str) -> HttpResponse:
+        design = self.get_or_404(request, pk).current_design()
+        # Beyond the set's own images, only those that its preparation names.
+        if not (
+            design.stimulus_set.stimuli.filter(sha256=sha256).exists()
+            or (
+                len(sha256) == 64
+                and design.preparation
+                and sha256 in str(design.preparation.content)
+            )
+        ):
+            raise Http404
+        headers = {"Cache-Control": "private, max-age=86400"}
+        return HttpResponse(images.read(sha256), "image/webp", headers=headers)
 
     def export(self, request: HttpRequest, pk: int) -> FileResponse:
         study = self.get_or_404(request, pk)

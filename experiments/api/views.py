@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from experiments import arrivals, bundles, enrolment, progress, responses
+from experiments import arrivals, bundles, enrolment, pool, progress, responses
 from experiments.models import Participation
 from experiments.records import Payload
 from experiments.refusals import Refusal
@@ -53,7 +53,7 @@ class Arrivals(APIView):
         earlier = arrivals.earlier_participation(arrival, body.browser_key)
         design = earlier.design if earlier else arrival.study.current_design()
         if not earlier:
-            enrolment.open_conditions(arrival, design)
+            enrolment.open_conditions(arrival, body.browser_key, design)
         return reply(
             payloads.Welcome(
                 enrolment=credentials(earlier) if earlier else None,
@@ -134,6 +134,14 @@ class Progress(ParticipantView):
         return reply(progress.of(self.participation))
 
 
+class Pool(ParticipantView):
+    """The history pool: the examples answered so far. It is refused once the test has begun."""
+
+    @documented(None, pool.Pool)
+    def get(self, request: Request) -> Response:
+        return reply(pool.of(self.participation))
+
+
 class Finish(ParticipantView):
     """Get the completion code or, while the status stays `in_progress`, what is missing."""
 
@@ -157,6 +165,9 @@ class Bundles(ParticipantView):
         if bundle is None:
             raise Refusal("unknown_bundle", "The plan has no such bundle.", 404)
         caching = f"{'public' if bundle.is_shared else 'private'}, max-age=86400, immutable"
+        if bundle.closes_at_test:
+            pool.require_before_test(self.participation)
+            caching = "no-store"
         return HttpResponse(
             bundles.pack(bundle), "application/octet-stream", headers={"Cache-Control": caching}
         )

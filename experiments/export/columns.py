@@ -1,10 +1,13 @@
 """Each table's columns, and what they mean. A name means the same in every table that has it."""
 
+from experiments.paradigms import Paradigm
+
 DESCRIPTIONS = {
     "participant": "The participant's number within the study. It identifies nobody.",
     "mode": "live for a real participant; otherwise simulated or preview.",
     "design_version": "The version of the settings, texts and stimuli that the participant had.",
-    "condition": "In a curriculum study, the curriculum: > between tasks and + within one.",
+    "condition": "In a curriculum study, the curriculum: > between tasks and + within one. "
+    "In a teaching study, the teacher, with +review and +explanations if they were on.",
     "status": "finished; in_progress; abandoned (their place expired); screened_out (failed the "
     "comprehension check); timed_out (too long a break); or incomplete (data went missing).",
     "excluded": "1 if a researcher excluded the participant, whose rows are all still here.",
@@ -41,11 +44,14 @@ DESCRIPTIONS = {
     "clock_step_ms": "The smallest step of the browser's clock, in milliseconds.",
     "cross_origin_isolated": "1 if the page was isolated, which gives it a finer clock.",
     "durable_outbox": "0 if the browser denied storage, so that each answer waited for the server.",
-    "trial_index": "The trial's position in the plan, counting from 0, practice included.",
+    "trial_index": "The trial's position in the plan, counting from 0, practice included. For a "
+    "review, that of the example reviewed.",
     "task": "The task, counting from 1. Practice is 0.",
-    "kind": "test, catch or practice. Only test trials are scored.",
-    "stimulus": "The name of the view that was shown.",
-    "true_class": "The class that was shown.",
+    "kind": "test, teach, catch or practice. Only test trials are scored.",
+    "stimulus": "The name of the view or image that was shown.",
+    "true_class": "The right answer, as a class. Where one class is taught against the rest, "
+    "any other is `not` and that class's name.",
+    "stimulus_class": "The image's own class.",
     "response": "The class that the participant chose.",
     "correct": "1 if the answer was right, and 0 if not.",
     "rt_ms": "Milliseconds from the frame that drew the choices to the key or button going down.",
@@ -53,7 +59,7 @@ DESCRIPTIONS = {
     "interrupted": "1 if the trial was started more than once, so may have been seen twice.",
     "mistimed": "1 if the image was not shown for the whole number of frames nearest the request.",
     "tab_hidden": "1 if the page was hidden at any time between the image and the answer.",
-    "instance": "The object that was shown.",
+    "instance": "The object that was shown. For an imported image, its group or else its name.",
     "azimuth_deg": "Its turn about the vertical axis, in degrees.",
     "elevation_deg": "Its tilt towards the viewer, in degrees. 180 is upside down.",
     "taught_in_task": "The task in which true_class was taught.",
@@ -76,9 +82,14 @@ DESCRIPTIONS = {
     "received_at": "When the server stored it (UTC).",
     "event": "page_opened, tab_hidden, tab_shown, error, comprehension, exposure (a stretch of "
     "training), flash, flash_report, showing (a trial was started), second_answer (from another "
-    "window, not counted), rating or comment.",
-    "step": "The question or stretch of training that the event belongs to.",
-    "duration_ms": "How long the exposure or flash was on screen, in milliseconds.",
+    "window, not counted), feedback (was moved on from), review (an example in the history pool "
+    "was enlarged, at occurred_at), teaching_time (a stretch of it), rating or comment.",
+    "before_trial_index": "For a review, the trial that was due next.",
+    "beside_trial_index": "For a review, the example that was already enlarged beside it, if any.",
+    "step": "The question or stretch of training that the event belongs to. For "
+    "teaching_time: shown, reviewing or hidden.",
+    "duration_ms": "How long the exposure, flash, feedback, review or stretch lasted, in "
+    "milliseconds.",
     "value": "The answer, comment or error message.",
     "source": "human for live participants; otherwise simulated or preview.",
     "run": "The participant.",
@@ -98,14 +109,26 @@ COLUMNS = {
         pixel_ratio clock_step_ms cross_origin_isolated durable_outbox""",
     "trials": """
         participant trial_index task kind stimulus true_class response correct rt_ms flagged
-        interrupted mistimed tab_hidden mode design_version condition instance azimuth_deg
-        elevation_deg taught_in_task exposure_ms true_label response_label choice_count
-        button_position input_method requested_ms measured_ms frames refresh_hz clock
+        interrupted mistimed tab_hidden mode design_version condition stimulus_class instance
+        azimuth_deg elevation_deg taught_in_task exposure_ms true_label response_label
+        choice_count button_position input_method requested_ms measured_ms frames refresh_hz clock
         longest_frame_ms fixation_ms blank_ms occurred_at received_at""",
     "events": """
-        participant event step task trial_index true_class true_label duration_ms value correct
-        occurred_at received_at mode design_version condition""",
+        participant event step task trial_index stimulus true_class true_label duration_ms value
+        correct before_trial_index beside_trial_index occurred_at received_at mode design_version
+        condition""",
     "results": """
         source run curriculum task accuracy_seen accuracy_first trials_used trials_left_out
         design_version status excluded""",
 }
+
+
+def of(paradigm: Paradigm) -> dict[str, list[str]]:
+    columns = {table: names.split() for table, names in COLUMNS.items()}
+    columns["participants"] += [*paradigm.factors, *paradigm.measures]
+    columns["trials"] += paradigm.factors
+    return columns
+
+
+def described(paradigm: Paradigm) -> dict[str, str]:
+    return {**DESCRIPTIONS, **paradigm.factors, **paradigm.measures}

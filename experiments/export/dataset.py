@@ -8,7 +8,6 @@ import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
@@ -17,8 +16,8 @@ from django.utils import timezone
 
 from experiments.models import Participation, Study
 
-from . import runs, tables
-from .columns import COLUMNS, DESCRIPTIONS
+from . import columns, runs, tables
+from .cells import cell
 
 DESCRIPTION_FILE = "dataset_description.json"
 ROWS = {
@@ -27,7 +26,6 @@ ROWS = {
     "events": tables.events,
     "results": tables.results,
 }
-FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 class OccupiedFolder(Exception):
@@ -74,34 +72,20 @@ def _write_tables(study: Study, folder: Path, modes: list[str]) -> Counter[str]:
     folder.mkdir()
     # Psych-DS allows only letters and digits in the values of a file name.
     prefix = f"study-{re.sub('[^A-Za-z0-9]', '', study.slug) or study.pk}"
-    counts = Counter(dict.fromkeys(COLUMNS, 0))
+    counts = Counter(dict.fromkeys(ROWS, 0))
     with contextlib.ExitStack() as files:
         writers = {}
-        for table, columns in COLUMNS.items():
+        for table, names in columns.of(study.paradigm).items():
             path = folder / f"{prefix}_table-{table}_data.csv"
             file = files.enter_context(path.open("w", encoding="utf-8", newline=""))
-            writers[table] = csv.DictWriter(file, columns.split())
+            writers[table] = csv.DictWriter(file, names)
             writers[table].writeheader()
         for run in runs.read(study, modes):
             for table, rows_of in ROWS.items():
-                rows = [{name: _cell(value) for name, value in row.items()} for row in rows_of(run)]
+                rows = [{name: cell(value) for name, value in row.items()} for row in rows_of(run)]
                 writers[table].writerows(rows)
                 counts[table] += len(rows)
     return counts
-
-
-def _cell(value: object) -> object:
-    match value:
-        case bool():
-            return int(value)
-        case float():
-            return float(f"{value:.13g}")
-        case datetime():
-            return value.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        case str() if FORMULA_START.match(value):
-            # A spreadsheet would run it as a formula.
-            return f"'{value}"
-    return value
 
 
 def _write_designs(study: Study, folder: Path) -> None:
@@ -111,11 +95,18 @@ def _write_designs(study: Study, folder: Path) -> None:
         content = {
             "version": design.version,
             "paradigm": study.paradigm_name,
-            "stimuli": {"name": stimuli.name, "sha256": design.stimuli_sha256, **stimuli.recipe},
+            "stimuli": {
+                "name": stimuli.name,
+                "source": stimuli.source,
+                "sha256": design.stimuli_sha256,
+                **stimuli.recipe,
+            },
             "settings": design.settings,
             "texts": design.texts,
             "conditions": design.conditions,
         }
+        if preparation := design.preparation:
+            content |= {"features": preparation.features.name, "prepared": preparation.content}
         _write_json(folder / f"design-{design.version}.json", content)
 
 
@@ -130,10 +121,10 @@ def _describe(study: Study, also: Sequence[str]) -> dict[str, Any]:
         + (f"It includes {extra} runs, which the mode and source columns mark. " if extra else "")
         + "An empty cell has no value. Text that a spreadsheet would take for a formula has an "
         "apostrophe put before it. materials/ holds each version of the design.",
-        "dateCreated": _cell(timezone.now()),
+        "dateCreated": cell(timezone.now()),
         "variableMeasured": [
             {"@type": "PropertyValue", "name": name, "description": description}
-            for name, description in DESCRIPTIONS.items()
+            for name, description in columns.described(study.paradigm).items()
         ],
     }
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from experiments import places
 from experiments.models import Event, Participation, Study, Trial
-from experiments.paradigms.plans import Answer, TaskResult
+from experiments.paradigms.plans import Answer, Happening, TaskResult
 
 PARTICIPANTS_PER_READ = 50
 
@@ -20,9 +20,19 @@ class Run:
     is_surplus: bool
 
     @cached_property
+    def answers(self) -> list[Answer]:
+        return [Answer(trial.index, trial.correct, bool(trial.flags)) for trial in self.trials]
+
+    @cached_property
     def results(self) -> list[TaskResult]:
-        answers = [Answer(trial.index, trial.correct, bool(trial.flags)) for trial in self.trials]
-        return self.participation.study.paradigm.score(self.participation.plan, answers)
+        return self.participation.study.paradigm.score(self.participation.plan, self.answers)
+
+    @cached_property
+    def measures(self) -> dict[str, float | None]:
+        events = [Happening(event.kind, event.step, event.duration_ms) for event in self.events]
+        return self.participation.study.paradigm.measure(
+            self.participation.plan, self.answers, events
+        )
 
     def trials_of(self, kind: str) -> list[Trial]:
         return [trial for trial in self.trials if trial.kind == kind]

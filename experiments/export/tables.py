@@ -1,5 +1,6 @@
 """The rows that one participant adds to each table. `columns` says what they mean."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from statistics import fmean
@@ -51,6 +52,8 @@ def participants(run: Run) -> Iterator[Row]:
         "rating": next((int(event.response) for event in run.events_of("rating")), None),
         "comment": "\n".join(event.response for event in run.events_of("comment")),
         **person.device,
+        **person.plan.factors,
+        **run.measures,
     }
 
 
@@ -61,6 +64,7 @@ def trials(run: Run) -> Iterator[Row]:
         position = list(planned.choices.values()).index(trial.response)
         yield {
             **whose,
+            **run.participation.plan.factors,
             "trial_index": trial.index,
             "task": trial.task,
             "kind": trial.kind,
@@ -71,11 +75,12 @@ def trials(run: Run) -> Iterator[Row]:
             "rt_ms": trial.rt_ms,
             "flagged": bool(flags),
             **{flag: flag in flags for flag in ("interrupted", "mistimed", "tab_hidden")},
+            "stimulus_class": trial.stimulus.class_name,
             "instance": trial.stimulus.instance,
             "azimuth_deg": trial.stimulus.azimuth_deg,
             "elevation_deg": trial.stimulus.elevation_deg,
             "taught_in_task": planned.taught_in_task,
-            "exposure_ms": run.exposure_ms.get(trial.true_class),
+            "exposure_ms": planned.taught_in_task and run.exposure_ms.get(trial.true_class),
             "true_label": planned.true_label,
             "response_label": list(planned.choices)[position],
             "choice_count": len(planned.choices),
@@ -96,19 +101,31 @@ def trials(run: Run) -> Iterator[Row]:
 
 def events(run: Run) -> Iterator[Row]:
     whose, plan = _whose(run), run.participation.plan
+    stimuli = {trial.index: trial.stimulus.name for trial in run.trials}
+    # A review is timed in stretches, so that a closed tab loses little. It is exported whole.
+    review_ms: dict[str, float] = defaultdict(float)
+    for event in run.events_of("review_time"):
+        review_ms[event.step] += event.duration_ms or 0
     for event in run.events:
+        if event.kind == "review_time":
+            continue
         exposure, question = plan.exposures.get(event.step), plan.questions.get(event.step)
         trial = None if event.trial_index is None else plan.trials[event.trial_index]
         about = exposure or question or trial
+        reviewed = trial if event.kind == "review" else None
+        true_label = exposure.label if exposure else question and question.answer
         yield {
             **whose,
             "event": event.kind,
             "step": event.step,
             "task": about and about.task,
             "trial_index": event.trial_index,
-            "true_class": exposure and exposure.class_name,
-            "true_label": exposure.label if exposure else question and question.answer,
-            "duration_ms": event.duration_ms,
+            "stimulus": None if event.trial_index is None else stimuli.get(event.trial_index),
+            "true_class": reviewed.true_class if reviewed else exposure and exposure.class_name,
+            "true_label": reviewed.true_label if reviewed else true_label,
+            "before_trial_index": event.before_trial_index,
+            "beside_trial_index": event.beside_trial_index,
+            "duration_ms": review_ms.get(event.step) if reviewed else event.duration_ms,
             "value": event.response,
             "correct": event.correct,
             "occurred_at": event.occurred_at,

@@ -8,7 +8,8 @@ from experiments.paradigms import markup
 from experiments.paradigms.settings import CommonSettings
 from experiments.paradigms.texts import CommonTexts
 from experiments.recruiters import RECRUITERS
-from stimuli.models import StimulusSet
+from jobs.models import Job
+from stimuli.models import FeatureSet, StimulusSet
 
 MINUTES_RANGE = [MinValueValidator(1), MaxValueValidator(60 * 24 * 365)]
 
@@ -59,6 +60,14 @@ class Study(models.Model):
         default=True,
         help_text="It needs no id. Turn it off when everyone should come through a recruitment.",
     )
+    sister_studies = models.ManyToManyField(
+        "self",
+        symmetrical=False,
+        blank=True,
+        verbose_name="refuse anyone who began",
+        help_text="Such as studies on the same images. People are known by their recruiter's id "
+        "or, on a link that has none, only by their browser.",
+    )
     created_at = models.DateTimeField("created", auto_now_add=True)
 
     class Meta:
@@ -84,6 +93,25 @@ class Study(models.Model):
         self.refresh_from_db(from_queryset=Study.objects.select_for_update(no_key=True))
 
 
+class Preparation(models.Model):
+    """What a paradigm worked out from a set's features, such as teaching sets. Written once."""
+
+    features = models.ForeignKey(FeatureSet, models.CASCADE, related_name="+")
+    paradigm_name = models.CharField(max_length=30)
+    inputs = models.JSONField()
+    inputs_sha256 = models.CharField(max_length=64)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    content = models.JSONField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["features", "inputs_sha256"], name="one_per_inputs")
+        ]
+
+    def __str__(self) -> str:
+        return f"Preparation from {self.features}"
+
+
 class Design(models.Model):
     """One version of what participants get. `designs.save` never changes one that is in use."""
 
@@ -96,6 +124,7 @@ class Design(models.Model):
     settings = models.JSONField()
     texts = models.JSONField()
     conditions = models.JSONField()
+    preparation = models.ForeignKey(Preparation, models.PROTECT, null=True, blank=True)
     saved_at = models.DateTimeField(auto_now=True)
 
     class Meta:
@@ -103,6 +132,14 @@ class Design(models.Model):
 
     def __str__(self) -> str:
         return f"version {self.version}"
+
+    @property
+    def is_ready(self) -> bool:
+        return self.preparation is None or self.preparation.content is not None
+
+    @property
+    def unfinished_job(self) -> Job | None:
+        return self.preparation.job if self.preparation and not self.is_ready else None
 
     def typed_settings(self) -> CommonSettings:
         return self.study.paradigm.Settings(**self.settings)

@@ -6,23 +6,18 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
-
-class Image(NamedTuple):
-    id: int
-    class_name: str
-    instance: str
-    role: str
-    sha256: str
+from .material import Image
 
 
 class PlannedTrial(BaseModel):
     task: int
-    kind: Literal["test", "catch", "practice"]
+    kind: Literal["test", "teach", "catch", "practice"]
     image_id: int
     true_class: str
     # The buttons, left to right: the label on each, and the class that it stands for.
     choices: dict[str, str]
-    requested_ms: float
+    # None if the image stays until it is answered.
+    requested_ms: float | None = None
     taught_in_task: int | None = None
     gives_feedback: bool = False
 
@@ -52,7 +47,10 @@ class Exposure(BaseModel):
 
 class Bundle(BaseModel):
     image_ids: list[int]
+    # The hashes of further images, which follow those.
+    explanations: list[str] = []
     is_shared: bool
+    closes_at_test: bool = False
 
 
 class Plan(BaseModel):
@@ -61,13 +59,34 @@ class Plan(BaseModel):
     questions: dict[str, Question] = {}
     exposures: dict[str, Exposure] = {}
     bundles: dict[str, Bundle] = {}
+    # The trials whose images can be reviewed, from their answers until the test begins.
+    pool: list[int] = []
+    # The parts of the condition, which the export gives as columns.
+    factors: dict[str, str | int | bool | None] = {}
     # The only part that the browser gets, so it must never hold a test item's class.
     page: dict[str, Any] = {}
 
-    def add_bundle(self, images: Sequence[Image], *, is_shared: bool = False) -> str:
+    @property
+    def first_test_index(self) -> int:
+        return next(index for index, trial in enumerate(self.trials) if trial.kind == "test")
+
+    def add_bundle(
+        self,
+        images: Sequence[Image],
+        *,
+        explanations: Sequence[str] = (),
+        is_shared: bool = False,
+        closes_at_test: bool = False,
+    ) -> str:
         """Named by content, so that everyone who gets the same images gets the same URL."""
-        name = hashlib.sha256("".join(image.sha256 for image in images).encode()).hexdigest()
-        self.bundles[name] = Bundle(image_ids=[image.id for image in images], is_shared=is_shared)
+        hashes = [*(image.sha256 for image in images), *explanations]
+        name = hashlib.sha256("".join(hashes).encode()).hexdigest()
+        self.bundles[name] = Bundle(
+            image_ids=[image.id for image in images],
+            explanations=list(explanations),
+            is_shared=is_shared,
+            closes_at_test=closes_at_test,
+        )
         return name
 
 
@@ -75,6 +94,12 @@ class Answer(NamedTuple):
     trial_index: int
     correct: bool
     flagged: bool
+
+
+class Happening(NamedTuple):
+    kind: str
+    step: str
+    duration_ms: float | None
 
 
 class TaskResult(NamedTuple):

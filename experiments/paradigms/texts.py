@@ -86,6 +86,10 @@ class CommonTexts(BaseModel):
         "# You have already taken part\n\nEach person can do this study once. If you accepted it "
         "again as a task, please return it."
     )
+    took_related_study: Markdown = (
+        "# You have taken part in a related study\n\nThis one needs people who have not seen its "
+        "pictures. If you accepted it as a task, please return it. Thank you for your interest."
+    )
     window_too_small: Markdown = (
         "# Please make this window larger\n\nThe study needs {width} × {height} pixels, and goes "
         "on as soon as it fits. Zooming out also helps."

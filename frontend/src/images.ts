@@ -1,4 +1,4 @@
-import { persist } from "./api";
+import { persist, Refusal } from "./api";
 
 /** A download may take as long as it needs, provided that bytes keep coming. */
 const STALL_TIMEOUT_MS = 20_000;
@@ -75,6 +75,7 @@ export class Images {
         cache,
         signal: download.signal,
       });
+      if (response.status === 409) throw new Refusal("pool_closed", "The test has begun.");
       if (!response.ok) throw new Error(`The server answered ${response.status}.`);
       const bytes = await new Response(response.body?.pipeThrough(watchdog)).arrayBuffer();
       this.loaded.set(bundle.name, unpack(bytes, bundle.count));

@@ -1,4 +1,5 @@
 import "./page.css";
+import "./teaching/lesson.css";
 
 import { Refusal, retryNow } from "./api";
 import { closingQuestions, conclude } from "./closing";
@@ -11,10 +12,12 @@ import type { Run } from "./payloads";
 import { ignoreRepeatedPresses } from "./presses";
 import { doing, runTimeline, type Timeline } from "./screens";
 import { Session } from "./session";
+import { teachingTimeline } from "./teaching/timeline";
 import { hasText, text, useTexts } from "./texts";
 
 const PARADIGMS: Record<string, (session: Session, run: Run) => Timeline> = {
   curriculum: curriculumTimeline,
+  teaching: teachingTimeline,
 };
 
 interface Config {

@@ -29,9 +29,14 @@ export interface Progress {
   next_trial: number;
   interrupted_trials: number[];
   feedback: Record<number, { correct: boolean; answer: string }>;
+  feedback_read: number[];
   exposure_ms: Record<string, number>;
   settled_questions: string[];
   failed_questions: string[];
+}
+
+export interface Pool {
+  examples: { trial_index: number; label: string }[];
 }
 
 export interface Run {
@@ -59,14 +64,26 @@ export interface Answer {
   response: string;
   rt_ms: number;
   input_method: "keyboard" | "pointer";
-  presentation: Presentation;
+  presentation: Presentation | { tab_hidden: boolean };
 }
 
 export type NewRecord =
   | ({ kind: "trial"; trial_index: number } & Answer)
   | { kind: "page_opened" | "tab_hidden" | "tab_shown" }
   | { kind: "showing"; trial_index: number }
-  | { kind: "exposure" | "flash"; step: string; duration_ms: number }
+  | { kind: "feedback"; trial_index: number; duration_ms: number }
+  | {
+      kind: "review";
+      step: string;
+      trial_index: number;
+      before_trial_index: number;
+      beside_trial_index: number | null;
+    }
+  | {
+      kind: "exposure" | "flash" | "teaching_time" | "review_time";
+      step: string;
+      duration_ms: number;
+    }
   | { kind: "comprehension" | "flash_report" | "rating"; step: string; response: string }
   | { kind: "comment" | "error"; response: string };
 

@@ -30,6 +30,10 @@ export function numberKeyIndex(code: string): number | undefined {
   return digit === undefined ? undefined : (Number(digit) + 9) % 10;
 }
 
+export function onwardKeyIndex(code: string): number | undefined {
+  return ["Space", "Enter", "NumpadEnter"].includes(code) ? 0 : undefined;
+}
+
 /** The first press, of a button or of its key, that began at or after `sinceMs`. */
 export function nextPress(
   buttons: HTMLElement[],

@@ -67,6 +67,8 @@ class Instance:
     kind: Role
     parts: list[Mesh]
     body_hue: float
+    # A lab's own mesh has no parts that we know to be appendages.
+    has_appendages: bool = True
 
     def view_name(self, view: View) -> str:
         return f"{self.name}_az{view.viewpoint.azimuth_deg:03}_el{view.viewpoint.elevation_deg:03}"
@@ -75,8 +77,7 @@ class Instance:
 def instances(seed: int) -> list[Instance]:
     """The 25 Fribbles and the solids, all at one scale, inside the unit sphere."""
     rng = np.random.default_rng(seed)
-    found = [Instance(name, name, "solid", [mesh], 0) for name, mesh in shapes.solids().items()]
-    families, first_hue = draw_families(rng), rng.random()
+    found, families, first_hue = _unscaled_solids(), draw_families(rng), rng.random()
     for family in families:
         # Five free draws would tie a colour to some family by chance, for every participant alike.
         # So each family deals out the same three training hues, and the same two test hues.
@@ -91,6 +92,19 @@ def instances(seed: int) -> list[Instance]:
             )
             for choice, hue in zip(family.training + family.test, hues, strict=True)
         ]
+    return _fitted(found)
+
+
+def solids() -> list[Instance]:
+    """For a set that has no Fribbles."""
+    return _fitted(_unscaled_solids())
+
+
+def _unscaled_solids() -> list[Instance]:
+    return [Instance(name, name, "solid", [mesh], 0) for name, mesh in shapes.solids().items()]
+
+
+def _fitted(found: list[Instance]) -> list[Instance]:
     radius = max(np.linalg.norm(p.vertices, axis=1).max() for each in found for p in each.parts)
     return [replace(each, parts=[p.scaled(1 / radius) for p in each.parts]) for each in found]
 
@@ -128,6 +142,8 @@ def _viewpoints(instance: Instance, rng: np.random.Generator) -> Iterator[tuple[
         for viewpoint in grid:
             on_turntable = viewpoint.elevation_deg == TURNTABLE_ELEVATION_DEG
             yield viewpoint, "training" if on_turntable else "spare"
+    elif not instance.has_appendages:
+        yield from ((grid[index], "test") for index in rng.permutation(len(grid)))
     else:
         visibility = Visibility(instance.parts)
         for index in rng.permutation(len(grid)):

@@ -1,5 +1,6 @@
 """Triangle meshes, and the two ways we make them: on a lathe and along a path."""
 
+import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -137,3 +138,19 @@ def _skin(rings: Floats) -> Mesh:
     )
     has_area = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
     return Mesh(vertices, triangles[has_area])
+
+
+def pack(parts: list[Mesh]) -> bytes:
+    """Plain arrays end to end. Unlike an npz they hold no date, so a mesh keeps its hash."""
+    packed = io.BytesIO()
+    for part in parts:
+        np.save(packed, part.vertices.astype(np.float32))
+        np.save(packed, part.triangles.astype(np.int32))
+    return packed.getvalue()
+
+
+def unpack(content: bytes) -> list[Mesh]:
+    packed, parts = io.BytesIO(content), []
+    while packed.tell() < len(content):
+        parts.append(Mesh(np.load(packed).astype(float), np.load(packed).astype(np.int64)))
+    return parts

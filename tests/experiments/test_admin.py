@@ -96,8 +96,8 @@ def test_a_researcher_reaches_only_their_own(client, colleague, study, nod):
         f"/admin/experiments/trial/{Trial.objects.first().pk}/change/",
         f"/admin/experiments/event/{Event.objects.first().pk}/change/",
         f"/admin/stimuli/stimulusset/{nod.pk}/change/",
-        f"/admin/stimuli/stimulusset/{nod.pk}/instance/cube/",
-        f"/admin/stimuli/stimulusset/{nod.pk}/image/{nod.stimuli.first().name}/",
+        f"/admin/stimuli/stimulusset/{nod.pk}/images/",
+        f"/admin/stimuli/stimulusset/{nod.pk}/images/{nod.stimuli.first().pk}/",
         f"/admin/jobs/job/{job.pk}/change/",
     ]
     assert all(client.get(page).status_code in (302, 404) for page in pages)

@@ -8,7 +8,7 @@ from django.db import connection
 
 from experiments import responses
 from experiments.models import Event, Trial
-from stimuli import images
+from stimuli.files import images
 from tests.support.api import Visitor, stamp, trials_in
 from tests.support.studies import create_study, let_time_pass
 

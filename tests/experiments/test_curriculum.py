@@ -6,24 +6,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from experiments.paradigms.curriculum import curricula, paradigm
-from experiments.paradigms.plans import Answer, Image
+from experiments.paradigms.material import Image, Material
+from experiments.paradigms.plans import Answer
 
 Settings, Texts = paradigm.Settings, paradigm.Texts
 
 
 @pytest.fixture(scope="module")
-def images(rendered_rows):
+def material(rendered_rows):
     rows = sorted(rendered_rows, key=lambda row: row["name"])
-    return [Image(*(row[field] for field in Image._fields)) for row in rows]
+    return Material([Image(*(row[field] for field in Image._fields)) for row in rows])
 
 
-def draw(images, seed=0, condition="fa1+fa2>fb1>fb3>fc1", **settings):
+def draw(material, seed=0, condition="fa1+fa2>fb1>fb3>fc1", **settings):
     rng = np.random.default_rng(seed)
-    return paradigm.draw_plan(Settings(**settings), Texts(), condition, images, rng)
+    return paradigm.draw_plan(Settings(**settings), Texts(), condition, 0, material, rng)
 
 
-def test_the_default_design_has_sixty_curricula(images):
-    conditions = paradigm.conditions(Settings(), images)
+def test_the_default_design_has_sixty_curricula(material):
+    conditions = paradigm.conditions(Settings(), material)
     assert len(set(conditions)) == 60
     assert conditions[0] == "fa1+fa2>fb1>fb3>fc1"
 
@@ -36,12 +37,12 @@ def test_every_order_is_listed_once_and_reads_back(sizes):
 
 
 @given(seed=st.integers(0, 2**48), number=st.integers(0, 59))
-def test_a_plan_follows_the_protocol(images, seed, number):
-    condition = paradigm.conditions(Settings(), images)[number]
+def test_a_plan_follows_the_protocol(material, seed, number):
+    condition = paradigm.conditions(Settings(), material)[number]
     plan, order, by_id = (
-        draw(images, seed, condition),
+        draw(material, seed, condition),
         curricula.parse(condition),
-        {i.id: i for i in images},
+        {i.id: i for i in material.images},
     )
     assert Counter(trial.task for trial in plan.trials) == {0: 3, 1: 21, 2: 31, 3: 41, 4: 51}
     assert len({trial.image_id for trial in plan.trials}) == 147
@@ -58,25 +59,26 @@ def test_a_plan_follows_the_protocol(images, seed, number):
             == order[task - 1]
         )
         for trial in tests:
-            assert by_id[trial.image_id][1::2] == (trial.true_class, "test")
+            image = by_id[trial.image_id]
+            assert (image.class_name, image.role) == (trial.true_class, "test")
             assert sorted(trial.choices.values()) == sorted(learnt)
             assert list(trial.choices) == [b for b in final_buttons if b in trial.choices]
 
 
-def test_a_seed_fixes_the_plan_and_seeds_vary_names_and_buttons(images):
-    assert draw(images, 5) == draw(images, 5)
-    plans = [draw(images, seed) for seed in range(30)]
+def test_a_seed_fixes_the_plan_and_seeds_vary_names_and_buttons(material):
+    assert draw(material, 5) == draw(material, 5)
+    plans = [draw(material, seed) for seed in range(30)]
     assert {plan.exposures["training-1"].class_name for plan in plans} == {"fa1", "fa2"}
     tests = [[trial for trial in plan.trials if trial.kind == "test"] for plan in plans]
     assert {next(iter(trials[-1].choices)) for trials in tests} == set(Settings().names)
 
 
-def test_classes_can_keep_their_names_and_curricula_can_be_listed(images):
+def test_classes_can_keep_their_names_and_curricula_can_be_listed(material):
     listed = Settings(curricula=["fc1 + fa1 > fb1+fa2+fb3"], names=[])
-    [condition] = paradigm.conditions(listed, images)
+    [condition] = paradigm.conditions(listed, material)
     assert condition == "fa1+fc1>fa2+fb1+fb3"
     assert all(
-        e.label == e.class_name for e in draw(images, 0, condition, names=[]).exposures.values()
+        e.label == e.class_name for e in draw(material, 0, condition, names=[]).exposures.values()
     )
 
 
@@ -96,13 +98,13 @@ def test_classes_can_keep_their_names_and_curricula_can_be_listed(images):
         ({"catch_trials_per_task": 10}, "need 43 views of solids"),
     ],
 )
-def test_a_design_that_could_not_run_is_refused_with_its_cause(images, settings, cause):
+def test_a_design_that_could_not_run_is_refused_with_its_cause(material, settings, cause):
     with pytest.raises(ValueError, match=cause):
-        paradigm.conditions(Settings(**settings), images)
+        paradigm.conditions(Settings(**settings), material)
 
 
-def test_scores_average_over_classes_and_skip_flagged_catch_and_practice_trials(images):
-    plan = draw(images)
+def test_scores_average_over_classes_and_skip_flagged_catch_and_practice_trials(material):
+    plan = draw(material)
     fa1_in_task_2 = [i for i, t in enumerate(plan.trials) if (t.task, t.true_class) == (2, "fa1")]
     answers = [
         Answer(index, trial.true_class == "fa1", index in fa1_in_task_2[:8])
@@ -112,7 +114,7 @@ def test_scores_average_over_classes_and_skip_flagged_catch_and_practice_trials(
     assert paradigm.score(plan, answers) == [(1, 0.5, 0.5, 20, 0), (2, 1 / 3, 0.5, 22, 8)]
 
 
-def test_a_class_with_no_usable_trial_leaves_no_score(images):
-    plan = draw(images)
+def test_a_class_with_no_usable_trial_leaves_no_score(material):
+    plan = draw(material)
     answers = [Answer(i, True, t.true_class == "fb1") for i, t in enumerate(plan.trials)]
     assert paradigm.score(plan, answers)[1] == (2, None, 1, 20, 10)

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from jobs.models import Job
-from stimuli import images
 from stimuli.blender import process
+from stimuli.files import DamagedFile, images
 from stimuli.fribbles import camera, catalogue
 from stimuli.models import Stimulus, StimulusSet
 from tests.support.processes import MANAGE, Process, manage, wait_until
@@ -77,7 +77,7 @@ def test_half_a_file_is_never_served_and_is_replaced(settings, tmp_path):
     settings.MEDIA_ROOT = tmp_path
     sha256 = images.store(b"a whole image")
     next(tmp_path.rglob("*.webp")).write_bytes(b"a wh")
-    with pytest.raises(images.DamagedImage):
+    with pytest.raises(DamagedFile):
         images.read(sha256)
     assert images.read(images.store(b"a whole image")) == b"a whole image"
 

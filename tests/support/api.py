@@ -7,7 +7,7 @@ from django.test import Client
 from django.utils import timezone
 
 from experiments.models import Participation
-from experiments.simulation import behave
+from experiments.simulation import behaviour_of
 
 
 def mturk(worker="A1WORKER", assignment="3ASSIGNMENT", **others):
@@ -57,9 +57,9 @@ class Visitor:
 
     def script(self):
         """Every record of a whole run."""
-        rng = np.random.default_rng(0)
-        person = self.study.paradigm.simulate_person(rng)
-        return [stamp(record) for record in behave(self.participation.plan, person, rng)]
+        person = self.participation
+        records = behaviour_of(person.design)(person.plan, np.random.default_rng(0))
+        return list(map(stamp, records))
 
     def send(self, records):
         return self.post("participation/records", {"window": self.window, "records": records})

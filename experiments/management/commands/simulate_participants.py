@@ -6,12 +6,13 @@ from rich.progress import track
 
 from experiments.management.arguments import study_named
 from experiments.simulation import SimulationError, Simulator
+from jobs import foreground
 
 MAX_COUNT = 100_000
 
 
 class Command(BaseCommand):
-    help = "Send simulated participants, who learn and forget, through a study's API."
+    help = "Send simulated participants through a study's API."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("study")
@@ -29,10 +30,13 @@ class Command(BaseCommand):
             raise CommandError("--seed cannot be negative.")
         if not 0 <= dropout <= 1:
             raise CommandError("--dropout must be from 0 to 1.")
+        found = study_named(study)
+        if job := found.current_design().unfinished_job:
+            foreground.run_with_progress_bar(job)
         console = Console()
         people = track(range(count), "Simulating", console=console, disable=not console.is_terminal)
         try:
-            simulator = Simulator(study_named(study), seed, url)
+            simulator = Simulator(found, seed, url)
             finished = sum(simulator.take_part(dropout) for _ in people)
         except SimulationError as error:
             raise CommandError(error) from error

@@ -3,10 +3,13 @@
 from experiments.paradigms import Paradigm
 
 from .conditions import conditions, facts
-from .learner import Learner
+from .learner import behave
 from .planning import draw_plan
 from .scoring import score
 from .settings import Settings
+from .starting import start
 from .texts import Texts
 
-paradigm = Paradigm(Settings, Texts, conditions, draw_plan, facts, score, Learner)
+paradigm = Paradigm(
+    Settings, Texts, start, conditions, draw_plan, facts, lambda *design: behave, score
+)

@@ -2,11 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 
-from experiments.paradigms.plans import Image
+from experiments.paradigms.material import Material
 
-from . import curricula
+from . import curricula, photographs
 from .settings import MAX_CLASSES, MAX_CURRICULA, Settings
 
 # Allowances for the estimate of a study's length. They are guesses, not measurements.
@@ -15,20 +14,15 @@ ANSWERING_S_PER_TRIAL = 2.5
 BETWEEN_TASKS_S = 10
 
 
-def conditions(settings: Settings, images: Sequence[Image]) -> list[str]:
-    available = sorted({image.class_name for image in images if image.role == "training"})
-    classes = settings.classes or available
+def conditions(settings: Settings, material: Material) -> list[str]:
+    classes = material.classes(settings.classes)
     for name in classes:
-        if name not in available:
-            raise ValueError(
-                f"The stimulus set has no class {name}. It has {', '.join(available)}."
-            )
         if "+" in name or ">" in name:
             raise ValueError(f"The class {name} cannot be in a curriculum: its name has + or >.")
     orders = _chosen(settings, classes) if settings.curricula else _all(settings, classes)
     if min(len(order[0]) for order in orders) < 2:
         raise ValueError("The first task needs two or more classes, or its test has no choice.")
-    _check_supplies(settings, orders, images)
+    _check_supplies(settings, orders, material)
     return list(map(curricula.write, orders))
 
 
@@ -71,7 +65,7 @@ def _chosen(settings: Settings, classes: list[str]) -> list[curricula.Curriculum
 
 
 def _check_supplies(
-    settings: Settings, orders: list[curricula.Curriculum], images: Sequence[Image]
+    settings: Settings, orders: list[curricula.Curriculum], material: Material
 ) -> None:
     tests_of_class: Counter[str] = Counter()
     for order in orders:
@@ -84,15 +78,17 @@ def _check_supplies(
             f"There are {len(tests_of_class)} classes but {len(settings.names)} names."
         )
 
+    images, is_slideshow = photographs.with_roles(settings, material), photographs.are_in(material)
     views = Counter(image.class_name for image in images if image.role == "test")
     instances = {image.instance: image.class_name for image in images if image.role == "training"}
     for name, tests in tests_of_class.items():
         if views[name] < (needed := tests * settings.test_trials_per_class):
             raise ValueError(
                 f"No view is shown twice, so {name} needs {needed} test views; "
-                f"it has {views[name]}."
+                f"it has {views[name]}{' beside its slideshow' if is_slideshow else ''}."
             )
-        if (count := list(instances.values()).count(name)) < settings.training_instances:
+        count = list(instances.values()).count(name)
+        if count < settings.training_instances and not is_slideshow:
             raise ValueError(f"{name} has only {count} training instances.")
     solids = sum(image.role == "solid" for image in images)
     needed = settings.practice_trials + max(map(len, orders)) * settings.catch_trials_per_task

@@ -4,12 +4,31 @@ Its numbers are plausible, not fitted to people. It exists to exercise a study a
 """
 
 import math
+from collections.abc import Iterator
 
 from numpy.random import Generator
 
-from experiments.paradigms.plans import PlannedTrial
+from experiments.paradigms import Record
+from experiments.paradigms.plans import Plan, PlannedTrial
 
 LAPSE_RATE = 0.02
+
+
+def behave(plan: Plan, rng: Generator) -> Iterator[Record]:
+    person = Learner(rng)
+    for task in sorted({trial.task for trial in plan.trials}):
+        for step, exposure in plan.exposures.items():
+            if exposure.task == task:
+                person.study(exposure.class_name, exposure.requested_ms)
+                yield {"kind": "exposure", "step": step, "duration_ms": exposure.requested_ms}
+        for step, question in plan.questions.items():
+            if question.task == task:
+                yield {"kind": question.kind, "step": step, "response": question.answer}
+        for index, trial in enumerate(plan.trials):
+            if trial.task == task:
+                response, rt_ms = person.answer(trial)
+                yield {"kind": "showing", "trial_index": index}
+                yield {"kind": "trial", "trial_index": index, "response": response, "rt_ms": rt_ms}
 
 
 class Learner:

@@ -1,25 +1,22 @@
 """Draws one participant's plan. frontend/src/curriculum/plan.ts describes what the page gets."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from numpy.random import Generator
 
-from experiments.paradigms.plans import Exposure, Image, Plan, PlannedTrial, Question
+from experiments.paradigms.material import Image, Material, deal, shuffled
+from experiments.paradigms.plans import Exposure, Plan, PlannedTrial, Question
 
-from . import curricula
+from . import curricula, photographs
 from .settings import Settings
 from .texts import FLASH_SHAPES, SOLIDS, Texts
 
-T = TypeVar("T")
-
 
 def draw_plan(
-    settings: Settings, texts: Texts, condition: str, images: Sequence[Image], rng: Generator
+    settings: Settings, texts: Texts, condition: str, turn: int, material: Material, rng: Generator
 ) -> Plan:
-    """`images` come in order of name, which is the order of a turntable's frames."""
-    return _Planner(settings, texts, curricula.parse(condition), images, rng).draw()
+    return _Planner(settings, texts, curricula.parse(condition), material, rng).draw()
 
 
 class _Planner:
@@ -28,28 +25,35 @@ class _Planner:
         settings: Settings,
         texts: Texts,
         curriculum: curricula.Curriculum,
-        images: Sequence[Image],
+        material: Material,
         rng: Generator,
     ) -> None:
+        images, self.is_slideshow = (
+            photographs.with_roles(settings, material),
+            photographs.are_in(material),
+        )
         self.settings, self.texts, self.images, self.rng = settings, texts, images, rng
         self.plan = Plan()
-        self.tasks = [self.shuffled(task) for task in curriculum]
+        self.tasks = [shuffled(task, rng) for task in curriculum]
         introduced = [name for task in self.tasks for name in task]
-        self.labels = dict(zip(introduced, settings.names or introduced, strict=False))
-        self.button_order = self.shuffled(introduced)
+        spaced = [name.replace("_", " ") for name in introduced]
+        real_names = spaced if len(set(spaced)) == len(spaced) else introduced
+        self.labels = dict(zip(introduced, settings.names or real_names, strict=False))
+        self.button_order = shuffled(introduced, rng)
         self.taught_in_task: dict[str, int] = {}
         self.unseen_views = {
-            name: self.deal([i for i in images if i.class_name == name and i.role == "test"])
+            name: deal([i for i in images if i.class_name == name and i.role == "test"], rng)
             for name in introduced
         }
-        self.unseen_solids = self.deal([image for image in images if image.role == "solid"])
-        self.solid_choices = dict(self.shuffled(texts.labels(SOLIDS).items()))
+        self.unseen_solids = deal([image for image in images if image.role == "solid"], rng)
+        self.solid_choices = dict(shuffled(texts.labels(SOLIDS).items(), rng))
 
     def draw(self) -> Plan:
         practice = itertools.islice(self.unseen_solids, self.settings.practice_trials)
         shown = {"turn_s", "flash_ms", "fixation_ms", "image_ms", "blank_ms", "image_height_px"}
         self.plan.page = {
             **self.settings.model_dump(include=shown),
+            "is_slideshow": self.is_slideshow,
             "practice": self.block(0, list(practice)),
             "tasks": [self.task(number, new) for number, new in enumerate(self.tasks, start=1)],
         }
@@ -65,13 +69,15 @@ class _Planner:
             "number": number,
             "training": training,
             "flash": self.flash(number, training) if self.settings.flash_ms else None,
-            "test": self.block(number, self.shuffled(shown)),
+            "test": self.block(number, shuffled(shown, self.rng)),
         }
 
     def training(self, task: int, class_name: str) -> dict[str, Any]:
         frames = [i for i in self.images if i.class_name == class_name and i.role == "training"]
         instances = sorted({frame.instance for frame in frames})[: self.settings.training_instances]
         turntables = [[frame for frame in frames if frame.instance == name] for name in instances]
+        if self.is_slideshow:
+            turntables = [frames]
         step = f"training-{len(self.plan.exposures) + 1}"
         label, duration_ms = self.labels[class_name], self.settings.training_s * 1000
         self.plan.exposures[step] = Exposure(
@@ -87,7 +93,7 @@ class _Planner:
 
     def flash(self, task: int, training: list[dict[str, Any]]) -> dict[str, Any]:
         options = self.texts.labels(FLASH_SHAPES)
-        answer, during = self.shuffled(options)[0], self.shuffled(training)[0]
+        answer, during = shuffled(options, self.rng)[0], shuffled(training, self.rng)[0]
         step = f"flash-{task}"
         self.plan.questions[step] = Question(
             kind="flash_report", options=list(options), answer=answer, task=task
@@ -121,19 +127,3 @@ class _Planner:
             )
             self.plan.trials.append(trial)
         return {"bundle": self.plan.add_bundle(shown), "trials": trials}
-
-    def deal(self, views: list[Image]) -> Iterator[Image]:
-        """Each view once, taking the instances in turn so that every test samples them evenly."""
-        piles: dict[str, list[Image]] = {}
-        for view in self.shuffled(views):
-            piles.setdefault(view.instance, []).append(view)
-        return (
-            view
-            for layer in itertools.zip_longest(*piles.values())
-            for view in self.shuffled(layer)
-            if view is not None
-        )
-
-    def shuffled(self, items: Iterable[T]) -> list[T]:
-        listed = list(items)
-        return [listed[index] for index in self.rng.permutation(len(listed))]

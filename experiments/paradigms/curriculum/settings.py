@@ -43,9 +43,19 @@ class Settings(CommonSettings):
 
     training_s: float = Field(default=30, ge=0.1, le=600, title="Training per class (s)")
     training_instances: int = Field(
-        default=3, ge=1, le=6, description="They are shown side by side."
+        default=3, ge=1, le=6, description="Rendered objects turn side by side."
     )
     turn_s: float = Field(default=3, ge=1, le=60, title="One full turn (s)")
+    slideshow_images: int = Field(
+        default=10,
+        ge=1,
+        le=100,
+        description="Imported images are shown one after another, this many per class. The test "
+        "uses the others.",
+    )
+    split_seed: int = Field(
+        default=0, ge=0, lt=2**32, description="It picks the imported images for the slideshow."
+    )
     flash_ms: int = Field(
         default=500,
         ge=0,

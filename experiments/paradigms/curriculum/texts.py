@@ -41,6 +41,29 @@ make them easier to remember, and whether the same orders also help computers to
 
 The test was meant to be hard, so please do not worry if you often had to guess."""
 
+# What a study on imported images starts from instead.
+PHOTOGRAPH_WORDING = {
+    "page_title": "Learning from pictures",
+    "instructions": """\
+# What you will do
+
+You will learn to recognise {class_count} kinds of thing from pictures.
+
+There are {task_count} rounds, each with two parts:
+
+1. **Learn.** Watch pictures of a new kind for {training_s} seconds, and remember its name.
+2. **Test.** Look at a cross. A new picture then appears very briefly. Choose its kind from all \
+those you have met so far.
+
+If you are not sure, make your best guess. Please do not take notes or pictures.""",
+    "comprehension_questions": QUESTIONS.split("\n\n")[1],
+    "debrief": DEBRIEF.replace("families", "kinds"),
+    "test_intro": "# Test {task} of {task_count}\n\nThere are {trials} pictures to name. You will "
+    "not be told whether you are right.",
+    "training_caption": "{name}",
+    "test_question": "Which was it?",
+}
+
 
 class Texts(CommonTexts):
     sections: ClassVar[dict[str, str]] = {

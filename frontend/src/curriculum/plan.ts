@@ -28,6 +28,7 @@ export interface Plan {
   image_ms: number;
   blank_ms: number;
   image_height_px: number;
+  is_slideshow: boolean;
   practice: Block;
   tasks: Task[];
 }

@@ -88,7 +88,9 @@ class Builder {
   private turntable(training: Training, { flash }: Task) {
     const { session, plan } = this;
     const decode = async (images: Blob[]) => {
-      const frames = await Promise.all(images.map(decodeSquare));
+      const frames = await Promise.all(
+        images.map((image) => (plan.is_slideshow ? createImageBitmap(image) : decodeSquare(image))),
+      );
       return training.frame_counts.map((count) => frames.splice(0, count));
     };
     const trial: TurntableTrial = {
@@ -96,7 +98,9 @@ class Builder {
       caption_html: text("training_caption", { name: training.label }),
       duration_ms: training.duration_ms,
       already_ms: this.run.progress.exposure_ms[training.step] ?? 0,
-      turn_s: plan.turn_s,
+      // A slideshow is one slow turn of a turntable whose frames are the slides.
+      turn_s: plan.is_slideshow ? training.duration_ms / 1000 : plan.turn_s,
+      height_px: plan.is_slideshow ? plan.image_height_px : null,
       flash: flash?.during === training.step ? { ...flash, duration_ms: plan.flash_ms } : null,
       on_exposure: (duration_ms) =>
         session.note({ kind: "exposure", step: training.step, duration_ms }),

@@ -1,11 +1,12 @@
 import { type JsPsych, type JsPsychPlugin, ParameterType, type TrialType } from "jspsych";
 
-import { escape, find } from "../html";
+import { find } from "../html";
 import type { Answer } from "../payloads";
 import { nextPress, numberKeyIndex } from "../presses";
 import { type Durations, nextFrame, type Phase, present } from "../timing/frames";
 import { PaintClock } from "../timing/paint-clock";
 import { timesHidden } from "../timing/visibility";
+import { choiceButtons, tidy } from "./pictures";
 
 export interface TimedImageTrial extends Durations {
   /** Must resolve to a wholly decoded image. Nothing is shown until it does. */
@@ -89,16 +90,8 @@ export class TimedImagePlugin implements JsPsychPlugin<typeof info> {
   }
 }
 
-function tidy(value: number): number {
-  return Math.round(value * 100) / 100;
-}
-
 /** Every phase is laid out and the image drawn beforehand, so a change of phase costs little. */
 function buildStage(display: HTMLElement, trial: TimedImageTrial, image: ImageBitmap): HTMLElement {
-  const buttons = trial.choices.map((label, index) => {
-    const key = index < 10 ? `<kbd aria-hidden="true">${(index + 1) % 10}</kbd>` : "";
-    return `<button type="button" class="jspsych-btn"><span>${escape(label)}</span>${key}</button>`;
-  });
   display.innerHTML = `
     <div class="stage" data-phase="start">
       <div class="start">
@@ -107,7 +100,7 @@ function buildStage(display: HTMLElement, trial: TimedImageTrial, image: ImageBi
       </div>
       <div class="fixation"></div>
       <canvas class="image" width="${image.width}" height="${image.height}"></canvas>
-      <div class="choice"><p>${trial.question_html}</p><div>${buttons.join("")}</div></div>
+      <div class="choice"><p>${trial.question_html}</p><div>${choiceButtons(trial.choices)}</div></div>
     </div>`;
   const canvas = find(display, "canvas", HTMLCanvasElement);
   canvas.style.height = `${trial.image_height_px}px`;

@@ -24,6 +24,8 @@ export interface TurntableTrial {
   /** Exposure before a reload, which counts towards the duration. */
   already_ms: number;
   turn_s: number;
+  /** Without one, frames show at their own size. */
+  height_px: number | null;
   flash: { shape: string; at_ms: number; duration_ms: number } | null;
   on_exposure: (durationMs: number) => void;
   on_flash: (durationMs: number) => void;
@@ -38,6 +40,7 @@ const info = {
     duration_ms: { type: ParameterType.FLOAT },
     already_ms: { type: ParameterType.FLOAT },
     turn_s: { type: ParameterType.FLOAT },
+    height_px: { type: ParameterType.INT, default: null },
     flash: { type: ParameterType.OBJECT, default: null },
     on_exposure: { type: ParameterType.FUNCTION },
     on_flash: { type: ParameterType.FUNCTION },
@@ -100,8 +103,10 @@ export class TurntablePlugin implements JsPsychPlugin<typeof info> {
 }
 
 function buildStage(display: HTMLElement, trial: TurntableTrial, objects: ImageBitmap[][]) {
+  const style = trial.height_px ? `height: ${trial.height_px}px` : "";
   const canvases = objects.map(
-    ([first]) => `<canvas width="${first?.width ?? 0}" height="${first?.height ?? 0}"></canvas>`,
+    ([first]) =>
+      `<canvas width="${first?.width ?? 0}" height="${first?.height ?? 0}" style="${style}"></canvas>`,
   );
   display.innerHTML = `
     <div class="training">

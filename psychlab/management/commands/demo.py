@@ -1,8 +1,11 @@
+from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandParser
+from django.core.management import BaseCommand, CommandError, CommandParser
 
 from psychlab import demo, serving
+from stimuli import features
+from stimuli.intake.faults import BadInput
 
 
 class Command(BaseCommand):
@@ -11,11 +14,17 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         serving.add_arguments(parser)
         parser.add_argument("--no-serve", action="store_true", help="set up, then stop")
+        parser.add_argument("--weights", type=Path, metavar="FILE", help="ResNet-18's, if offline")
 
-    def handle(self, *, host: str, port: int, no_serve: bool, **options: Any) -> None:
+    def handle(
+        self, *, host: str, port: int, no_serve: bool, weights: Path | None, **options: Any
+    ) -> None:
         if not no_serve:
             serving.require_free_port(host, port)
-        password = demo.set_up()
+        try:
+            password = demo.set_up(features.read_weights(weights))
+        except BadInput as error:
+            raise CommandError(error) from error
         links = demo.describe(serving.base_url(port), password)
         if no_serve:
             self.stdout.write(f"{links}\nThese links work once the `serve` command is running.")

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 import pydantic
@@ -8,33 +9,38 @@ from jobs import foreground
 from stimuli import rendering
 from stimuli.blender.process import BlenderError, require_blender
 from stimuli.fribbles.catalogue import Recipe
+from stimuli.intake.faults import BadInput
 from stimuli.model_forms import describe_errors
 from stimuli.models import StimulusSet
 
 
 class Command(BaseCommand):
-    help = "Render a set of Fribbles with Blender. Run it again to resume an interrupted render."
+    help = "Render Fribbles or your own meshes with Blender. Run it again to resume a render."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
         parser.add_argument("--preset", choices=["nod", "nod-full"], default="nod")
+        parser.add_argument("--meshes", type=Path, metavar="DIR", help="of OBJ or glTF files")
         parser.add_argument("--seed", type=int, default=0)
         parser.add_argument("--recolour", action="store_true", help="new colours per test view")
         parser.add_argument("--width", type=int, default=640, dest="width_px", metavar="PIXELS")
         parser.add_argument("--height", type=int, default=480, dest="height_px", metavar="PIXELS")
 
-    def handle(self, *, name: str, **options: Any) -> None:
+    def handle(self, *, name: str, meshes: Path | None, **options: Any) -> None:
         try:
             recipe = Recipe(**{field: options[field] for field in Recipe.model_fields})
             require_blender()
+            stored = rendering.store_meshes(meshes) if meshes else []
             stimulus_set = StimulusSet.objects.filter(name=name).first()
-            stimulus_set = stimulus_set or rendering.create_set(name, recipe, owner=None)
+            stimulus_set = stimulus_set or rendering.create_set(name, recipe, None, stored)
         except pydantic.ValidationError as error:
             raise CommandError(describe_errors(error)) from error
         except ValidationError as error:
             raise CommandError(f"{name!r} cannot be a name: {error.messages[0]}") from error
-        except BlenderError as error:
+        except (BlenderError, BadInput) as error:
             raise CommandError(error) from error
+        if stimulus_set.source == StimulusSet.Source.IMPORTED or stimulus_set.meshes != stored:
+            raise CommandError(f"The set {name!r} exists, and is of other objects.")
         if (existing := Recipe(**stimulus_set.recipe)) != recipe:
             raise CommandError(f"The set {name!r} exists with other options: {existing}.")
         foreground.run_with_progress_bar(rendering.start(stimulus_set))

@@ -1,0 +1,3 @@
+from . import teaching
+
+__all__ = ["teaching"]

@@ -1,0 +1,123 @@
+"""Teaching simulations, and a teaching study's results.
+
+Statistics and figures are imported by the views that need them, so that a server starts quickly.
+"""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Count, Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.urls import URLPattern, path
+
+from analysis import teaching_simulations
+from analysis.models import TeachingSimulation
+from analysis.teaching.options import Options
+from experiments.models import Participation, Study
+from experiments.teachers.parameters import Parameters
+from jobs import lifecycle
+from jobs.admin import refresh_while
+from jobs.ownership import OwnedAdmin
+from stimuli import features, model_forms
+
+from .forms import TeachingSimulationForm
+
+RESULTS_PAGE = "analysis_teaching_results"
+OWN_OPTIONS = [name for name in Options.model_fields if name not in Parameters.model_fields]
+
+
+@admin.register(TeachingSimulation)
+class TeachingSimulationAdmin(OwnedAdmin[TeachingSimulation]):
+    list_display = ["__str__", "progress", "owner", "created_at"]
+    list_select_related = ["job", "owner", "features__stimulus_set"]
+    form = type("Form", (TeachingSimulationForm,), model_forms.fields_for(Options))
+    fieldsets = [
+        (None, {"fields": ["stimulus_set", "features_name", *OWN_OPTIONS]}),
+        (
+            "The model of a learner",
+            {"fields": list(Parameters.model_fields), "classes": ["collapse"]},
+        ),
+    ]
+    actions = None
+
+    def get_urls(self) -> list[URLPattern]:
+        guarded = self.admin_site.admin_view
+        return [
+            path("<int:pk>/curves.<slug:suffix>", guarded(self.curves), name="analysis_curves"),
+            path("study/<int:pk>/", guarded(self.results), name=RESULTS_PAGE),
+            *super().get_urls(),
+        ]
+
+    def save_model(self, request: Any, obj: TeachingSimulation, form: Any, change: bool) -> None:
+        obj.owner, obj.features = request.user, features.saved(form.feature_set)
+        obj.save()
+        teaching_simulations.start(obj)
+
+    def response_add(self, request: HttpRequest, obj: TeachingSimulation, *_: Any) -> HttpResponse:
+        return redirect("admin:analysis_teachingsimulation_change", obj.pk)
+
+    def delete_model(self, request: HttpRequest, obj: TeachingSimulation) -> None:
+        if obj.job:
+            lifecycle.cancel(obj.job)
+        obj.delete()
+
+    @admin.display
+    def progress(self, simulation: TeachingSimulation) -> str:
+        return render_to_string("admin/jobs/progress.html", {"job": simulation.job})
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        if not object_id.isdecimal():
+            raise Http404
+        simulation = self.get_or_404(request, int(object_id))
+        context = {**self.admin_site.each_context(request), "title": str(simulation)}
+        context |= {"simulation": simulation, "job": simulation.job}
+        context["may_delete"] = self.has_delete_permission(request, simulation)
+        response = render(request, "admin/analysis/teaching_simulation.html", context)
+        return refresh_while(bool(simulation.job and simulation.job.is_unfinished), response)
+
+    def curves(self, request: HttpRequest, pk: int, suffix: str) -> HttpResponse:
+        from analysis.teaching import figures
+
+        simulation = self.get_or_404(request, pk)
+        if not (simulation.is_finished and suffix in ("csv", *figures.FORMATS)):
+            raise Http404
+        table = teaching_simulations.table(simulation)
+        if suffix == "csv":
+            return HttpResponse(table.to_csv(index=False), "text/csv")
+        return HttpResponse(
+            figures.encode(figures.error_curves(table), suffix), figures.FORMATS[suffix]
+        )
+
+    def results(self, request: HttpRequest, pk: int) -> HttpResponse:
+        from analysis import teaching_report
+
+        study_admin: Any = self.admin_site.get_model_admin(Study)
+        study = study_admin.get_or_404(request, pk)
+        mode = request.GET.get("mode", Participation.Mode.LIVE)
+        if (
+            study.paradigm.results_page != f"admin:{RESULTS_PAGE}"
+            or mode not in Participation.Mode.values
+        ):
+            raise Http404
+        begun = Count("participations", filter=Q(participations__mode=mode))
+        designs = list(study.designs.annotate(begun=begun).order_by("version"))
+        used = [design for design in designs if design.begun] or designs[-1:]
+        version = request.GET.get("version", str(used[-1].version))
+        shown = [design for design in used if version in ("all", str(design.version))]
+        if not shown:
+            raise Http404
+        context = {
+            **self.admin_site.each_context(request),
+            **teaching_report.context(study, shown, mode),
+            "title": "Results" if mode == Participation.Mode.LIVE else f"Results of {mode} runs",
+            "study": study,
+            "mode": mode,
+            "modes": sorted({"live", *study.participations.values_list("mode", flat=True)}),
+            "designs": used,
+            "version": version,
+        }
+        return render(request, "admin/analysis/teaching_results.html", context)

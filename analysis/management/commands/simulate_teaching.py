@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+from rich.console import Console
+from rich.progress import track
+
+from analysis.management import arguments
+from analysis.teaching import curves, feature_files, figures
+from analysis.teaching.options import Options
+
+
+class Command(BaseCommand):
+    help = "Write each teacher's expected error on simulated learners, and a figure of it."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        arguments.add_teaching(parser)
+        add = parser.add_argument
+        add("--learners", type=int, help="for each kind of hypothesis space; 120 by default")
+        add("--max-size", type=int, help="10 by default")
+        add("--teacher", dest="teachers", nargs="+", action="extend", help="all by default")
+        add("--hypothesis-space", dest="hypothesis_spaces", nargs="+", action="extend")
+        add("--active-model", choices=["released", "printed"], help="released by default")
+        add(
+            "--figure",
+            type=Path,
+            metavar="FILE",
+            help="SVG, PDF or PNG; by default beside the output",
+        )
+
+    def handle(self, *, features: Path, output: Path, figure: Path | None, **options: Any) -> None:
+        figure = figure or output.parent / f"{output.stem}-figure.svg"
+        if (format_name := figure.suffix.lower()[1:]) not in figures.FORMATS:
+            raise CommandError(f"The figure's name must end in {', '.join(figures.FORMATS)}.")
+        with arguments.explaining_errors():
+            _, examples = feature_files.read(features)
+            given = {
+                k: v for k, v in options.items() if k in Options.model_fields and v is not None
+            }
+            chosen = Options(
+                target_class=feature_files.class_named(options["target"], examples), **given
+            )
+            for path in (output, figure):
+                arguments.check_output(path, features)
+            console = Console()
+            errors = track(
+                curves.every_learner(examples, chosen),
+                "Simulating",
+                chosen.learners,
+                console=console,
+                disable=not console.is_terminal,
+            )
+            table = curves.table(list(errors), chosen)
+            table.to_csv(output, index=False)
+            figure.write_bytes(figures.encode(figures.error_curves(table), format_name))
+        self.stdout.write(
+            f"Wrote {output} and {figure}, from {chosen.learners} simulated learners."
+        )

@@ -1,0 +1,1 @@
+"""Statistics. Plain: arrays and tables, and no Django."""

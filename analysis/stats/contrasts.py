@@ -1,0 +1,78 @@
+"""Means of groups of people and contrasts between them, allowing for sets that people share.
+
+People who were taught with one set are not independent, so the set is the unit: a jackknife leaves
+out one set at a time. Sets from one seed are left out together, which pairs them across groups.
+With equal numbers this is exactly the t test on the sets' means, paired or Welch's as fits.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+LEVEL = 0.95
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    # These are None where the data cannot say how uncertain the value is.
+    low: float | None = None
+    high: float | None = None
+    p_value: float | None = None
+    p_corrected: float | None = None
+
+
+class Group:
+    def __init__(self, values: Sequence[float], sets: Sequence[Hashable | None]) -> None:
+        """A person whose set is None shares it with nobody."""
+        self.count, self.mean = len(values), fmean(values)
+        # With one set there is no spread between sets to measure, so the claim is about that set.
+        self.has_one_set = len(set(sets)) == 1 and sets[0] is not None
+        self.is_paired = not self.has_one_set and None not in sets
+        units: dict[Hashable, list[float]] = defaultdict(list)
+        for person, (value, its_set) in enumerate(zip(values, sets, strict=True)):
+            units[its_set if self.is_paired else person].append(value)
+        scale = (1 - 1 / len(units)) ** 0.5
+        self.influences = {
+            unit: scale * (sum(own) - len(own) * self.mean) / (self.count - len(own))
+            for unit, own in units.items()
+            if len(units) > 1
+        }
+
+
+def estimate(weights: Mapping[Group, float]) -> Estimate:
+    """The weighted sum of the groups' means, with its interval and a test against zero."""
+    value = sum(weight * group.mean for group, weight in weights.items())
+    if not all(group.influences for group in weights):
+        return Estimate(value)
+    paired = [group for group in weights if group.is_paired]
+    variances, freedoms = [], []
+    for block in filter(None, [paired, *([group] for group in weights if not group.is_paired)]):
+        influences: dict[Hashable, float] = defaultdict(float)
+        for group in block:
+            for unit, influence in group.influences.items():
+                influences[unit] += weights[group] * influence
+        variances.append(sum(each**2 for each in influences.values()))
+        freedoms.append(min(len(group.influences) for group in block) - 1)
+    error = sum(variances) ** 0.5
+    # A few people who happen to agree exactly do not make an interval of no width.
+    if error < 1e-9:
+        return Estimate(value)
+    freedom = error**4 / sum(v**2 / f for v, f in zip(variances, freedoms, strict=True))
+    margin = error * float(stats.t.ppf((1 + LEVEL) / 2, freedom))
+    p_value = 2 * float(stats.t.sf(abs(value) / error, freedom))
+    return Estimate(value, value - margin, value + margin, p_value)
+
+
+def corrected(family: Mapping[str, Estimate]) -> dict[str, Estimate]:
+    """Holm's correction over those that have a test."""
+    p_values = {name: each.p_value for name, each in family.items() if each.p_value is not None}
+    adjusted = multipletests(list(p_values.values()), method="holm")[1] if p_values else []
+    return dict(family) | {
+        name: replace(family[name], p_corrected=float(p_value))
+        for name, p_value in zip(p_values, adjusted, strict=True)
+    }

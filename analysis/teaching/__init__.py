@@ -1,0 +1,1 @@
+"""Teachers judged on simulated learners. Plain: arrays and tables, and no Django."""

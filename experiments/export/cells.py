@@ -1,0 +1,26 @@
+"""How values are written into files that may be opened in a spreadsheet."""
+
+import re
+from datetime import UTC, datetime
+
+FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
+# A class may well be called -1 or +1, which is no formula.
+PLAIN_NUMBER = re.compile(r"[-+]\d+(\.\d+)?")
+
+
+def cell(value: object) -> object:
+    match value:
+        case bool():
+            return int(value)
+        case float():
+            return float(f"{value:.13g}")
+        case datetime():
+            return value.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        case str():
+            return as_text(value)
+    return value
+
+
+def as_text(value: str) -> str:
+    is_formula = FORMULA_START.match(value) and not PLAIN_NUMBER.fullmatch(value)
+    return f"'{value}" if is_formula else value

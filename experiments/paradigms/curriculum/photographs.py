@@ -1,0 +1,34 @@
+"""The curriculum experiment on a lab's own images, which come with no roles and do not turn."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from experiments.paradigms.material import Image, Material, shuffled
+
+from .settings import Settings
+
+
+def are_in(material: Material) -> bool:
+    return any(image.role == "either" for image in material.images)
+
+
+def with_roles(settings: Settings, material: Material) -> Sequence[Image]:
+    """Everyone trains on the same images. The rest of a group that they touch is never tested."""
+    if not are_in(material):
+        return material.images
+    classes = material.classes(settings.classes)
+    groups: dict[str, list[Image]] = {}
+    for image in material.examples:
+        if image.class_name in classes:
+            groups.setdefault(image.instance, []).append(image)
+    wanted, roles = dict.fromkeys(classes, settings.slideshow_images), {}
+    for group in shuffled(groups.values(), np.random.default_rng(settings.split_seed)):
+        is_for_training = any(wanted[image.class_name] for image in group)
+        for image in group:
+            if not is_for_training:
+                roles[image.id] = "test"
+            elif wanted[image.class_name]:
+                roles[image.id] = "training"
+                wanted[image.class_name] -= 1
+    return [image._replace(role=roles.get(image.id, image.role)) for image in material.images]

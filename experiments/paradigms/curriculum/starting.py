@@ -1,0 +1,40 @@
+"""The design that a new curriculum study starts from."""
+
+from experiments.paradigms import Start
+from experiments.paradigms.material import Material
+
+from . import photographs
+from .settings import Settings
+from .texts import PHOTOGRAPH_WORDING, Texts
+
+PAPER_CLASS_COUNT = 5
+
+
+def start(material: Material) -> Start:
+    """The paper's design on the first five classes, cut down to what the images allow."""
+    everything = material.classes()
+    classes = [name for name in everything if not {"+", ">"} & set(name)][:PAPER_CLASS_COUNT]
+    if len(classes) < 2:
+        classes = everything
+    task_sizes, notes = [2] + [1] * (len(classes) - 2), []
+    settings = Settings(classes=[] if classes == everything else classes, task_sizes=task_sizes)
+    if classes != everything:
+        notes.append(f"The study uses {len(classes)} of the {len(everything)} classes.")
+    if photographs.are_in(material):
+        fewest = min(sum(i.class_name == name for i in material.examples) for name in classes)
+        slides = min(settings.slideshow_images, max(fewest // 3, 1))
+        settings = settings.model_copy(update={"names": [], "slideshow_images": slides})
+    images = photographs.with_roles(settings, material)
+    views = min(sum((i.class_name, i.role) == (name, "test") for i in images) for name in classes)
+    instances = min(
+        len({i.instance for i in images if (i.class_name, i.role) == (name, "training")})
+        for name in classes
+    )
+    trials = min(settings.test_trials_per_class, max(views // len(task_sizes), 1))
+    if trials < settings.test_trials_per_class:
+        notes.append(f"The images allow only {trials} test trials per class.")
+    changes = {"test_trials_per_class": trials}
+    if not photographs.are_in(material):
+        changes["training_instances"] = min(settings.training_instances, instances)
+    texts = Texts(**PHOTOGRAPH_WORDING) if photographs.are_in(material) else Texts()
+    return Start(settings.model_copy(update=changes), texts, " ".join(notes))

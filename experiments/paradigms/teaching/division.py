@@ -1,0 +1,62 @@
+"""Which of a set's images a study uses, and which of those it tests on."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from experiments.paradigms.material import Image, Material, deal, shuffled
+from experiments.teachers.splitting import hold_out
+
+from .settings import Settings
+
+
+@dataclass(frozen=True)
+class Division:
+    images: list[Image]
+    # Each image's place among the material's examples.
+    rows: list[int]
+    teachable: list[Image]
+    test: list[Image]
+
+
+def split_generator(settings: Settings) -> Generator:
+    """Whatever starts from this makes the same split."""
+    return np.random.default_rng([settings.seed, 0])
+
+
+def divide(settings: Settings, material: Material) -> Division:
+    """Raises ValueError if too few images are held out for the test."""
+    classes, examples = material.classes(settings.classes), material.examples
+    rows = [row for row, image in enumerate(examples) if image.class_name in classes]
+    images, rng = [examples[row] for row in rows], split_generator(settings)
+    is_test = hold_out(
+        [image.class_name for image in images],
+        [image.instance for image in images],
+        settings.test_share,
+        rng,
+    )
+    test = []
+    for name, needed in _test_counts(settings, shuffled(sorted(set(classes)), rng)).items():
+        members = [place for place, image in enumerate(images) if image.class_name == name]
+        held = [images[place] for place in members if is_test[place]]
+        if len(held) < needed:
+            raise ValueError(
+                f"Too few images: the test needs {needed} of {name}, and only {len(held)} of its "
+                f"{len(members)} are held out. Add images, hold out a larger share, or have fewer "
+                "test trials."
+            )
+        test += list(deal(held, rng))[:needed]
+    teachable = [image for image, is_held in zip(images, is_test, strict=True) if not is_held]
+    return Division(images, rows, teachable, test)
+
+
+def _test_counts(settings: Settings, classes: list[str]) -> Counter[str]:
+    """Half for a target, or always answering no would score well."""
+    counts = Counter(
+        {settings.target_class: settings.test_trials // 2} if settings.target_class else {}
+    )
+    others = [name for name in classes if name != settings.target_class]
+    counts.update(others[i % len(others)] for i in range(settings.test_trials - counts.total()))
+    return counts

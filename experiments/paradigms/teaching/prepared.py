@@ -1,0 +1,18 @@
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class Prepared(BaseModel):
+    """What the teachers chose for a design. Images are given by name."""
+
+    test: list[str]
+    pool: list[str]
+    dropped_count: int
+    # The accuracy of h* on the held-out images, which says how well the features carry the classes.
+    rule_accuracy: float
+    # By teacher. Sets of the same number come from the same hypotheses.
+    sets: dict[str, list[list[str]]]
+    # The hash of the explanation of each image that may be shown with one.
+    explanations: dict[str, str]
+    explanation_source: Literal["supplied", "activation map"]

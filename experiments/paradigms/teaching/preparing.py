@@ -1,0 +1,104 @@
+"""Runs the teachers for a design."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from experiments.paradigms.material import Image, Material, Workbench
+from experiments.teachers import hypotheses, pools, selection
+from experiments.teachers.pools import Examples, Floats, Problem
+from stimuli.intake import pictures
+
+from .division import Division, divide, split_generator
+from .prepared import Prepared
+from .settings import Settings
+
+
+def pose(settings: Settings, division: Division, workbench: Workbench) -> Problem:
+    examples = examples_of(division.images, workbench.vectors[division.rows])
+    target = settings.target_class or None
+    return pools.pose(examples, target, split_generator(settings), settings.test_share)
+
+
+def examples_of(images: Sequence[Image], vectors: Floats) -> Examples:
+    classes, groups = [each.class_name for each in images], [each.instance for each in images]
+    return Examples(vectors, classes, groups)
+
+
+def prepare(settings: Settings, material: Material, workbench: Workbench) -> Prepared:
+    division = divide(settings, material)
+    problem = pose(settings, division, workbench)
+    pool = [division.images[row] for row in problem.pool.rows]
+    rows = [division.rows[row] for row in problem.pool.rows]
+    maps, entropies = explain(problem, rows, material, workbench)
+
+    teachers = list(dict.fromkeys(arm.teacher for arm in settings.arms))
+    sets: dict[str, list[list[str]]] = {teacher: [] for teacher in teachers}
+    for number in range(1, settings.teaching_sets + 1):
+        workbench.report(number - 1, settings.teaching_sets + 1)
+        rng = np.random.default_rng([settings.seed, number])
+        drawn = hypotheses.draw(problem, settings.hypothesis_space, rng)
+        lesson = selection.Lesson(drawn, settings, entropies)
+        for teacher in teachers:
+            rng = np.random.default_rng([settings.seed, number, 1])
+            chosen, _ = selection.select(teacher, lesson, settings.teaching_trials, rng)
+            sets[teacher].append([pool[place].name for place in chosen])
+    # It ran only so that too small a pool is refused here, and not when someone arrives.
+    sets.pop("random", None)
+
+    explained = {arm.teacher for arm in settings.arms if arm.explanations}
+    shown = {name for teacher in explained for each in sets.get(teacher, []) for name in each}
+    explanations = {}
+    for place, image in enumerate(pool):
+        if image.name in shown or "random" in explained:
+            workbench.report(settings.teaching_sets, settings.teaching_sets + 1)
+            if maps:
+                lit = pictures.spotlight(workbench.read_image(image.sha256), maps[place])
+                explanations[image.name] = workbench.store_image(lit)
+            elif image.explanation_sha256:
+                explanations[image.name] = image.explanation_sha256
+            else:
+                raise ValueError(f"{image.name} has no explanation, and the features have no maps.")
+    workbench.report(settings.teaching_sets + 1, settings.teaching_sets + 1)
+
+    scores = problem.targets @ problem.test.points.T
+    if settings.target_class:
+        is_right = scores[0] * problem.test.signs[0] > 0
+    else:
+        is_right = scores.argmax(axis=0) == problem.test.signs.argmax(axis=0)
+    return Prepared(
+        test=[image.name for image in division.test],
+        pool=[image.name for image in pool],
+        dropped_count=problem.dropped_count,
+        rule_accuracy=float(is_right.mean()),
+        sets=sets,
+        explanations=explanations,
+        explanation_source="activation map" if maps else "supplied",
+    )
+
+
+def explain(
+    problem: Problem, rows: Sequence[int], material: Material, workbench: Workbench
+) -> tuple[list[Floats], Floats]:
+    """The pool's activation maps, if they are to be used, and the entropy of each explanation.
+
+    The lab's own explanations come first, but the two kinds are never mixed.
+    """
+    examples = material.examples
+    supplied = np.array([examples[row].explanation_entropy for row in rows], float)
+    if not (material.has_maps and np.isnan(supplied).any()):
+        return [], supplied
+    maps = list(_activation_maps(problem, rows, workbench))
+    return maps, np.array([pictures.map_entropy(each) for each in maps])
+
+
+def _activation_maps(
+    problem: Problem, rows: Sequence[int], workbench: Workbench
+) -> Iterator[Floats]:
+    """Where h* finds its evidence for each example's true label. `rows` rise."""
+    weights, signs = problem.targets[:, :-1] / problem.feature_scales, problem.pool.signs
+    place_of = {row: place for place, row in enumerate(rows)}
+    for row, features in enumerate(workbench.maps()):
+        if (place := place_of.get(row)) is not None:
+            space = signs[:, place].argmax()
+            yield np.tensordot(signs[space, place] * weights[space], features.astype(float), 1)

@@ -1,0 +1,88 @@
+from typing import ClassVar
+
+from pydantic import Field
+
+from experiments.paradigms import comprehension
+from experiments.paradigms.texts import CONSENT, CommonTexts, Label, Markdown, Questions
+
+INSTRUCTIONS = """\
+# What you will do
+
+You will learn to tell similar pictures apart. There are two parts:
+
+1. **Learn.** You will see {teaching_trials} examples. Say what you think each one is, and we will \
+tell you the right answer. At first you will have to guess.
+2. **Test.** You will see {test_trials} new pictures, and will not be told whether you are right.
+
+Take as long as you need over each. If you are not sure, make your best guess. Please do not take \
+notes or pictures, or look anything up."""
+
+QUESTIONS = """\
+When will you be told the right answers?
+- [x] While I learn
+- [ ] During the test
+- [ ] Never
+
+What should you do in the test if you are not sure?
+- [ ] Reload the page
+- [ ] Look it up
+- [x] Make my best guess"""
+
+DEBRIEF = """\
+# What this study was about
+
+Different people were taught with different examples, some of them chosen by a computer. Some \
+could also look back at earlier examples, or were shown where to look. We want to know what helps \
+people to learn.
+
+The test was meant to be hard, so please do not worry if you often had to guess."""
+
+
+class Texts(CommonTexts):
+    sections: ClassVar[dict[str, str]] = {
+        **CommonTexts.sections,
+        "teaching_intro": "Texts: during the task",
+    }
+
+    page_title: Label = "Learning from examples"
+    consent: Markdown = Field(
+        default=CONSENT.replace(", some of them very briefly,", ""),
+        description=CommonTexts.model_fields["consent"].description,
+    )
+    instructions: Markdown = INSTRUCTIONS
+    comprehension_questions: Questions = Field(
+        default=QUESTIONS, description=f"{comprehension.FORMAT} Leave it empty for no check."
+    )
+    debrief: Markdown = DEBRIEF
+
+    teaching_intro: Markdown = (
+        "# Learn\n\nEach picture is one of these: {names}.\n\nAnswer with the mouse or with the "
+        "number keys."
+    )
+    review_intro: Markdown = (
+        "Between examples, you can look back at any that you have seen, as often as you like. You "
+        "cannot do that during the test."
+    )
+    explanation_intro: Markdown = (
+        "Each time we tell you the answer, a second picture shows where to look. Its brighter "
+        "parts matter most."
+    )
+    test_intro: Markdown = (
+        "# Test\n\nThere are {test_trials} new pictures. You will not be told whether you are "
+        "right."
+    )
+    question: Label = "Which is this?"
+    other_label: Label = Field(default="Not {name}", description="For all that is not the target.")
+    feedback_right: Label = "Right: {answer}"
+    feedback_wrong: Label = "Wrong. The answer is: {answer}"
+    explanation_caption: Label = "Where to look"
+    pool_heading: Label = "Your examples so far"
+    last_pool_heading: Label = "A last look before the test"
+    pool_hint: Label = (
+        "Click an example, or press its number, to enlarge it. Choose a second to compare the two."
+    )
+    close_hint: Label = "Click it again, or press Esc, to close it."
+    next_example_button: Label = "Next example"
+    to_test_button: Label = "Go on to the test"
+    teaching_label: Label = "Example {number} of {teaching_trials}"
+    test_label: Label = "Test · {number} of {test_trials}"

@@ -1,0 +1,38 @@
+"""The history pool: the examples that a participant has answered, until their test begins."""
+
+from pydantic import BaseModel
+
+from .models import Participation
+from .refusals import Refusal
+
+
+class Example(BaseModel):
+    trial_index: int
+    label: str
+
+
+class Pool(BaseModel):
+    examples: list[Example]
+
+
+def of(participation: Participation) -> Pool:
+    plan = participation.plan
+    if not plan.pool:
+        raise Refusal("no_pool", "This condition has no history pool.", 404)
+    require_before_test(participation)
+    answered = participation.trials.filter(index__in=plan.pool).order_by("index")
+    return Pool(
+        examples=[
+            Example(trial_index=index, label=plan.trials[index].true_label)
+            for index in answered.values_list("index", flat=True)
+        ]
+    )
+
+
+def require_before_test(participation: Participation) -> None:
+    first = participation.plan.first_test_index
+    if (
+        participation.events.filter(kind="showing", trial_index__gte=first).exists()
+        or participation.trials.filter(index__gte=first).exists()
+    ):
+        raise Refusal("pool_closed", "The examples cannot be seen once the test has begun.")

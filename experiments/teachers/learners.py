@@ -1,0 +1,116 @@
+"""How a learner's weights on her hypotheses change with what she sees. Weights are kept as logs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_expit, softmax
+
+from .hypotheses import Hypotheses
+from .parameters import Parameters
+from .pools import Floats, Indices
+
+# `active` is the model in ALTA's released code, and `printed` the one in its paper.
+Model = Literal["passive", "active", "printed"]
+Mask = NDArray[np.bool_] | bool
+TINY = np.finfo(float).tiny
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    hypotheses: Hypotheses
+    parameters: Parameters
+    model: Model = "passive"
+
+    def log_a(self, examples: Indices | None = None) -> Floats:
+        """(spaces, hypotheses, examples), for these examples of the pool or for all."""
+        pool = self.hypotheses.problem.pool
+        scaled = self.hypotheses.margins(pool if examples is None else pool.only(examples))
+        scaled *= self.parameters.alpha
+        is_spared = scaled > 0
+        # log σ, in the form that numpy computes several times faster than scipy's.
+        log_a = np.minimum(scaled, 0)
+        log_a -= np.log1p(np.exp(np.negative(np.abs(scaled, out=scaled), out=scaled), out=scaled))
+        if self.model != "printed":
+            log_a[is_spared] = 0
+        return log_a
+
+    def log_b(self, squared_distances: Floats, is_same_label: Mask) -> Floats:
+        beta = self.parameters.beta
+        if not self.parameters.uses_b:
+            return np.zeros_like(squared_distances)
+        if self.model != "printed":
+            return np.asarray(np.log(2) + log_expit(-beta * squared_distances))
+        scaled = beta * np.sqrt(squared_distances)
+        # 1 − 2σ(−z) is tanh(z/2), which keeps its digits when z is small.
+        across = np.log(np.maximum(np.tanh(scaled / 2), TINY))
+        return np.where(is_same_label, np.log(2) + log_expit(-scaled), across)
+
+    def log_c(self, earlier_looks: Indices) -> Floats:
+        gamma = self.parameters.gamma
+        gain = np.exp(-gamma * earlier_looks) - np.exp(-gamma * (earlier_looks + 1))
+        return np.asarray(np.log1p(-gain) * self.parameters.uses_c)
+
+    def study(self, sets: Sequence[Sequence[int]]) -> Floats:
+        """Her log weights, as (sets, spaces, hypotheses), after each set on its own."""
+        sizes = np.array([len(each) for each in sets])
+        is_shown = np.arange(sizes.max()) < sizes[:, None]
+        padded = np.zeros(is_shown.shape, np.int64)
+        padded[is_shown] = np.concatenate(sets)
+        if self.model == "passive":
+            shares = is_shown.astype(float)
+        else:
+            looking = Looking(self, padded)
+            for look in range(sizes.max() * self.parameters.eta):
+                looking.look(looking.best(is_shown), look < sizes * self.parameters.eta)
+            shares = looking.counts / self.parameters.eta
+        distinct, places = np.unique(padded, return_inverse=True)
+        log_a = self.log_a(distinct).transpose(2, 0, 1)[places.reshape(padded.shape)]
+        return np.asarray(np.einsum("se,sekh->skh", shares, log_a))
+
+
+class Looking:
+    """An active learner's looks at each of many sets of examples, all taken in step."""
+
+    def __init__(self, learner: Learner, sets: Indices) -> None:
+        self._learner, self._eta = learner, learner.parameters.eta
+        pool, errors = learner.hypotheses.problem.pool, learner.hypotheses.pool_errors
+        distinct, places = np.unique(sets, return_inverse=True)
+        log_a = learner.log_a(distinct).reshape(-1, len(distinct)).T
+        self._factors = np.exp(np.ascontiguousarray(log_a) / self._eta)[places.reshape(sets.shape)]
+
+        points, signs = pool.points[sets], pool.signs.T[sets]
+        products = points @ points.transpose(0, 2, 1)
+        norms = products.diagonal(axis1=1, axis2=2)
+        squared = np.maximum(norms[:, :, None] + norms[:, None] - 2 * products, 0)
+        self._log_b = learner.log_b(squared, (signs[:, :, None] == signs[:, None]).all(axis=-1))
+
+        self._rows = np.arange(len(sets))
+        self._previous_log_b = np.zeros(sets.shape)
+        # weight(h)·err(h), rescaled to add up to 1. The scale is kept as a log.
+        self._weighted_errors = np.tile(errors.ravel() / max(errors.sum(), TINY), (len(sets), 1))
+        self._log_steps = np.zeros(sets.shape)
+        self.log_remaining_error = np.zeros(len(sets))
+        self.counts = np.zeros(sets.shape, np.int64)
+
+    def best(self, is_on_offer: Mask = True) -> Indices:
+        """For each set, the place of the example that would leave Σ weight·err least."""
+        sums = (self._factors @ self._weighted_errors[:, :, None])[:, :, 0]
+        steering = (self._previous_log_b + self._learner.log_c(self.counts)) / self._eta
+        self._log_steps = np.log(np.maximum(sums, TINY)) + steering
+        return np.asarray(np.where(is_on_offer, self._log_steps, np.inf).argmin(axis=1))
+
+    def look(self, places: Indices, is_counted: Mask = True) -> None:
+        """Take a look that `best` has just weighed."""
+        self.log_remaining_error += self._log_steps[self._rows, places]
+        self._weighted_errors *= self._factors[self._rows, places]
+        self._weighted_errors /= np.maximum(self._weighted_errors.sum(axis=1, keepdims=True), TINY)
+        self._previous_log_b = self._log_b[self._rows, places]
+        self.counts[self._rows, places] += is_counted
+
+
+def expected_error(log_weights: Floats, errors: Floats) -> Floats:
+    """The posterior mean of `errors`, averaged over the spaces."""
+    return np.asarray((softmax(log_weights, axis=-1) * errors).sum(axis=-1).mean(axis=-1))

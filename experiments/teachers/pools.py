@@ -1,0 +1,105 @@
+"""Splits labelled examples into a teaching pool and a test set, and fits the target hypotheses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from sklearn.svm import LinearSVC
+
+from .splitting import TEST_SHARE, hold_out
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+# Examples times hypothesis spaces. At this size `refined` holds about 2 GB.
+MAX_POOL_CELLS = 250_000
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    features: Floats
+    classes: Sequence[str]
+    # Examples of one group, such as views of one object, stay on one side of the split.
+    groups: Sequence[str] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """Some of the examples, ready for linear hypotheses."""
+
+    rows: Indices
+    # Standardised on the pool, with a 1 appended.
+    points: Floats
+    classes: NDArray[np.str_]
+    # (spaces, examples): +1 for the space's own class and −1 for the rest.
+    signs: Floats
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def only(self, wanted: NDArray[np.bool_] | Indices) -> "Side":
+        return Side(
+            self.rows[wanted], self.points[wanted], self.classes[wanted], self.signs[:, wanted]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One class against the rest, or every class against the rest, in a space each."""
+
+    taught_classes: list[str]
+    pool: Side
+    test: Side
+    # (spaces, features + 1): h*, which is right about everything left in the pool.
+    targets: Floats
+    dropped_count: int
+    feature_scales: Floats
+
+
+def pose(
+    examples: Examples, target: str | None, rng: Generator, test_share: float = TEST_SHARE
+) -> Problem:
+    """With no `target`, all classes are taught. Raises ValueError if there is nothing to teach."""
+    classes = np.asarray(examples.classes, dtype=str)
+    names: list[str] = np.unique(classes).tolist()
+    if len(names) < 2:
+        raise ValueError(f"Teaching needs two or more classes, and there is only {names[0]!r}.")
+    if target is not None and target not in names:
+        raise ValueError(f"There is no class {target!r}. The classes are {', '.join(names[:30])}.")
+    taught = names if target is None else [target]
+    if len(taught) * len(classes) > MAX_POOL_CELLS:
+        raise ValueError(
+            f"{len(classes):,} examples times {len(taught):,} taught classes is past the limit of "
+            f"{MAX_POOL_CELLS:,}."
+        )
+
+    is_test = hold_out(examples.classes, examples.groups, test_share, rng)
+    known = examples.features[~is_test]
+    # Rounding gives a constant feature a tiny spread, which must not be blown up.
+    scales = np.where(np.ptp(known, axis=0) > 0, known.std(axis=0), np.inf)
+    points = np.column_stack(
+        [(examples.features - known.mean(axis=0)) / scales, [1] * len(classes)]
+    )
+    signs = np.where(classes == np.array(taught)[:, None], 1.0, -1.0)
+    everything = Side(np.arange(len(classes)), points, classes, signs)
+
+    candidates = everything.only(~is_test)
+    targets = np.array([fit(candidates.points, row) for row in candidates.signs])
+    pool = candidates.only((targets @ candidates.points.T * candidates.signs > 0).all(axis=0))
+    for name, row in zip(taught, pool.signs, strict=True):
+        if not ((row > 0).any() and (row < 0).any()):
+            raise ValueError(
+                f"The features cannot tell {name!r} from the rest: a linear rule gets every "
+                "example on one side wrong."
+            )
+    return Problem(
+        taught, pool, everything.only(is_test), targets, len(candidates) - len(pool), scales
+    )
+
+
+def fit(points: Floats, signs: Floats) -> Floats:
+    """A linear SVM. Its primal solver draws nothing at random."""
+    machine = LinearSVC(dual=False, fit_intercept=False).fit(points, signs)
+    return np.asarray(machine.coef_[0])

@@ -1,0 +1,86 @@
+from typing import Any
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+
+from stimuli import features, model_forms, uploads
+from stimuli.backbones import DEFAULT_BACKBONE
+from stimuli.fribbles.catalogue import Recipe
+from stimuli.intake import tables
+from stimuli.models import StimulusSet
+
+TABLE_KINDS = ".csv,.tsv,.txt,.xlsx"
+
+
+class RecipeForm(forms.ModelForm[StimulusSet]):
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        if recipe := model_forms.read(self, Recipe):
+            self.instance.recipe = recipe.model_dump()
+        return self.cleaned_data
+
+
+class LimitedFile(forms.FileField):
+    def __init__(
+        self, max_bytes: int, accept: str, *, required: bool = False, **options: Any
+    ) -> None:
+        attributes = {"accept": accept, "data-max-bytes": max_bytes}
+        super().__init__(widget=forms.FileInput(attributes), required=required, **options)
+        self.max_bytes = max_bytes
+
+    def validate(self, value: "UploadedFile[bytes] | None") -> None:
+        super().validate(value)
+        if value and (value.size or 0) > self.max_bytes:
+            raise forms.ValidationError(
+                f"This is past the limit of {self.max_bytes // 1024**3} GiB."
+            )
+
+
+class ImportForm(forms.ModelForm[StimulusSet]):
+    images = LimitedFile(
+        uploads.MAX_BYTES,
+        ".zip",
+        required=True,
+        help_text="A zip or a folder that holds a folder of images for each class.",
+    )
+    labels = LimitedFile(
+        tables.MAX_BYTES,
+        TABLE_KINDS,
+        help_text="Optional, in place of class folders. CSV or Excel, with the columns file and "
+        "label. Add a column group to keep pictures of one individual out of each other's tests.",
+    )
+    feature_table = LimitedFile(
+        tables.MAX_BYTES,
+        TABLE_KINDS,
+        label="Features",
+        help_text="Optional. The same columns, then one for each feature. Without it, a "
+        "pretrained network gives the features when a study needs them.",
+    )
+    explanations = LimitedFile(
+        uploads.MAX_BYTES,
+        ".zip",
+        help_text="Optional. Images with the same names, to show with the feedback.",
+    )
+    skips_unusable = forms.BooleanField(
+        required=False,
+        label="Skip unusable files",
+        help_text="Otherwise nothing is imported until all are mended. Either way each is named.",
+    )
+
+    class Meta:
+        model = StimulusSet
+        fields = ["name"]
+
+    def uploads(self) -> dict[str, "UploadedFile[bytes]"]:
+        return {k: v for k, v in self.cleaned_data.items() if isinstance(v, UploadedFile)}
+
+
+class BackboneForm(forms.Form):
+    backbone = forms.CharField(
+        max_length=100, initial=DEFAULT_BACKBONE, help_text="The name of any timm model."
+    )
+    weights = LimitedFile(
+        features.MAX_WEIGHTS_BYTES,
+        ".safetensors,.pth,.pt,.bin",
+        help_text="Optional. Without a file, the pretrained weights are downloaded.",
+    )

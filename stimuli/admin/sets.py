@@ -1,0 +1,154 @@
+from typing import Any
+
+from django import forms as django_forms
+from django.contrib import admin
+from django.contrib.admin.helpers import AdminForm
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
+from django.urls import URLPattern, path
+
+from jobs import lifecycle
+from jobs.admin import refresh_while
+from jobs.models import Job
+from jobs.ownership import OwnedAdmin, visible_to
+from stimuli import features, model_forms, rendering, uploads
+from stimuli.files import images
+from stimuli.fribbles.catalogue import Recipe
+from stimuli.models import StimulusSet
+
+from . import forms, sheets
+
+IMAGES_PER_PAGE = 360
+
+
+@admin.register(StimulusSet)
+class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
+    list_display = ["name", "source", "progress", "owner", "created_at"]
+    list_select_related = ["job", "owner"]
+    form = type("RecipeForm", (forms.RecipeForm,), model_forms.fields_for(Recipe))
+    fields = ["name", *Recipe.model_fields]
+    actions = None
+    change_list_template = "admin/stimuli/sets.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        guarded = self.admin_site.admin_view
+        return [
+            path("import/", guarded(self.upload), name="stimuli_import"),
+            path("import/<int:job_id>/", guarded(self.importing), name="stimuli_importing"),
+            path("<int:pk>/features/", guarded(self.add_features), name="stimuli_features"),
+            path("<int:pk>/images/", guarded(self.browse), name="stimuli_images"),
+            path(
+                "<int:pk>/images/<int:image_id>/", guarded(self.image, True), name="stimuli_image"
+            ),
+            *super().get_urls(),
+        ]
+
+    def save_model(self, request: HttpRequest, obj: StimulusSet, form: Any, change: bool) -> None:
+        obj.owner_id = request.user.pk
+        obj.save()
+        rendering.start(obj)
+
+    def response_add(self, request: HttpRequest, obj: StimulusSet, *_: Any) -> HttpResponse:
+        return redirect("admin:stimuli_stimulusset_change", obj.pk)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Images go with their set, and are too many to list."""
+        _, counts, _, protected = super().get_deleted_objects(objs, request)
+        return [str(each) for each in objs], counts, set(), protected
+
+    def delete_model(self, request: HttpRequest, obj: StimulusSet) -> None:
+        for job in filter(None, [obj.job, *(each.job for each in obj.feature_sets.all())]):
+            lifecycle.cancel(job)
+        obj.delete()
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        """A set cannot be edited, so its page is the contact sheet."""
+        if not object_id.isdecimal():
+            raise Http404
+        stimulus_set = self.get_or_404(request, int(object_id))
+        feature_sets = stimulus_set.feature_sets.select_related("job")
+        context = {
+            "rows": sheets.contact_sheet(stimulus_set),
+            "image_count": stimulus_set.stimuli.exclude(role="solid").count(),
+            "explanation_count": stimulus_set.stimuli.exclude(explanation_sha256="").count(),
+            "feature_sets": feature_sets,
+            "may_delete": self.has_delete_permission(request, stimulus_set),
+        }
+        jobs = [stimulus_set.job, *(each.job for each in feature_sets)]
+        response = self._page(request, "contact_sheet", stimulus_set, context)
+        return refresh_while(any(job and job.is_unfinished for job in jobs), response)
+
+    def upload(self, request: Any) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        form = forms.ImportForm(request.POST or None, request.FILES or None)
+        if form.is_valid():
+            name, skips = form.cleaned_data["name"], form.cleaned_data["skips_unusable"]
+            job = uploads.start(name, form.uploads(), skips, request.user)
+            return redirect("admin:stimuli_importing", job.pk)
+        return self._form_page(request, None, form, "Import images")
+
+    def importing(self, request: HttpRequest, job_id: int) -> HttpResponse:
+        jobs = visible_to(request.user, Job.objects.filter(kind="import_upload"))
+        job = get_object_or_404(jobs, pk=job_id)
+        if job.state == Job.State.DONE and (made := StimulusSet.objects.filter(job=job).first()):
+            return redirect("admin:stimuli_stimulusset_change", made.pk)
+        response = self._page(request, "importing", None, {"job": job, "title": job.title})
+        return refresh_while(job.is_unfinished, response)
+
+    def add_features(self, request: HttpRequest, pk: int) -> HttpResponse:
+        stimulus_set = self.get_or_404(request, pk, to_change=True)
+        if not stimulus_set.is_ready:
+            raise Http404
+        form = forms.BackboneForm(request.POST or None, request.FILES or None)
+        if form.is_valid():
+            backbone, weights = form.cleaned_data["backbone"], form.cleaned_data["weights"]
+            features.start(features.define(stimulus_set, backbone, weights and weights.read()))
+            return redirect("admin:stimuli_stimulusset_change", pk)
+        return self._form_page(request, stimulus_set, form, "Compute features")
+
+    def browse(self, request: HttpRequest, pk: int) -> HttpResponse:
+        stimulus_set = self.get_or_404(request, pk)
+        wanted = {k: request.GET[k] for k in ("class_name", "instance") if k in request.GET}
+        found = stimulus_set.stimuli.filter(**wanted).order_by("instance", "elevation_deg", "name")
+        page = Paginator(found, IMAGES_PER_PAGE).get_page(request.GET.get("page"))
+        context = {"page": page, "subtitle": ", ".join(wanted.values())}
+        return self._page(request, "images", stimulus_set, context)
+
+    def image(self, request: HttpRequest, pk: int, image_id: int) -> HttpResponse:
+        stimulus = get_object_or_404(self.get_or_404(request, pk).stimuli, pk=image_id)
+        sha256 = ("explanation" in request.GET and stimulus.explanation_sha256) or stimulus.sha256
+        headers = {"Cache-Control": "private, max-age=3600"}
+        return HttpResponse(images.read(sha256), "image/webp", headers=headers)
+
+    @admin.display
+    def progress(self, stimulus_set: StimulusSet) -> str:
+        if stimulus_set.is_ready:
+            return "Done"
+        return render_to_string("admin/jobs/progress.html", {"job": stimulus_set.job})
+
+    def _form_page(
+        self,
+        request: HttpRequest,
+        stimulus_set: StimulusSet | None,
+        form: django_forms.BaseForm,
+        title: str,
+    ) -> HttpResponse:
+        laid_out = AdminForm(form, [(None, {"fields": list(form.fields)})], {})  # type: ignore[arg-type]
+        return self._page(request, "form", stimulus_set, {"fieldsets": laid_out, "title": title})
+
+    def _page(
+        self,
+        request: HttpRequest,
+        name: str,
+        stimulus_set: StimulusSet | None,
+        context: dict[str, Any],
+    ) -> HttpResponse:
+        common = {"opts": self.opts, "set": stimulus_set, "title": f"Stimulus set {stimulus_set}"}
+        context = {**self.admin_site.each_context(request), **common, **context}
+        return render(request, f"admin/stimuli/{name}.html", context)

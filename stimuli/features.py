@@ -1,0 +1,147 @@
+"""A set's feature vectors. A backbone runs once, as a job that resumes where it stopped."""
+
+import importlib.util
+import io
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from numpy.typing import NDArray
+from PIL import Image
+
+from jobs import lifecycle
+from jobs.models import Job
+from jobs.running import Attempt
+
+from . import files
+from .backbones import DEFAULT_BACKBONE, BackboneError
+from .intake.faults import BadInput
+from .models import FeatureSet, StimulusSet
+
+IMAGES_PER_CHUNK = 256
+IMAGES_PER_BATCH = 16
+MAX_WEIGHTS_BYTES = 2 * 1024**3
+
+
+def find(stimulus_set: StimulusSet, name: str) -> FeatureSet:
+    """With no name, the set's first that has not failed. The default backbone's may be unsaved."""
+    known = list(stimulus_set.feature_sets.select_related("job"))
+    for each in known:
+        is_sound = each.is_ready or each.job is None or each.job.is_unfinished
+        if each.name.casefold() == name.casefold() or (not name and is_sound):
+            return each
+    if name.casefold() in ("", DEFAULT_BACKBONE):
+        default = FeatureSet(
+            stimulus_set=stimulus_set, name=DEFAULT_BACKBONE, backbone=DEFAULT_BACKBONE
+        )
+        return next((each for each in known if each.name == DEFAULT_BACKBONE), default)
+    offered = ", ".join(dict.fromkeys([*(each.name for each in known), DEFAULT_BACKBONE]))
+    raise BadInput(f"The set {stimulus_set} has no features named {name!r}. Use {offered}.")
+
+
+def saved(features: FeatureSet) -> FeatureSet:
+    return features if features.pk else define(features.stimulus_set, features.backbone)
+
+
+def define(stimulus_set: StimulusSet, backbone: str, weights: bytes | None = None) -> FeatureSet:
+    if not 0 < len(backbone) <= 100:
+        raise BadInput("A backbone's name has from 1 to 100 characters.")
+    sha256 = "" if weights is None else files.weights.store(weights)
+    return stimulus_set.feature_sets.get_or_create(
+        name=f"{backbone}@{sha256[:8]}" if sha256 else backbone,
+        defaults={"backbone": backbone, "weights_sha256": sha256},
+    )[0]
+
+
+def read_weights(path: Path | None) -> bytes | None:
+    if path is None:
+        return None
+    try:
+        if path.stat().st_size > MAX_WEIGHTS_BYTES:
+            raise BadInput(f"{path} is past the limit of {MAX_WEIGHTS_BYTES // 1024**3} GiB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def store_table(stimulus_set: StimulusSet, vectors: NDArray[np.float64]) -> FeatureSet:
+    chunks = [{"vectors": files.store_array(vectors), "maps": ""}]
+    return stimulus_set.feature_sets.create(name=FeatureSet.TABLE, chunks=chunks, is_ready=True)
+
+
+@transaction.atomic
+def start(features: FeatureSet) -> Job:
+    features.job = job = lifecycle.enqueue(
+        "extract_features",
+        {"features_id": features.pk},
+        key=f"features-{features.pk}",
+        title=f"Features of {features.stimulus_set} from {features}",
+        owner=features.stimulus_set.owner,
+    )
+    features.save(update_fields=["job"])
+    return job
+
+
+def extract(attempt: Attempt, features_id: int) -> FeatureSet:
+    """Any job that needs features calls this first. It costs nothing once they are there."""
+    features = FeatureSet.objects.get(pk=features_id)
+    if features.is_ready:
+        return features
+    examples, network = features.stimulus_set.examples(), _network(features)
+    for first in range(len(features.chunks) * IMAGES_PER_CHUNK, len(examples), IMAGES_PER_CHUNK):
+        described = []
+        for start in range(first, min(first + IMAGES_PER_CHUNK, len(examples)), IMAGES_PER_BATCH):
+            batch = examples[start : start + IMAGES_PER_BATCH]
+            pictures = [Image.open(io.BytesIO(files.images.read(each.sha256))) for each in batch]
+            described.append(network.describe(pictures))
+            attempt.report(start + len(batch), len(examples))
+        vectors, maps = zip(*described, strict=True)
+        features.chunks.append(
+            {
+                "vectors": files.store_array(np.concatenate(vectors)),
+                "maps": ""
+                if any(each is None for each in maps)
+                else files.store_array(np.concatenate(maps)),
+            }
+        )
+        features.is_ready = first + IMAGES_PER_CHUNK >= len(examples)
+        # Another job may be doing the same, and must not be set back once it has finished.
+        unfinished = FeatureSet.objects.filter(pk=features.pk, is_ready=False)
+        if not unfinished.update(chunks=features.chunks, is_ready=features.is_ready):
+            break
+    return FeatureSet.objects.get(pk=features_id)
+
+
+def vectors(features: FeatureSet) -> NDArray[np.float64]:
+    """A row for each of `StimulusSet.examples`."""
+    return np.concatenate(
+        [files.load_array(chunk["vectors"]) for chunk in features.chunks], dtype=float
+    )
+
+
+def maps(features: FeatureSet) -> Iterator[NDArray[np.float16]]:
+    """For each example, its features at each place, as (features, rows, columns)."""
+    for chunk in features.chunks:
+        yield from files.load_array(chunk["maps"])
+
+
+def _network(features: FeatureSet) -> Any:
+    if importlib.util.find_spec("timm") is None:
+        raise BackboneError(
+            "Features from a backbone need psychlab's `ml` extra. Install it, or import a table "
+            "of features with the images."
+        )
+    # Here, so that the web process never imports torch.
+    from .backbones.network import Network
+
+    if not features.weights_sha256:
+        return Network(features.backbone)
+    content = files.weights.read(features.weights_sha256)
+    # timm picks its reader by the suffix. A safetensors file has JSON after an 8-byte length.
+    suffix = ".safetensors" if content[8:9] == b"{" else ".pth"
+    with tempfile.TemporaryDirectory() as scratch:
+        (path := Path(scratch, f"weights{suffix}")).write_bytes(content)
+        return Network(features.backbone, path)

@@ -1,0 +1,206 @@
+"""The one reader of users' tables: CSV in any common dialect, and Excel workbooks."""
+
+import csv
+import io
+import itertools
+import math
+import re
+import unicodedata
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+import openpyxl
+from bs4.dammit import UnicodeDammit
+from numpy.typing import NDArray
+
+from .faults import BadInput
+
+MAX_BYTES = 1024**3
+MAX_COLUMNS = 10_000
+MAX_ROWS = 250_000
+MAX_TITLE_ROWS = 50
+SEPARATORS = ",;\t|"
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+# As in 1,234: it reads as a number with either decimal mark.
+AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+DIGIT_GROUPS = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
+}
+
+Row = tuple[int, list[str]]
+Rows = Callable[[], Iterator[Row]]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    # In lower case, with the columns that were asked for under their usual names.
+    header: list[str]
+    # Read afresh each time, since a large table's cells would take many times its size.
+    _rows: Rows
+    _header_line: int
+
+    def rows(self) -> Iterator[Row]:
+        """Each row that has anything in it, with its line number and one cell for each column."""
+        width, count = len(self.header), 0
+        for line, cells in self._rows():
+            if line <= self._header_line or not any(map(str.strip, cells)):
+                continue
+            if any(map(str.strip, cells[width:])):
+                raise self.fault(line, f"it has more cells than the header's {width}.")
+            if (count := count + 1) > MAX_ROWS:
+                raise BadInput(f"{self.name} is past the limit of {MAX_ROWS:,} rows.")
+            yield line, cells[:width] + [""] * (width - len(cells))
+
+    def texts(self, *columns: str) -> Iterator[Row]:
+        """The cells of these columns. Those of a column that the table lacks are empty."""
+        places = [self.header.index(name) if name in self.header else None for name in columns]
+        for line, cells in self.rows():
+            yield line, ["" if place is None else tidy(cells[place]) for place in places]
+
+    def numbers(self, places: Sequence[int]) -> NDArray[np.float64]:
+        mark = self._decimal_mark(places)
+        rows = (
+            [self._number(cells[place], mark, line, place) for place in places]
+            for line, cells in self.rows()
+        )
+        return np.fromiter(itertools.chain.from_iterable(rows), float).reshape(-1, len(places))
+
+    def fault(self, line: int, why: str) -> BadInput:
+        return BadInput(f"{self.name}, line {line}: {why}")
+
+    def _decimal_mark(self, places: Sequence[int]) -> str:
+        doubt = None
+        for line, cells in self.rows():
+            for cell in (_plain_digits(cells[place]) for place in places):
+                if AMBIGUOUS_NUMBER.fullmatch(cell):
+                    doubt = doubt or ((line, cell) if "," in cell else None)
+                elif marks := re.findall("[.,]", cell):
+                    # A mark that comes twice, as in 1.234.567, groups the digits.
+                    return marks[-1] if marks.count(marks[-1]) == 1 else ",."[marks[-1] == ","]
+        if doubt:
+            why = "its comma could mark decimals or thousands. Write it with a point, or without."
+            raise self.fault(doubt[0], f"{doubt[1]} is ambiguous: {why}")
+        return "."
+
+    def _number(self, cell: str, mark: str, line: int, place: int) -> float:
+        digits = cell if cell.isascii() and " " not in cell else _plain_digits(cell)
+        other = "," if mark == "." else "."
+        if DIGIT_GROUPS[mark].fullmatch(digits):
+            digits = re.sub(f"[{other}' ]", "", digits)
+        try:
+            if other not in digits and math.isfinite(value := float(digits.replace(",", "."))):
+                return value
+        except ValueError:
+            pass
+        what = f"has {cell[:30]!r}, not a number like 1{mark}5" if cell.strip() else "is empty"
+        raise self.fault(line, f"the column {self.header[place]!r} {what}.")
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(min(path.stat().st_size or MAX_BYTES, MAX_BYTES) + 1)
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read(
+    name: str, content: bytes, required: Sequence[str], synonyms: Mapping[str, str] = {}
+) -> Table:
+    """The header is the first row that has all the `required` columns."""
+    if len(content) > MAX_BYTES:
+        raise BadInput(f"{name} is past the limit of {MAX_BYTES // 1024**2:,} MiB for a table.")
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise BadInput(f"{name} is an old or locked Excel file. Save it as .xlsx or as CSV.")
+    is_workbook = content.startswith(b"PK\x03\x04")
+    tables = [
+        table
+        for rows in (_sheets(name, content) if is_workbook else _dialects(name, content))
+        if (table := _find_header(name, rows, required, synonyms))
+    ]
+    if not tables:
+        raise BadInput(f"{name} needs a header row with the columns {' and '.join(required)}.")
+    if is_workbook and len(tables) > 1:
+        raise BadInput(f"{name} has {len(tables)} sheets that could be the table. Keep only one.")
+    if next(tables[0].rows(), None) is None:
+        raise BadInput(f"{name} has a header and no rows.")
+    return tables[0]
+
+
+def _find_header(
+    name: str, rows: Rows, required: Sequence[str], synonyms: Mapping[str, str]
+) -> Table | None:
+    for line, cells in itertools.islice(rows(), MAX_TITLE_ROWS):
+        header = [tidy(cell).casefold() for cell in cells]
+        for synonym, usual in synonyms.items():
+            if usual not in header and synonym in header:
+                header[header.index(synonym)] = usual
+        if not set(required) <= set(header):
+            continue
+        while not header[-1]:
+            header.pop()
+        table = Table(name, header, rows, line)
+        if len(header) > MAX_COLUMNS:
+            raise table.fault(line, f"it is past the limit of {MAX_COLUMNS:,} columns.")
+        if repeated := [column for column in required if header.count(column) > 1]:
+            raise table.fault(line, f"there are two columns named {repeated[0]}.")
+        return table
+    return None
+
+
+def _dialects(name: str, content: bytes) -> list[Rows]:
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+    def rows(separator: str) -> Iterator[Row]:
+        lines = (match[0] for match in LINE.finditer(text))
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        try:
+            yield from ((reader.line_num, cells) for cells in reader)
+        except csv.Error as error:
+            raise BadInput(f"{name}, line {reader.line_num}: {error}.") from error
+
+    # A separator that the file does not use would make each long line one oversized cell.
+    return [partial(rows, separator) for separator in SEPARATORS if separator in text]
+
+
+def _sheets(name: str, content: bytes) -> list[Rows]:
+    faults = (zipfile.BadZipFile, KeyError, OSError, ParseError, ValueError)
+    damaged = BadInput(f"{name} is not a whole Excel workbook. Save it as .xlsx or as CSV.")
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            unpacked_bytes = sum(member.file_size for member in archive.infolist())
+        if unpacked_bytes <= MAX_BYTES:
+            workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    except faults as error:
+        raise damaged from error
+    if unpacked_bytes > MAX_BYTES:
+        raise BadInput(f"{name} unpacks past the limit of {MAX_BYTES // 1024**2:,} MiB.")
+
+    def rows(title: str) -> Iterator[Row]:
+        sheet = workbook[title]
+        # Some programs write a sheet's size wrongly, and openpyxl would believe it.
+        sheet.reset_dimensions()
+        try:
+            for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+                yield line, ["" if value is None else str(value) for value in values]
+        except faults as error:
+            raise damaged from error
+
+    return [
+        partial(rows, each.title) for each in workbook.worksheets if each.sheet_state == "visible"
+    ]
+
+
+def _plain_digits(cell: str) -> str:
+    return tidy(cell).replace("−", "-").replace("’", "'")

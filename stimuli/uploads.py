@@ -1,0 +1,76 @@
+"""An import from the admin. The files wait in storage until a worker has dealt with them."""
+
+import shutil
+import tempfile
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+
+from django.contrib.auth.models import User
+from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import UploadedFile
+
+from jobs import lifecycle
+from jobs.models import Job
+from jobs.running import Attempt
+
+from . import importing
+from .intake.faults import BadInput
+from .models import StimulusSet
+
+MAX_BYTES = 4 * 1024**3
+
+
+def start(
+    name: str, uploads: Mapping[str, "UploadedFile[bytes]"], skips_unusable: bool, owner: User
+) -> Job:
+    """`uploads` are keyed by the arguments of `import_set`."""
+    key = f"upload-{uuid.uuid4().hex}"
+    stored = {
+        argument: [default_storage.save(f"uploads/{key}-{argument}", upload), upload.name]
+        for argument, upload in uploads.items()
+    }
+    arguments = {"name": name, "stored": stored, "skips_unusable": skips_unusable}
+    return lifecycle.enqueue(
+        "import_upload", arguments, key=key, title=f"Import {name}", owner=owner
+    )
+
+
+def import_upload(
+    attempt: Attempt, name: str, stored: dict[str, list[str]], skips_unusable: bool
+) -> None:
+    try:
+        # A worker that died after making the set has only the tidying left.
+        if not StimulusSet.objects.filter(name=name, job=attempt.job).exists():
+            _import(attempt, name, stored, skips_unusable)
+    except BadInput:
+        _discard(stored)
+        raise
+    _discard(stored)
+
+
+def _import(attempt: Attempt, name: str, stored: dict[str, list[str]], skips: bool) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        given = {}
+        for argument, (path, own_name) in stored.items():
+            if not default_storage.exists(path):
+                raise BadInput("A refused upload is not kept. Upload the mended files.")
+            given[argument] = importing.Given(Path(scratch, argument), own_name)
+            with default_storage.open(path) as source, given[argument].path.open("wb") as copy:
+                shutil.copyfileobj(source, copy)
+        importing.import_set(
+            name,
+            given["images"],
+            labels=given.get("labels"),
+            feature_table=given.get("feature_table"),
+            explanations=given.get("explanations"),
+            skips_unusable=skips,
+            job=attempt.job,
+            report=attempt.report,
+        )
+
+
+def _discard(stored: dict[str, list[str]]) -> None:
+    """The originals still have their metadata, such as where they were taken."""
+    for path, _ in stored.values():
+        default_storage.delete(path)
