@@ -36,7 +36,7 @@ class Network:
             ) from error
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self._model: Any = model.eval().to(self.device).to(memory_format=torch.channels_last)
-        config = self._model.pretrained_cfg
+        config: Any = model.pretrained_cfg
         _, height, width = config["input_size"]
         self._size = width, height
         self._mean, self._std = (

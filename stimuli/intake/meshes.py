@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import trimesh
 
-from stimuli.fribbles.catalogue import Role
+from stimuli.fribbles.catalogue import Role, solids
 from stimuli.fribbles.meshes import Mesh, join, pack, rotation
 
 from . import sources, tables
@@ -44,10 +44,12 @@ def read_folder(folder: Path) -> list[Found]:
     if not 0 < len(files) <= MAX_MESHES:
         raise BadInput(f"{folder} has {len(files)} OBJ or glTF files, and needs 1 to {MAX_MESHES}.")
     classes: dict[str, dict[str, bytes]] = defaultdict(dict)
-    faults = []
+    faults, solid_names = [], {solid.name for solid in solids()}
     for file in files:
         name, is_in_folder = str(file.path.with_suffix("")), len(file.path.parts) > 1
         class_name = tables.tidy(file.path.parts[0] if is_in_folder else name.split("_")[0])
+        # A set also has solids, whose instances have plain names such as cube.
+        name = str(file.path) if name in solid_names else name
         try:
             if name in classes[class_name]:
                 raise BadInput("another mesh has the same name.")

@@ -1,6 +1,7 @@
 """Takes a study in a real browser, by what is on the screen, and remembers what it pressed."""
 
 import random
+import re
 
 from .processes import wait_until
 
@@ -9,6 +10,7 @@ READ_SCREEN = """() => {
   const notice = has("#notice")?.innerText;
   if (notice) return has("#notice h1") ? "notice: " + has("#notice h1").innerText : "waiting";
   if (has(".stage")) return has(".stage").dataset.phase;
+  if (has(".lesson")) return "lesson " + has(".lesson").dataset.phase;
   if (has(".training")) return "training";
   if (has("#task .scale")) return "rating";
   if (has("#task fieldset")) return "check";
@@ -18,6 +20,9 @@ READ_SCREEN = """() => {
 CONSENT = "page: Before you begin"
 DEBRIEF = "notice: What this study was about"
 FINISHED = "notice: You have finished"
+QUESTION, VERDICT, POOL = "lesson question", "lesson feedback", "lesson pool"
+RIGHT_ANSWERS = re.compile("Its shape|While I learn|Make my best guess")
+CHOICES = ":is(.choice, .lesson .controls) button"
 TROUBLE = "notice: Waiting for the server"
 
 
@@ -56,14 +61,12 @@ class Person:
     def act(self, screen):
         if screen == "start":
             self.start()
-        elif screen == "choice":
+        elif screen in ("choice", QUESTION):
             self.choose()
+        elif screen == POOL:
+            self.frame.locator(".lesson .jspsych-btn").click()
         elif screen == "check":
-            for label in (
-                self.frame.locator("label", has_text="Its shape")
-                .or_(self.frame.locator("label", has_text="Make my best guess"))
-                .all()
-            ):
+            for label in self.frame.locator("label", has_text=RIGHT_ANSWERS).all():
                 label.click()
             self.click("Continue")
         elif screen == "rating":
@@ -74,7 +77,7 @@ class Person:
             self.click("I agree to take part")
         elif screen == "page: Which shape flashed?":
             self.click("Star")
-        elif screen in ("feedback", DEBRIEF) or screen.startswith("page: "):
+        elif screen in ("feedback", VERDICT, DEBRIEF) or screen.startswith("page: "):
             self.click("Continue")
 
     def click(self, name):
@@ -84,7 +87,7 @@ class Person:
         self.click("Start")
 
     def choices(self):
-        return self.frame.locator(".choice button span").all_text_contents()
+        return self.frame.locator(f"{CHOICES} span").all_text_contents()
 
     def choose(self):
         """A random button, by key and by mouse in turn."""
@@ -94,7 +97,7 @@ class Person:
         if len(self.pressed) % 2:
             self.page.keyboard.press(f"Digit{index + 1}")
         else:
-            self.frame.locator(".choice button").nth(index).click()
+            self.frame.locator(CHOICES).nth(index).click()
 
     def code(self):
         return self.frame.locator(".code").inner_text()

@@ -1,0 +1,64 @@
+"""A lab's files, made up: each class is a colour, and its features a cluster."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from experiments.teachers.pools import Examples
+from stimuli import importing
+
+from .processes import ROOT
+
+COLOURS = {"ash": (200, 60, 60), "birch": (60, 200, 60), "cedar": (60, 60, 200)}
+PUBLIC_SETS = ROOT.parent / "shared/data/teaching"
+needs_public_sets = pytest.mark.skipif(
+    not PUBLIC_SETS.is_dir(), reason=f"The public image sets are not in {PUBLIC_SETS}."
+)
+
+
+def clusters(per_class=20, seed=0, width=4):
+    classes = np.repeat(list(COLOURS), per_class)
+    centres = np.repeat(3 * np.eye(len(COLOURS), width), per_class, axis=0)
+    return Examples(np.random.default_rng(seed).normal(centres), classes.tolist())
+
+
+def feature_table(per_class=20):
+    examples = clusters(per_class)
+    table = pd.DataFrame(examples.features).add_prefix("f").round(6)
+    table.insert(0, "label", examples.classes)
+    table.insert(0, "file", [f"{c}/{i % per_class}.png" for i, c in enumerate(examples.classes)])
+    return table
+
+
+def encoded(image, kind="PNG", **options):
+    image.save(content := io.BytesIO(), kind, **options)
+    return content.getvalue()
+
+
+def picture(colour, seed):
+    noise = np.random.default_rng(seed).integers(-50, 50, (4, 4, 3))
+    return encoded(Image.fromarray((noise + colour).astype(np.uint8)).resize((128, 128)))
+
+
+def write(folder, contents):
+    for name, content in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def lab_files(per_class=20, *, features=True, explanations=False):
+    table = feature_table(per_class)
+    contents = {row.file: picture(COLOURS[row.label], row.Index) for row in table.itertuples()}
+    if explanations:
+        contents |= {f"explanations/{f}": picture((128,) * 3, i) for i, f in enumerate(table.file)}
+    if features:
+        contents["features.csv"] = table.to_csv(index=False).encode()
+    return contents
+
+
+def import_folder(folder, name="trees", **options):
+    return importing.import_set(name, importing.Given(folder, folder.name), **options)
