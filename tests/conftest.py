@@ -5,9 +5,11 @@ import sqlite3
 
 import pytest
 from django.conf import settings
+from django.contrib.auth.models import Permission
 from hypothesis import settings as hypothesis_settings
 
 from stimuli.models import Stimulus, StimulusSet
+from tests.support.material import import_folder, lab_files, write
 from tests.support.processes import ROOT, manage
 from tests.support.studies import TINY, create_study
 
@@ -28,14 +30,9 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session")
 def demo_home():
     """A home made by the `demo` command. It is slow to make, so is kept until the code changes."""
-    sources = sorted(
-        [
-            *ROOT.glob("stimuli/[bf]*/*.py"),
-            ROOT / "stimuli/rendering.py",
-            *ROOT.glob("*/migrations/*.py"),
-        ]
-    )
-    sources += [ROOT / "psychlab/demo.py", *sorted(ROOT.glob("experiments/paradigms/**/texts.py"))]
+    patterns = ["stimuli/[bf]*/*.py", "stimuli/[fr]*.py", "*/migrations/*.py", "psychlab/demo.py"]
+    patterns += ["experiments/**/texts.py", "experiments/**/teach*/*.py"]
+    sources = sorted(path for pattern in patterns for path in ROOT.glob(pattern))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
     home = ROOT / "build/demo-homes" / digest
     if not home.exists():
@@ -60,6 +57,21 @@ def nod(db, rendered_rows):
         Stimulus(**{**row, "id": None, "stimulus_set_id": stimulus_set.pk}) for row in rendered_rows
     )
     return stimulus_set
+
+
+@pytest.fixture
+def trees(transactional_db, tmp_path):
+    """Three imported classes of 20 images, with a table of features and explanations."""
+    return import_folder(write(tmp_path / "trees", lab_files(explanations=True)))
+
+
+@pytest.fixture
+def colleague(django_user_model, client):
+    """Logged in, with every permission but a superuser's."""
+    user = django_user_model.objects.create_user("colleague", is_staff=True)
+    user.user_permissions.set(Permission.objects.exclude(content_type__app_label="auth"))
+    client.force_login(user)
+    return user
 
 
 @pytest.fixture

@@ -8,7 +8,10 @@ SpaceKind = Literal["random", "cluster-random"]
 class Parameters(BaseModel):
     """The model of a learner, with the paper's values."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # Defaults are validated, or γ = 1 and γ = 1.0 would hash as different settings.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True
+    )
 
     alpha: float = Field(
         default=0.5,

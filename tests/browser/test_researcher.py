@@ -2,17 +2,10 @@ import zipfile
 
 from experiments.models import Study
 from stimuli.models import Stimulus
+from tests.support.admin import log_in
 from tests.support.person import FINISHED, Person
 from tests.support.processes import wait_until
 from tests.support.studies import TINY, read_dataset
-
-
-def log_in(page, server, django_user_model):
-    django_user_model.objects.create_superuser("researcher", password="long enough")
-    page.goto(f"{server.url}/admin/")
-    page.get_by_label("Username").fill("researcher")
-    page.get_by_label("Password").fill("long enough")
-    page.get_by_role("button", name="Log in").click()
 
 
 def test_from_a_stimulus_set_to_downloaded_data(

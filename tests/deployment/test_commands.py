@@ -18,6 +18,9 @@ from tests.support.processes import environment, free_port, manage
             f"simulate_participants nod --count 1 --url http://127.0.0.1:{free_port()}",
             "Cannot reach",
         ),
+        ("import_stimuli own nowhere", "Cannot read nowhere"),
+        ("extract_features none", "The sets are: nod"),
+        ("select_examples --features README.md --output out", "needs a header row"),
         ("render_stimuli nod --seed 1", "exists with other options"),
         ("render_stimuli ../up", "cannot be a name"),
         ("render_stimuli new --seed -1", "seed"),
@@ -54,7 +57,7 @@ def test_a_second_demo_reuses_everything(demo_home):
     assert "Render" not in second
 
 
-def test_the_web_process_loads_no_blender(demo_home):
-    script = "import sys, psychlab.wsgi, psychlab.urls; print('bpy' in sys.modules)"
+def test_the_web_process_loads_neither_blender_nor_torch(demo_home):
+    script = "import sys, psychlab.wsgi, psychlab.urls; print({'bpy', 'torch'} & {*sys.modules})"
     env = environment(PSYCHLAB_HOME=demo_home)
-    assert subprocess.check_output([sys.executable, "-c", script], env=env) == b"False\n"
+    assert subprocess.check_output([sys.executable, "-c", script], env=env) == b"set()\n"

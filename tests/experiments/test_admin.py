@@ -6,30 +6,9 @@ from django.contrib.auth.models import Permission
 from experiments.models import Event, Study, Trial
 from jobs import lifecycle
 from stimuli.models import StimulusSet
+from tests.support.admin import STUDIES, save
 from tests.support.api import Visitor, mturk, stamp
 from tests.support.studies import THREE_CONDITIONS, create_study, let_time_pass
-
-STUDIES = "/admin/experiments/study"
-
-
-def form_data(client, study):
-    """What a browser would post for the study's page, untouched."""
-    form = client.get(f"{STUDIES}/{study.pk}/change/").context["adminform"].form
-    values = {field.name: field.value() for field in form}
-    data = {k: str(v).replace("\n", "\r\n") for k, v in values.items() if v is not False}
-    return data | {"recruitments-TOTAL_FORMS": 0, "recruitments-INITIAL_FORMS": 0}
-
-
-def save(client, study, **changes):
-    return client.post(f"{STUDIES}/{study.pk}/change/", form_data(client, study) | changes)
-
-
-@pytest.fixture
-def colleague(django_user_model, client):
-    user = django_user_model.objects.create_user("colleague", is_staff=True)
-    user.user_permissions.set(Permission.objects.exclude(content_type__app_label="auth"))
-    client.force_login(user)
-    return user
 
 
 def test_every_setting_and_text_has_a_field_and_saving_untouched_changes_nothing(

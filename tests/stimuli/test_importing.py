@@ -131,7 +131,7 @@ def test_every_unusable_file_is_named_and_nothing_is_left_half_made(tmp_path, se
     with pytest.raises(CommandError) as refusal:
         call_command("import_stimuli", "trees", folder)
     assert all(f"{name}: {why}" in str(refusal.value) for name, (_, why) in bad.items())
-    assert not (StimulusSet.objects.exists() or Stimulus.objects.exists())
+    assert (StimulusSet.objects.count(), Stimulus.objects.count()) == (0, 0)
     assert not settings.MEDIA_ROOT.exists()
 
     made = import_folder(folder, skips_unusable=True)

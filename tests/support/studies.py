@@ -7,6 +7,9 @@ from django.db.models import F
 from experiments import designs
 from experiments.export import dataset
 from experiments.models import Study
+from jobs import running
+
+from .processes import wait_until
 
 # One task of two classes: 1 practice trial, then 4 test trials and a catch trial.
 TINY = {
@@ -25,11 +28,24 @@ THREE_CONDITIONS = TINY | {"classes": ["fa1", "fb1", "fc1"], "task_sizes": [2, 1
 def create_study(stimulus_set, settings=None, texts=None, **fields):
     study = Study.objects.create(**{"slug": "shapes", "title": "Shapes", "state": "open", **fields})
     paradigm = study.paradigm
-    designs.save(
+    design = designs.save(
         study, stimulus_set, paradigm.Settings(**settings or {}), paradigm.Texts(**texts or {})
     )
+    if design.unfinished_job:
+        running.run(design.unfinished_job.pk)
+        # A server's worker may have got there first.
+        wait_until(lambda: study.current_design().is_ready)
     study.recruitments.create(name="mturk", recruiter="mturk")
     return study
+
+
+def teaching_study(stimulus_set, *conditions, slug="trees", places=4, **settings):
+    """Short, and by default with the paper's conditions."""
+    settings = {"target_class": "ash", "teaching_trials": 4, "test_trials": 4} | settings
+    if conditions:
+        settings |= {"design": "listed", "conditions": conditions}
+    fields = {"slug": slug, "paradigm_name": "teaching", "places_per_condition": places}
+    return create_study(stimulus_set, {"blank_ms": 0} | settings, **fields)
 
 
 def let_time_pass(participations, **duration):

@@ -1,0 +1,142 @@
+"""A lab's images, from their import through the admin and Chromium to an export."""
+
+import shutil
+
+import pytest
+
+from experiments.models import Study
+from stimuli.models import StimulusSet
+from tests.support.admin import log_in
+from tests.support.material import PUBLIC_SETS, lab_files, needs_public_sets, write
+from tests.support.person import FINISHED, POOL, Person
+from tests.support.processes import Server, manage
+from tests.support.studies import read_dataset
+
+
+@pytest.fixture
+def server(transactional_db):
+    """One for each test, since its cache of content types would outlive the emptied database."""
+    with Server() as running:
+        yield running
+
+
+@pytest.fixture
+def admin(new_page, server, django_user_model):
+    log_in(page := new_page(), server, django_user_model)
+    return page
+
+
+def open_study(admin, server, paradigm, **settings):
+    admin.goto(f"{server.url}/admin/stimuli/stimulusset/{StimulusSet.objects.get().pk}/change/")
+    admin.get_by_role("link", name="Create a study").click()
+    admin.get_by_label("Title").press_sequentially("Own")
+    admin.get_by_label("Paradigm").select_option(paradigm)
+    admin.get_by_role("button", name="Save", exact=True).click()
+    admin.wait_for_url("**/change/")
+    for section in admin.locator("fieldset summary").all():
+        section.click()
+    for name, value in settings.items():
+        admin.fill(f"[name=setting_{name}]", str(value))
+    admin.get_by_role("button", name="Save and continue editing").click()
+    if paradigm == "teaching":
+        admin.get_by_role("link", name="Teaching sets", exact=True).click()
+        admin.get_by_role("heading", name="alta+review").wait_for(timeout=60_000)
+        admin.goto(f"{server.url}/admin/experiments/study/{Study.objects.get().pk}/change/")
+    admin.get_by_role("button", name="Open").click()
+    admin.get_by_text("The study is open.").wait_for()
+
+
+def exported(slug, tmp_path, **env):
+    manage("export_results", slug, "--output", tmp_path / "out", **env)
+    return read_dataset(tmp_path / "out")
+
+
+def take_all_four_conditions(arrive):
+    people = []
+    for _ in range(4):
+        people.append(person := arrive())
+        person.go_until((POOL, "page: Test"))
+        if person.screen() == POOL:
+            person.page.keyboard.press("Digit1")
+        person.go_until(FINISHED).page.close()
+    return [label for person in people for label in person.pressed]
+
+
+@needs_public_sets
+@pytest.mark.parametrize(
+    ("folder", "target"), [("woodpecker", "Red_bellied_Woodpecker"), ("chinese-characters", "")]
+)
+def test_a_public_set_is_taught(admin, server, visit, tmp_path, folder, target):
+    manage("import_stimuli", folder, PUBLIC_SETS / folder)
+    open_study(admin, server, "teaching", target_class=target, blank_ms=0)
+    pressed = take_all_four_conditions(lambda: visit("/s/own/"))
+    tables = exported("own", tmp_path)
+    trials = tables["trials"]
+    assert list(trials.response_label) == pressed
+    assert list(trials.kind) == (["teach"] * 10 + ["test"] * 20) * 4
+    assert all((PUBLIC_SETS / folder / "images" / name).exists() for name in trials.stimulus)
+    assert set(trials.choice_count) == {2 if target else 3}
+    reviews = dict(tables["participants"][["teacher", "reviews"]].to_numpy())
+    assert reviews == {"random": 0, "strict": 0, "explain": 0, "alta": 1}
+
+
+@needs_public_sets
+def test_the_woodpeckers_are_a_curriculum_study(admin, server, visit, tmp_path):
+    manage("import_stimuli", "birds", PUBLIC_SETS / "woodpecker/images")
+    pace = {"training_s": 2, "fixation_ms": 100, "blank_ms": 0, "test_trials_per_class": 3}
+    open_study(admin, server, "curriculum", **pace)
+    person = visit("/s/own/").go_until("training")
+    slides, page = set(), person.page
+    read = "document.querySelector('.training canvas')?.toDataURL()"
+    person.wait_until(lambda: slides.add(page.evaluate(read)) or len(slides - {None}) > 3)
+    person.go_until(FINISHED)
+
+    tables = exported("own", tmp_path)
+    assert list(tables["trials"].response_label) == person.pressed
+    assert "Red headed Woodpecker" in set(tables["trials"].true_label)
+    assert list(tables["results"].task) == [1, 2]
+    plan = Study.objects.get().participations.get().plan
+    trained = {i for bundle in plan.bundles.values() if bundle.is_shared for i in bundle.image_ids}
+    assert trained
+    assert not trained & {trial.image_id for trial in plan.trials}
+
+
+def test_the_demo_serves_alta(demo_home, new_page, tmp_path):
+    home = shutil.copytree(demo_home, tmp_path / "home")
+    with Server(PSYCHLAB_HOME=home) as server:
+
+        def arrive():
+            (page := new_page()).goto(f"{server.url}/s/alta/")
+            return Person(page)
+
+        pressed = take_all_four_conditions(arrive)
+    trials = exported("alta", tmp_path, PSYCHLAB_HOME=home)["trials"]
+    assert list(trials.response_label) == pressed
+    assert set(trials.condition) == {"random", "strict", "explain+explanations", "alta+review"}
+    taught, tested = (set(trials.instance[trials.kind == kind]) for kind in ("teach", "test"))
+    assert not taught & tested
+
+
+def test_a_refused_zip_is_explained_and_the_mended_folder_uploads(
+    admin, server, tmp_path, settings
+):
+    folder = write(tmp_path / "Bäume", lab_files(3, features=False) | {"ash/bad.jpg": b"words"})
+
+    def upload(choose):
+        admin.goto(f"{server.url}/admin/stimuli/stimulusset/")
+        admin.get_by_role("link", name="Import images").click()
+        admin.get_by_label("Name").fill("trees")
+        choose()
+        admin.wait_for_function("() => document.querySelector('[name=images]').validity.valid")
+        admin.get_by_role("button", name="Import images").click()
+
+    archive = shutil.make_archive(tmp_path / "trees", "zip", folder)
+    upload(lambda: admin.set_input_files("[name=images]", archive))
+    admin.get_by_text("ash/bad.jpg: it is not an image").wait_for()
+    assert not StimulusSet.objects.exists()
+
+    (folder / "ash/bad.jpg").unlink()
+    upload(lambda: admin.locator("[webkitdirectory]").first.set_input_files(folder))
+    admin.get_by_text("9 images of 128 × 128 pixels").wait_for()
+    assert StimulusSet.objects.get().owner.username == "researcher"
+    assert list((settings.MEDIA_ROOT / "uploads").iterdir()) == []
