@@ -18,3 +18,45 @@ class TeachingSimulation(models.Model):
     def __str__(self) -> str:
         taught = self.options["target_class"] or "all classes"
         return f"Teaching {taught} from {self.features.stimulus_set}"
+
+
+class CurriculumWork(models.Model):
+    """What simulations and designer runs share. `analysis.curricula` gives the JSON its shape."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
+    title = models.CharField(max_length=200)
+    # A stimulus set's, if the examples come from one.
+    features = models.ForeignKey(FeatureSet, models.PROTECT, null=True, related_name="+")
+    origin = models.JSONField()
+    options = models.JSONField()
+    selection = models.JSONField()
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    # An entry for each source, once all have finished.
+    results = models.JSONField(null=True)
+    created_at = models.DateTimeField("created", auto_now_add=True)
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class CurriculumSimulation(CurriculumWork):
+    estimate = models.TextField()
+    # The hashes of each class's vectors, once they have been extracted.
+    vectors = models.JSONField(null=True)
+
+
+class DesignerRun(CurriculumWork):
+    pass
+
+
+class CachedArray(models.Model):
+    """Where a costly result is stored, under a hash of all that it was computed from."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    sha256 = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return self.key

@@ -11,6 +11,8 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -59,9 +61,11 @@ def speed(table: Path) -> None:
     command += ["--target", "malignant", "--learners", str(options.learners)]
     command += ["--output", str(table.with_name("curves.csv")), "--teacher", *PAPER_TEACHERS]
     environment = {**os.environ, "PSYCHLAB_HOME": str(table.with_name("home")), "DATABASE_URL": ""}
-    runs = {
+    runs: dict[str, tuple[Callable[[], object], int]] = {
         "literal transcription": (
-            lambda: [literal_learner(examples, options, n) for n in range(LITERAL_LEARNERS // 2)],
+            lambda: list(
+                map(partial(literal_learner, examples, options), range(LITERAL_LEARNERS // 2))
+            ),
             LITERAL_LEARNERS,
         ),
         "one process": (

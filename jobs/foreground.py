@@ -13,13 +13,17 @@ from . import polling
 from .models import Job
 
 
-def run(job: Job, on_progress: Callable[[Job], None] = lambda job: None) -> None:
+def run(
+    job: Job,
+    on_progress: Callable[[Job], None] = lambda job: None,
+    *,
+    workers: int = polling.RENDER_WORKERS,
+) -> None:
     """Return when the job has ended. Any other workers may share in its parts."""
     family = Job.objects.filter(Q(pk=job.pk) | Q(parent=job))
     shutdown = threading.Event()
     threads = [
-        threading.Thread(target=polling.work, args=[family, shutdown])
-        for _ in range(polling.RENDER_WORKERS)
+        threading.Thread(target=polling.work, args=[family, shutdown]) for _ in range(workers)
     ]
     for thread in threads:
         thread.start()
@@ -36,7 +40,7 @@ def run(job: Job, on_progress: Callable[[Job], None] = lambda job: None) -> None
             thread.join()
 
 
-def run_with_progress_bar(job: Job) -> None:
+def run_with_progress_bar(job: Job, *, workers: int = polling.RENDER_WORKERS) -> None:
     console = Console()
     columns = [
         progress.TextColumn("{task.description}", markup=False),
@@ -56,6 +60,6 @@ def run_with_progress_bar(job: Job) -> None:
                 tenths_logged.add(tenths)
                 console.print(bar.get_renderable())
 
-        run(job, show)
+        run(job, show, workers=workers)
     if job.state != Job.State.DONE:
         raise CommandError(f"{job.title}: {job.error or job.state}")

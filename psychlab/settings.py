@@ -84,6 +84,7 @@ DATABASES = {"default": {**database, "CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": T
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MEDIA_ROOT = HOME / "files"
+DATASETS_FOLDER: str = env.str("PSYCHLAB_DATASETS", "")
 STATIC_URL = "/static/"
 # Serving from the installed packages spares every install a collectstatic step.
 WHITENOISE_USE_FINDERS = True
@@ -115,6 +116,9 @@ JOB_KINDS = {
     "extract_features": ("stimuli.features.extract", "gpu"),
     "prepare_design": ("experiments.preparing.run", "gpu"),
     "simulate_teaching": ("analysis.teaching_simulations.run", "gpu"),
+    "simulate_curricula": ("analysis.curricula.simulations.run", "gpu"),
+    "simulate_chunk": ("analysis.curricula.simulations.run_chunk", "gpu"),
+    "design_curricula": ("analysis.curricula.designing.run", "gpu"),
 }
 JOB_SILENCE_LIMIT_S = env.float("PSYCHLAB_JOB_SILENCE_LIMIT_S", 30)
 REDIS_URL = env.str("REDIS_URL", "")

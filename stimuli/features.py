@@ -90,7 +90,10 @@ def extract(attempt: Attempt, features_id: int) -> FeatureSet:
     features = FeatureSet.objects.get(pk=features_id)
     if features.is_ready:
         return features
-    examples, network = features.stimulus_set.examples(), _network(features)
+    examples, network = (
+        features.stimulus_set.examples(),
+        network_of(features.backbone, features.weights_sha256),
+    )
     for first in range(len(features.chunks) * IMAGES_PER_CHUNK, len(examples), IMAGES_PER_CHUNK):
         described = []
         for start in range(first, min(first + IMAGES_PER_CHUNK, len(examples)), IMAGES_PER_BATCH):
@@ -128,20 +131,25 @@ def maps(features: FeatureSet) -> Iterator[NDArray[np.float16]]:
         yield from files.load_array(chunk["maps"])
 
 
-def _network(features: FeatureSet) -> Any:
+def require_torch() -> None:
     if importlib.util.find_spec("timm") is None:
         raise BackboneError(
-            "Features from a backbone need psychlab's `ml` extra. Install it, or import a table "
-            "of features with the images."
+            "Backbones and continual learners need psychlab's `ml` extra. Install it. Teachers "
+            "can instead use a table of features, imported with the images."
         )
+
+
+def network_of(backbone: str, weights_sha256: str = "", **options: Any) -> Any:
+    """A `Network`, which takes the options."""
+    require_torch()
     # Here, so that the web process never imports torch.
     from .backbones.network import Network
 
-    if not features.weights_sha256:
-        return Network(features.backbone)
-    content = files.weights.read(features.weights_sha256)
+    if not weights_sha256:
+        return Network(backbone, **options)
+    content = files.weights.read(weights_sha256)
     # timm picks its reader by the suffix. A safetensors file has JSON after an 8-byte length.
     suffix = ".safetensors" if content[8:9] == b"{" else ".pth"
     with tempfile.TemporaryDirectory() as scratch:
         (path := Path(scratch, f"weights{suffix}")).write_bytes(content)
-        return Network(features.backbone, path)
+        return Network(backbone, path, **options)

@@ -1,3 +1,3 @@
-from . import teaching
+from . import curricula, teaching
 
-__all__ = ["teaching"]
+__all__ = ["curricula", "teaching"]

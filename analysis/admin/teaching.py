@@ -22,7 +22,7 @@ from jobs.admin import refresh_while
 from jobs.ownership import OwnedAdmin
 from stimuli import features, model_forms
 
-from .forms import TeachingSimulationForm
+from .teaching_forms import TeachingSimulationForm
 
 RESULTS_PAGE = "analysis_teaching_results"
 OWN_OPTIONS = [name for name in Options.model_fields if name not in Parameters.model_fields]

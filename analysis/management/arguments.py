@@ -1,4 +1,4 @@
-"""What the teaching commands share."""
+"""What the commands share."""
 
 import contextlib
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ import pydantic
 from django.core.management import CommandError, CommandParser
 
 from experiments.teachers.parameters import Parameters
+from stimuli.backbones import BackboneError
 from stimuli.model_forms import describe_errors
 
 
@@ -24,12 +25,12 @@ def add_teaching(parser: CommandParser) -> None:
     add("--no-c", dest="uses_c", action="store_false", help="leave out the wearing off of looks")
 
 
-def check_output(output: Path, features: Path) -> None:
+def check_output(output: Path, given: Path | None) -> None:
     """Before the work, which may be long."""
     if output.is_dir():
         raise CommandError(f"{output} is a folder. Give the name of a file.")
-    if output.resolve() == features.resolve():
-        raise CommandError(f"The output would overwrite the features in {features}.")
+    if given and output.resolve() == given.resolve():
+        raise CommandError(f"The output would overwrite the input, {given}.")
     output.parent.mkdir(parents=True, exist_ok=True)
 
 
@@ -39,7 +40,7 @@ def explaining_errors() -> Iterator[None]:
         yield
     except pydantic.ValidationError as error:
         raise CommandError(describe_errors(error)) from error
-    except ValueError as error:
+    except (ValueError, BackboneError) as error:
         raise CommandError(error) from error
     except OSError as error:
         raise CommandError(f"Cannot write {error.filename}: {error.strerror}.") from error

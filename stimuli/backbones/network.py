@@ -1,6 +1,6 @@
 """A frozen timm model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,32 @@ from PIL import Image
 
 from . import BackboneError
 
+TRAINING_BATCH = 32
+TRAINING_RATE = 0.001
+
 
 class Network:
-    def __init__(self, name: str, weights: Path | None = None, device: str | None = None) -> None:
-        """With `weights` nothing is downloaded. By default it runs on the GPU if there is one."""
+    def __init__(
+        self,
+        name: str,
+        weights: Path | None = None,
+        device: str | None = None,
+        *,
+        size_px: int | None = None,
+        random_seed: int | None = None,
+    ) -> None:
+        """With `weights`, or a seed for random ones, nothing is downloaded.
+
+        By default it runs on the GPU if there is one. A model that takes images of only one size
+        ignores `size_px`.
+        """
         if not timm.is_model(name):
             raise BackboneError(f"timm has no model {name!r}.")
         try:
-            model = timm.create_model(name, pretrained=weights is None, num_classes=0)
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(random_seed or 0)
+                is_pretrained = weights is None and random_seed is None
+                model = timm.create_model(name, pretrained=is_pretrained, num_classes=0)
             if weights:
                 # The file's classifier is not needed, whatever classes it was trained on.
                 state = timm.models.load_state_dict(str(weights), weights_only=True)
@@ -38,6 +56,8 @@ class Network:
         self._model: Any = model.eval().to(self.device).to(memory_format=torch.channels_last)
         config: Any = model.pretrained_cfg
         _, height, width = config["input_size"]
+        if size_px and not config.get("fixed_input_size"):
+            height = width = size_px
         self._size = width, height
         self._mean, self._std = (
             torch.tensor(config[k], device=self.device) for k in ("mean", "std")
@@ -51,11 +71,7 @@ class Network:
 
         Images are resized and not cropped, so that a map covers all that a person sees.
         """
-        resized = [
-            each.convert("RGB").resize(self._size, Image.Resampling.BICUBIC) for each in images
-        ]
-        pixels = torch.from_numpy(np.array(resized)).to(self.device) / 255
-        maps = self._model.forward_features(((pixels - self._mean) / self._std).permute(0, 3, 1, 2))
+        maps = self._model.forward_features(self._inputs(images))
         vectors = self._model.forward_head(maps, pre_logits=True)
         is_averaged = (
             maps.ndim == 4
@@ -63,3 +79,50 @@ class Network:
             and torch.allclose(maps.mean((2, 3)), vectors, atol=1e-3)
         )
         return vectors.cpu().numpy(), maps.half().cpu().numpy() if is_averaged else None
+
+    @torch.inference_mode()
+    def describe_earlier(self, images: Sequence[Image.Image]) -> NDArray[np.float32]:
+        """The mean over places of the middle stage's features."""
+        if not hasattr(self._model, "forward_intermediates"):
+            raise BackboneError("timm does not give this backbone's earlier layers.")
+        stages = self._model.forward_intermediates(self._inputs(images), intermediates_only=True)
+        return np.asarray(stages[len(stages) // 2].mean((2, 3)).cpu())
+
+    def train(
+        self,
+        image_at: Callable[[int], Image.Image],
+        labels: NDArray[np.int64],
+        epochs: int,
+        report: Callable[[int, int], None],
+    ) -> None:
+        """Teach the whole network to classify the images, through a layer that is then dropped."""
+        rng, batch_count = np.random.default_rng(0), -(-len(labels) // TRAINING_BATCH)
+        width = self.describe([image_at(0)])[0].shape[1]
+        head = torch.nn.Linear(width, int(labels.max()) + 1, device=self.device)
+        for parameter in head.parameters():
+            torch.nn.init.zeros_(parameter)
+        optimizer = torch.optim.Adam([*self._model.parameters(), *head.parameters()], TRAINING_RATE)
+        batches = [
+            batch
+            for _ in range(epochs)
+            for batch in np.array_split(rng.permutation(len(labels)), batch_count)
+        ]
+        self._model.train()
+        for step, batch in enumerate(batches):
+            report(step, len(batches))
+            outputs = head(self._model(self._inputs(list(map(image_at, batch.tolist())))))
+            targets = torch.from_numpy(labels[batch]).to(self.device)
+            optimizer.zero_grad()
+            torch.autograd.backward(torch.nn.functional.cross_entropy(outputs, targets))
+            optimizer.step()
+        # After so few steps, batch normalisation's running means lag far behind the weights.
+        last_epoch = (self._inputs(list(map(image_at, b.tolist()))) for b in batches[-batch_count:])
+        torch.optim.swa_utils.update_bn(last_epoch, self._model)
+        self._model.eval()
+
+    def _inputs(self, images: Sequence[Image.Image]) -> torch.Tensor:
+        resized = [
+            each.convert("RGB").resize(self._size, Image.Resampling.BICUBIC) for each in images
+        ]
+        pixels = torch.from_numpy(np.array(resized)).to(self.device) / 255
+        return ((pixels - self._mean) / self._std).permute(0, 3, 1, 2)

@@ -28,6 +28,7 @@ SEPARATORS = ",;\t|"
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # As in 1,234: it reads as a number with either decimal mark.
 AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?")
 DIGIT_GROUPS = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
@@ -119,6 +120,16 @@ def read(
     name: str, content: bytes, required: Sequence[str], synonyms: Mapping[str, str] = {}
 ) -> Table:
     """The header is the first row that has all the `required` columns."""
+    find = partial(_find_header, required=required, synonyms=synonyms)
+    return _read(name, content, find, f"a header row with the columns {' and '.join(required)}")
+
+
+def read_square(name: str, content: bytes) -> Table:
+    """A table whose rows are named in its first column, with the same names as its columns."""
+    return _read(name, content, _find_square, "the same names in its first row and first column")
+
+
+def _read(name: str, content: bytes, find: Callable[[str, Rows], Table | None], need: str) -> Table:
     if len(content) > MAX_BYTES:
         raise BadInput(f"{name} is past the limit of {MAX_BYTES // 1024**2:,} MiB for a table.")
     if content.startswith(b"\xd0\xcf\x11\xe0"):
@@ -127,10 +138,10 @@ def read(
     tables = [
         table
         for rows in (_sheets(name, content) if is_workbook else _dialects(name, content))
-        if (table := _find_header(name, rows, required, synonyms))
+        if (table := find(name, rows))
     ]
     if not tables:
-        raise BadInput(f"{name} needs a header row with the columns {' and '.join(required)}.")
+        raise BadInput(f"{name} needs {need}.")
     if is_workbook and len(tables) > 1:
         raise BadInput(f"{name} has {len(tables)} sheets that could be the table. Keep only one.")
     if next(tables[0].rows(), None) is None:
@@ -148,15 +159,36 @@ def _find_header(
                 header[header.index(synonym)] = usual
         if not set(required) <= set(header):
             continue
-        while not header[-1]:
-            header.pop()
-        table = Table(name, header, rows, line)
-        if len(header) > MAX_COLUMNS:
-            raise table.fault(line, f"it is past the limit of {MAX_COLUMNS:,} columns.")
+        table = _table(name, header, rows, line)
         if repeated := [column for column in required if header.count(column) > 1]:
             raise table.fault(line, f"there are two columns named {repeated[0]}.")
         return table
     return None
+
+
+def _find_square(name: str, rows: Rows) -> Table | None:
+    filled = (
+        row for row in itertools.islice(rows(), MAX_TITLE_ROWS) if any(map(str.strip, row[1]))
+    )
+    for (line, cells), (_, below) in itertools.pairwise(filled):
+        header = [tidy(cell).casefold() for cell in cells]
+        # R's write.table leaves out the corner.
+        if header[0] and len(below) == len(header) + 1 and below[-1].strip():
+            header.insert(0, "")
+        first, names = tidy(below[0]).casefold(), [each for each in header[1:] if each]
+        # A number in the corner means that the table has no names at all.
+        if len(names) > 1 and first in names and not NUMBER.fullmatch(header[0]):
+            return _table(name, header, rows, line)
+    return None
+
+
+def _table(name: str, header: list[str], rows: Rows, line: int) -> Table:
+    while not header[-1]:
+        header.pop()
+    table = Table(name, header, rows, line)
+    if len(header) > MAX_COLUMNS:
+        raise table.fault(line, f"it is past the limit of {MAX_COLUMNS:,} columns.")
+    return table
 
 
 def _dialects(name: str, content: bytes) -> list[Rows]:

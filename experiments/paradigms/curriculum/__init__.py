@@ -11,5 +11,15 @@ from .starting import start
 from .texts import Texts
 
 paradigm = Paradigm(
-    Settings, Texts, start, conditions, draw_plan, facts, lambda *design: behave, score
+    Settings,
+    Texts,
+    start,
+    conditions,
+    draw_plan,
+    facts,
+    lambda *design: behave,
+    score,
+    factors={
+        "curriculum_group": "The curriculum's group in the design: best, worst or random, say."
+    },
 )

@@ -16,7 +16,11 @@ from .texts import FLASH_SHAPES, SOLIDS, Texts
 def draw_plan(
     settings: Settings, texts: Texts, condition: str, turn: int, material: Material, rng: Generator
 ) -> Plan:
-    return _Planner(settings, texts, curricula.parse(condition), material, rng).draw()
+    plan = _Planner(settings, texts, curricula.parse(condition), material, rng).draw()
+    listed = (curricula.write(curricula.parse(text)) for text in settings.curricula)
+    groups = dict(zip(listed, settings.curriculum_groups, strict=False))
+    plan.factors = {"curriculum_group": groups.get(condition)}
+    return plan
 
 
 class _Planner:

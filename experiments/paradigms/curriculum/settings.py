@@ -35,6 +35,13 @@ class Settings(CommonSettings):
         description="One to a line, as in fa1+fa2>fb1>fb3>fc1. They take the place of the task "
         "sizes. Leave it empty for every possible order.",
     )
+    curriculum_groups: list[Label] = Field(
+        default=[],
+        max_length=MAX_CURRICULA,
+        title="Their groups",
+        description="Optional. A line for each of those curricula, such as best or worst, for "
+        "the export.",
+    )
     names: list[Label] = Field(
         default=["Miller", "Jones", "Davis", "Wilson", "Brown"],
         description="One to a line. They are given in order of introduction, so that no name is "
@@ -80,6 +87,12 @@ class Settings(CommonSettings):
         if len({entry.casefold() for entry in entries}) < len(entries):
             raise ValueError("Each entry must be different.")
         return entries
+
+    @model_validator(mode="after")
+    def _groups_fit(self) -> Self:
+        if len(self.curriculum_groups) not in (0, len(self.curricula)):
+            raise ValueError("Give one group for each listed curriculum, or none at all.")
+        return self
 
     @model_validator(mode="after")
     def _image_fits(self) -> Self:

@@ -16,8 +16,15 @@ def start(material: Material) -> Start:
     classes = [name for name in everything if not {"+", ">"} & set(name)][:PAPER_CLASS_COUNT]
     if len(classes) < 2:
         classes = everything
-    task_sizes, notes = [2] + [1] * (len(classes) - 2), []
+    return start_with(material, classes, [2] + [1] * (len(classes) - 2))
+
+
+def start_with(material: Material, classes: list[str], task_sizes: list[int]) -> Start:
+    everything, notes = material.classes(), []
     settings = Settings(classes=[] if classes == everything else classes, task_sizes=task_sizes)
+    if len(classes) > len(settings.names) and not photographs.are_in(material):
+        settings = settings.model_copy(update={"names": []})
+        notes.append("The classes go by their real names until you give enough others.")
     if classes != everything:
         notes.append(f"The study uses {len(classes)} of the {len(everything)} classes.")
     if photographs.are_in(material):

@@ -1,0 +1,149 @@
+from typing import Any
+
+from django import forms
+
+from analysis.continual import distance_files, feature_files
+from analysis.continual.options import DesignerOptions, SimulationOptions, Training
+from analysis.curricula import designing, origins, simulations, studies
+from analysis.curricula.describing import Backbone
+from analysis.models import CurriculumWork
+from experiments.models import Study
+from experiments.paradigms.curriculum.settings import MAX_CURRICULA
+from jobs.ownership import visible_to
+from stimuli import features, model_forms
+from stimuli.admin.forms import TABLE_KINDS, LimitedFile
+from stimuli.backbones import DEFAULT_BACKBONE
+from stimuli.backbones.datasets import DATASETS
+from stimuli.intake import tables
+from stimuli.models import StimulusSet
+
+# The web process holds an upload's arrays in memory.
+MAX_FEATURES_BYTES = 1024**3
+ORIGINS = ("dataset", "stimulus_set", "features_file", "distances_file")
+
+
+class WorkForm(forms.Form):
+    """Once it is valid, it has a `plan` to start."""
+
+    Options: type[Training]
+    planner: Any
+
+    dataset = forms.ChoiceField(
+        label="Public data set",
+        required=False,
+        choices=[("", "---------"), *zip(DATASETS, DATASETS, strict=True)],
+    )
+    stimulus_set = forms.ModelChoiceField(
+        StimulusSet.objects.none(),
+        label="Or a stimulus set",
+        required=False,
+        help_text="Learners train on the objects that people study, and are tested on the others.",
+    )
+    features_file = LimitedFile(
+        MAX_FEATURES_BYTES,
+        ".npz",
+        label="Or a features file",
+        help_text="npz, with X, y, X_test and y_test.",
+    )
+    features_name = forms.CharField(
+        label="Features",
+        required=False,
+        max_length=100,
+        help_text="For a data set, a timm model. For a stimulus set, a name from its page. Leave "
+        "it empty for the set's first, or for ResNet-18.",
+    )
+    image_px = forms.IntegerField(
+        label="Image size (px)",
+        initial=origins.DATASET_IMAGE_PX,
+        help_text="For a public data set. The paper's 224 takes about 15 times as long to extract.",
+    )
+
+    def __init__(self, user: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields |= model_forms.fields_for(self.Options)
+        self.fields["task_sizes"].required = False
+        self.fields["stimulus_set"].queryset = _sets_of(user)  # type: ignore[attr-defined]
+
+    def clean(self) -> dict[str, Any]:
+        options = model_forms.read(self, self.Options)
+        if not self.errors:
+            try:
+                self.plan = self.planner.plan(self._origin(self.cleaned_data), options)
+            except ValueError as error:
+                raise forms.ValidationError(str(error)) from error
+        return self.cleaned_data
+
+    def _origin(self, given: dict[str, Any]) -> origins.Origin:
+        if sum(bool(given.get(name)) for name in ORIGINS) != 1:
+            raise ValueError("Choose exactly one data set, stimulus set or file.")
+        if given["dataset"]:
+            backbone = Backbone(given["features_name"] or DEFAULT_BACKBONE, "", given["image_px"])
+            return origins.PublicSet(given["dataset"], backbone=backbone)
+        if given["stimulus_set"]:
+            return origins.OwnSet(features.find(given["stimulus_set"], given["features_name"]))
+        if file := given["features_file"]:
+            sides = feature_files.read(file.name, file, MAX_FEATURES_BYTES)
+            return origins.FeatureFile(file.name, *sides)
+        file = given["distances_file"]
+        return origins.DistanceFile(file.name, *distance_files.read(file.name, file.read()))
+
+
+class SimulationForm(WorkForm):
+    Options, planner = SimulationOptions, simulations
+
+
+class DesignerForm(WorkForm):
+    Options, planner = DesignerOptions, designing
+
+    distances_file = LimitedFile(
+        tables.MAX_BYTES,
+        TABLE_KINDS,
+        label="Or distances",
+        help_text="A square table, with class names in its first row and column.",
+    )
+
+
+class StudyForm(forms.ModelForm[Study]):
+    """Once it is valid, it has the study's `start`."""
+
+    ranking = forms.ChoiceField()
+    best = forms.IntegerField(min_value=0, max_value=MAX_CURRICULA // 3, initial=2)
+    worst = forms.IntegerField(min_value=0, max_value=MAX_CURRICULA // 3, initial=2)
+    random = forms.IntegerField(
+        min_value=0,
+        max_value=MAX_CURRICULA // 3,
+        initial=2,
+        help_text="How many curricula of each kind. The random ones are drawn from the rest.",
+    )
+    stimulus_set = forms.ModelChoiceField(
+        StimulusSet.objects.none(), help_text="What people see. It needs the ranking's classes."
+    )
+
+    class Meta:
+        model = Study
+        fields = ["title", "slug", "places_per_condition"]
+
+    def __init__(self, user: Any, work: CurriculumWork, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.work, rankings = work, studies.rankings(work)
+        self.fields["ranking"].choices = zip(rankings, rankings, strict=True)  # type: ignore[attr-defined]
+        self.fields["stimulus_set"].queryset = _sets_of(user)  # type: ignore[attr-defined]
+        self.fields["stimulus_set"].initial = work.features and work.features.stimulus_set
+        if not (work.results or [{}])[0].get("is_whole", True):
+            self.fields["worst"].initial = 0
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        if not self.errors:
+            given = self.cleaned_data
+            try:
+                counts = {group: given[group] for group in ("best", "worst", "random")}
+                groups = studies.choose(self.work, given["ranking"], counts)
+                self.start = studies.design(given["stimulus_set"], groups)
+            except ValueError as error:
+                raise forms.ValidationError(str(error)) from error
+        return self.cleaned_data
+
+
+def _sets_of(user: Any) -> Any:
+    return visible_to(user, StimulusSet.objects.exclude(sha256=""))

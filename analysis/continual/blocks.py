@@ -1,0 +1,117 @@
+"""Many heads that learn the same task. They read the same batches, so train as one matrix."""
+
+import functools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .examples import Batch, Examples
+from .orders import Indices, Task
+
+TEST_EXAMPLES_AT_ONCE = 1024
+ADAM = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
+
+
+class Block:
+    """What a learner works with. Its arrays are (nodes, outputs, width), and change in place."""
+
+    def __init__(
+        self,
+        examples: Examples,
+        state: Tensor,
+        steps: Indices,
+        was_taught: Tensor,
+        earlier: Sequence[Task],
+        task: Task,
+        *,
+        is_last: bool,
+    ) -> None:
+        """`steps`, which rise, are each node's so far. `earlier` are the first node's tasks."""
+        self.weights, momentum, variance, *self.kept = state
+        # (nodes, outputs): 1 for the classes of earlier tasks.
+        self.was_taught = was_taught
+        self.earlier_task_count, self.is_last = len(earlier), is_last
+        self._examples, self._earlier, self._task = examples, earlier, task
+        self._source, self._gradient = examples.source, torch.empty_like(self.weights)
+        self._has_relu = self._source.head == "paper"
+        self._flat_weights = self.weights.flatten(0, 1)
+        self._flat_gradient = self._gradient.flatten(0, 1)
+
+        # Classes differ in size, so nodes differ in Adam's count of steps.
+        distinct, lengths = np.unique(steps, return_counts=True)
+        self._steps = torch.tensor(distinct, dtype=torch.float32, device=state.device)
+        arrays = (self.weights, self._gradient, momentum, variance)
+        # torch.optim's wrapper round this kernel would take longer than the kernel does.
+        self._adam = functools.partial(
+            torch._fused_adam_,
+            *(each.split(lengths.tolist()) for each in arrays),
+            [],
+            self._steps.unbind(),
+            lr=self._source.learning_rate,
+            amsgrad=False,
+            maximize=False,
+            **ADAM,
+        )
+
+    def batches(self, dropout: str = "learner") -> Iterator[Batch]:
+        for epoch in range(self._source.epochs):
+            yield from self._examples.lesson(self._task, dropout, epoch)
+
+    def plain_batches(self) -> list[Batch]:
+        """One pass, without dropout."""
+        return self._examples.lesson(self._task)
+
+    def batches_with_replay(self, share: float) -> Iterator[Batch]:
+        if not self._earlier:
+            yield from self.batches()
+            return
+        examples, task = self._examples, self._task
+        buffer = examples.draws.buffer(self._earlier, share)
+        for epoch in range(self._source.epochs):
+            drawn = examples.draws.replayed(buffer, task, epoch)
+            yield from examples.lesson_with(drawn, task, epoch)
+
+    def outputs(self, batch: Batch, weights: Tensor | None = None) -> Tensor:
+        """(nodes, outputs, examples)"""
+        flat = self._flat_weights if weights is None else weights.flatten(0, 1)
+        outputs = flat.mm(batch.columns).view(-1, *batch.targets.shape)
+        return outputs.relu_() if self._has_relu else outputs
+
+    def errors(self, batch: Batch, outputs: Tensor) -> Tensor:
+        """The gradient of each example's cross-entropy with respect to the outputs."""
+        return outputs.softmax(1).sub_(batch.targets)
+
+    def backward(self, batch: Batch, outputs: Tensor, errors: Tensor) -> Tensor:
+        """The gradient of the batch's mean loss. The next call overwrites it."""
+        if self._has_relu:
+            errors *= outputs.sign()
+        count = errors.shape[2]
+        self._flat_gradient.addmm_(errors.view(-1, count), batch.inputs, beta=0, alpha=1 / count)
+        return self._gradient
+
+    def gradient(self, batch: Batch) -> Tensor:
+        outputs = self.outputs(batch)
+        return self.backward(batch, outputs, self.errors(batch, outputs))
+
+    def step(self, gradient: Tensor) -> None:
+        if gradient is not self._gradient:
+            self._gradient.copy_(gradient)
+        self._steps += 1
+        self._adam()
+
+    def count_right(self, class_number: int, nodes: Tensor) -> Tensor:
+        """Of the class's test examples. As with argmax, the first of equal outputs wins."""
+        weights = self.weights.index_select(0, nodes).flatten(0, 1)
+        right = torch.zeros(len(nodes), dtype=torch.int64, device=nodes.device)
+        for columns in torch.split(self._examples.test[class_number], TEST_EXAMPLES_AT_ONCE, 1):
+            outputs = weights.mm(columns).view(len(nodes), -1, columns.shape[1])
+            if self._has_relu:
+                outputs.relu_()
+            own = outputs[:, class_number]
+            wins = own >= outputs[:, class_number:].amax(1)
+            if class_number:
+                wins &= own > outputs[:, :class_number].amax(1)
+            right += wins.sum(1)
+        return right

@@ -1,0 +1,110 @@
+"""What a sweep will cost, from its sizes alone, so that one too large is refused at once."""
+
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from .draws import output_count
+from .orders import MAX_CHUNKS, MIN_CHUNK_CURRICULA, Curricula, Grouping, Orders
+from .sources import Source
+
+MAX_CURRICULA = 4_000_000
+MAX_RESULT_ROWS = 500_000_000
+MAX_PARTS = 10_000
+
+
+class Sizes(NamedTuple):
+    # Of each class.
+    train_counts: Sequence[int]
+    test_counts: Sequence[int]
+    width: int
+
+
+class Speed(NamedTuple):
+    name: str
+    operations_per_s: float
+    weight_updates_per_s: float
+    # However few heads take the step together.
+    least_step_s: float
+
+
+# Fitted to the benchmarks.
+CPU = Speed("2 processor cores", 1e11, 1e9, 6e-5)
+# Not measured: what the memory bandwidth of a data-centre GPU would allow.
+GPU = Speed("a GPU", 2e13, 4e10, 8e-5)
+NODE_S, ROW_S, PART_S = 1e-5, 3e-6, 0.2
+
+
+def training_s(curricula: Curricula, sizes: Sizes, source: Source, speed: Speed) -> float:
+    """For one seed."""
+    class_count, task_count = len(sizes.train_counts), curricula.task_count
+    weights = output_count(source.head, class_count) * (sizes.width + 1)
+    examples = sum(sizes.train_counts) / task_count
+    steps = math.ceil(examples / source.batch_size) * source.epochs
+    chunk_count = min(-(-curricula.count // MIN_CHUNK_CURRICULA), MAX_CHUNKS)
+    total_s = 0.0
+    for depth, all_nodes in enumerate(curricula.nodes_by_depth):
+        nodes = float(min(all_nodes, 10**300))
+        tested = sum(sizes.test_counts) * (depth + 1) / task_count
+        node_s = (4 * examples * source.epochs + 2 * tested) * weights / speed.operations_per_s
+        node_s += steps * weights / speed.weight_updates_per_s + NODE_S
+        blocks = _task_kinds(curricula, depth) * chunk_count
+        if source.learner.reads_earlier_tasks:
+            blocks *= math.comb(task_count - 1, depth)
+        total_s += nodes * node_s + min(nodes, blocks) * steps * speed.least_step_s
+    return total_s * source.learner.relative_cost
+
+
+def path_s(task_count: int, sizes: Sizes, source: Source, speed: Speed) -> float:
+    """For one curriculum on its own."""
+    return training_s(Orders.of([[(each,) for each in range(task_count)]]), sizes, source, speed)
+
+
+def check_sweep(
+    curricula: Curricula,
+    sizes: Sizes,
+    sources: Sequence[Source],
+    seeds: int,
+    speed: Speed,
+    max_hours: float,
+) -> str:
+    """A sentence on the cost. Raises ValueError, with that and a sample that would fit."""
+    runs, count = len(sources) * seeds, curricula.count
+    rows = count * curricula.task_count * runs
+    total_s = seeds * sum(training_s(curricula, sizes, each, speed) for each in sources)
+    total_s += min(rows, 10**300) * ROW_S + runs * PART_S
+    cost = (
+        f"{number(count)} curricula × {runs} {'run' if runs == 1 else 'runs'} give "
+        f"{number(rows)} rows, in an estimated {duration(total_s)} on {speed.name}."
+    )
+    if count > MAX_CURRICULA or rows > MAX_RESULT_ROWS:
+        limit = f"The limit is {MAX_CURRICULA:,} curricula and {MAX_RESULT_ROWS:,} rows."
+    elif len(curricula.chunks()) * runs > MAX_PARTS:
+        limit = f"The limit is {MAX_PARTS:,} chunks: use fewer learners or seeds at a time."
+    elif total_s > max_hours * 3600:
+        limit = f"That is too long: the limit (--max-hours) is {max_hours:g} hours."
+    else:
+        return cost
+    # Sampled curricula share little, so each costs about a whole path.
+    each_s = seeds * sum(path_s(curricula.task_count, sizes, each, speed) for each in sources)
+    fitting = min(max_hours * 3600 / each_s, count / 2, 1000)
+    offer = f" Try a random sample, such as --sample {int(fitting)}." if fitting >= 2 else ""
+    raise ValueError(f"{cost} {limit}{offer}")
+
+
+def duration(seconds: float) -> str:
+    for unit, unit_s in (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * unit_s:
+            return f"{number(int(float(f'{min(seconds / unit_s, 1e300):.2g}')))} {unit}"
+    return f"{max(round(seconds), 2)} seconds"
+
+
+def number(count: int) -> str:
+    return f"{count:,}" if count < 10**15 else f"{Decimal(count):.1e}"
+
+
+def _task_kinds(curricula: Curricula, depth: int) -> int:
+    if isinstance(curricula, Grouping):
+        return math.comb(len(curricula.units), curricula.sizes[depth])
+    return len(curricula.tasks)

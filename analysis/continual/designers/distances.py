@@ -1,0 +1,84 @@
+"""How far apart classes are, and tasks."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from analysis.continual.data import Vectors
+from analysis.continual.orders import Indices
+from analysis.stats.effectiveness import Floats
+
+SAMPLED_EXAMPLES = 500
+MAX_TRANSPORT_STEPS = 10**7
+
+
+@dataclass(frozen=True, eq=False)
+class Distances:
+    # Between classes.
+    matrix: Floats
+    # Each class's mean vector, where the distances come from those.
+    prototypes: Floats | None = None
+    metric: str = ""
+
+    def between(self, shares: Floats) -> Floats:
+        """`shares` is (tasks, classes), and each row sums to 1.
+
+        Without prototypes, two tasks are as far apart as their classes are on average.
+        """
+        if self.prototypes is None:
+            return shares @ self.matrix @ shares.T
+        return _apart(shares @ self.prototypes, self.metric)
+
+
+def sample(count: int, seed: int) -> Indices:
+    """Which of a class's examples stand for it."""
+    return np.sort(np.random.default_rng(seed).permutation(count)[:SAMPLED_EXAMPLES])
+
+
+def measure(
+    classes: Sequence[str],
+    examples: Sequence[Vectors],
+    metric: str = "cosine",
+    report: Callable[[int, int], None] = lambda done, total: None,
+) -> Distances:
+    """The metric is `cosine`, `euclidean` or `transport`. The last two are scaled to at most 1."""
+    if metric == "transport":
+        return Distances(_scaled(_transport(examples, report)))
+    prototypes = np.array([each.mean(axis=0, dtype=float) for each in examples])
+    for name, prototype in zip(classes, prototypes, strict=True):
+        if metric == "cosine" and not prototype.any():
+            raise ValueError(f"The mean features of {name!r} are all 0, so they have no cosine.")
+    matrix = _apart(prototypes, metric)
+    return Distances(matrix if metric == "cosine" else _scaled(matrix), prototypes, metric)
+
+
+def _apart(vectors: Floats, metric: str) -> Floats:
+    if metric == "cosine":
+        products = vectors @ vectors.T
+        lengths = np.sqrt(products.diagonal()).clip(1e-150)
+        matrix = 1 - products / np.outer(lengths, lengths)
+    else:
+        matrix = cdist(vectors, vectors)
+    np.fill_diagonal(matrix, 0)
+    return np.asarray(matrix.clip(0))
+
+
+def _scaled(matrix: Floats) -> Floats:
+    return matrix / (float(matrix.max()) or 1)
+
+
+def _transport(examples: Sequence[Vectors], report: Callable[[int, int], None]) -> Floats:
+    """The exact 2-Wasserstein distance."""
+    # POT is slow to import, and imports torch where there is one.
+    import ot
+
+    matrix = np.zeros((len(examples), len(examples)))
+    pairs = list(itertools.combinations(range(len(examples)), 2))
+    for done, (a, b) in enumerate(pairs):
+        report(done, len(pairs))
+        costs = ot.dist(examples[a].astype(float), examples[b].astype(float))
+        matrix[a, b] = matrix[b, a] = ot.emd2([], [], costs, MAX_TRANSPORT_STEPS) ** 0.5
+    return matrix

@@ -1,0 +1,64 @@
+"""Orders in falling order of the paper's score, without listing them all.
+
+Fill the places from both ends: c₁, c_N, c₂, c_{N−1} and so on. Each term then depends only on the
+class being placed and on the latest at the front, so the best way to finish any start is a table
+over sets of classes.
+"""
+
+import heapq
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from analysis.stats.effectiveness import Floats
+
+from .paper import openings
+
+MAX_CLASSES = 16
+
+
+def descending(matrix: Floats) -> Iterator[tuple[float, list[int]]]:
+    count = len(matrix)
+    # By turn, the gain from placing a class (row), given the latest at the front (column).
+    gains = [np.tile(openings(matrix)[:, None], count)]
+    gains += [1 - matrix if turn % 2 else matrix for turn in range(1, count)]
+    if count % 2:
+        gains[-1] = np.ones_like(matrix)
+    finish = _best_finishes(gains)
+
+    def options(placed: tuple[int, ...]) -> list[tuple[float, int]]:
+        turn, used = len(placed), sum(1 << each for each in placed)
+        front = placed[(turn - 1) // 2 * 2] if placed else 0
+        return sorted(
+            (-gains[turn][c, front] - finish[used | 1 << c, front if turn % 2 else c], c)
+            for c in range(count)
+            if c not in placed
+        )
+
+    # Each start leads straight to its best finish, and leaves the turnings that it passes.
+    ties = itertools.count()
+    starts: list[tuple[float, int, tuple[int, ...]]] = [(-finish[0, 0], next(ties), ())]
+    while starts:
+        loss, _, placed = heapq.heappop(starts)
+        while len(placed) < count:
+            (least, chosen), *others = options(placed)
+            for other_loss, other in others:
+                heapq.heappush(starts, (loss + (other_loss - least), next(ties), (*placed, other)))
+            placed = (*placed, chosen)
+        yield -loss, [*placed[::2], *placed[1::2][::-1]]
+
+
+def _best_finishes(gains: list[Floats]) -> Floats:
+    """For each set of classes placed, as bits, and each latest at the front."""
+    count = len(gains)
+    sets = np.arange(1 << count)
+    sizes = np.sum([sets >> each & 1 for each in range(count)], axis=0)
+    finish = np.full((len(sets), count), -np.inf)
+    finish[-1] = 0
+    for turn, each in itertools.product(reversed(range(count)), range(count)):
+        before = sets[(sizes == turn) & (sets >> each & 1 == 0)]
+        after = finish[before | 1 << each]
+        total = gains[turn][each] + (after if turn % 2 else after[:, [each]])
+        finish[before] = np.maximum(finish[before], total)
+    return finish

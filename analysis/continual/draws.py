@@ -1,0 +1,60 @@
+"""Every random draw of a run. Each follows from the seed and its purpose alone.
+
+So curricula that share a prefix share its training, and any device or worker draws the same.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from .data import Data, Vectors
+from .orders import Indices, Task
+
+PAPER_OUTPUTS = 10
+
+
+def output_count(head: str, class_count: int) -> int:
+    return max(class_count, PAPER_OUTPUTS if head == "paper" else 0)
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Examples are numbered through the training set, class after class."""
+
+    data: Data
+    seed: int
+
+    def initial_weights(self, outputs: int) -> Vectors:
+        """(outputs, features + 1), with the bias last, and distributed as torch's own are."""
+        bound, shape = self.data.width**-0.5, (outputs, self.data.width + 1)
+        return self._stream("weights").uniform(-bound, bound, shape).astype(np.float32)
+
+    def order(self, task: Task) -> Indices:
+        bounds = np.cumsum([0, *map(len, self.data.train)])
+        members = np.concatenate([np.arange(bounds[each], bounds[each + 1]) for each in task])
+        return self._stream("order", *task).permutation(members)
+
+    def kept_features(self, purpose: str, task: Task, epoch: int) -> NDArray[np.uint8]:
+        """Dropout of one half: 1 or 0 for each feature of each of the task's examples."""
+        shape = sum(len(self.data.train[each]) for each in task), self.data.width
+        bits = self._stream(f"dropout {purpose}", epoch, *task).bytes(shape[0] * shape[1] // 8 + 1)
+        return np.unpackbits(np.frombuffer(bits, np.uint8), count=shape[0] * shape[1]).reshape(
+            shape
+        )
+
+    def buffer(self, earlier: Sequence[Task], share: float) -> Indices:
+        """Each task's part only ever shrinks, and never below one example."""
+        capacity = round(share * sum(map(len, self.data.train)))
+        part = max(capacity // len(earlier), 1)
+        return np.concatenate([self.order(task)[:part] for task in sorted(earlier)])
+
+    def replayed(self, buffer: Indices, task: Task, epoch: int) -> Indices:
+        """One from the buffer, with replacement, for each of the task's examples."""
+        count = sum(len(self.data.train[each]) for each in task)
+        return self._stream("replay", epoch, *task).choice(buffer, count)
+
+    def _stream(self, purpose: str, *numbers: int) -> Generator:
+        return np.random.default_rng([self.seed, *f"{purpose} {numbers}".encode()])

@@ -1,0 +1,227 @@
+"""Trains a learner on many curricula at once, down the tree of their prefixes.
+
+Each node of the tree is a head after some tasks. It is trained once, however many curricula pass
+through it. The walk is depth first over slices of nodes, which bounds its memory.
+"""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from .blocks import TEST_EXAMPLES_AT_ONCE, Block
+from .data import Data
+from .examples import Examples
+from .orders import Indices, Orders, membership
+from .sources import Source
+
+CPU_MEMORY_BYTES = 2 * 1024**3
+GPU_MEMORY_SHARE = 0.4
+# A processor is fastest on blocks that stay in its cache.
+CPU_BLOCK_WEIGHTS = 128 * 520
+# Beyond this they only wait for Python's lock.
+MAX_THREADS = 8
+
+Accuracies = NDArray[np.float64]
+# Called with the nodes trained and their total. It may raise, to stop the sweep.
+Report = Callable[[int, int], None]
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name != "cpu" and not torch.cuda.is_available():
+        raise ValueError(f"The device {name} is not available: torch finds no CUDA GPU here.")
+    return torch.device(name)
+
+
+class Engine:
+    """One source and seed on one data set."""
+
+    def __init__(
+        self,
+        data: Data,
+        source: Source,
+        seed: int = 0,
+        device: str = "auto",
+        memory_bytes: int | None = None,
+    ) -> None:
+        """`memory_bytes` is for the work, beside two copies of the data."""
+        self.data, self.source, self.device = data, source, choose_device(device)
+        if memory_bytes is None:
+            memory_bytes = CPU_MEMORY_BYTES
+            if self.device.type == "cuda":
+                total_bytes = torch.cuda.get_device_properties(self.device).total_memory
+                memory_bytes = int(GPU_MEMORY_SHARE * total_bytes)
+        # A quarter each for batches and for the blocks in training, and half for stored nodes.
+        self.memory_bytes = memory_bytes
+        self.examples = Examples(data, source, seed, self.device, memory_bytes // 4)
+
+    def sweep(self, orders: Orders, report: Report = lambda done, total: None) -> Accuracies:
+        """(curricula, tasks, 2): `accuracy_seen` and `accuracy_first` after each task."""
+        sorting = np.lexsort(orders.rows.T[::-1])
+        with _threads(self.device) as (thread_count, run_all):
+            found = _Walk(self, orders.take(sorting), thread_count, run_all, report).run()
+        return found[np.argsort(sorting)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Nodes:
+    # (arrays, nodes, outputs, width): weights, Adam's two moments, and what the learner keeps.
+    state: Tensor
+    # Each node's first row among the curricula. They rise.
+    rows: Indices
+
+
+class _Walk:
+    def __init__(
+        self, engine: Engine, orders: Orders, thread_count: int, run_all: Any, report: Report
+    ) -> None:
+        self.source, self.examples, self.device = engine.source, engine.examples, engine.device
+        self.orders, self.thread_count, self.run_all = orders, thread_count, run_all
+        self.report, self.done, self.total = report, 0, sum(orders.nodes_by_depth)
+        self.accuracies = np.empty((*orders.rows.shape, 2))
+        self.test_counts = np.array([len(each) for each in engine.data.test])
+
+        outputs, width = self.examples.outputs, self.examples.width
+        self.members = membership(orders.tasks, outputs)
+        sizes = self.members[:, : len(self.test_counts)] @ [len(e) for e in engine.data.train]
+        self.task_steps = -(-sizes // self.source.batch_size) * self.source.epochs
+
+        self.array_count = 3 + self.source.learner.kept_count
+        node_bytes = 4 * self.array_count * outputs * width
+        # A path down the tree holds a slice at each depth, but only the wide ones fill theirs.
+        self.slice_nodes = _fair_share(
+            engine.memory_bytes // 2 // node_bytes, orders.nodes_by_depth[:-1]
+        )
+        columns = (
+            3 * width + 2 * TEST_EXAMPLES_AT_ONCE + 12 * min(self.source.batch_size, sizes.max())
+        )
+        working_bytes = thread_count * (node_bytes + 4 * outputs * int(columns))
+        self.block_nodes = max(engine.memory_bytes // 4 // working_bytes, 1)
+        if self.device.type == "cpu":
+            self.block_nodes = min(self.block_nodes, math.ceil(CPU_BLOCK_WEIGHTS / outputs / width))
+
+    def run(self) -> Accuracies:
+        state = torch.zeros(self.array_count, 1, self.examples.outputs, self.examples.width)
+        initial = torch.from_numpy(self.examples.draws.initial_weights(self.examples.outputs))
+        state[0, 0, :, : initial.shape[1]] = initial
+        self._descend(_Nodes(state.to(self.device), np.zeros(1, np.int64)), self.orders.count, 0)
+        # Only a node's first row has been written.
+        rows = np.arange(self.orders.count)[:, None]
+        first_rows = np.maximum.accumulate(np.where(self.orders.branches, rows, 0), axis=0)
+        return np.take_along_axis(self.accuracies, first_rows[:, :, None], axis=0)
+
+    def _descend(self, parents: _Nodes, stop: int, depth: int) -> None:
+        """Everything below these nodes, whose curricula end before the row `stop`."""
+        start = parents.rows[0]
+        rows = start + np.flatnonzero(self.orders.branches[start:stop, depth])
+        if depth == self.orders.task_count - 1:
+            self._train(parents, rows, depth, None)
+            return
+        for part in np.array_split(np.arange(len(rows)), math.ceil(len(rows) / self.slice_nodes)):
+            shape = (self.array_count, len(part), *parents.state.shape[2:])
+            children = _Nodes(parents.state.new_empty(shape), rows[part])
+            self._train(parents, children.rows, depth, children.state)
+            end = rows[part[-1] + 1] if part[-1] + 1 < len(rows) else stop
+            self._descend(children, end, depth + 1)
+            del children
+
+    def _train(self, parents: _Nodes, rows: Indices, depth: int, state: Tensor | None) -> None:
+        earlier, tasks = self.orders.rows[rows, :depth], self.orders.rows[rows, depth]
+        steps = self.task_steps[earlier].sum(axis=1)
+        shared = tasks[:, None]
+        if self.source.learner.reads_earlier_tasks:
+            shared = np.column_stack([np.sort(earlier, axis=1), tasks])
+        sorting = np.lexsort((steps, *shared.T))
+        is_new = (shared[sorting[1:]] != shared[sorting[:-1]]).any(axis=1)
+        blocks = [
+            block
+            for group in np.split(sorting, 1 + np.flatnonzero(is_new))
+            for block in np.array_split(group, math.ceil(len(group) / self.block_nodes))
+        ]
+
+        if self.device.type == "cpu" and len(blocks) % 2 and len(blocks[-1]) > 1:
+            # An odd one out would leave a core idle.
+            blocks[-1:] = np.array_split(blocks[-1], 2)
+
+        @torch.inference_mode()
+        def train(places: Indices) -> int:
+            own = self._tensor(np.searchsorted(parents.rows, rows[places], side="right") - 1)
+            trained = parents.state.index_select(1, own)
+            self._train_block(trained, rows[places], steps[places], depth)
+            if state is not None:
+                state.index_copy_(1, self._tensor(places), trained)
+            return len(places)
+
+        for count in self.run_all(train, blocks):
+            self.done += count
+            self.report(self.done, self.total)
+
+    def _train_block(self, state: Tensor, rows: Indices, steps: Indices, depth: int) -> None:
+        prefixes = self.orders.rows[rows, : depth + 1]
+        *earlier, task = (self.orders.tasks[place] for place in prefixes[0])
+        was_taught = self.members[prefixes[:, :-1]].any(axis=1)
+        is_last = depth == self.orders.task_count - 1
+        taught = self._tensor(was_taught.astype(np.float32))
+        block = Block(self.examples, state, steps, taught, earlier, task, is_last=is_last)
+        self.source.learner.train(block)
+        if not block.weights.sum().isfinite():
+            raise ValueError(
+                f"The weights of {self.source.name} grew without bound. Lower its learning rate "
+                "or strength, or scale the features down."
+            )
+
+        class_count = len(self.test_counts)
+        is_seen = (was_taught | self.members[prefixes[0, -1]])[:, :class_count]
+        right = torch.zeros(is_seen.shape, dtype=torch.int64, device=self.device)
+        for number in np.flatnonzero(is_seen.any(axis=0)).tolist():
+            nodes = self._tensor(np.flatnonzero(is_seen[:, number]))
+            right[nodes, number] = block.count_right(number, nodes)
+        by_class = right.cpu().numpy() / self.test_counts
+        for column, counts in enumerate((is_seen, self.members[prefixes[:, 0], :class_count])):
+            self.accuracies[rows, depth, column] = by_class.mean(axis=1, where=counts)
+
+    def _tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+
+def _fair_share(total: int, wants: list[int]) -> int:
+    """The largest cap on each want that keeps their sum within the total, and at least 1."""
+    for place, want in enumerate(sorted(wants)):
+        if want > (share := total // (len(wants) - place)):
+            return max(share, 1)
+        total -= want
+    return max(wants, default=1)
+
+
+@contextlib.contextmanager
+def _threads(device: torch.device) -> Iterator[tuple[int, Any]]:
+    """How many blocks run at once, and a `map` that runs them.
+
+    A step is too short to split between cores, so each core takes whole blocks. A block's
+    arithmetic then does not depend on how many cores there are.
+    """
+    if device.type != "cpu":
+        yield 1, map
+        return
+    before = torch.get_num_threads()
+    pool = ThreadPoolExecutor(count := min(before, MAX_THREADS), initializer=_work_alone)
+    try:
+        yield count, pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(before)
+
+
+def _work_alone() -> None:
+    torch.set_num_threads(1)
+    # A task that is soon learnt leaves tiny gradients, which some processors crawl through.
+    torch.set_flush_denormal(True)

@@ -1,0 +1,106 @@
+"""A run's data on its device, cut into the batches that every head reads."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .data import Data, Vectors
+from .draws import Draws, output_count
+from .orders import Indices, Task
+from .sources import Source
+
+# Rows are padded with zeros to a whole number of vector registers.
+ROW_MULTIPLE = 8
+
+
+class Batch(NamedTuple):
+    # (examples, width)
+    inputs: Tensor
+    # The same, transposed. Where it is read often it is a copy, which multiplies faster.
+    columns: Tensor
+    # (outputs, examples), one-hot.
+    targets: Tensor
+
+
+class Examples:
+    """Each row ends in a 1, which makes the bias a weight."""
+
+    def __init__(
+        self, data: Data, source: Source, seed: int, device: torch.device, cache_bytes: int
+    ) -> None:
+        self.source, self.draws, self.device = source, Draws(data, seed), device
+        self.outputs = output_count(source.head, len(data.classes))
+        self.width = (data.width // ROW_MULTIPLE + 1) * ROW_MULTIPLE
+        self._features, self._cache_bytes = data.width, cache_bytes
+        self._centre = np.zeros(data.width, np.float32)
+        if source.head == "centred":
+            total = sum(each.sum(axis=0, dtype=np.float64) for each in data.train)
+            self._centre = np.asarray(total / sum(map(len, data.train)), np.float32)
+        self._train = self._rows(data.train)
+        # For each class, (width, examples).
+        self.test = [self._rows([each]).T.contiguous() for each in data.test]
+        self._labels = np.repeat(np.arange(len(data.train)), list(map(len, data.train)))
+        self._one_hot = torch.eye(self.outputs, device=device)
+        self._lessons: dict[tuple[Task, str, int], list[Batch]] = {}
+
+    def lesson(self, task: Task, dropout: str = "", epoch: int = 0) -> list[Batch]:
+        """`dropout` names the draws to use, if the head has any."""
+        key = (task, dropout, epoch) if dropout and self.source.head == "paper" else (task, "", 0)
+        if found := self._lessons.get(key):
+            return found
+        order = self.draws.order(task)
+        size_bytes = 8 * len(order) * self.width
+        if size_bytes > self._cache_bytes:
+            return self._batches(self._inputs(order, *key), order, self.source.batch_size)
+        self._cache_bytes -= size_bytes
+        batches = self._batches(self._inputs(order, *key), order, self.source.batch_size, True)
+        return self._lessons.setdefault(key, batches)
+
+    def lesson_with(self, replayed: Indices, task: Task, epoch: int) -> list[Batch]:
+        """Each of the task's examples is followed by one of these."""
+        examples = np.column_stack([self.draws.order(task), replayed]).ravel()
+        inputs = self._inputs(examples, task, "", epoch)
+        for start, dropout in enumerate(("learner", "replay")):
+            self._drop(inputs[start::2], task, dropout, epoch)
+        return self._batches(inputs, examples, 2 * self.source.batch_size)
+
+    def _inputs(self, examples: Indices, task: Task, dropout: str, epoch: int) -> Tensor:
+        places = torch.from_numpy(examples).to(self.device)
+        inputs = torch.index_select(
+            self._train, 0, places, out=self._empty(len(places), self.width)
+        )
+        self._drop(inputs, task, dropout, epoch)
+        return inputs
+
+    def _drop(self, inputs: Tensor, task: Task, dropout: str, epoch: int) -> None:
+        if dropout and self.source.head == "paper":
+            kept = torch.from_numpy(self.draws.kept_features(dropout, task, epoch))
+            inputs[:, : self._features] *= kept.to(self.device) * 2
+
+    def _batches(
+        self, inputs: Tensor, examples: Indices, size: int, is_kept: bool = False
+    ) -> list[Batch]:
+        columns = list(torch.split(inputs.T, size, 1))
+        if is_kept and (whole := len(inputs) // size):
+            stacked = inputs[: whole * size].view(whole, size, self.width).mT
+            columns[:whole] = self._empty(*stacked.shape).copy_(stacked).unbind()
+        targets = self._one_hot[:, self._labels[examples]].contiguous()
+        return list(map(Batch, torch.split(inputs, size), columns, torch.split(targets, size, 1)))
+
+    def _rows(self, arrays: Sequence[Vectors]) -> Tensor:
+        rows = np.empty((sum(map(len, arrays)), self.width), np.float32)
+        parts = np.split(rows, np.cumsum(list(map(len, arrays)))[:-1])
+        for part, vectors in zip(parts, arrays, strict=True):
+            np.subtract(vectors, self._centre, out=part[:, : self._features])
+        rows[:, self._features :] = 0
+        rows[:, self._features] = 1
+        return torch.from_numpy(rows).to(self.device)
+
+    def _empty(self, *shape: int) -> Tensor:
+        # numpy asks for huge pages, which are first written three times as fast as torch's.
+        if self.device.type == "cpu":
+            return torch.from_numpy(np.empty(shape, np.float32))
+        return torch.empty(shape, device=self.device)

@@ -1,0 +1,39 @@
+"""Elastic weight consolidation: adds λ·Σ Fisher·(θ − θ_task)² for each earlier task."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from . import Learner
+
+if TYPE_CHECKING:
+    from analysis.continual.blocks import Block
+
+PAPER_STRENGTH = 0.4
+
+
+@dataclass(frozen=True)
+class Ewc(Learner):
+    # λ. The paper's does next to nothing with the other heads.
+    strength: float = 400
+
+    # However many tasks there were, their penalties' gradient is stiffness·(θ − anchor).
+    kept_count = 2
+    relative_cost = 1.6
+
+    @classmethod
+    def defaults(cls, head: str) -> dict[str, float]:
+        return {"strength": PAPER_STRENGTH} if head == "paper" else {}
+
+    def train(self, block: "Block") -> None:
+        stiffness, anchor = block.kept
+        for batch in block.batches():
+            block.step(block.gradient(batch).addcmul_(stiffness, block.weights - anchor))
+        if block.is_last:
+            return
+        batches, fisher = block.plain_batches(), block.weights.new_zeros(block.weights.shape)
+        for batch in batches:
+            gradient = block.gradient(batch)
+            fisher.addcmul_(gradient, gradient)
+        fisher *= 2 * self.strength / len(batches)
+        stiffness += fisher
+        anchor.lerp_(block.weights, (fisher / stiffness).nan_to_num_())

@@ -1,0 +1,43 @@
+"""Learning without forgetting: distils the head as it stood, over the earlier classes."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from . import Learner
+
+if TYPE_CHECKING:
+    from analysis.continual.blocks import Block
+
+
+@dataclass(frozen=True)
+class Lwf(Learner):
+    # It multiplies the paper's weights.
+    strength: float = 1
+    temperature: float = 1
+
+    relative_cost = 1.5
+
+    def __post_init__(self) -> None:
+        if self.temperature < 0.01:
+            raise ValueError("temperature must be at least 0.01.")
+
+    def weight(self, earlier_tasks: int) -> float:
+        """The paper's are 0, 0.5, 1.333, 2.25 and 3.2."""
+        return self.strength * earlier_tasks**2 / (earlier_tasks + 1)
+
+    def train(self, block: "Block") -> None:
+        # Over fewer than two classes any two heads agree.
+        if block.was_taught.sum(1).max() < 2:
+            for batch in block.batches():
+                block.step(block.gradient(batch))
+            return
+        before, scale = block.weights.clone(), 1 / self.temperature
+        only_earlier = block.was_taught.log()[:, :, None]
+        weight = self.weight(block.earlier_task_count) * scale
+        # As in Avalanche, the old head's dropout stays on, with draws of its own.
+        for batch, again in zip(block.batches(), block.batches("teacher"), strict=True):
+            outputs = block.outputs(batch)
+            gap = only_earlier.add(outputs, alpha=scale).softmax(1)
+            gap -= only_earlier.add(block.outputs(again, before), alpha=scale).softmax(1)
+            errors = block.errors(batch, outputs).add_(gap, alpha=weight)
+            block.step(block.backward(batch, outputs, errors))

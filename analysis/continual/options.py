@@ -1,0 +1,150 @@
+"""What a researcher can choose. The commands' flags and the admin's forms derive from these."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from . import sources
+from .data import MAX_CLASSES
+
+MAX_SOURCES = 50
+MAX_LISTED_CURRICULA = 50_000
+MAX_SAMPLE = 100_000
+MAX_TOP = 10_000
+ABLATIONS = (
+    "designer-euclidean",
+    "designer-transport",
+    "designer-earlier-layer",
+    "designer-other-backbone",
+    "designer-trained",
+    "designer-random-weights",
+)
+DESIGNERS = ("designer", *ABLATIONS, "random", "search")
+Size = Annotated[int, Field(ge=1, le=MAX_CLASSES)]
+
+
+class Choice(BaseModel):
+    """Which curricula."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    preset: Literal["none", "paradigm-1", "paradigm-2", "nod"] = Field(
+        default="none",
+        description="paradigm-1 is five classes, one to a task. paradigm-2 is five fixed pairs. "
+        "nod is five classes, two of them in the first task, as people learn them.",
+    )
+    classes: list[str] = Field(
+        default=[],
+        max_length=MAX_CLASSES,
+        description="Classes joined by + stay in one task. By default all of them, or the first "
+        "five of a public data set.",
+    )
+    task_sizes: list[Size] = Field(
+        default=[],
+        max_length=MAX_CLASSES,
+        description="How many of those each task takes, as in 2, 1, 1, 1. By default one each.",
+    )
+    curricula: list[str] = Field(
+        default=[],
+        max_length=MAX_LISTED_CURRICULA,
+        title="Only these curricula",
+        description="As in fa1+fa2>fb1>fb3>fc1. By default every order.",
+    )
+    sample: int = Field(
+        default=0, ge=0, le=MAX_SAMPLE, description="Take this many at random. 0 takes them all."
+    )
+    seed: int = Field(
+        default=0, ge=0, lt=2**31, description="The first run's. It also draws any sample."
+    )
+
+
+class Training(Choice):
+    """How learners are simulated."""
+
+    learners: list[Annotated[str, Field(max_length=200)]] = Field(
+        default=["vanilla"],
+        min_length=1,
+        max_length=MAX_SOURCES,
+        description="vanilla, ewc, lwf or replay. Each may have its own settings, as in "
+        "ewc:strength=40, lwf:temperature=2, replay:buffer=0.1 or vanilla:epochs=5.",
+    )
+    head: Literal["centred", "paper", "linear"] = Field(
+        default="centred",
+        description="With paper the seeds disagree, and with linear the curricula all but tie.",
+    )
+    epochs: int = Field(default=1, description="Passes through each task.")
+    learning_rate: float = Field(default=0.001, description="Adam's.")
+    batch_size: int = Field(
+        default=0, ge=0, description="0 means 64, or 4 for a stimulus set or the preset nod."
+    )
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        default="auto",
+        description="auto uses a GPU where the worker has one. In the admin, only cuda "
+        "gets a GPU's estimate of time.",
+    )
+    memory_mb: int = Field(
+        default=0,
+        ge=0,
+        le=10**7,
+        title="Memory (MB)",
+        description="For each worker, beside the data. 0 means 2,048, or 40% of a GPU's.",
+    )
+    max_hours: float = Field(
+        default=2, gt=0, le=10_000, description="Work estimated to take longer is refused."
+    )
+
+    @field_validator("learners")
+    @classmethod
+    def _spells_out_all(cls, texts: list[str]) -> list[str]:
+        return [each for text in texts for each in sources.spell_out(text)]
+
+    @model_validator(mode="after")
+    def _sources_are_sound(self) -> Self:
+        self.sources(64)
+        return self
+
+    def sources(self, usual_batch_size: int) -> list[sources.Source]:
+        given = self.model_dump(include={"head", "epochs", "learning_rate"})
+        given["batch_size"] = self.batch_size or usual_batch_size
+        parsed = (sources.parse(t, given, {"batch_size": usual_batch_size}) for t in self.learners)
+        return list({source.name: source for source in parsed}.values())
+
+
+class SimulationOptions(Training):
+    seeds: int = Field(default=3, ge=1, le=100, description="Runs of each learner.")
+
+
+class DesignerOptions(Training):
+    designers: list[str] = Field(
+        default=["designer"],
+        min_length=1,
+        description=f"{', '.join(DESIGNERS)}; or ablations, for the paper's designer with all its "
+        "ablations and the random baseline.",
+    )
+    top: int = Field(
+        default=0,
+        ge=0,
+        le=MAX_TOP,
+        description="Keep only the best so many. 0 keeps all, or the best 100 of over 40,320.",
+    )
+    other_backbone: str = Field(
+        default="resnet50.a1_in1k", max_length=100, description="For designer-other-backbone."
+    )
+    backbone_epochs: int = Field(default=5, ge=1, le=100, description="For designer-trained.")
+    search_budget: int = Field(
+        default=0,
+        ge=0,
+        le=20_000,
+        description="How many tasks search may train for each learner. 0 means 4% of a sweep's.",
+    )
+    search_for: Literal["f", "alpha"] = Field(default="f", description="What search maximises.")
+
+    @field_validator("designers")
+    @classmethod
+    def _are_designers(cls, typed: list[str]) -> list[str]:
+        names = []
+        for name in " ".join(typed).lower().replace(",", " ").split():
+            if name not in (*DESIGNERS, "ablations"):
+                raise ValueError(f"There is no designer {name!r}. Use {', '.join(DESIGNERS)}.")
+            names += ["designer", *ABLATIONS, "random"] if name == "ablations" else [name]
+        return list(dict.fromkeys(names)) or ["designer"]

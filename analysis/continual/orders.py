@@ -1,0 +1,171 @@
+"""Curricula as arrays, since there may be millions. A task is a sorted tuple of class numbers."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+Task = tuple[int, ...]
+Indices = NDArray[np.int64]
+
+# Enough chunks to share out, and each large enough to fill the matrix products.
+MAX_CHUNKS, MIN_CHUNK_CURRICULA = 100, 500
+
+
+@dataclass(frozen=True, eq=False)
+class Orders:
+    """A list of curricula."""
+
+    tasks: Sequence[Task]
+    # (curricula, tasks): places in `tasks`.
+    rows: Indices
+
+    @classmethod
+    def of(cls, curricula: Iterable[Sequence[Task]]) -> "Orders":
+        listed = list(curricula)
+        tasks = sorted({task for curriculum in listed for task in curriculum})
+        places = {task: place for place, task in enumerate(tasks)}
+        return cls(tasks, np.array([[places[task] for task in each] for each in listed]))
+
+    @property
+    def count(self) -> int:
+        return len(self.rows)
+
+    @property
+    def task_count(self) -> int:
+        return int(self.rows.shape[1])
+
+    @cached_property
+    def branches(self) -> NDArray[np.bool_]:
+        """Where a row's prefix is not that of the row before. Each is a node of the tree."""
+        differs = np.ones(self.rows.shape, bool)
+        differs[1:] = self.rows[1:] != self.rows[:-1]
+        return np.logical_or.accumulate(differs, axis=1)
+
+    @property
+    def nodes_by_depth(self) -> list[int]:
+        return list(map(int, self.branches.sum(axis=0)))
+
+    def sorted(self) -> "Orders":
+        return self.take(np.lexsort(self.rows.T[::-1]))
+
+    def take(self, places: Indices | range) -> "Orders":
+        return Orders(self.tasks, self.rows[places])
+
+    def distinct(self) -> "Orders":
+        """Each where it first comes."""
+        _, inverse = _distinct_rows(self.rows)
+        return self.take(np.sort(np.unique(inverse, return_index=True)[1]))
+
+    def compact(self) -> "Orders":
+        """Without the tasks that it does not use."""
+        used, inverse = np.unique(self.rows, return_inverse=True)
+        return Orders([self.tasks[place] for place in used], inverse.reshape(self.rows.shape))
+
+    def listed(self) -> list[tuple[Task, ...]]:
+        return [tuple(self.tasks[place] for place in row) for row in self.rows.tolist()]
+
+    def chunks(self) -> list[range]:
+        return _chunks(self.count, max(math.ceil(self.count / MAX_CHUNKS), MIN_CHUNK_CURRICULA))
+
+    def texts(self, classes: Sequence[str]) -> list[str]:
+        names = np.array(["+".join(sorted(classes[c] for c in t)) for t in self.tasks], object)
+        return list(map(">".join, names[self.rows].tolist()))
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Every way to deal units into tasks of given sizes. A unit is classes that stay together."""
+
+    units: tuple[Task, ...]
+    sizes: tuple[int, ...]
+
+    @property
+    def count(self) -> int:
+        return self.nodes_by_depth[-1]
+
+    @property
+    def task_count(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def nodes_by_depth(self) -> list[int]:
+        choices = (math.comb(sum(self.sizes[d:]), size) for d, size in enumerate(self.sizes))
+        return list(itertools.accumulate(choices, int.__mul__))
+
+    def take(self, places: Indices | range) -> Orders:
+        """By their places in dictionary order, without listing the others."""
+        ranks = np.asarray(places)
+        left, dealt = np.tile(np.arange(len(self.units)), (len(ranks), 1)), []
+        for size, nodes in zip(self.sizes, self.nodes_by_depth, strict=True):
+            choices, ranks = np.divmod(ranks, self.count // nodes)
+            table = np.array(list(itertools.combinations(range(left.shape[1]), size)))
+            is_chosen = np.zeros(left.shape, bool)
+            np.put_along_axis(is_chosen, table[choices], True, axis=1)
+            dealt.append(left[is_chosen].reshape(-1, size))
+            left = left[~is_chosen].reshape(len(ranks), -1)
+        return self.deal(np.hstack(dealt))
+
+    def chunks(self) -> list[range]:
+        """Whole subtrees, so that little is trained twice."""
+        least = max(self.count / MAX_CHUNKS, MIN_CHUNK_CURRICULA)
+        subtrees = [self.count // nodes for nodes in self.nodes_by_depth]
+        size = next((each for each in subtrees if each <= 3 * least), 1)
+        return _chunks(self.count, size * math.ceil(least / size))
+
+    def deal(self, orders: Indices) -> Orders:
+        """For each row, the curriculum that takes the units in that order."""
+        if set(self.sizes) == {1}:
+            return Orders(self.units, orders)
+        tasks, columns = dict[Task, int](), []
+        for part in np.split(orders, np.cumsum(self.sizes)[:-1], axis=1):
+            distinct, inverse = _distinct_rows(np.sort(part, axis=1))
+            found = (sorted(c for unit in each for c in self.units[unit]) for each in distinct)
+            columns.append(
+                np.array([tasks.setdefault(tuple(t), len(tasks)) for t in found])[inverse]
+            )
+        return Orders(list(tasks), np.column_stack(columns))
+
+    def sample(self, count: int, rng: Generator) -> Orders:
+        """Uniformly, and none twice."""
+        if self.count <= 2 * count:
+            return self.take(np.sort(rng.permutation(self.count)[:count]))
+        drawn = np.empty((0, len(self.units)), np.int64)
+        while True:
+            more = np.tile(np.arange(len(self.units)), (count, 1))
+            drawn = np.vstack([drawn, rng.permuted(more, axis=1)])
+            if (found := self.deal(drawn).distinct()).count >= count:
+                return found.take(range(count)).compact().sorted()
+
+
+Curricula = Grouping | Orders
+
+
+def one_class_per_task(class_count: int) -> Grouping:
+    return Grouping(tuple((each,) for each in range(class_count)), (1,) * class_count)
+
+
+def membership(tasks: Sequence[Task], class_count: int) -> NDArray[np.bool_]:
+    """(tasks, classes)"""
+    members = np.zeros((len(tasks), class_count), bool)
+    places = np.repeat(np.arange(len(tasks)), list(map(len, tasks)))
+    members[places, list(itertools.chain.from_iterable(tasks))] = True
+    return members
+
+
+def _distinct_rows(rows: Indices) -> tuple[list[list[int]], Indices]:
+    """As `np.unique` with `axis=0` gives them, but faster."""
+    sorting = np.lexsort(rows.T[::-1])
+    is_new = np.r_[True, (rows[sorting[1:]] != rows[sorting[:-1]]).any(axis=1)]
+    inverse = np.empty(len(rows), np.int64)
+    inverse[sorting] = is_new.cumsum() - 1
+    return rows[sorting[is_new]].tolist(), inverse
+
+
+def _chunks(count: int, size: int) -> list[range]:
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]

@@ -1,0 +1,114 @@
+"""From the classes and curricula that a researcher typed to numbered ones."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .data import check_names
+from .options import Choice
+from .orders import Curricula, Grouping, Orders
+
+PAPER_TASKS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    # In the data's own order, so that results do not depend on how they were typed.
+    classes: list[str]
+    curricula: Curricula
+
+
+def select(available: Sequence[str], choice: Choice, default_count: int | None = None) -> Selection:
+    """With nothing chosen it takes the first `default_count` classes. Raises ValueError."""
+    if choice.preset != "none" and (choice.task_sizes or choice.curricula):
+        raise ValueError("A preset decides the tasks. Drop it, or the task sizes and curricula.")
+    if choice.curricula and (choice.classes or choice.task_sizes):
+        raise ValueError(
+            "Listed curricula decide the classes and task sizes. Give one or the other."
+        )
+    rng = np.random.default_rng(choice.seed)
+    if choice.curricula:
+        classes, orders = _listed(available, choice.curricula)
+        chosen = rng.permutation(orders.count)[: choice.sample or None]
+        return Selection(classes, orders.take(chosen).compact().sorted())
+
+    units = [_members(each, available) for each in _entries(choice.classes, available)]
+    if choice.preset != "none":
+        default_count = PAPER_TASKS * (2 if choice.preset == "paradigm-2" else 1)
+    elif default_count and choice.task_sizes:
+        default_count = sum(choice.task_sizes)
+    units = units or [[name] for name in available[:default_count]]
+    names = [name for unit in units for name in unit]
+    classes, sizes = _in_order(names, available), tuple(choice.task_sizes)
+    if choice.preset == "paradigm-2":
+        if len(names) % 2:
+            raise ValueError(f"paradigm-2 pairs the classes, and there are {len(names)}.")
+        units = [names[start : start + 2] for start in range(0, len(names), 2)]
+    elif choice.preset == "nod":
+        sizes = (2, *[1] * (len(units) - 2))
+    sizes = sizes or (1,) * len(units)
+    if sum(sizes) != len(units):
+        raise ValueError(
+            f"The task sizes add up to {sum(sizes)}, but there are {len(units)} classes or groups."
+        )
+    _check_task_count(len(sizes))
+    numbered = sorted(tuple(sorted(map(classes.index, unit))) for unit in units)
+    grouping = Grouping(tuple(numbered), sizes)
+    is_sampled = 0 < choice.sample < grouping.count
+    return Selection(classes, grouping.sample(choice.sample, rng) if is_sampled else grouping)
+
+
+def _listed(available: Sequence[str], texts: Sequence[str]) -> tuple[list[str], Orders]:
+    parsed = [[_members(task, available) for task in text.split(">")] for text in texts]
+    classes = _in_order([name for task in parsed[0] for name in task], available)
+    _check_task_count(len(parsed[0]))
+    for text, curriculum in zip(texts, parsed, strict=True):
+        if sorted(name for task in curriculum for name in task) != sorted(classes):
+            raise ValueError(f"The curriculum {text} must name each of {', '.join(classes)} once.")
+        if len(curriculum) != len(parsed[0]):
+            raise ValueError(
+                f"The curriculum {text} must have {len(parsed[0])} tasks, as the first has."
+            )
+    numbered = ([tuple(sorted(map(classes.index, task))) for task in each] for each in parsed)
+    return classes, Orders.of(numbered).distinct()
+
+
+def _entries(typed: Sequence[str], available: Sequence[str]) -> list[str]:
+    """Commas part classes too, unless they are in a name."""
+    return [
+        entry
+        for line in typed
+        for entry in (
+            [line] if any("," in name and name in line for name in available) else line.split(",")
+        )
+        if entry.strip()
+    ]
+
+
+def _members(text: str, available: Sequence[str]) -> list[str]:
+    return [text] if text in available else [_find(each, available) for each in text.split("+")]
+
+
+def _find(typed: str, available: Sequence[str]) -> str:
+    name = unicodedata.normalize("NFC", " ".join(typed.split()))
+    if name in available:
+        return name
+    if len(alike := [each for each in available if each.casefold() == name.casefold()]) == 1:
+        return alike[0]
+    raise ValueError(f"There is no class {name!r}. There are {', '.join(available[:30])}.")
+
+
+def _in_order(names: Sequence[str], available: Sequence[str]) -> list[str]:
+    check_names(names)
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"The class {name!r} is given twice.")
+    return sorted(names, key=available.index)
+
+
+def _check_task_count(count: int) -> None:
+    if count < 2:
+        raise ValueError("A curriculum needs two or more tasks, or it has no order.")

@@ -1,0 +1,82 @@
+"""What a source's sweep found, and whether its ranking can be believed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from analysis.stats.effectiveness import TIE_DECIMALS, Floats, f_score
+
+from .selection import Selection
+
+SHOWN_AT_EACH_END = 5
+LEAST_AGREEMENT = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    # Each is (seeds, curricula).
+    alphas: Floats
+    betas: Floats
+
+    def means(self) -> dict[str, Floats]:
+        alpha, beta = self.alphas.mean(axis=0), self.betas.mean(axis=0)
+        return {"alpha": alpha, "beta": beta, "f": f_score(alpha, beta)}
+
+    def agreements(self) -> dict[str, float | None]:
+        return {"f": agreement(f_score(self.alphas, self.betas)), "alpha": agreement(self.alphas)}
+
+
+def agreement(scores: Floats) -> float | None:
+    """Spearman's ρ, averaged over pairs of rows. A row that all ties agrees with none."""
+    scores = scores[:, ~np.isnan(scores).any(axis=0)].round(TIE_DECIMALS)
+    if min(scores.shape) < 2 or not np.ptp(scores, axis=1).any():
+        return None
+    ranks = rankdata(scores, axis=1) - (scores.shape[1] + 1) / 2
+    ranks /= np.linalg.norm(ranks, axis=1, keepdims=True).clip(1e-9)
+    return float((ranks @ ranks.T)[np.triu_indices(len(ranks), 1)].mean())
+
+
+def summarise(name: str, outcome: Outcome, selection: Selection) -> dict[str, Any]:
+    """As JSON."""
+    means, agreements = outcome.means(), outcome.agreements()
+    f = means["f"].round(TIE_DECIMALS)
+    ranked = np.argsort(-f, kind="stable")[: np.isfinite(f).sum()]
+    shown = min(SHOWN_AT_EACH_END, -(-len(ranked) // 2))
+    is_tied = len(ranked) > 1 and f[ranked[0]] == f[ranked[-1]]
+
+    def rows(places: Any) -> list[dict[str, Any]]:
+        if is_tied or not len(places):
+            return []
+        texts = selection.curricula.take(places).texts(selection.classes)
+        return [
+            {"curriculum": text, "ties": int((f == f[place]).sum()) - 1}
+            | {key: float(values[place]) for key, values in means.items()}
+            for text, place in zip(texts, places, strict=True)
+        ]
+
+    warnings = []
+    if is_tied:
+        warnings.append(
+            f"All {len(ranked):,} curricula tie for {name}, at F = {f[ranked[0]]:.4f}, so it has "
+            "no ranking. It may forget everything, or nothing."
+        )
+    elif len(outcome.alphas) == 1 < len(f):
+        warnings.append(f"With one seed, nothing shows whether the ranking of {name} would repeat.")
+    for key, label in (("f", "F"), ("alpha", "α")):
+        if (value := agreements[key]) is not None and value < LEAST_AGREEMENT and not is_tied:
+            warnings.append(
+                f"The seeds of {name} disagree: their rankings by {label} correlate at ρ = "
+                f"{value:.2f} on average. Much of one seed's ranking is noise."
+            )
+    if missing := len(f) - len(ranked):
+        warnings.append(f"{missing:,} curricula have no F for {name}, since α = 1 and β = −1.")
+    return {
+        "name": name,
+        "alpha_range": [float(means["alpha"].min()), float(means["alpha"].max())],
+        "agreements": agreements,
+        "best": rows(ranked[:shown]),
+        "worst": rows(ranked[shown:][::-1][:shown][::-1]),
+        "warnings": warnings,
+    }

@@ -1,0 +1,166 @@
+"""A sweep as a job. Any worker can take any of its chunks, and a finished one is never redone."""
+
+import csv
+import functools
+import io
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from django.contrib.auth.models import User
+
+from analysis.continual import costs, sources
+from analysis.continual.data import Data
+from analysis.continual.options import SimulationOptions, Training
+from analysis.continual.selection import Selection
+from analysis.models import CurriculumSimulation
+from analysis.stats.effectiveness import Floats, alpha_and_beta
+from experiments.export.cells import as_text
+from jobs.running import Attempt
+from stimuli import files
+
+from . import cache, origins, works
+from .origins import Origin
+
+COLUMNS = ("source", "run", "curriculum", "task", "accuracy_seen", "accuracy_first")
+DECIMALS = 10
+
+
+@dataclass(frozen=True)
+class Plan:
+    origin: Origin
+    options: SimulationOptions
+    selection: Selection
+    estimate: str
+
+    def start(self, owner: User | None) -> CurriculumSimulation:
+        names = ", ".join(source.name for source in self.origin.sources(self.options))
+        title = f"{self.origin.name}: {names}"
+        simulation = CurriculumSimulation(owner=owner, title=title, estimate=self.estimate)
+        works.start(simulation, "simulate_curricula", self.origin, self.selection, self.options)
+        return simulation
+
+
+def plan(
+    origin: Origin,
+    options: SimulationOptions,
+    uses_gpu: Callable[[Training], bool] = works.asks_for_gpu,
+) -> Plan:
+    """Raises ValueError for whatever could not be finished."""
+    selection = origin.select(options)
+    estimate = costs.check_sweep(
+        selection.curricula,
+        origin.sizes(selection.classes),
+        origin.sources(options),
+        options.seeds,
+        costs.GPU if uses_gpu(options) else costs.CPU,
+        options.max_hours,
+    )
+    return Plan(origin, options, selection, estimate)
+
+
+def run(attempt: Attempt, work_id: int) -> None:
+    simulation = CurriculumSimulation.objects.get(pk=work_id)
+    origin, options = origins.load(simulation), SimulationOptions(**simulation.options)
+    selection = works.selection_of(simulation.selection)
+    if not simulation.vectors:
+        simulation.vectors = origin.vectors(selection.classes, attempt)
+        simulation.save(update_fields=["vectors"])
+
+    chunks, seeds = selection.curricula.chunks(), range(options.seed, options.seed + options.seeds)
+    learners, total = origin.sources(options), selection.curricula.count * len(seeds)
+    common = cache.key_of(simulation.vectors, simulation.selection, options.device)
+    found: dict[str, list[list[str | None]]] = {}
+    for number, source in enumerate(learners, start=1):
+        found[source.name] = [[] for _ in seeds]
+        for seed, chunk in itertools.product(seeds, chunks):
+            attempt.report(0, total * len(learners))
+            key = cache.key_of(common, source.in_full, seed, chunk.start, chunk.stop)
+            found[source.name][seed - seeds[0]].append(sha256 := cache.find(key))
+            if not sha256:
+                arguments = {"work_id": work_id, "key": key, "learner": source.in_full}
+                attempt.add_part(
+                    "simulate_chunk",
+                    arguments | {"seed": seed, "start": chunk.start, "stop": chunk.stop},
+                    name=f"learner {number}, seed {seed}, from {chunk.start}",
+                    total=len(chunk),
+                )
+    if not attempt.awaits_parts:
+        simulation.results = [_result(source, found[source.name], selection) for source in learners]
+        simulation.save(update_fields=["results"])
+        attempt.report(total * len(learners))
+
+
+def run_chunk(
+    attempt: Attempt, work_id: int, key: str, learner: str, seed: int, start: int, stop: int
+) -> None:
+    simulation = CurriculumSimulation.objects.get(pk=work_id)
+    selection = works.selection_of(simulation.selection)
+
+    def sweep() -> Floats:
+        data = _data(tuple(selection.classes), tuple(simulation.vectors or ()))
+        options = SimulationOptions(**simulation.options)
+        return works.engine(data, sources.parse(learner), seed, options).sweep(
+            selection.curricula.take(range(start, stop)),
+            lambda done, total: attempt.report((stop - start) * done // total),
+        )
+
+    cache.computed(key, sweep)
+    attempt.progress_done = stop - start
+
+
+def table(simulation: CurriculumSimulation) -> Iterator[str]:
+    """The results as CSV, a chunk at a time."""
+    selection, first_seed = works.selection_of(simulation.selection), simulation.options["seed"]
+    yield ",".join(COLUMNS) + "\n"
+    for result in simulation.results or ():
+        for seed, hashes in enumerate(result["accuracies"], start=first_seed):
+            start = 0
+            for accuracies in map(files.load_array, hashes):
+                count, task_count, _ = accuracies.shape
+                orders = selection.curricula.take(range(start, start := start + count))
+                texts = np.array(list(map(as_text, orders.texts(selection.classes))), object)
+                columns = [
+                    [result["name"]] * count * task_count,
+                    [seed] * count * task_count,
+                    texts.repeat(task_count),
+                    [*range(1, task_count + 1)] * count,
+                    *accuracies.round(DECIMALS).reshape(-1, 2).T.tolist(),
+                ]
+                csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+                    zip(*columns, strict=True)
+                )
+                yield text.getvalue()
+
+
+def _result(
+    source: sources.Source, hashes: list[list[Any]], selection: Selection
+) -> Mapping[str, Any]:
+    # scipy.stats is slow to import, and the admin loads this module at start-up.
+    from analysis.continual import summaries
+
+    if not all(map(all, hashes)):
+        raise files.DamagedFile("A chunk's stored results are lost. Start the simulation anew.")
+    # (2, seeds, curricula)
+    both = np.stack(
+        [
+            np.hstack([np.array(alpha_and_beta(files.load_array(each))) for each in run])
+            for run in hashes
+        ],
+        axis=1,
+    )
+    outcome = summaries.Outcome(*both)
+    means = outcome.means()
+    return summaries.summarise(source.name, outcome, selection) | {
+        "settings": source.in_full,
+        "accuracies": hashes,
+        "scores": {key: files.store_array(means[key]) for key in ("f", "alpha")},
+    }
+
+
+@functools.lru_cache(maxsize=1)
+def _data(classes: tuple[str, ...], vectors: tuple[str, ...]) -> Data:
+    """A worker's next chunk is mostly from the same sweep."""
+    return origins.load_data(classes, vectors)

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandParser
+
+from analysis.continual.options import DesignerOptions
+from analysis.curricula import designing, works
+from analysis.management import curricula
+from analysis.management.arguments import explaining_errors
+
+
+class Command(BaseCommand):
+    help = "Score curricula with the Curriculum Designer, its ablations, or a search."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        curricula.add_arguments(parser, DesignerOptions, takes_distances=True)
+
+    def handle(self, **given: Any) -> None:
+        output: Path = given["output"]
+        with explaining_errors():
+            options = curricula.read_options(DesignerOptions, given)
+            plan = designing.plan(curricula.read_origin(given), options, works.has_gpu)
+            results = curricula.finish(run := plan.start(owner=None))
+            curricula.write(output, designing.table(run))
+        for result in results:
+            best, scope = result["best"][0], "all" if result["is_whole"] else "only"
+            self.stdout.write(
+                f"{result['name']} lists {scope} {result['count']:,} curricula. The first scores "
+                f"{best['score']:.3f}: {best['curriculum']}"
+            )
+            for warning in result["warnings"]:
+                self.stderr.write(warning, self.style.WARNING)
+        self.stdout.write(f"Wrote {output}.")

@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandParser
+
+from analysis.continual.options import SimulationOptions
+from analysis.curricula import simulations, works
+from analysis.management import curricula
+from analysis.management.arguments import explaining_errors
+
+
+class Command(BaseCommand):
+    help = "Train continual learners on every curriculum, and write their accuracy after each task."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        curricula.add_arguments(parser, SimulationOptions, takes_distances=False)
+
+    def handle(self, **given: Any) -> None:
+        output: Path = given["output"]
+        with explaining_errors():
+            options = curricula.read_options(SimulationOptions, given)
+            plan = simulations.plan(curricula.read_origin(given), options, works.has_gpu)
+            self.stdout.write(plan.estimate)
+            results = curricula.finish(simulation := plan.start(owner=None))
+            curricula.write(output, simulations.table(simulation))
+        for result in results:
+            low, high = result["alpha_range"]
+            line = f"{result['name']}: α from {low:.3f} to {high:.3f}."
+            for best in result["best"][:1]:
+                ties = f", tied with {best['ties']:,} more" if best["ties"] else ""
+                line += f" The highest F is {best['f']:.3f}, for {best['curriculum']}{ties}."
+            if (agreement := result["agreements"]["f"]) is not None:
+                line += f" Between seeds, ρ = {agreement:.2f} for F."
+            self.stdout.write(line)
+            for warning in result["warnings"]:
+                self.stderr.write(warning, self.style.WARNING)
+        self.stdout.write(f"Wrote {output}.")

@@ -1,0 +1,122 @@
+"""What the curriculum commands share. Their flags derive from `analysis.continual.options`."""
+
+import argparse
+import contextlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_origin
+
+from django.core.management import CommandError, CommandParser
+
+from analysis.continual import distance_files, feature_files
+from analysis.continual.options import Training
+from analysis.curricula import origins
+from analysis.curricula.describing import Backbone
+from analysis.models import CurriculumWork
+from jobs import foreground, lifecycle
+from stimuli import features, files
+from stimuli.backbones import DEFAULT_BACKBONE
+from stimuli.backbones.datasets import DATASETS
+from stimuli.intake import tables
+from stimuli.management.arguments import set_named
+
+from .arguments import check_output
+
+Options = TypeVar("Options", bound=Training)
+
+SINGULARS = {"learners": "--learner", "designers": "--designer", "curricula": "--curriculum"}
+# Flags that mean something for only some origins.
+ONLY_WITH = {
+    "folder": ["dataset"],
+    "image_px": ["dataset"],
+    "backbone": ["dataset", "stimuli"],
+    "weights": ["dataset", "stimuli"],
+}
+
+
+def add_arguments(parser: CommandParser, model: type[Training], *, takes_distances: bool) -> None:
+    one_of = parser.add_mutually_exclusive_group(required=True).add_argument
+    if takes_distances:
+        one_of("--distances", type=Path, metavar="FILE", help="a square table between classes")
+    one_of("--features", type=Path, metavar="FILE", help="npz, with X, y, X_test and y_test")
+    one_of("--dataset", metavar="NAME", help=", ".join(DATASETS))
+    one_of("--stimuli", metavar="NAME", help="a stimulus set")
+    add = parser.add_argument
+    add("--output", type=Path, required=True, metavar="FILE")
+    add("--folder", type=Path, help="it has the data set's files, so that nothing is downloaded")
+    add("--backbone", help=f"a timm model; {DEFAULT_BACKBONE}, or a set's own features")
+    add("--weights", type=Path, metavar="FILE", help="the backbone's; nothing is downloaded")
+    add("--image-px", type=int, help=f"for a data set's images; {origins.DATASET_IMAGE_PX}")
+    for name, info in model.model_fields.items():
+        flags = [*filter(None, [SINGULARS.get(name)]), f"--{name.replace('_', '-')}"]
+        is_list = get_origin(info.annotation) is list
+        how: dict[str, Any] = {"nargs": "+", "action": "extend"} if is_list else {}
+        if not is_list and (choices := get_args(info.annotation)):
+            how = {"choices": choices, "type": str.lower}
+        usual = " ".join(info.default) if is_list else info.default
+        explained = f"{info.description}{f' Default: {usual}.' if usual else ''}"
+        add(*flags, dest=name, default=argparse.SUPPRESS, help=explained.replace("%", "%%"), **how)
+
+
+def read_options(model: type[Options], given: dict[str, Any]) -> Options:
+    chosen = {name: value for name, value in given.items() if name in model.model_fields}
+    if sizes := chosen.get("task_sizes"):
+        chosen["task_sizes"] = " ".join(map(str, sizes)).replace(",", " ").split()
+    return model(**chosen)
+
+
+def read_origin(given: dict[str, Any]) -> origins.Origin:
+    for name, kinds in ONLY_WITH.items():
+        if given[name] is not None and not any(given[kind] for kind in kinds):
+            needed = " or ".join(f"--{kind}" for kind in kinds)
+            raise CommandError(f"--{name.replace('_', '-')} goes only with {needed}.")
+    path = given.get("distances") or given["features"]
+    check_output(given["output"], path)
+    if path:
+        try:
+            with path.open("rb") as file:
+                if given["features"]:
+                    return origins.FeatureFile(path.name, *feature_files.read(path.name, file))
+                content = file.read(tables.MAX_BYTES + 1)
+        except OSError as error:
+            raise CommandError(f"Cannot read {path}: {error.strerror or error}.") from error
+        return origins.DistanceFile(path.name, *distance_files.read(path.name, content))
+
+    backbone, weights = (
+        given["backbone"] or DEFAULT_BACKBONE,
+        features.read_weights(given["weights"]),
+    )
+    if given["stimuli"] is not None:
+        stimulus_set = set_named(given["stimuli"])
+        if given["backbone"] or weights:
+            return origins.OwnSet(features.define(stimulus_set, backbone, weights))
+        return origins.OwnSet(features.find(stimulus_set, ""))
+    size_px = origins.DATASET_IMAGE_PX if given["image_px"] is None else given["image_px"]
+    network = Backbone(backbone, files.weights.store(weights) if weights else "", size_px)
+    folder = str(given["folder"].resolve()) if given["folder"] else ""
+    return origins.PublicSet(given["dataset"], folder, network)
+
+
+def finish(work: CurriculumWork) -> list[dict[str, Any]]:
+    """Its results. What an interrupted command has computed is cached for the next."""
+    assert work.job
+    with _cancelled_if_interrupted(work):
+        # The engine spreads a chunk over all cores by itself.
+        foreground.run_with_progress_bar(work.job, workers=1)
+    work.refresh_from_db()
+    return list(work.results or ())
+
+
+def write(output: Path, pieces: Iterable[str]) -> None:
+    with output.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(pieces)
+
+
+@contextlib.contextmanager
+def _cancelled_if_interrupted(work: CurriculumWork) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        assert work.job
+        lifecycle.cancel(work.job)
+        raise CommandError("Stopped. The same command will carry on from here.") from None

@@ -1,0 +1,111 @@
+"""One curriculum in a plain autograd loop, as the definitions read. The engine is held to it.
+
+It shares only the random draws with the engine.
+"""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from analysis.continual.data import Data
+from analysis.continual.draws import Draws, output_count
+from analysis.continual.learners.ewc import Ewc
+from analysis.continual.learners.lwf import Lwf
+from analysis.continual.learners.replay import Replay
+from analysis.continual.orders import Indices, Task
+from analysis.continual.sources import Source
+
+
+class PlainRun:
+    def __init__(self, data: Data, source: Source, seed: int) -> None:
+        self.source, self.draws = source, Draws(data, seed)
+        train = np.concatenate(data.train)
+        centre = train.mean(axis=0, dtype=float) * (source.head == "centred")
+        self.inputs = torch.tensor(train - centre.astype(np.float32))
+        self.labels = torch.tensor([c for c, each in enumerate(data.train) for _ in each])
+        self.test = [torch.tensor(each - centre.astype(np.float32)) for each in data.test]
+
+    def new_head(self) -> nn.Module:
+        outputs = output_count(self.source.head, len(self.test))
+        initial = torch.tensor(self.draws.initial_weights(outputs))
+        layer = nn.Linear(self.inputs.shape[1], outputs)
+        layer.load_state_dict({"weight": initial[:, :-1], "bias": initial[:, -1]})
+        return nn.Sequential(layer, nn.ReLU()) if self.source.head == "paper" else layer
+
+    @torch.no_grad()
+    def accuracies(self, head: nn.Module, tasks: Sequence[Task]) -> list[float]:
+        """`accuracy_seen` and `accuracy_first`."""
+        right = {
+            number: (head(self.test[number]).argmax(1) == number).double().mean().item()
+            for task in tasks
+            for number in task
+        }
+        return [float(np.mean([right[c] for c in classes])) for classes in (right, tasks[0])]
+
+    def run(self, curriculum: Sequence[Task]) -> NDArray[np.float64]:
+        head, learner, found = self.new_head(), self.source.learner, []
+        optimizer = torch.optim.Adam(head.parameters(), self.source.learning_rate)
+        anchors: list[tuple[Tensor, Tensor]] = []
+        for place, task in enumerate(curriculum):
+            earlier, order = curriculum[:place], self.draws.order(task)
+            old_head, old_classes = copy.deepcopy(head), [c for each in earlier for c in each]
+            for epoch in range(self.source.epochs):
+                batches = self._batches(order, "learner", task, epoch)
+                if isinstance(learner, Lwf):
+                    others = self._batches(order, "teacher", task, epoch)
+                if isinstance(learner, Replay) and earlier:
+                    buffer = self.draws.buffer(earlier, learner.buffer)
+                    drawn = self.draws.replayed(buffer, task, epoch)
+                    others = self._batches(drawn, "replay", task, epoch)
+                    batches = [
+                        (torch.cat([new[0], old[0]]), torch.cat([new[1], old[1]]))
+                        for new, old in zip(batches, others, strict=True)
+                    ]
+                for number, (inputs, labels) in enumerate(batches):
+                    outputs = head(inputs)
+                    loss = functional.cross_entropy(outputs, labels)
+                    if isinstance(learner, Ewc):
+                        for fisher, anchor in anchors:
+                            penalty = (fisher * (_flat(head) - anchor) ** 2).sum()
+                            loss = loss + learner.strength * penalty
+                    if isinstance(learner, Lwf) and earlier:
+                        taught = old_head(others[number][0]).detach()
+                        loss = loss + learner.weight(place) * functional.kl_div(
+                            (outputs[:, old_classes] / learner.temperature).log_softmax(1),
+                            (taught[:, old_classes] / learner.temperature).softmax(1),
+                            reduction="batchmean",
+                        )
+                    optimizer.zero_grad()
+                    torch.autograd.backward(loss)
+                    optimizer.step()
+            if isinstance(learner, Ewc):
+                anchors.append((self._fisher(head, order, task), _flat(head).detach()))
+            found.append(self.accuracies(head, curriculum[: place + 1]))
+        return np.array(found)
+
+    def _batches(
+        self, examples: Indices, dropout: str, task: Task, epoch: int
+    ) -> list[tuple[Tensor, Tensor]]:
+        inputs, size = self.inputs[examples], self.source.batch_size
+        if dropout and self.source.head == "paper":
+            inputs = inputs * torch.tensor(self.draws.kept_features(dropout, task, epoch)) / 0.5
+        return list(
+            zip(torch.split(inputs, size), torch.split(self.labels[examples], size), strict=True)
+        )
+
+    def _fisher(self, head: nn.Module, order: Indices, task: Task) -> Tensor:
+        squares = []
+        for inputs, labels in self._batches(order, "", task, 0):
+            loss = functional.cross_entropy(head(inputs), labels)
+            gradients = torch.autograd.grad(loss, list(head.parameters()))
+            squares.append(nn.utils.parameters_to_vector(gradients) ** 2)
+        return torch.stack(squares).mean(0)
+
+
+def _flat(head: nn.Module) -> Tensor:
+    return nn.utils.parameters_to_vector(head.parameters())

@@ -1,0 +1,199 @@
+import io
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from django.core.management import CommandError, call_command
+
+from analysis.continual import orders, sources
+from analysis.continual.options import ABLATIONS
+from analysis.models import CachedArray, CurriculumSimulation
+from benchmarks.plain_continual import PlainRun
+from jobs.models import Job
+from stimuli import features
+from stimuli.backbones.network import Network
+from tests.support.vectors import arrays, npz, overlapping, write_mnist
+
+pytestmark = pytest.mark.django_db(transaction=True)
+DATA = overlapping()
+SQUARE = ",a,b,c\na,0,0.2,0.9\nb,0.2,0,0.5\nc,0.9,0.5,0\n"
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(command, *arguments, **contents):
+        for flag, content in contents.items():
+            (tmp_path / flag).write_bytes(content)
+            arguments += (f"--{flag}", tmp_path / flag)
+        said, output = io.StringIO(), tmp_path / "new/table.csv"
+        call_command(
+            f"{command}_curricula", *arguments, "--output", output, stdout=said, stderr=said
+        )
+        run.said = said.getvalue()
+        return pd.read_csv(output, dtype={"curriculum": str})
+
+    return run
+
+
+def test_the_table_has_every_source_seed_curriculum_and_task(run, monkeypatch):
+    monkeypatch.setattr(orders, "MIN_CHUNK_CURRICULA", 5)
+    learners = ["vanilla", "ewc:strength=5", "ewc:strength=50"]
+    table = run("simulate", "--learner", *learners, "--seeds", 2, "--seed", 7, features=npz())
+    assert ",".join(table) == "source,run,curriculum,task,accuracy_seen,accuracy_first"
+    curricula = map(">".join, itertools.permutations("abcd"))
+    expected = itertools.product(learners, [7, 8], curricula, [1, 2, 3, 4])
+    assert list(table.iloc[:, :4].itertuples(index=False, name=None)) == list(expected)
+    assert Job.objects.filter(kind="simulate_chunk").count() == 3 * 2 * 4
+    rows = table.query("source == 'ewc:strength=50' and run == 8 and curriculum == 'c>a>d>b'")
+    plain = PlainRun(DATA, sources.parse(learners[2]), 8).run([(2,), (0,), (3,), (1,)])
+    assert rows.iloc[:, 4:].to_numpy() == pytest.approx(plain, abs=0.002)
+
+
+def test_what_has_been_simulated_is_not_simulated_again(run):
+    first = run("simulate", "--seeds", 1, features=npz())
+    more = run("simulate", "--seeds", 2, "--classes", "d,c,b,a", features=npz())
+    assert Job.objects.filter(kind="simulate_chunk").count() == 2
+    assert more.query("run == 0").equals(first)
+    changed = run("simulate", "--seeds", 1, features=npz(overlapping(seed=1)))
+    assert not changed.equals(first)
+
+
+def test_a_learner_that_forgets_everything_is_said_to_tie(run):
+    shifted = {k: v + 50 if k[0] == "X" else v for k, v in arrays(DATA).items()}
+    table = run(
+        "simulate", "--head", "linear", "--epochs", 60, "--seeds", 1, features=npz(**shifted)
+    )
+    assert set(table.query("task == 4").accuracy_seen) == {0.25}
+    assert "All 24 curricula tie for vanilla:epochs=60:head=linear" in run.said
+
+
+def test_numbers_and_formulas_as_class_names_stay_text(run):
+    for names, expected in (([10.0, 2.0], {"10>2", "2>10"}), (["=1", "é"], {"'=1>é", "é>=1"})):
+        data = overlapping((5, 5), test_count=5)
+        content = npz(data, y=np.repeat(names, 5), y_test=np.repeat(names, 5))
+        assert set(run("simulate", "--seeds", 1, features=content).curriculum) == expected
+
+
+def with_nan():
+    (vectors := arrays(DATA)["X"])[100, 3] = np.nan
+    return npz(X=vectors)
+
+
+@pytest.mark.parametrize(
+    ("content", "arguments", "cause"),
+    [
+        (with_nan(), "", "training features of the class 'b' have a value that is NaN"),
+        (npz(y_test=np.repeat(list("abcc"), 400)), "", "'d' has no test examples"),
+        (npz(y_test=None), "", "has no y_test"),
+        (npz(y=np.arange(3)), "", "one label for each of the 405 rows"),
+        (npz(y=arrays(DATA)["y"].astype(object)), "", "Python objects"),
+        (npz()[:500], "", "not a whole npz file"),
+        (npz(), "--learner icarl", "no learner 'icarl'"),
+        (npz(), "--learner ewc:buffer=2", "ewc has no setting 'buffer'"),
+        (npz(), "--learning-rate nan", "finite"),
+        (npz(), "--seeds 0", "seeds"),
+        (npz(), "--backbone x", "only with --dataset or --stimuli"),
+        (npz(overlapping([3] * 14)), "", "87,178,291,200 curricula.*estimated .*--sample 1000"),
+        (npz(overlapping([3] * 9)), "--epochs 1000 --max-hours 0.1", "too long.*--sample"),
+    ],
+    ids=lambda value: value[:25] if isinstance(value, str) else "",
+)
+def test_bad_input_is_refused_before_any_work(run, content, arguments, cause):
+    with pytest.raises(CommandError, match=cause):
+        run("simulate", *arguments.split(), features=content)
+    assert Job.objects.count() == CurriculumSimulation.objects.count() == 0
+
+
+def test_a_sweep_that_is_too_large_can_be_sampled(run):
+    table = run("simulate", "--sample", 9, "--seeds", 1, features=npz(overlapping([3] * 14)))
+    assert (table.curriculum.nunique(), len(table)) == (9, 9 * 14)
+
+
+def test_a_data_set_goes_from_a_folder_of_images_to_results_and_is_described_once(
+    run, tmp_path, monkeypatch
+):
+    dataset = "--dataset", "MNIST", "--folder", write_mnist(tmp_path / "mnist"), "--image-px", 32
+    table = run("simulate", *dataset, "--seeds", 1, "--learner", "replay:buffer=1:epochs=9:lr=0.01")
+    assert (table.curriculum.nunique(), table.curriculum[0]) == (120, "0>1>2>3>4")
+    assert table.query("task == 5").accuracy_seen.mean() > 0.7
+    monkeypatch.delattr(Network, "describe")
+    assert run("design", *dataset, "--classes", "1", "2", "4").curriculum.nunique() == 6
+
+
+def test_every_ablation_ranks_differently(run, tmp_path):
+    dataset = "--dataset", "mnist", "--folder", write_mnist(tmp_path / "mnist"), "--image-px", 32
+    table = run("design", *dataset, "--designer", "ablations", "--backbone-epochs", 1)
+    scores = table.pivot(index="curriculum", columns="source", values="score")
+    assert (len(scores), set(scores)) == (120, {"designer", *ABLATIONS, "random"})
+    assert scores.notna().all(axis=None)
+    assert not scores.T.duplicated().any()
+
+
+def test_on_nod_machines_train_on_what_people_study_and_are_tested_on_the_rest(run, nod):
+    examples = nod.examples()
+    # One feature tells the class in the training images, and the opposite in the test images.
+    signs = [(each.class_name == "fa1") == (each.role == "training") for each in examples]
+    features.store_table(nod, np.where(signs, 9.0, -9.0)[:, None])
+    table = run("simulate", "--stimuli", "nod", "--preset", "nod", "--seeds", 1, "--epochs", 40)
+    assert (table.curriculum.nunique(), len(table)) == (60, 240)
+    assert "fa1+fa2>fb1>fb3>fc1" in set(table.curriculum)
+    table = run("simulate", "--stimuli", "nod", "--curriculum", "fa1+fb1>fc1", "--learning-rate", 1)
+    assert set(table.query("task == 1").accuracy_seen) == {0}
+
+
+def test_search_never_sees_the_test_set(run):
+    arguments = "--designer", "search", "designer", "--search-budget", 40, "--learning-rate", 0.02
+    table = run("design", *arguments, features=npz())
+    assert set(table.source) == {"search", "designer"}
+    assert table.query("source == 'search'").score.nunique() > 3
+    assert table.equals(run("design", *arguments, features=npz(X_test=-arrays(DATA)["X_test"])))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SQUARE,
+        "Distances\n\n" + SQUARE.replace(",", ";").replace(".", ",") + ";;;\n",
+        "class,C,A,B\na,0.9,0,0.2\nb,0.5,0.2,0\nc,0,0.9,0.5\n",
+        '"a" "b" "c"'.replace(" ", ",") + SQUARE[6:],
+    ],
+)
+def test_distances_are_used_as_given(run, content):
+    table = run("design", distances=content.encode())
+    assert (",".join(table), len(table), set(table.source)) == (
+        "source,curriculum,score",
+        6,
+        {"designer"},
+    )
+    # (1 − Var{0.2, 0.9}) + (1 − 0) + (1 − 0.9)
+    assert table.set_index("curriculum").score["a>b>c"] == pytest.approx(1.9775)
+    assert table.score.is_monotonic_decreasing
+    assert not CachedArray.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "arguments", "cause"),
+    [
+        (SQUARE.replace("c,0.9,0.5,0\n", ""), "", "no row named 'c'"),
+        (SQUARE.replace("0.5,0\n", "0.5,1\n"), "", "similarities"),
+        (SQUARE.replace("a,0,0.2", "a,0,-2"), "", "cannot be negative"),
+        (SQUARE.replace("a,0,0.2", "a,0,NaN"), "", "NaN"),
+        ("0,1\n1,0\n", "", "same names in its first row and first column"),
+        (SQUARE.replace("a", "x>y"), "", "'x>y' cannot be in a curriculum"),
+        (SQUARE, "--designer search", "needs features"),
+    ],
+)
+def test_unusable_distances_are_refused_by_cause(run, content, arguments, cause):
+    with pytest.raises(CommandError, match=cause):
+        run("design", *arguments.split(), distances=content.encode())
+
+
+@pytest.mark.parametrize(
+    ("count", "rows", "is_exact"), [(8, 40320, True), (12, 100, True), (30, 100, False)]
+)
+def test_many_classes_get_their_best_orders(run, count, rows, is_exact):
+    places, names = np.random.default_rng(0).random(count), [f"c{n}" for n in range(count)]
+    matrix = pd.DataFrame(abs(places - places[:, None]), names, names)
+    assert run("design", distances=matrix.to_csv().encode()).curriculum.nunique() == rows
+    assert ("too many curricula to be exact" not in run.said) == is_exact

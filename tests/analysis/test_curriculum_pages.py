@@ -1,0 +1,147 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
+
+from analysis.models import CurriculumSimulation, DesignerRun
+from experiments.models import Study
+from jobs import running
+from jobs.models import Job
+from stimuli import features
+from tests.support.admin import save
+from tests.support.studies import export
+from tests.support.vectors import npz
+
+SIMULATIONS, DESIGNS = "/admin/analysis/curriculumsimulation", "/admin/analysis/designerrun"
+
+
+def submit(client, url, **changes):
+    form = client.get(url).context["form"]
+    untouched = {field.name: field.value() for field in form if field.value() is not None}
+    return client.post(url, untouched | changes, follow=True)
+
+
+def finish_jobs():
+    while job := Job.objects.filter(state="queued").first():
+        running.run(job.pk)
+
+
+def start(client, place, **changes):
+    response = submit(client, f"{place}/add/", **changes)
+    finish_jobs()
+    return f"{place}/{response.context['work'].pk}"
+
+
+def download(client, url):
+    return pd.read_csv(io.BytesIO(client.get(f"{url}/table/").getvalue()))
+
+
+def make_study(client, url, **changes):
+    return submit(client, f"{url}/study/", **{"title": "Orders", "slug": "orders", **changes})
+
+
+@pytest.fixture
+def described(nod):
+    rng, examples = np.random.default_rng(0), nod.examples()
+    centres = {name: rng.normal(size=6) for name in sorted(nod.class_counts())}
+    features.store_table(nod, rng.normal([centres[each.class_name] for each in examples]))
+    return {"stimulus_set": nod.pk, "preset": "nod", "learning_rate": 0.02}
+
+
+def test_an_upload_gives_what_the_command_gives(admin_client, transactional_db, tmp_path):
+    upload = SimpleUploadedFile("<b>.npz", npz())
+    page = submit(
+        admin_client, f"{SIMULATIONS}/add/", features_file=upload, learners="lwf\r\nreplay"
+    )
+    assert "24 curricula × 6 runs" in page.text
+    assert (page["Refresh"], "<b>" in page.text) == ("3", False)
+    url = f"{SIMULATIONS}/{page.context['work'].pk}"
+    assert admin_client.get(f"{url}/table/").status_code == 404
+    finish_jobs()
+    assert "Worst" in admin_client.get(f"{url}/change/").text
+
+    (tmp_path / "in.npz").write_bytes(npz())
+    paths = "--features", tmp_path / "in.npz", "--output", tmp_path / "out.csv"
+    call_command("simulate_curricula", *paths, "--learner", "lwf,replay")
+    assert download(admin_client, url).equals(pd.read_csv(tmp_path / "out.csv"))
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({}, "Choose exactly one"),
+        ({"dataset": "mnist", "task_sizes": "1 " * 10}, "too long.*--sample"),
+        ({"dataset": "mnist", "learners": "sgd"}, "no learner"),
+        ({"dataset": "mnist", "image_px": 9000}, "image size"),
+        ({"features_file": SimpleUploadedFile("x.npz", b"text")}, "not a whole npz"),
+    ],
+)
+def test_the_form_refuses_by_cause(admin_client, given, cause):
+    errors = submit(admin_client, f"{SIMULATIONS}/add/", **given).context["form"].errors
+    assert pd.Series(list(errors.values())).astype(str).str.contains(cause).all()
+    assert errors
+    assert not Job.objects.exists()
+
+
+def test_a_ranking_becomes_a_study_whose_export_names_the_groups(
+    admin_client, transactional_db, described, tmp_path
+):
+    url = start(admin_client, SIMULATIONS, **described)
+    chosen = {"action": "make_study", "_selected_action": CurriculumSimulation.objects.get().pk}
+    assert admin_client.post(f"{SIMULATIONS}/", chosen).url == f"{url}/study/"
+    make_study(admin_client, url, ranking="vanilla by F", random=3)
+
+    table = download(admin_client, url)
+    first, last = (table.query(f"task == {task}").groupby("curriculum") for task in (1, 4))
+    alpha, beta = (
+        last.accuracy_seen.mean(),
+        first.accuracy_first.mean() - last.accuracy_first.mean(),
+    )
+    ranked = list((2 * alpha / (alpha * beta + 1)).sort_values(ascending=False).index)
+    study = Study.objects.get(slug="orders", state="draft")
+    save(admin_client, study, setting_test_trials_per_class=1)
+    call_command("simulate_participants", "orders", "--count", 7)
+    people = export(study, tmp_path / "out", ["simulated"])["participants"]
+    groups = people.groupby("curriculum_group").condition.agg(set)
+    assert (groups["best"], groups["worst"]) == (set(ranked[:2]), set(ranked[-2:]))
+    assert len(groups["random"] & set(ranked[2:-2])) == 3
+
+
+def test_a_study_is_refused_where_the_ranking_cannot_support_it(admin_client, described):
+    partial = start(admin_client, DESIGNS, **described, top=5)
+    assert len(download(admin_client, partial)) == 5
+    assert (
+        "worst are unknown" in make_study(admin_client, partial, ranking="designer", worst=1).text
+    )
+    assert "too many" in make_study(admin_client, partial, ranking="designer", best=6).text
+    singles = start(admin_client, DESIGNS, **described | {"preset": "none"})
+    assert "two or more classes" in admin_client.get(f"{singles}/study/", follow=True).text
+    upload = SimpleUploadedFile("d.csv", b",a,b,c\na,0,1,2\nb,1,0,4\nc,2,4,0\n")
+    others = start(admin_client, DESIGNS, distances_file=upload, preset="nod")
+    given = {"stimulus_set": described["stimulus_set"], "best": 1, "worst": 1, "random": 0}
+    assert "no class" in make_study(admin_client, others, ranking="designer", **given).text
+    assert not Study.objects.exists()
+    make_study(admin_client, partial, ranking="designer")
+    assert len(Study.objects.get().current_design().conditions) == 4
+
+
+@pytest.mark.parametrize(
+    ("place", "model"), [(SIMULATIONS, CurriculumSimulation), (DESIGNS, DesignerRun)]
+)
+def test_a_colleague_reaches_none_of_it(admin_client, client, colleague, described, place, model):
+    url = start(admin_client, place, **described)
+    for page in ("change", "table", "study"):
+        assert client.get(f"{url}/{page}/").status_code == 404
+    client.post(f"{url}/delete/", {"post": "yes"})
+    assert client.get(f"{place}/").context["cl"].result_count == 0
+    assert "stimulus_set" in submit(client, f"{place}/add/", **described).context["form"].errors
+    assert model.objects.count() == 1
+
+
+def test_deleting_one_cancels_its_job(admin_client, described):
+    work = submit(admin_client, f"{SIMULATIONS}/add/", **described).context["work"]
+    admin_client.post(f"{SIMULATIONS}/{work.pk}/delete/", {"post": "yes"})
+    assert (Job.objects.get().state, CurriculumSimulation.objects.count()) == ("cancelled", 0)

@@ -1,0 +1,112 @@
+"""The batched engine is held to a plain autograd loop."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from analysis.continual import LEARNERS, sources
+from analysis.continual.engine import Engine
+from analysis.continual.orders import Grouping, one_class_per_task
+from benchmarks.plain_continual import PlainRun
+from tests.support.processes import ROOT
+from tests.support.vectors import overlapping
+
+TOLERANCE = 0.002
+DATA = overlapping()
+SETTINGS = {"learning_rate": 0.02, "batch_size": 16}
+# Strong enough to set each learner well apart from vanilla.
+ACTING = {"ewc": "ewc:strength=60", "lwf": "lwf:temperature=2", "replay": "replay:buffer=0.1"}
+SINGLES = one_class_per_task(4).take(range(24))
+UNEVEN = Grouping(one_class_per_task(4).units, (2, 1, 1)).take(range(12))
+DEVICES = [
+    "cpu",
+    pytest.param(
+        "cuda",
+        marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no CUDA GPU."),
+    ),
+]
+
+
+def source_of(learner, **settings):
+    return sources.parse(ACTING.get(learner, learner), SETTINGS | settings)
+
+
+def sweep(source, orders=SINGLES, seed=1, device="cpu", **options):
+    return Engine(DATA, source, seed, device, **options).sweep(orders)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("head", sources.HEADS)
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_every_learner_and_head_agrees_with_the_plain_loop(learner, head, device):
+    for orders, epochs in ((SINGLES, 1), (UNEVEN, 2)):
+        source = source_of(learner, head=head, epochs=epochs)
+        found, plain = sweep(source, orders, device=device), PlainRun(DATA, source, 1)
+        expected = np.array([plain.run(each) for each in orders.listed()[::3]])
+        assert found[::3] == pytest.approx(expected, abs=TOLERANCE)
+        if learner != "vanilla":
+            vanilla = sweep(source_of("vanilla", head=head, epochs=epochs), orders, device=device)
+            assert np.abs(found - vanilla)[::3].max() > 20 * TOLERANCE
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_a_curriculum_scores_the_same_in_any_company_and_any_memory(learner, device):
+    source = source_of(learner, head="paper")
+    whole, some = sweep(source, device=device), np.array([17, 2, 23, 3, 9])
+    assert sweep(source, SINGLES.take(some), device=device) == pytest.approx(
+        whole[some], abs=TOLERANCE
+    )
+    assert sweep(source, device=device, memory_bytes=1) == pytest.approx(whole, abs=TOLERANCE)
+
+
+def test_a_seed_repeats_exactly_on_any_number_of_cores_and_another_differs():
+    source, threads = source_of("replay"), torch.get_num_threads()
+    found = sweep(source)
+    assert torch.get_num_threads() == threads
+    torch.set_num_threads(1)
+    try:
+        assert (sweep(source) == found).all()
+    finally:
+        torch.set_num_threads(threads)
+    assert (sweep(source, seed=2) != found).any()
+
+
+def test_a_shared_prefix_is_trained_once():
+    reports = []
+    Engine(DATA, source_of("vanilla"), device="cpu").sweep(
+        SINGLES, lambda *each: reports.append(each)
+    )
+    assert reports[-1] == (4 + 12 + 24 + 24,) * 2
+
+
+def test_weights_that_overflow_are_an_error_and_no_score():
+    huge = type(DATA)(DATA.classes, [each * 1e8 for each in DATA.train], DATA.test)
+    with pytest.raises(ValueError, match="grew without bound"):
+        Engine(huge, sources.parse("ewc:strength=1e9:lr=10:batch_size=8")).sweep(SINGLES)
+
+
+def test_it_simulates_with_numpy_and_torch_alone():
+    script = """if True:
+        import sys
+        sys.modules.update(dict.fromkeys(["django", "pydantic", "timm", "sklearn", "PIL", "ot"]))
+        import numpy as np
+        from analysis.continual import data, engine, orders, sources
+        vectors = list(np.eye(3, dtype=np.float32)[:, None])
+        run = engine.Engine(data.Data("abc", vectors, vectors), sources.parse("ewc"))
+        print(run.sweep(orders.one_class_per_task(3).take(range(6))).shape)
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT) == b"(6, 3, 2)\n"
+
+
+def test_two_settings_of_a_learner_are_two_sources():
+    texts = ["ewc", "EWC: lambda = 400", "ewc:strength=4", "ewc:epochs=2", "ewc:head=paper"]
+    parsed = list(map(sources.parse, texts))
+    assert [each.name for each in parsed] == ["ewc", "ewc", *texts[2:]]
+    assert parsed[-1].learner.strength == 0.4
+    assert [sources.parse(each.in_full) for each in parsed] == parsed
+    weights = map(sources.parse("lwf").learner.weight, range(5))
+    assert list(weights) == pytest.approx([0, 0.5, 1.333, 2.25, 3.2], abs=0.001)
