@@ -173,9 +173,10 @@ class _Walk:
         taught = self._tensor(was_taught.astype(np.float32))
         block = Block(self.examples, state, steps, taught, earlier, task, is_last=is_last)
         self.source.learner.train(block)
-        if not block.weights.sum().isfinite():
+        # An overflow in Adam's variance alone would freeze the weights without a sign.
+        if not state.sum().isfinite():
             raise ValueError(
-                f"The weights of {self.source.name} grew without bound. Lower its learning rate "
+                f"The training of {self.source.name} overflowed. Lower its learning rate "
                 "or strength, or scale the features down."
             )
 

@@ -143,10 +143,10 @@ def test_on_nod_machines_train_on_what_people_study_and_are_tested_on_the_rest(r
 
 
 def test_search_never_sees_the_test_set(run):
-    arguments = "--designer", "search", "designer", "--search-budget", 40, "--learning-rate", 0.02
+    arguments = "--designer", "search", "designer", "--search-budget", 40, "--epochs", 30
     table = run("design", *arguments, features=npz())
-    assert set(table.source) == {"search", "designer"}
-    assert table.query("source == 'search'").score.nunique() > 3
+    assert set(table.source) == {"search:vanilla:epochs=30", "designer"}
+    assert table.query("source != 'designer'").score.nunique() > 3
     assert table.equals(run("design", *arguments, features=npz(X_test=-arrays(DATA)["X_test"])))
 
 

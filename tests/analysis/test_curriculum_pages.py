@@ -92,7 +92,7 @@ def test_a_ranking_becomes_a_study_whose_export_names_the_groups(
     url = start(admin_client, SIMULATIONS, **described)
     chosen = {"action": "make_study", "_selected_action": CurriculumSimulation.objects.get().pk}
     assert admin_client.post(f"{SIMULATIONS}/", chosen).url == f"{url}/study/"
-    make_study(admin_client, url, ranking="vanilla by F", random=3)
+    make_study(admin_client, url, ranking="vanilla:learning_rate=0.02 by F", random=3)
 
     table = download(admin_client, url)
     first, last = (table.query(f"task == {task}").groupby("curriculum") for task in (1, 4))

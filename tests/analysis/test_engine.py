@@ -18,7 +18,11 @@ TOLERANCE = 0.002
 DATA = overlapping()
 SETTINGS = {"learning_rate": 0.02, "batch_size": 16}
 # Strong enough to set each learner well apart from vanilla.
-ACTING = {"ewc": "ewc:strength=60", "lwf": "lwf:temperature=2", "replay": "replay:buffer=0.1"}
+ACTING = {
+    "ewc": "ewc:strength=60",
+    "lwf": "lwf:strength=100:temperature=2",
+    "replay": "replay:buffer=0.1",
+}
 SINGLES = one_class_per_task(4).take(range(24))
 UNEVEN = Grouping(one_class_per_task(4).units, (2, 1, 1)).take(range(12))
 DEVICES = [
@@ -83,9 +87,9 @@ def test_a_shared_prefix_is_trained_once():
     assert reports[-1] == (4 + 12 + 24 + 24,) * 2
 
 
-def test_weights_that_overflow_are_an_error_and_no_score():
+def test_an_overflow_is_an_error_and_no_score():
     huge = type(DATA)(DATA.classes, [each * 1e8 for each in DATA.train], DATA.test)
-    with pytest.raises(ValueError, match="grew without bound"):
+    with pytest.raises(ValueError, match="overflowed"):
         Engine(huge, sources.parse("ewc:strength=1e9:lr=10:batch_size=8")).sweep(SINGLES)
 
 

@@ -1,12 +1,20 @@
 """Both runners finish a job whose worker is killed."""
 
+import io
 import os
 import signal
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from analysis.continual.engine import Engine
+from analysis.continual.options import SimulationOptions
+from analysis.continual.orders import one_class_per_task
+from analysis.curricula import simulations
+from analysis.curricula.origins import FeatureFile
 from jobs import lifecycle
 from jobs.models import Job
 from psychlab.celery import app
@@ -14,6 +22,7 @@ from stimuli import rendering
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import Stimulus
 from tests.support.processes import Process, Server, wait_until
+from tests.support.vectors import overlapping
 
 CELERY = [sys.executable, "-m", "celery", "--quiet", "--app", "psychlab"]
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -53,6 +62,30 @@ def test_celery_renders_a_set_although_redis_and_a_worker_are_killed(redis, sett
     job.refresh_from_db()
     assert (job.state, job.progress_done, Stimulus.objects.count()) == ("done", 1056, 1056)
     assert job.parts.filter(lost_workers=1).exists()
+
+
+def test_celery_workers_share_a_sweep_and_a_killed_one_loses_only_its_chunk(redis, settings):
+    settings.REDIS_URL = app.conf.broker_url = redis.url
+    env = {"REDIS_URL": redis.url, "PSYCHLAB_JOB_SILENCE_LIMIT_S": 6}
+    data, options = overlapping([40] * 7, test_count=50), SimulationOptions(seeds=1, epochs=100)
+    train, test = (dict(zip(data.classes, side, strict=True)) for side in (data.train, data.test))
+    simulation = simulations.plan(FeatureFile("made up", train, test), options).start(owner=None)
+    parts, worker = simulation.job.parts, [*CELERY, "worker", "--concurrency=1", "--queues=gpu"]
+    with (
+        Process([*CELERY, "beat"], **env),
+        Process([*CELERY, "worker", "--concurrency=1", "--queues=default"], **env),
+        Process([*worker, "--hostname=first"], **env) as first,
+    ):
+        wait_until(parts.filter(state="done").exists, 120)
+        wait_until(parts.filter(state="running").exists)
+        first.kill()
+        with first, Process([*worker, "--hostname=second"], **env):
+            wait_until(Job.objects.filter(pk=simulation.job_id, state="done").exists, 240)
+    assert sorted(parts.values_list("attempts", flat=True)) == [1] * 6 + [2]
+    simulation.refresh_from_db()
+    table = pd.read_csv(io.StringIO("".join(simulations.table(simulation))))
+    alone = Engine(data, options.sources(64)[0]).sweep(one_class_per_task(7).take(range(5040)))
+    assert np.allclose(table.iloc[:, 4:], alone.reshape(-1, 2), rtol=0, atol=1e-9)
 
 
 def test_a_killed_local_worker_is_replaced_and_its_job_resumes():
