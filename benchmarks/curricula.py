@@ -36,7 +36,7 @@ def beside_avalanche(data: Data) -> None:
     from . import avalanche_continual
 
     print(
-        "learner   120 curricula   Avalanche, one   ratio (range)      engine−plain  plain−Avalanche"
+        "learner   120 curricula   Avalanche, one   ratio (range)   engine−plain  plain−Avalanche"
     )
     curricula = one_class_per_task(5).take(range(120)).listed()
     for learner in LEARNERS:
@@ -56,7 +56,7 @@ def beside_avalanche(data: Data) -> None:
         print(
             f"{learner:9} {median(ours_s[1:]):11.2f} s {median(theirs_s[1:]):14.2f} s "
             f"{median(ratios):6.0f}× ({ratios.min():.0f}–{ratios.max():.0f}) "
-            f"{engine_gap:15.4f} {plain_gap:16.4f}"
+            f"{engine_gap:12.4f} {plain_gap:16.4f}"
         )
 
 
@@ -73,8 +73,8 @@ def at_scale(learner: str) -> str:
     sizes = costs.Sizes([6000] * 7, [1000] * 7, many.width)
     estimate_s = costs.training_s(one_class_per_task(7), sizes, sources.parse(learner), costs.CPU)
     return (
-        f"{learner:9} 5,040 orders in {many_s:.0f} s (estimated {estimate_s:.0f}) and {peak_gb:.1f} "
-        f"GB: {many_ms:.2f} ms a node, beside {few_ms:.2f} for the 120"
+        f"{learner:9} 5,040 orders in {many_s:.0f} s (estimated {estimate_s:.0f}) and "
+        f"{peak_gb:.1f} GB: {many_ms:.2f} ms a node, beside {few_ms:.2f} for the 120"
     )
 
 

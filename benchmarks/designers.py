@@ -76,7 +76,8 @@ def speed() -> None:
         )
         print(
             f"{count} classes: the top 100 in {took_s:.2f} s, {'in' if found.note else ''}exact. "
-            f"The best scores {found.scores[0]:.1f}, and the best of 10,000 at random {drawn.max():.1f}."
+            f"The best scores {found.scores[0]:.1f}, and the best of 10,000 at random "
+            f"{drawn.max():.1f}."
         )
 
 

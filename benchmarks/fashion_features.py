@@ -1,6 +1,5 @@
 """Fashion-MNIST's features from ResNet-18 at 64 px. They are extracted once, into build/."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,12 +26,9 @@ def _extract() -> None:
 
     FOLDER.mkdir(parents=True, exist_ok=True)
     network, sides = Network(DEFAULT_BACKBONE, size_px=64), datasets.load(DATASET, None, FOLDER)
-    started, count = time.perf_counter(), 0
     for side, by_class in enumerate(sides):
         for name, pixels in by_class.items():
             batches = np.array_split(pixels, len(pixels) // 32)
             vectors = [network.describe(list(map(Image.fromarray, each)))[0] for each in batches]
             np.save(FOLDER / f"{side}-{name}.npy", np.concatenate(vectors))
-            count += len(pixels)
-    print(f"Extracted {count / (time.perf_counter() - started):.0f} images a second.")
     (FOLDER / "done").touch()

@@ -11,6 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import URLPattern, path, reverse
+from django.utils.text import capfirst
 
 from analysis.curricula import studies, works
 from analysis.models import CurriculumSimulation, CurriculumWork, DesignerRun
@@ -70,7 +71,11 @@ class WorkAdmin(OwnedAdmin[Any]):
         if not object_id.isdecimal():
             raise Http404
         work = self.get_or_404(request, int(object_id))
-        context = {"work": work, "job": work.job, "title": work.title, "facts": works.facts(work)}
+        context = {"work": work, "job": work.job, "facts": works.facts(work)}
+        context |= {
+            "title": f"{capfirst(self.opts.verbose_name)} {work.pk}",
+            "subtitle": work.title,
+        }
         context["may_delete"] = self.has_delete_permission(request, work)
         context["may_study"] = self.has_study_permission(request)
         response = self._page(request, str(self.opts.model_name), context)

@@ -70,7 +70,7 @@ class Training(Choice):
     )
     head: Literal["centred", "paper", "linear"] = Field(
         default="centred",
-        description="With paper the seeds disagree, and with linear the curricula all but tie.",
+        description="With paper the seeds disagree, and with linear the curricula often all tie.",
     )
     epochs: int = Field(default=1, description="Passes through each task.")
     learning_rate: float = Field(default=0.001, description="Adam's.")

@@ -50,14 +50,18 @@ def plan(
 ) -> Plan:
     """Raises ValueError for whatever could not be finished."""
     selection = origin.select(options)
+    sizes = origin.sizes(selection.classes)
     estimate = costs.check_sweep(
         selection.curricula,
-        origin.sizes(selection.classes),
+        sizes,
         origin.sources(options),
         options.seeds,
         costs.GPU if uses_gpu(options) else costs.CPU,
         options.max_hours,
     )
+    if origin.backbone:
+        images = sum(sizes.train_counts) + sum(sizes.test_counts)
+        estimate += f" Unless they are cached, the features of {images:,} images come first."
     return Plan(origin, options, selection, estimate)
 
 

@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.support import chromium
+from tests.support.admin import log_in
 from tests.support.person import Person
 from tests.support.processes import Server
 
@@ -26,6 +27,19 @@ def browser(playwright):
 def server(django_db_setup):
     with Server() as running:
         yield running
+
+
+@pytest.fixture
+def fresh_server(transactional_db):
+    """For the admin, whose cache of content types would outlive the emptied database."""
+    with Server() as running:
+        yield running
+
+
+@pytest.fixture
+def admin(new_page, fresh_server, django_user_model):
+    log_in(page := new_page(), fresh_server, django_user_model)
+    return page
 
 
 @pytest.fixture

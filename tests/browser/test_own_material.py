@@ -6,7 +6,6 @@ import pytest
 
 from experiments.models import Study
 from stimuli.models import StimulusSet
-from tests.support.admin import log_in
 from tests.support.material import PUBLIC_SETS, lab_files, needs_public_sets, write
 from tests.support.person import FINISHED, POOL, Person
 from tests.support.processes import Server, manage
@@ -14,16 +13,8 @@ from tests.support.studies import read_dataset
 
 
 @pytest.fixture
-def server(transactional_db):
-    """One for each test, since its cache of content types would outlive the emptied database."""
-    with Server() as running:
-        yield running
-
-
-@pytest.fixture
-def admin(new_page, server, django_user_model):
-    log_in(page := new_page(), server, django_user_model)
-    return page
+def server(fresh_server):
+    return fresh_server
 
 
 def open_study(admin, server, paradigm, **settings):
