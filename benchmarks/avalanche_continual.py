@@ -52,6 +52,8 @@ def run(plain: PlainRun, curriculum: Sequence[Task]) -> NDArray[np.float64]:
     ]
     found = []
     for place, experience in enumerate(benchmark_from_datasets(train=datasets).train_stream):
-        strategy.train(experience, shuffle=False, pin_memory=False)
+        # Its replay calls its own deprecated functions, and turns their warnings back on.
+        with warnings.catch_warnings(record=True):
+            strategy.train(experience, shuffle=False, pin_memory=False)
         found.append(plain.accuracies(head, curriculum[: place + 1]))
     return np.array(found)

@@ -29,8 +29,8 @@ class Speed(NamedTuple):
     least_step_s: float
 
 
-# Fitted to the benchmarks.
-CPU = Speed("2 processor cores", 1e11, 1e9, 6e-5)
+# benchmarks/curricula.py prints these estimates beside the real times.
+CPU = Speed("2 processor cores", 7e10, 7e8, 8e-5)
 # Not measured: what the memory bandwidth of a data-centre GPU would allow.
 GPU = Speed("a GPU", 2e13, 4e10, 8e-5)
 NODE_S, ROW_S, PART_S = 1e-5, 3e-6, 0.2

@@ -19,7 +19,7 @@ ROW_MULTIPLE = 8
 class Batch(NamedTuple):
     # (examples, width)
     inputs: Tensor
-    # The same, transposed. Where it is read often it is a copy, which multiplies faster.
+    # The same memory, transposed. Batches that are kept are stored this way, which is faster.
     columns: Tensor
     # (outputs, examples), one-hot.
     targets: Tensor
@@ -52,7 +52,7 @@ class Examples:
         if found := self._lessons.get(key):
             return found
         order = self.draws.order(task)
-        size_bytes = 8 * len(order) * self.width
+        size_bytes = 4 * len(order) * self.width
         if size_bytes > self._cache_bytes:
             return self._batches(self._inputs(order, *key), order, self.source.batch_size)
         self._cache_bytes -= size_bytes
@@ -87,8 +87,11 @@ class Examples:
         if is_kept and (whole := len(inputs) // size):
             stacked = inputs[: whole * size].view(whole, size, self.width).mT
             columns[:whole] = self._empty(*stacked.shape).copy_(stacked).unbind()
+            columns[whole:] = [self._empty(*each.shape).copy_(each) for each in columns[whole:]]
         targets = self._one_hot[:, self._labels[examples]].contiguous()
-        return list(map(Batch, torch.split(inputs, size), columns, torch.split(targets, size, 1)))
+        return list(
+            map(Batch, [each.T for each in columns], columns, torch.split(targets, size, 1))
+        )
 
     def _rows(self, arrays: Sequence[Vectors]) -> Tensor:
         rows = np.empty((sum(map(len, arrays)), self.width), np.float32)

@@ -18,7 +18,7 @@ class Ewc(Learner):
 
     # However many tasks there were, their penalties' gradient is stiffness·(θ − anchor).
     kept_count = 2
-    relative_cost = 1.6
+    relative_cost = 1.5
 
     @classmethod
     def defaults(cls, head: str) -> dict[str, float]:

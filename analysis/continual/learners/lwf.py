@@ -15,7 +15,7 @@ class Lwf(Learner):
     strength: float = 1
     temperature: float = 1
 
-    relative_cost = 1.5
+    relative_cost = 1.4
 
     def __post_init__(self) -> None:
         if self.temperature < 0.01:

@@ -15,7 +15,7 @@ class Replay(Learner):
     buffer: float = 0.02
 
     reads_earlier_tasks = True
-    relative_cost = 3
+    relative_cost = 1.4
 
     def __post_init__(self) -> None:
         if not 0 < self.buffer <= 1:
