@@ -9,7 +9,7 @@ from statistics import median
 import numpy as np
 from scipy.stats import spearmanr
 
-from analysis.continual import LEARNERS, sources
+from analysis.continual import LEARNERS, costs, sources
 from analysis.continual.data import Data
 from analysis.continual.designers import Ranking, distances, paper, search, top
 from analysis.continual.engine import Engine
@@ -34,7 +34,7 @@ def searched(data: Data, learner: str, seed: int) -> tuple[Ranking, int]:
         nodes.append(sum(orders.sorted().nodes_by_depth))
         return f_of(engine, orders)
 
-    budget, rng = search.default_budget(CURRICULA), np.random.default_rng([seed, 2])
+    budget, rng = costs.default_search_budget(CURRICULA), np.random.default_rng([seed, 2])
     return search.search(simulate, CURRICULA, budget, rng), sum(nodes)
 
 

@@ -1,5 +1,6 @@
 """Lets a command run its own job, with no worker needed."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -18,8 +19,12 @@ def run(
     on_progress: Callable[[Job], None] = lambda job: None,
     *,
     workers: int = polling.RENDER_WORKERS,
+    deadline_s: float = math.inf,
 ) -> None:
-    """Return when the job has ended. Any other workers may share in its parts."""
+    """Return when the job has ended. Any other workers may share in its parts.
+
+    Once `time.monotonic()` passes the deadline, what is left goes back to the queue.
+    """
     family = Job.objects.filter(Q(pk=job.pk) | Q(parent=job))
     shutdown = threading.Event()
     threads = [
@@ -31,7 +36,7 @@ def run(
         while True:
             job.refresh_from_db()
             on_progress(job)
-            if not job.is_unfinished:
+            if not job.is_unfinished or time.monotonic() > deadline_s:
                 return
             time.sleep(0.2)
     finally:
@@ -40,7 +45,9 @@ def run(
             thread.join()
 
 
-def run_with_progress_bar(job: Job, *, workers: int = polling.RENDER_WORKERS) -> None:
+def run_with_progress_bar(
+    job: Job, *, workers: int = polling.RENDER_WORKERS, deadline_s: float = math.inf
+) -> None:
     console = Console()
     columns = [
         progress.TextColumn("{task.description}", markup=False),
@@ -60,6 +67,6 @@ def run_with_progress_bar(job: Job, *, workers: int = polling.RENDER_WORKERS) ->
                 tenths_logged.add(tenths)
                 console.print(bar.get_renderable())
 
-        run(job, show, workers=workers)
-    if job.state != Job.State.DONE:
+        run(job, show, workers=workers, deadline_s=deadline_s)
+    if job.state in (Job.State.FAILED, Job.State.CANCELLED):
         raise CommandError(f"{job.title}: {job.error or job.state}")

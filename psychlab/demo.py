@@ -1,6 +1,8 @@
 """The demonstration site. Whatever exists already is left as it is."""
 
+import math
 import sys
+import time
 from typing import Any
 
 from django.conf import settings
@@ -30,8 +32,12 @@ SHORT_SETTINGS: dict[str, Any] = {
 ALTA_SETTINGS: dict[str, Any] = {"target_class": "fa1", "names": ["fa1 = Miller"]}
 
 
-def set_up(weights: bytes | None = None) -> str | None:
-    """Returns the admin's password, unless they have since chosen their own."""
+def set_up(weights: bytes | None = None, patience_s: float = math.inf) -> str | None:
+    """Returns the admin's password, unless they have since chosen their own.
+
+    If the teaching sets are not ready after `patience_s`, they are left to the workers.
+    """
+    deadline_s = time.monotonic() + patience_s
     password = stored_secret(settings.HOME / "demo-password", 12)
     admin = User.objects.filter(username=ADMIN_NAME).first()
     admin = admin or User.objects.create_superuser(ADMIN_NAME, password=password)
@@ -47,11 +53,12 @@ def set_up(weights: bytes | None = None) -> str | None:
     _prepare(
         _open_study("alta", "Teaching (ALTA)", 30, ALTA_SETTINGS, stimuli, admin, "teaching"),
         weights,
+        deadline_s,
     )
     return password if admin.check_password(password) else None
 
 
-def _prepare(study: Study, weights: bytes | None) -> None:
+def _prepare(study: Study, weights: bytes | None, deadline_s: float) -> None:
     """Without the backbone's weights this study stays shut, and the others are still served."""
     design = study.current_design()
     if weights and not design.is_ready:
@@ -61,9 +68,11 @@ def _prepare(study: Study, weights: bytes | None) -> None:
     if job := design.unfinished_job:
         lifecycle.retry(job)
         try:
-            foreground.run_with_progress_bar(job)
+            foreground.run_with_progress_bar(job, deadline_s=deadline_s)
         except CommandError as error:
             print(f"The study {study} cannot be taken yet. {error}", file=sys.stderr)
+        if job.is_unfinished:
+            print(f"The study {study} will open once the server has finished its teaching sets.")
 
 
 @transaction.atomic

@@ -118,7 +118,7 @@ JOB_KINDS = {
     "simulate_teaching": ("analysis.teaching_simulations.run", "gpu"),
     "simulate_curricula": ("analysis.curricula.simulations.run", "gpu"),
     "simulate_chunk": ("analysis.curricula.simulations.run_chunk", "gpu"),
-    "design_curricula": ("analysis.curricula.designing.run", "gpu"),
+    "design_curricula": ("analysis.curricula.ranking.run", "gpu"),
 }
 JOB_SILENCE_LIMIT_S = env.float("PSYCHLAB_JOB_SILENCE_LIMIT_S", 30)
 REDIS_URL = env.str("REDIS_URL", "")

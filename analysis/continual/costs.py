@@ -12,6 +12,9 @@ from .sources import Source
 MAX_CURRICULA = 4_000_000
 MAX_RESULT_ROWS = 500_000_000
 MAX_PARTS = 10_000
+# A search's default budget is a share of the tree's nodes, within these bounds.
+SEARCH_PERCENT = 4
+MIN_SEARCH_CURRICULA, MAX_SEARCH_NODES = 20, 5000
 
 
 class Sizes(NamedTuple):
@@ -91,6 +94,11 @@ def check_sweep(
     fitting = min(max_hours * 3600 / each_s, count / 2, 1000)
     offer = f" Try a random sample, such as --sample {int(fitting)}." if fitting >= 2 else ""
     raise ValueError(f"{cost} {limit}{offer}")
+
+
+def default_search_budget(curricula: Curricula) -> int:
+    share = min(sum(curricula.nodes_by_depth) * SEARCH_PERCENT // 100, MAX_SEARCH_NODES)
+    return max(share, MIN_SEARCH_CURRICULA * curricula.task_count)
 
 
 def duration(seconds: float) -> str:

@@ -167,17 +167,16 @@ def _find_header(
 
 
 def _find_square(name: str, rows: Rows) -> Table | None:
-    filled = (
-        row for row in itertools.islice(rows(), MAX_TITLE_ROWS) if any(map(str.strip, row[1]))
-    )
-    for (line, cells), (_, below) in itertools.pairwise(filled):
+    top = [row for row in itertools.islice(rows(), MAX_TITLE_ROWS) if any(map(str.strip, row[1]))]
+    row_names = [tidy(cells[0]).casefold() for _, cells in top]
+    for place, ((line, cells), (_, below)) in enumerate(itertools.pairwise(top), start=1):
         header = [tidy(cell).casefold() for cell in cells]
         # R's write.table leaves out the corner.
         if header[0] and len(below) == len(header) + 1 and below[-1].strip():
             header.insert(0, "")
-        first, names = tidy(below[0]).casefold(), [each for each in header[1:] if each]
+        names = set(header[1:]) - {""}
         # A number in the corner means that the table has no names at all.
-        if len(names) > 1 and first in names and not NUMBER.fullmatch(header[0]):
+        if len(names) > 1 and names & set(row_names[place:]) and not NUMBER.fullmatch(header[0]):
             return _table(name, header, rows, line)
     return None
 

@@ -176,6 +176,7 @@ def test_distances_are_used_as_given(run, content):
     ("content", "arguments", "cause"),
     [
         (SQUARE.replace("c,0.9,0.5,0\n", ""), "", "no row named 'c'"),
+        (SQUARE.replace("a,0,", "typo,0,"), "", "no row named 'a'"),
         (SQUARE.replace("0.5,0\n", "0.5,1\n"), "", "similarities"),
         (SQUARE.replace("a,0,0.2", "a,0,-2"), "", "cannot be negative"),
         (SQUARE.replace("a,0,0.2", "a,0,NaN"), "", "NaN"),

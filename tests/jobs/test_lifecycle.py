@@ -1,4 +1,5 @@
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -77,6 +78,14 @@ def test_cancelling_stops_every_part_and_a_retry_repeats_nothing(log):
     foreground.run(job)
     assert job.state == "done"
     assert len(steps(log)) == len(set(steps(log))) == 150
+
+
+def test_at_its_deadline_a_command_leaves_the_rest_to_the_workers(log):
+    job = enqueue(log, to=200, pause_s=0.02)
+    foreground.run_with_progress_bar(job, deadline_s=time.monotonic() + 0.5)
+    assert (Job.objects.get().state, len(steps(log)) < 200) == ("queued", True)
+    running.run(job.pk)
+    assert len(steps(log)) == len(set(steps(log))) == 200
 
 
 def test_a_cancelled_job_is_not_started(log):

@@ -17,9 +17,6 @@ from analysis.stats.effectiveness import Floats
 
 from . import Ranking, climbing
 
-# The default budget is a share of the tree's nodes, within these bounds.
-BUDGET_PERCENT = 4
-MIN_BUDGET_CURRICULA, MAX_BUDGET = 20, 5000
 FIRST_SHARE = 0.25
 ROUNDS = 4
 CANDIDATES = 5040
@@ -29,11 +26,6 @@ NOISE = 0.01
 OPTIMISM = 1.0
 
 Curriculum = tuple[Task, ...]
-
-
-def default_budget(curricula: Curricula) -> int:
-    share = min(sum(curricula.nodes_by_depth) * BUDGET_PERCENT // 100, MAX_BUDGET)
-    return max(share, MIN_BUDGET_CURRICULA * curricula.task_count)
 
 
 def search(

@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 from typing import Any
 
@@ -6,6 +7,9 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from psychlab import demo, serving
 from stimuli import features
 from stimuli.intake.faults import BadInput
+
+# So that even a slow machine serves within four minutes.
+PATIENCE_S = 200
 
 
 class Command(BaseCommand):
@@ -22,7 +26,9 @@ class Command(BaseCommand):
         if not no_serve:
             serving.require_free_port(host, port)
         try:
-            password = demo.set_up(features.read_weights(weights))
+            password = demo.set_up(
+                features.read_weights(weights), math.inf if no_serve else PATIENCE_S
+            )
         except BadInput as error:
             raise CommandError(error) from error
         links = demo.describe(serving.base_url(port), password)
