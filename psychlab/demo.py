@@ -66,9 +66,12 @@ def _prepare(study: Study, weights: bytes | None, deadline_s: float) -> None:
         chosen = design.typed_settings().model_copy(update={"features": local.name})
         design = designs.save(study, design.stimulus_set, chosen, design.typed_texts())
     if job := design.unfinished_job:
-        lifecycle.retry(job)
+        # An earlier run has left it to the workers, and a second run must start quickly.
+        is_left = job.is_unfinished and job.attempts and math.isfinite(deadline_s)
         try:
-            foreground.run_with_progress_bar(job, deadline_s=deadline_s)
+            if not is_left:
+                lifecycle.retry(job)
+                foreground.run_with_progress_bar(job, deadline_s=deadline_s)
         except CommandError as error:
             print(f"The study {study} cannot be taken yet. {error}", file=sys.stderr)
         if job.is_unfinished:
