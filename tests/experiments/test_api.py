@@ -8,6 +8,7 @@ from django.db import connection
 
 from experiments import responses
 from experiments.models import Event, Trial
+from experiments.urls import urlpatterns
 from stimuli.files import images
 from tests.support.api import Visitor, stamp, trials_in
 from tests.support.studies import create_study, let_time_pass
@@ -231,5 +232,6 @@ def test_an_unknown_study_is_a_clear_404(visitor, client):
 def test_the_schema_is_valid_and_covers_every_route(db, client, tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", file=tmp_path / "schema.yaml")
     schema = json.loads(client.get("/api/schema/?format=json").content)
-    assert len(schema["paths"]) == 8
+    routes = {re.sub(r"<\w+:(\w+)>", r"{\1}", f"/{each.pattern}") for each in urlpatterns}
+    assert set(schema["paths"]) == {r for r in routes if r.startswith("/api/")} | {"/api/schema/"}
     assert "rt_ms" in schema["components"]["schemas"]["TrialRecord"]["properties"]
