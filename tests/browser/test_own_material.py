@@ -29,6 +29,7 @@ def open_study(admin, server, paradigm, **settings):
     for name, value in settings.items():
         admin.fill(f"[name=setting_{name}]", str(value))
     admin.get_by_role("button", name="Save and continue editing").click()
+    admin.get_by_text("was changed successfully").wait_for()
     if paradigm == "teaching":
         admin.get_by_role("link", name="Teaching sets", exact=True).click()
         admin.get_by_role("heading", name="alta+review").wait_for(timeout=60_000)
@@ -74,7 +75,7 @@ def test_a_public_set_is_taught(admin, server, visit, tmp_path, folder, target):
 @needs_public_sets
 def test_the_woodpeckers_are_a_curriculum_study(admin, server, visit, tmp_path):
     manage("import_stimuli", "birds", PUBLIC_SETS / "woodpecker/images")
-    pace = {"training_s": 2, "fixation_ms": 100, "blank_ms": 0, "test_trials_per_class": 3}
+    pace = {"training_s": 2, "fixation_ms": 250, "blank_ms": 0, "test_trials_per_class": 3}
     open_study(admin, server, "curriculum", **pace)
     person = visit("/s/own/").go_until("training")
     slides, page = set(), person.page
