@@ -14,6 +14,9 @@ import httpx
 ROOT = Path(__file__).parents[2]
 MANAGE = [sys.executable, str(ROOT / "manage.py")]
 
+# A shell's background jobs ignore Ctrl-C, and so would every process that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 def environment(**changes):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("DJANGO_", "MAKE"))}
