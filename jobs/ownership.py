@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 
 M = TypeVar("M", bound=Model)
@@ -27,8 +27,10 @@ class OwnedAdmin(admin.ModelAdmin[M]):
         form = super().get_form(request, *args, **kwargs)
         return type(form.__name__, (form,), {"user": request.user})
 
-    def get_or_404(self, request: HttpRequest, pk: int, *, to_change: bool = False) -> M:
+    def get_or_404(self, request: HttpRequest, pk: int | str, *, to_change: bool = False) -> M:
         """The object of a custom admin page, checked as Django checks its own pages."""
+        if not str(pk).isdecimal():
+            raise Http404
         found = get_object_or_404(self.get_queryset(request), pk=pk)
         allowed = self.has_change_permission if to_change else self.has_view_permission
         if not allowed(request, found):

@@ -8,18 +8,15 @@ from django.contrib.admin.helpers import AdminForm
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
-from django.shortcuts import redirect, render
-from django.template.loader import render_to_string
+from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 from django.utils.text import capfirst
 
 from analysis.curricula import studies, works
 from analysis.models import CurriculumSimulation, CurriculumWork, DesignerRun
 from experiments.models import Study
-from jobs import lifecycle
-from jobs.admin import refresh_while
-from jobs.ownership import OwnedAdmin
 
+from .computed import ComputedAdmin
 from .curriculum_forms import DesignerForm, SimulationForm, StudyForm, WorkForm
 
 EXAMPLES = ["dataset", "stimulus_set", "features_file"]
@@ -32,7 +29,7 @@ def folded(title: str, fields: list[str]) -> Any:
     return title, {"fields": fields, "classes": ["collapse"]}
 
 
-class WorkAdmin(OwnedAdmin[Any]):
+class WorkAdmin(ComputedAdmin):
     list_display = ["title", "progress", "owner", "created_at"]
     list_select_related = ["job", "owner"]
     actions = ["make_study"]
@@ -65,30 +62,14 @@ class WorkAdmin(OwnedAdmin[Any]):
             return redirect(self._url("change", work))
         return self._form_page(request, form, self.sections, self.start_label)
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
-    ) -> HttpResponse:
-        if not object_id.isdecimal():
-            raise Http404
-        work = self.get_or_404(request, int(object_id))
-        context = {"work": work, "job": work.job, "facts": works.facts(work)}
-        context |= {
+    def results_context(self, request: HttpRequest, work: CurriculumWork) -> dict[str, Any]:
+        return {
             "title": f"{capfirst(self.opts.verbose_name)} {work.pk}",
             "subtitle": work.title,
+            "work": work,
+            "facts": works.facts(work),
+            "may_study": self.has_study_permission(request),
         }
-        context["may_delete"] = self.has_delete_permission(request, work)
-        context["may_study"] = self.has_study_permission(request)
-        response = self._page(request, str(self.opts.model_name), context)
-        return refresh_while(bool(work.job and work.job.is_unfinished), response)
-
-    def delete_model(self, request: HttpRequest, obj: CurriculumWork) -> None:
-        if obj.job:
-            lifecycle.cancel(obj.job)
-        obj.delete()
-
-    @admin.display
-    def progress(self, work: CurriculumWork) -> str:
-        return render_to_string("admin/jobs/progress.html", {"job": work.job})
 
     def table(self, request: HttpRequest, pk: int) -> StreamingHttpResponse:
         pieces = self.work_form.planner.table(self._finished(request, pk))
@@ -145,16 +126,14 @@ class WorkAdmin(OwnedAdmin[Any]):
     ) -> HttpResponse:
         laid_out = AdminForm(form, sections, {})  # type: ignore[arg-type]
         context = {"form": form, "fieldsets": laid_out, "title": title, "work": work}
-        return self._page(request, "curriculum_form", context)
-
-    def _page(self, request: HttpRequest, name: str, context: dict[str, Any]) -> HttpResponse:
-        context = {**self.admin_site.each_context(request), "opts": self.opts, **context}
-        return render(request, f"admin/analysis/{name}.html", context)
+        context["base_template"] = "admin/analysis/curriculum_base.html"
+        return self.page(request, "admin/stimuli/form.html", context)
 
 
 @admin.register(CurriculumSimulation)
 class CurriculumSimulationAdmin(WorkAdmin):
     work_form, start_label, table_name = SimulationForm, "Simulate curricula", "results"
+    results_template = "admin/analysis/curriculumsimulation.html"
     sections = [
         (None, {"fields": [*EXAMPLES, "preset", "learners", "seeds"]}),
         folded("Other classes, tasks or curricula", CURRICULA),
@@ -166,6 +145,7 @@ class CurriculumSimulationAdmin(WorkAdmin):
 @admin.register(DesignerRun)
 class DesignerRunAdmin(WorkAdmin):
     work_form, start_label, table_name = DesignerForm, "Design curricula", "scores"
+    results_template = "admin/analysis/designerrun.html"
     sections = [
         (None, {"fields": [*EXAMPLES, "distances_file", "preset", "designers", "top"]}),
         folded("Other classes, tasks or curricula", CURRICULA),

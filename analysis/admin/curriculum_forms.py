@@ -9,9 +9,8 @@ from analysis.curricula.describing import Backbone
 from analysis.models import CurriculumWork
 from experiments.models import Study
 from experiments.paradigms.curriculum.settings import MAX_CURRICULA
-from jobs.ownership import visible_to
 from stimuli import features, model_forms
-from stimuli.admin.forms import TABLE_KINDS, LimitedFile
+from stimuli.admin.forms import TABLE_KINDS, LimitedFile, offered_sets
 from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.backbones.datasets import DATASETS
 from stimuli.intake import tables
@@ -62,7 +61,7 @@ class WorkForm(forms.Form):
         super().__init__(*args, **kwargs)
         self.fields |= model_forms.fields_for(self.Options)
         self.fields["task_sizes"].required = False
-        self.fields["stimulus_set"].queryset = _sets_of(user)  # type: ignore[attr-defined]
+        self.fields["stimulus_set"].queryset = offered_sets(user)  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:
         options = model_forms.read(self, self.Options)
@@ -127,7 +126,7 @@ class StudyForm(forms.ModelForm[Study]):
         super().__init__(*args, **kwargs)
         self.work, rankings = work, studies.rankings(work)
         self.fields["ranking"].choices = zip(rankings, rankings, strict=True)  # type: ignore[attr-defined]
-        self.fields["stimulus_set"].queryset = _sets_of(user)  # type: ignore[attr-defined]
+        self.fields["stimulus_set"].queryset = offered_sets(user)  # type: ignore[attr-defined]
         self.fields["stimulus_set"].initial = work.features and work.features.stimulus_set
         if not (work.results or [{}])[0].get("is_whole", True):
             self.fields["worst"].initial = 0
@@ -143,7 +142,3 @@ class StudyForm(forms.ModelForm[Study]):
             except ValueError as error:
                 raise forms.ValidationError(str(error)) from error
         return self.cleaned_data
-
-
-def _sets_of(user: Any) -> Any:
-    return visible_to(user, StimulusSet.objects.exclude(sha256=""))

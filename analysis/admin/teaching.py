@@ -9,7 +9,6 @@ from django.contrib import admin
 from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.template.loader import render_to_string
 from django.urls import URLPattern, path
 
 from analysis import teaching_simulations
@@ -17,11 +16,9 @@ from analysis.models import TeachingSimulation
 from analysis.teaching.options import Options
 from experiments.models import Participation, Study
 from experiments.teachers.parameters import Parameters
-from jobs import lifecycle
-from jobs.admin import refresh_while
-from jobs.ownership import OwnedAdmin
 from stimuli import features, model_forms
 
+from .computed import ComputedAdmin
 from .teaching_forms import TeachingSimulationForm
 
 RESULTS_PAGE = "analysis_teaching_results"
@@ -29,7 +26,7 @@ OWN_OPTIONS = [name for name in Options.model_fields if name not in Parameters.m
 
 
 @admin.register(TeachingSimulation)
-class TeachingSimulationAdmin(OwnedAdmin[TeachingSimulation]):
+class TeachingSimulationAdmin(ComputedAdmin):
     list_display = ["__str__", "progress", "owner", "created_at"]
     list_select_related = ["job", "owner", "features__stimulus_set"]
     form = type("Form", (TeachingSimulationForm,), model_forms.fields_for(Options))
@@ -41,6 +38,7 @@ class TeachingSimulationAdmin(OwnedAdmin[TeachingSimulation]):
         ),
     ]
     actions = None
+    results_template = "admin/analysis/teaching_simulation.html"
 
     def get_urls(self) -> list[URLPattern]:
         guarded = self.admin_site.admin_view
@@ -58,26 +56,8 @@ class TeachingSimulationAdmin(OwnedAdmin[TeachingSimulation]):
     def response_add(self, request: HttpRequest, obj: TeachingSimulation, *_: Any) -> HttpResponse:
         return redirect("admin:analysis_teachingsimulation_change", obj.pk)
 
-    def delete_model(self, request: HttpRequest, obj: TeachingSimulation) -> None:
-        if obj.job:
-            lifecycle.cancel(obj.job)
-        obj.delete()
-
-    @admin.display
-    def progress(self, simulation: TeachingSimulation) -> str:
-        return render_to_string("admin/jobs/progress.html", {"job": simulation.job})
-
-    def change_view(
-        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
-    ) -> HttpResponse:
-        if not object_id.isdecimal():
-            raise Http404
-        simulation = self.get_or_404(request, int(object_id))
-        context = {**self.admin_site.each_context(request), "title": str(simulation)}
-        context |= {"simulation": simulation, "job": simulation.job}
-        context["may_delete"] = self.has_delete_permission(request, simulation)
-        response = render(request, "admin/analysis/teaching_simulation.html", context)
-        return refresh_while(bool(simulation.job and simulation.job.is_unfinished), response)
+    def results_context(self, request: HttpRequest, simulation: Any) -> dict[str, Any]:
+        return {"title": str(simulation), "simulation": simulation}
 
     def curves(self, request: HttpRequest, pk: int, suffix: str) -> HttpResponse:
         from analysis.teaching import figures

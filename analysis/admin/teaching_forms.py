@@ -4,8 +4,8 @@ from django import forms
 
 from analysis.models import TeachingSimulation
 from analysis.teaching.options import Options
-from jobs.ownership import visible_to
 from stimuli import features, model_forms
+from stimuli.admin.forms import offered_sets
 from stimuli.models import StimulusSet
 
 
@@ -21,7 +21,7 @@ class TeachingSimulationForm(forms.ModelForm[TeachingSimulation]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        offered = visible_to(self.user, StimulusSet.objects.exclude(sha256=""))
+        offered = offered_sets(self.user)
         self.fields["stimulus_set"].queryset = offered  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Continual learners on every order of some classes, and designers that predict the best order.
 
-Simulating needs only numpy, scipy, pandas and torch. Only `engine` and `blocks` import torch.
+Simulating needs only numpy and torch, and only `engine`, `blocks` and `examples` import torch.
 docs/continual.md has the definitions.
 """
 

@@ -1,12 +1,13 @@
 """A user's features, as an npz file with X, y, X_test and y_test."""
 
-import unicodedata
 import zipfile
 import zlib
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from stimuli.intake.tables import tidy
 
 from .data import Vectors
 
@@ -82,4 +83,4 @@ def _class_name(label: np.generic) -> str:
     if isinstance(label, np.floating) and label == int(label):
         return str(int(label))
     text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
-    return unicodedata.normalize("NFC", " ".join(text.split()))
+    return tidy(text)

@@ -1,11 +1,12 @@
 """From the classes and curricula that a researcher typed to numbered ones."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+from stimuli.intake.tables import tidy
 
 from .data import check_names
 from .options import Choice
@@ -93,7 +94,7 @@ def _members(text: str, available: Sequence[str]) -> list[str]:
 
 
 def _find(typed: str, available: Sequence[str]) -> str:
-    name = unicodedata.normalize("NFC", " ".join(typed.split()))
+    name = tidy(typed)
     if name in available:
         return name
     if len(alike := [each for each in available if each.casefold() == name.casefold()]) == 1:

@@ -1,7 +1,5 @@
 """Checks and starts a designer run, and writes its table. `ranking` does the work."""
 
-import csv
-import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -79,8 +77,7 @@ def table(work: DesignerRun) -> Iterator[str]:
         texts = listed.curricula.take(range(listed.curricula.count)).texts(listed.classes)
         scores = files.load_array(result["scores"]["score"]).round(12).tolist()
         rows = ((result["name"], as_text(t), s) for t, s in zip(texts, scores, strict=True))
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
-        yield text.getvalue()
+        yield works.as_csv(rows)
 
 
 def search_budget(options: DesignerOptions, selection: Selection) -> int:

@@ -10,7 +10,7 @@ from analysis.continual.options import DesignerOptions
 from analysis.continual.orders import Grouping, Orders
 from analysis.continual.selection import Selection
 from analysis.models import DesignerRun
-from analysis.stats.effectiveness import Floats, alpha_and_beta, f_score
+from analysis.stats.effectiveness import TIE_DECIMALS, Floats, alpha_and_beta, f_score
 from jobs.running import Attempt
 from stimuli import files
 
@@ -124,7 +124,7 @@ def _searched(planned: Plan, attempt: Attempt) -> dict[str, Ranking]:
 def _result(name: str, ranking: Ranking, selection: Selection) -> dict[str, Any]:
     best, count = ranking.best(SHOWN), ranking.orders.count
     warnings = [f"{name}: {ranking.note}"] if ranking.note else []
-    if count > 1 and np.ptp(ranking.scores.round(9)) == 0:
+    if count > 1 and np.ptp(ranking.scores.round(TIE_DECIMALS)) == 0:
         warnings.append(
             f"All {count:,} curricula listed tie for {name}, so their order means nothing."
         )

@@ -1,8 +1,6 @@
 """A sweep as a job. Any worker can take any of its chunks, and a finished one is never redone."""
 
-import csv
 import functools
-import io
 import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -133,10 +131,7 @@ def table(simulation: CurriculumSimulation) -> Iterator[str]:
                     [*range(1, task_count + 1)] * count,
                     *accuracies.round(DECIMALS).reshape(-1, 2).T.tolist(),
                 ]
-                csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
-                    zip(*columns, strict=True)
-                )
-                yield text.getvalue()
+                yield works.as_csv(zip(*columns, strict=True))
 
 
 def _result(

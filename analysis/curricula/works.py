@@ -1,5 +1,8 @@
 """What simulations and designer runs share: being saved, started, and read back."""
 
+import csv
+import io
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
@@ -61,6 +64,11 @@ def facts(work: CurriculumWork) -> str:
     elif work.features:
         text += f" Features: {work.features}."
     return f"{text} Seed {work.options['seed']}."
+
+
+def as_csv(rows: Iterable[Iterable[object]]) -> str:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def asks_for_gpu(options: Training) -> bool:

@@ -11,6 +11,7 @@ from experiments.paradigms.settings import CommonSettings
 from experiments.paradigms.texts import CommonTexts
 from jobs.ownership import visible_to
 from stimuli import model_forms
+from stimuli.admin.forms import offered_sets
 from stimuli.models import StimulusSet
 
 SETTING, TEXT = "setting_", "text_"
@@ -26,7 +27,7 @@ class StudyForm(forms.ModelForm[Study]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        offered = visible_to(self.user, StimulusSet.objects.exclude(sha256=""))
+        offered = offered_sets(self.user)
         if self.instance.pk:
             design = self.instance.current_design()
             offered |= StimulusSet.objects.filter(pk=design.stimulus_set_id)

@@ -2,7 +2,9 @@ from typing import Any
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
+from django.db.models import QuerySet
 
+from jobs.ownership import visible_to
 from stimuli import features, model_forms, uploads
 from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.fribbles.catalogue import Recipe
@@ -84,3 +86,8 @@ class BackboneForm(forms.Form):
         ".safetensors,.pth,.pt,.bin",
         help_text="Optional. Without a file, the pretrained weights are downloaded.",
     )
+
+
+def offered_sets(user: Any) -> QuerySet[StimulusSet]:
+    """The finished ones that this user may choose from."""
+    return visible_to(user, StimulusSet.objects.exclude(sha256=""))

@@ -68,9 +68,7 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
     ) -> HttpResponse:
         """A set cannot be edited, so its page is the contact sheet."""
-        if not object_id.isdecimal():
-            raise Http404
-        stimulus_set = self.get_or_404(request, int(object_id))
+        stimulus_set = self.get_or_404(request, object_id)
         feature_sets = stimulus_set.feature_sets.select_related("job")
         context = {
             "rows": sheets.contact_sheet(stimulus_set),
