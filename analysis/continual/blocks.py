@@ -101,17 +101,16 @@ class Block:
         self._steps += 1
         self._adam()
 
-    def count_right(self, class_number: int, nodes: Tensor) -> Tensor:
-        """Of the class's test examples. As with argmax, the first of equal outputs wins."""
-        weights = self.weights.index_select(0, nodes).flatten(0, 1)
-        right = torch.zeros(len(nodes), dtype=torch.int64, device=nodes.device)
+    def count_answers(self, class_number: int, nodes: Tensor) -> Tensor:
+        """(nodes, outputs): how often each wins, among the class's test examples."""
+        weights = self.weights.index_select(0, nodes)
+        counts: Tensor = weights.new_zeros(weights.shape[:2])
         for columns in torch.split(self._examples.test[class_number], TEST_EXAMPLES_AT_ONCE, 1):
-            outputs = weights.mm(columns).view(len(nodes), -1, columns.shape[1])
+            outputs = weights.flatten(0, 1).mm(columns).view(len(nodes), -1, columns.shape[1])
             if self._has_relu:
                 outputs.relu_()
-            own = outputs[:, class_number]
-            wins = own >= outputs[:, class_number:].amax(1)
-            if class_number:
-                wins &= own > outputs[:, :class_number].amax(1)
-            right += wins.sum(1)
-        return right
+            # The first of equal outputs wins, as with argmax, which is several times slower.
+            priorities = torch.arange(outputs.shape[1], 0, -1, device=nodes.device)[:, None].float()
+            ranked = outputs.eq_(outputs.amax(1, keepdim=True)).mul_(priorities)
+            counts += ranked.eq_(ranked.amax(1, keepdim=True)).sum(2)
+        return counts

@@ -63,6 +63,8 @@ class Engine:
         # A quarter each for batches and for the blocks in training, and half for stored nodes.
         self.memory_bytes = memory_bytes
         self.examples = Examples(data, source, seed, self.device, memory_bytes // 4)
+        # (classes, outputs): the answers after the last task, over every curriculum swept so far.
+        self.confusions = np.zeros((len(data.classes), self.examples.outputs), np.int64)
 
     def sweep(self, orders: Orders, report: Report = lambda done, total: None) -> Accuracies:
         """(curricula, tasks, 2): `accuracy_seen` and `accuracy_first` after each task."""
@@ -87,7 +89,7 @@ class _Walk:
         self.source, self.examples, self.device = engine.source, engine.examples, engine.device
         self.orders, self.thread_count, self.run_all = orders, thread_count, run_all
         self.report, self.done, self.total = report, 0, sum(orders.nodes_by_depth)
-        self.accuracies = np.empty((*orders.rows.shape, 2))
+        self.accuracies, self.confusions = np.empty((*orders.rows.shape, 2)), engine.confusions
         self.test_counts = np.array([len(each) for each in engine.data.test])
 
         outputs, width = self.examples.outputs, self.examples.width
@@ -153,19 +155,22 @@ class _Walk:
             blocks[-1:] = np.array_split(blocks[-1], 2)
 
         @torch.inference_mode()
-        def train(places: Indices) -> int:
+        def train(places: Indices) -> tuple[int, Indices]:
             own = self._tensor(np.searchsorted(parents.rows, rows[places], side="right") - 1)
             trained = parents.state.index_select(1, own)
-            self._train_block(trained, rows[places], steps[places], depth)
+            answers = self._train_block(trained, rows[places], steps[places], depth)
             if state is not None:
                 state.index_copy_(1, self._tensor(places), trained)
-            return len(places)
+            return len(places), answers
 
-        for count in self.run_all(train, blocks):
+        for count, answers in self.run_all(train, blocks):
+            if state is None:
+                self.confusions += answers
             self.done += count
             self.report(self.done, self.total)
 
-    def _train_block(self, state: Tensor, rows: Indices, steps: Indices, depth: int) -> None:
+    def _train_block(self, state: Tensor, rows: Indices, steps: Indices, depth: int) -> Indices:
+        """Returns the answers of all its nodes together, as (classes, outputs)."""
         prefixes = self.orders.rows[rows, : depth + 1]
         *earlier, task = (self.orders.tasks[place] for place in prefixes[0])
         was_taught = self.members[prefixes[:, :-1]].any(axis=1)
@@ -182,13 +187,14 @@ class _Walk:
 
         class_count = len(self.test_counts)
         is_seen = (was_taught | self.members[prefixes[0, -1]])[:, :class_count]
-        right = torch.zeros(is_seen.shape, dtype=torch.int64, device=self.device)
+        answers = state.new_zeros((*is_seen.shape, self.examples.outputs))
         for number in np.flatnonzero(is_seen.any(axis=0)).tolist():
             nodes = self._tensor(np.flatnonzero(is_seen[:, number]))
-            right[nodes, number] = block.count_right(number, nodes)
-        by_class = right.cpu().numpy() / self.test_counts
+            answers[nodes, number] = block.count_answers(number, nodes)
+        by_class = answers.diagonal(dim1=1, dim2=2).cpu().numpy() / self.test_counts
         for column, counts in enumerate((is_seen, self.members[prefixes[:, 0], :class_count])):
             self.accuracies[rows, depth, column] = by_class.mean(axis=1, where=counts)
+        return answers.sum(0, dtype=torch.int64).cpu().numpy()
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self.device)

@@ -75,11 +75,13 @@ def run(attempt: Attempt, work_id: int) -> None:
     learners, total = origin.sources(options), selection.curricula.count * len(seeds)
     common = cache.key_of(simulation.vectors, simulation.selection, options.device)
     found: dict[str, list[list[str | None]]] = {}
+    keys: dict[str, list[str]] = {source.name: [] for source in learners}
     for number, source in enumerate(learners, start=1):
         found[source.name] = [[] for _ in seeds]
         for seed, chunk in itertools.product(seeds, chunks):
             attempt.report(0, total * len(learners))
             key = cache.key_of(common, source.in_full, seed, chunk.start, chunk.stop)
+            keys[source.name].append(key)
             found[source.name][seed - seeds[0]].append(sha256 := cache.find(key))
             if not sha256:
                 arguments = {"work_id": work_id, "key": key, "learner": source.in_full}
@@ -90,7 +92,13 @@ def run(attempt: Attempt, work_id: int) -> None:
                     total=len(chunk),
                 )
     if not attempt.awaits_parts:
-        simulation.results = [_result(source, found[source.name], selection) for source in learners]
+        simulation.results = [
+            {
+                **_result(each, found[each.name], selection),
+                "confusions": _confusions(keys[each.name]),
+            }
+            for each in learners
+        ]
         simulation.save(update_fields=["results"])
         attempt.report(total * len(learners))
 
@@ -104,10 +112,13 @@ def run_chunk(
     def sweep() -> Floats:
         data = _data(tuple(selection.classes), tuple(simulation.vectors or ()))
         options = SimulationOptions(**simulation.options)
-        return works.engine(data, sources.parse(learner), seed, options).sweep(
+        engine = works.engine(data, sources.parse(learner), seed, options)
+        accuracies = engine.sweep(
             selection.curricula.take(range(start, stop)),
             lambda done, total: attempt.report((stop - start) * done // total),
         )
+        cache.computed(cache.key_of(key, "confusions"), lambda: engine.confusions)
+        return accuracies
 
     cache.computed(key, sweep)
     attempt.progress_done = stop - start
@@ -157,6 +168,16 @@ def _result(
         "accuracies": hashes,
         "scores": {key: files.store_array(means[key]) for key in ("f", "alpha")},
     }
+
+
+def _confusions(keys: list[str]) -> list[list[int]] | None:
+    """The chunks' answers after the last task, as (classes, outputs). None if any are lost."""
+    hashes = [sha256 for key in keys if (sha256 := cache.find(cache.key_of(key, "confusions")))]
+    return (
+        np.sum(list(map(files.load_array, hashes)), 0).tolist()
+        if len(hashes) == len(keys)
+        else None
+    )
 
 
 @functools.lru_cache(maxsize=1)
