@@ -52,6 +52,38 @@ class DesignerRun(CurriculumWork):
     pass
 
 
+class Report(models.Model):
+    """A comparison of rankings, as its inputs stood when it was made."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
+    title = models.CharField(max_length=200)
+    inputs = models.JSONField()
+    options = models.JSONField()
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    # These two are set once it is built: its files as a zip, and what its page in the admin shows.
+    archive_sha256 = models.CharField(max_length=64, blank=True)
+    results = models.JSONField(null=True)
+    created_at = models.DateTimeField("created", auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class StudyPlan(models.Model):
+    """What a number of participants would buy. `analysis.planning` gives the JSON its shape."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
+    title = models.CharField(max_length=200)
+    options = models.JSONField()
+    pilot = models.JSONField(null=True)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    results = models.JSONField(null=True)
+    created_at = models.DateTimeField("created", auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.title
+
+
 class CachedArray(models.Model):
     """Where a costly result is stored, under a hash of all that it was computed from."""
 

@@ -1,6 +1,5 @@
 """The results page of a teaching study: the paper's Tables 1 and 2, and review behaviour."""
 
-import base64
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,8 @@ from experiments.models import Design, Participation, Study
 from experiments.paradigms.teaching import arms
 from experiments.paradigms.teaching.arms import Arm
 
+from . import drawing
+from .stats import wording
 from .stats.contrasts import Estimate
 from .teaching import figures, results
 from .teaching.results import Outcome, Person, Review
@@ -30,18 +31,14 @@ class Column:
         if estimate is None:
             return {"value": "no data"}
         least, most = (-INFINITY, INFINITY) if is_difference else self.limits
-        written = {"value": self._number(estimate.value), "interval": "no interval"}
+        written = {
+            "value": wording.number(estimate.value, self.decimals),
+            "interval": "no interval",
+        }
         if estimate.low is not None and estimate.high is not None:
             low, high = max(estimate.low, least), min(estimate.high, most)
-            written["interval"] = f"{self._number(low)} to {self._number(high)}"
-        p_value = estimate.p_corrected
-        written["p"] = (
-            "no test" if p_value is None else "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
-        )
-        return written
-
-    def _number(self, value: float) -> str:
-        return f"{value:z.{self.decimals}f}".replace("-", "−")
+            written["interval"] = wording.span(low, high, self.decimals)
+        return written | {"p": wording.p_value(estimate.p_corrected)}
 
 
 ACCURACY = Column("accuracy", "Accuracy (%)", limits=(0, 100))
@@ -54,7 +51,7 @@ REVIEWING = [
 
 
 def context(study: Study, designs: Sequence[Design], mode: str) -> dict[str, Any]:
-    people, tallies = _read(study, designs, mode)
+    people, tallies = read(study, designs, mode)
     conditions = [
         arms.parse(name) for name in dict.fromkeys(c for d in designs for c in d.conditions)
     ]
@@ -103,7 +100,7 @@ def context(study: Study, designs: Sequence[Design], mode: str) -> dict[str, Any
     }
 
 
-def _read(
+def read(
     study: Study, designs: Sequence[Design], mode: str
 ) -> tuple[list[Person], dict[Arm, Counter[str]]]:
     """Usable finishers, and by condition what became of everyone."""
@@ -162,4 +159,4 @@ def _figure(people: list[Person], designs: Sequence[Design], mode: str) -> str:
     example_count = max(design.settings["teaching_trials"] for design in designs)
     title = "" if mode == Participation.Mode.LIVE else f"{mode.capitalize()} participants"
     drawn = figures.review_behaviour(people, example_count, title)
-    return "data:image/svg+xml;base64," + base64.b64encode(figures.encode(drawn, "svg")).decode()
+    return drawing.data_url(drawing.encode(drawn, "svg"))

@@ -18,6 +18,7 @@ from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import StimulusSet
 
+from . import demo_report
 from .home import stored_secret
 
 ADMIN_NAME = "admin"
@@ -48,13 +49,17 @@ def set_up(weights: bytes | None = None, patience_s: float = math.inf) -> str | 
         foreground.run_with_progress_bar(rendering.start(stimuli))
         stimuli.refresh_from_db()
 
-    _open_study("nod", "Novel objects (NOD)", 4, {}, stimuli, admin)
-    _open_study("nod-short", "Novel objects, shortened", 100, SHORT_SETTINGS, stimuli, admin)
-    _prepare(
-        _open_study("alta", "Teaching (ALTA)", 30, ALTA_SETTINGS, stimuli, admin, "teaching"),
-        weights,
-        deadline_s,
-    )
+    def opened(slug: str, title: str, places: int, changes: dict[str, Any], **fields: Any) -> Study:
+        fields |= {"title": title, "state": Study.State.OPEN, "places_per_condition": places}
+        return _study(slug, changes, stimuli, admin, **fields)
+
+    opened("nod", "Novel objects (NOD)", 4, {})
+    opened("nod-short", "Novel objects, shortened", 100, SHORT_SETTINGS)
+    alta = opened("alta", "Teaching (ALTA)", 30, ALTA_SETTINGS, paradigm_name="teaching")
+    _prepare(alta, weights, deadline_s)
+    # The server's workers build it. Its study stays a draft, so that no person can take it.
+    simulated = _study("nod-simulated", {}, stimuli, admin, title="Novel objects, simulated people")
+    demo_report.start(simulated, alta.current_design().settings["features"])
     return password if admin.check_password(password) else None
 
 
@@ -79,28 +84,14 @@ def _prepare(study: Study, weights: bytes | None, deadline_s: float) -> None:
 
 
 @transaction.atomic
-def _open_study(
-    slug: str,
-    title: str,
-    places: int,
-    changes: dict[str, Any],
-    stimuli: StimulusSet,
-    owner: User,
-    paradigm_name: str = "curriculum",
+def _study(
+    slug: str, changes: dict[str, Any], stimuli: StimulusSet, owner: User, **fields: Any
 ) -> Study:
-    study, is_new = Study.objects.get_or_create(
-        slug=slug,
-        defaults={
-            "title": title,
-            "paradigm_name": paradigm_name,
-            "owner": owner,
-            "state": Study.State.OPEN,
-            "places_per_condition": places,
-        },
-    )
+    study, is_new = Study.objects.get_or_create(slug=slug, defaults={"owner": owner, **fields})
     if is_new:
         designs.save(study, stimuli, study.paradigm.Settings(**changes), study.paradigm.Texts())
-        study.recruitments.create(name="mturk", recruiter="mturk")
+        if study.state == Study.State.OPEN:
+            study.recruitments.create(name="mturk", recruiter="mturk")
     return study
 
 
@@ -109,6 +100,7 @@ def describe(base_url: str, password: str | None) -> str:
 Short study (3 minutes)   {base_url}/s/nod-short/
 Full study (144 trials)   {base_url}/s/nod/
 Teaching study (ALTA)     {base_url}/s/alta/
+Report (simulated data)   {base_url}/admin/analysis/report/ (a few minutes after the server starts)
 Admin                     {base_url}/admin/
   username: {ADMIN_NAME}
   password: {password or "the one you chose (the `changepassword` command resets it)"}

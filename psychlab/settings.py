@@ -119,6 +119,9 @@ JOB_KINDS = {
     "simulate_curricula": ("analysis.curricula.simulations.run", "gpu"),
     "simulate_chunk": ("analysis.curricula.simulations.run_chunk", "gpu"),
     "design_curricula": ("analysis.curricula.ranking.run", "gpu"),
+    "build_report": ("analysis.reports.stored.run", "render"),
+    "plan_study": ("analysis.study_plans.run", "render"),
+    "build_demo_report": ("psychlab.demo_report.run", "gpu"),
 }
 JOB_SILENCE_LIMIT_S = env.float("PSYCHLAB_JOB_SILENCE_LIMIT_S", 30)
 REDIS_URL = env.str("REDIS_URL", "")

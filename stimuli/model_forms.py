@@ -76,14 +76,14 @@ def _field(name: str, info: FieldInfo) -> forms.Field:
     }
     if kind is bool:
         return forms.BooleanField(required=False, **options)
-    if kind is int:
-        return forms.IntegerField(**options)
-    if kind is float:
-        return forms.FloatField(**options)
+    if kind in (int, int | None):
+        return forms.IntegerField(required=kind is int, **options)
+    if kind in (float, float | None):
+        return forms.FloatField(required=kind is float, **options)
     if get_origin(kind) is Literal:
         return forms.ChoiceField(choices=[(value, value) for value in get_args(kind)], **options)
     if get_origin(kind) is list and int in (item := get_args(kind)[0], *get_args(item)):
-        return NumbersField(**options)
+        return NumbersField(required=bool(default), **options)
     if get_origin(kind) is list:
         return LinesField(required=False, **options)
     if kind is str and not default:

@@ -1,3 +1,3 @@
-from . import curricula, teaching
+from . import curricula, plans, reports, teaching
 
-__all__ = ["curricula", "teaching"]
+__all__ = ["curricula", "plans", "reports", "teaching"]

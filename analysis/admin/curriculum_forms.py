@@ -22,8 +22,6 @@ ORIGINS = ("dataset", "stimulus_set", "features_file", "distances_file")
 
 
 class WorkForm(forms.Form):
-    """Once it is valid, it has a `plan` to start."""
-
     Options: type[Training]
     planner: Any
 
@@ -59,8 +57,8 @@ class WorkForm(forms.Form):
 
     def __init__(self, user: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.user = user
         self.fields |= model_forms.fields_for(self.Options)
-        self.fields["task_sizes"].required = False
         self.fields["stimulus_set"].queryset = offered_sets(user)  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:
@@ -71,6 +69,9 @@ class WorkForm(forms.Form):
             except ValueError as error:
                 raise forms.ValidationError(str(error)) from error
         return self.cleaned_data
+
+    def start(self) -> Any:
+        return self.plan.start(self.user)
 
     def _origin(self, given: dict[str, Any]) -> origins.Origin:
         if sum(bool(given.get(name)) for name in ORIGINS) != 1:

@@ -60,16 +60,17 @@ class TeachingSimulationAdmin(ComputedAdmin):
         return {"title": str(simulation), "simulation": simulation}
 
     def curves(self, request: HttpRequest, pk: int, suffix: str) -> HttpResponse:
+        from analysis import drawing
         from analysis.teaching import figures
 
         simulation = self.get_or_404(request, pk)
-        if not (simulation.is_finished and suffix in ("csv", *figures.FORMATS)):
+        if not (simulation.is_finished and suffix in ("csv", *drawing.FORMATS)):
             raise Http404
         table = teaching_simulations.table(simulation)
         if suffix == "csv":
             return HttpResponse(table.to_csv(index=False), "text/csv")
         return HttpResponse(
-            figures.encode(figures.error_curves(table), suffix), figures.FORMATS[suffix]
+            drawing.encode(figures.error_curves(table), suffix), drawing.FORMATS[suffix]
         )
 
     def results(self, request: HttpRequest, pk: int) -> HttpResponse:

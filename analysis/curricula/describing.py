@@ -46,7 +46,7 @@ def describe(backbone: Backbone, classes: Sequence[Pictures], report: Report) ->
         found = []
         for start in range(0, len(pictures), IMAGES_PER_BATCH):
             report(done + start, starts[-1])
-            images = list(map(_open, pictures[start : start + IMAGES_PER_BATCH]))
+            images = list(map(open_picture, pictures[start : start + IMAGES_PER_BATCH]))
             is_earlier = backbone.variant == "earlier-layer"
             found.append(
                 network().describe_earlier(images) if is_earlier else network().describe(images)[0]
@@ -66,11 +66,11 @@ def _network(backbone: Backbone, classes: Sequence[Pictures], report: Report) ->
     if backbone.variant == "trained":
         labels = np.repeat(np.arange(len(classes)), list(map(len, classes)))
         pictures = np.concatenate(classes)
-        network.train(lambda place: _open(pictures[place]), labels, backbone.epochs, report)
+        network.train(lambda place: open_picture(pictures[place]), labels, backbone.epochs, report)
     return network
 
 
-def _open(picture: Any) -> Image.Image:
+def open_picture(picture: Any) -> Image.Image:
     if isinstance(picture, str):
         return Image.open(io.BytesIO(files.images.read(picture)))
     return Image.fromarray(picture)

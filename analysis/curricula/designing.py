@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from django.contrib.auth.models import User
 
@@ -73,11 +74,15 @@ def table(work: DesignerRun) -> Iterator[str]:
     """The scores as CSV, each source's best first."""
     yield "source,curriculum,score\n"
     for result in work.results or ():
-        listed = works.selection_of(result["selection"])
-        texts = listed.curricula.take(range(listed.curricula.count)).texts(listed.classes)
-        scores = files.load_array(result["scores"]["score"]).round(12).tolist()
-        rows = ((result["name"], as_text(t), s) for t, s in zip(texts, scores, strict=True))
-        yield works.as_csv(rows)
+        rows = zip(*scores_of(result), strict=True)
+        yield works.as_csv((result["name"], as_text(text), score) for text, score in rows)
+
+
+def scores_of(result: dict[str, Any]) -> tuple[list[str], list[float]]:
+    """One source's curricula, and their scores."""
+    listed = works.selection_of(result["selection"])
+    texts = listed.curricula.take(range(listed.curricula.count)).texts(listed.classes)
+    return texts, files.load_array(result["scores"]["score"]).round(12).tolist()
 
 
 def search_budget(options: DesignerOptions, selection: Selection) -> int:

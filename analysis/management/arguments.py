@@ -1,8 +1,10 @@
 """What the commands share."""
 
+import argparse
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import pydantic
 from django.core.management import CommandError, CommandParser
@@ -10,6 +12,38 @@ from django.core.management import CommandError, CommandParser
 from experiments.teachers.parameters import Parameters
 from stimuli.backbones import BackboneError
 from stimuli.model_forms import describe_errors
+
+Options = TypeVar("Options", bound=pydantic.BaseModel)
+
+SINGULARS = {"learners": "--learner", "designers": "--designer", "curricula": "--curriculum"}
+
+
+def add_options(parser: CommandParser, model: type[pydantic.BaseModel]) -> None:
+    """A flag for each of the model's fields."""
+    for name, info in model.model_fields.items():
+        flags = [*filter(None, [SINGULARS.get(name)]), f"--{name.replace('_', '-')}"]
+        is_list = get_origin(info.annotation) is list
+        how: dict[str, Any] = {"nargs": "+", "action": "extend"} if is_list else {}
+        if get_origin(info.annotation) is Literal:
+            how = {"choices": get_args(info.annotation), "type": str.lower}
+        usual = " ".join(info.default) if is_list else info.default
+        explained = f"{info.description}{f' Default: {usual}.' if usual else ''}".replace("%", "%%")
+        parser.add_argument(*flags, dest=name, default=argparse.SUPPRESS, help=explained, **how)
+
+
+def read_options(model: type[Options], given: dict[str, Any]) -> Options:
+    chosen = {name: value for name, value in given.items() if name in model.model_fields}
+    if sizes := chosen.get("task_sizes"):
+        chosen["task_sizes"] = " ".join(map(str, sizes)).replace(",", " ").split()
+    return model(**chosen)
+
+
+def figure_format(figure: Path | None) -> str:
+    from analysis.drawing import FORMATS
+
+    if (name := figure.suffix.lower()[1:] if figure else "svg") not in FORMATS:
+        raise CommandError(f"The figure's name must end in {', '.join(FORMATS)}.")
+    return name
 
 
 def add_teaching(parser: CommandParser) -> None:

@@ -1,10 +1,9 @@
 """What the curriculum commands share. Their flags derive from `analysis.continual.options`."""
 
-import argparse
 import contextlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
@@ -20,11 +19,8 @@ from stimuli.backbones.datasets import DATASETS
 from stimuli.intake import tables
 from stimuli.management.arguments import set_named
 
-from .arguments import check_output
+from .arguments import add_options, check_output
 
-Options = TypeVar("Options", bound=Training)
-
-SINGULARS = {"learners": "--learner", "designers": "--designer", "curricula": "--curriculum"}
 # Flags that mean something for only some origins.
 ONLY_WITH = {
     "folder": ["dataset"],
@@ -47,22 +43,7 @@ def add_arguments(parser: CommandParser, model: type[Training], *, takes_distanc
     add("--backbone", help=f"a timm model; {DEFAULT_BACKBONE}, or a set's own features")
     add("--weights", type=Path, metavar="FILE", help="the backbone's; nothing is downloaded")
     add("--image-px", type=int, help=f"for a data set's images; {origins.DATASET_IMAGE_PX}")
-    for name, info in model.model_fields.items():
-        flags = [*filter(None, [SINGULARS.get(name)]), f"--{name.replace('_', '-')}"]
-        is_list = get_origin(info.annotation) is list
-        how: dict[str, Any] = {"nargs": "+", "action": "extend"} if is_list else {}
-        if not is_list and (choices := get_args(info.annotation)):
-            how = {"choices": choices, "type": str.lower}
-        usual = " ".join(info.default) if is_list else info.default
-        explained = f"{info.description}{f' Default: {usual}.' if usual else ''}"
-        add(*flags, dest=name, default=argparse.SUPPRESS, help=explained.replace("%", "%%"), **how)
-
-
-def read_options(model: type[Options], given: dict[str, Any]) -> Options:
-    chosen = {name: value for name, value in given.items() if name in model.model_fields}
-    if sizes := chosen.get("task_sizes"):
-        chosen["task_sizes"] = " ".join(map(str, sizes)).replace(",", " ").split()
-    return model(**chosen)
+    add_options(parser, model)
 
 
 def read_origin(given: dict[str, Any]) -> origins.Origin:

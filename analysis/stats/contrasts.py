@@ -10,8 +10,10 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+import numpy as np
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
+
+from .effectiveness import Floats
 
 LEVEL = 0.95
 
@@ -44,7 +46,7 @@ class Group:
         }
 
 
-def estimate(weights: Mapping[Group, float]) -> Estimate:
+def estimate(weights: Mapping[Group, float], level: float = LEVEL) -> Estimate:
     """The weighted sum of the groups' means, with its interval and a test against zero."""
     value = sum(weight * group.mean for group, weight in weights.items())
     if not all(group.influences for group in weights):
@@ -63,16 +65,28 @@ def estimate(weights: Mapping[Group, float]) -> Estimate:
     if error < 1e-9:
         return Estimate(value)
     freedom = error**4 / sum(v**2 / f for v, f in zip(variances, freedoms, strict=True))
-    margin = error * float(stats.t.ppf((1 + LEVEL) / 2, freedom))
+    margin = error * float(stats.t.ppf((1 + level) / 2, freedom))
     p_value = 2 * float(stats.t.sf(abs(value) / error, freedom))
     return Estimate(value, value - margin, value + margin, p_value)
 
 
 def corrected(family: Mapping[str, Estimate]) -> dict[str, Estimate]:
-    """Holm's correction over those that have a test."""
-    p_values = {name: each.p_value for name, each in family.items() if each.p_value is not None}
-    adjusted = multipletests(list(p_values.values()), method="holm")[1] if p_values else []
-    return dict(family) | {
-        name: replace(family[name], p_corrected=float(p_value))
-        for name, p_value in zip(p_values, adjusted, strict=True)
+    adjusted = holm([each.p_value for each in family.values()])
+    return {
+        name: replace(each, p_corrected=p_value)
+        for (name, each), p_value in zip(family.items(), adjusted, strict=True)
     }
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Holm's correction, over those that have a test."""
+    tested = [each for each in p_values if each is not None]
+    adjusted = iter(holm_along_rows(np.array(tested)))
+    return [None if each is None else float(next(adjusted)) for each in p_values]
+
+
+def holm_along_rows(p_values: Floats) -> Floats:
+    # statsmodels takes one family at a time, and collects garbage for a tenth of a second in each.
+    order = np.argsort(p_values)
+    scaled = np.take_along_axis(p_values, order, -1) * np.arange(p_values.shape[-1], 0, -1)
+    return np.take_along_axis(np.maximum.accumulate(scaled, -1).clip(max=1), np.argsort(order), -1)

@@ -4,9 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
 
 # Scores that are equal to this many decimals are tied.
 TIE_DECIMALS = 9
+# What curricula are ranked by, and how each is written.
+MEASURES = {"f": "F", "alpha": "α"}
 
 
 def alpha_and_beta(accuracies: Floats) -> tuple[Floats, Floats]:

@@ -1,9 +1,7 @@
-"""Figures, in Okabe and Ito's colours and with a marker each, so that they read without colour."""
+"""The figures of teaching simulations and teaching studies."""
 
-import io
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,15 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from analysis import drawing
 from analysis.stats import contrasts
 from experiments.teachers import TEACHERS
 
 from .curves import CASES, LEARNER_MODELS
 from .results import Person
-
-FORMATS = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png"}
-COLOURS = ["#555555", "#0072B2", "#009E73", "#D55E00", "#CC79A7", "#E69F00", "#56B4E9"]
-MARKERS = "xs^ovDP*"
 
 
 def error_curves(curves: pd.DataFrame) -> Figure:
@@ -66,7 +61,7 @@ def review_behaviour(people: Sequence[Person], example_count: int, title: str = 
             margins = [np.nan if each.high is None else each.high - each.value for each in means]
             _plot(axes, style, str(arm), numbers + shift, [each.value for each in means], margins)
         scored = [(len(p.reviews), a) for p in members if (a := p.measures["accuracy"]) is not None]
-        gain.plot(*np.reshape(scored, (-1, 2)).T, linestyle="", alpha=0.6, **_style(style))
+        gain.plot(*np.reshape(scored, (-1, 2)).T, linestyle="", alpha=0.6, **drawing.style(style))
     when.set(xlabel="After example", ylabel="Reviews per person (95% interval)", ylim=(0, None))
     which.set(xlabel="Example reviewed", ylabel="Reviews per person (95% interval)", ylim=(0, None))
     gain.set(xlabel="A person's reviews", ylabel="Their test accuracy (%)", ylim=(-3, 103))
@@ -75,22 +70,11 @@ def review_behaviour(people: Sequence[Person], example_count: int, title: str = 
     return figure
 
 
-def encode(figure: Figure, format_name: str) -> bytes:
-    encoded = io.BytesIO()
-    figure.savefig(encoded, format=format_name, dpi=200)
-    return encoded.getvalue()
-
-
 def _plot(axes: Axes, style: int, label: str, x: object, y: object, margins: object) -> None:
     xs, ys, bars = (np.asarray(each, float) for each in (x, y, margins))
-    lines = {"linewidth": 1.1, "elinewidth": 0.8, "capsize": 1.5, **_style(style)}
+    lines = {"linewidth": 1.1, "elinewidth": 0.8, "capsize": 1.5, **drawing.style(style)}
     axes.errorbar(xs, ys, bars, label=label, **lines)
     _tidy(axes)
-
-
-def _style(number: int) -> dict[str, Any]:
-    colour, marker = COLOURS[number % len(COLOURS)], MARKERS[number % len(MARKERS)]
-    return {"color": colour, "marker": marker, "markersize": 4, "markerfacecolor": "none"}
 
 
 def _tidy(axes: Axes) -> None:

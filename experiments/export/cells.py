@@ -24,3 +24,8 @@ def cell(value: object) -> object:
 def as_text(value: str) -> str:
     is_formula = FORMULA_START.match(value) and not PLAIN_NUMBER.fullmatch(value)
     return f"'{value}" if is_formula else value
+
+
+def from_text(value: str) -> str:
+    """Undoes `as_text`."""
+    return value[1:] if value[1:] and as_text(value[1:]) == value else value

@@ -6,8 +6,6 @@ from itertools import pairwise
 from statistics import fmean
 from typing import Any
 
-from experiments.models import Participation
-
 from .runs import Run
 
 Row = dict[str, Any]
@@ -137,7 +135,7 @@ def results(run: Run) -> Iterator[Row]:
     person = run.participation
     for result in run.results:
         yield {
-            "source": "human" if person.mode == Participation.Mode.LIVE else person.mode,
+            "source": person.source_name,
             "run": str(person),
             "curriculum": person.condition,
             **result._asdict(),

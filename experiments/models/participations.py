@@ -61,6 +61,11 @@ class Participation(models.Model):
     def __str__(self) -> str:
         return f"{'P' if self.mode == self.Mode.LIVE else self.mode + '-'}{self.number:04}"
 
+    @property
+    def source_name(self) -> str:
+        """As a results table has it."""
+        return "human" if self.mode == self.Mode.LIVE else self.mode
+
     @cached_property
     def plan(self) -> Plan:
         return Plan.model_validate_json(self.stored_plan.json)

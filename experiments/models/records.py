@@ -24,6 +24,11 @@ class TrialQuerySet(models.QuerySet["Trial"]):
         second_start = Subquery(starts.values("pk")[1:2])
         return self.annotate(second_start_id=second_start)
 
+    def with_any_flag(self) -> "TrialQuerySet":
+        """Adds `is_flagged`, which says whether it has any `flags`."""
+        flagged = Q(second_start_id__isnull=False) | Q(mistimed=True) | Q(tab_hidden=True)
+        return self.with_interruptions().annotate(is_flagged=flagged)
+
 
 class Trial(models.Model):
     owner_path = "participation__study__owner"

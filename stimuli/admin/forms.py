@@ -34,8 +34,23 @@ class LimitedFile(forms.FileField):
         super().validate(value)
         if value and (value.size or 0) > self.max_bytes:
             raise forms.ValidationError(
-                f"This is past the limit of {self.max_bytes // 1024**3} GiB."
+                f"This is past the limit of {self.max_bytes / 1024**3:g} GiB."
             )
+
+
+class LimitedFiles(LimitedFile):
+    """Any number of files, which share the limit."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.widget.allow_multiple_selected = self.widget.attrs["multiple"] = True
+
+    def clean(self, data: Any, initial: Any = None) -> Any:
+        if sum(file.size for file in data or ()) > self.max_bytes:
+            raise forms.ValidationError(
+                f"These are past the limit of {self.max_bytes / 1024**3:g} GiB."
+            )
+        return [super(LimitedFiles, self).clean(file) for file in data or ()]
 
 
 class ImportForm(forms.ModelForm[StimulusSet]):

@@ -8,8 +8,8 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
@@ -29,6 +29,7 @@ LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # As in 1,234: it reads as a number with either decimal mark.
 AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?")
+NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 DIGIT_GROUPS = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
@@ -46,29 +47,33 @@ class Table:
     # Read afresh each time, since a large table's cells would take many times its size.
     _rows: Rows
     _header_line: int
+    max_rows: int | None = None
 
     def rows(self) -> Iterator[Row]:
         """Each row that has anything in it, with its line number and one cell for each column."""
-        width, count = len(self.header), 0
+        width, count, max_rows = len(self.header), 0, self.max_rows or MAX_ROWS
         for line, cells in self._rows():
             if line <= self._header_line or not any(map(str.strip, cells)):
                 continue
             if any(map(str.strip, cells[width:])):
                 raise self.fault(line, f"it has more cells than the header's {width}.")
-            if (count := count + 1) > MAX_ROWS:
-                raise BadInput(f"{self.name} is past the limit of {MAX_ROWS:,} rows.")
+            if (count := count + 1) > max_rows:
+                raise BadInput(f"{self.name} is past the limit of {max_rows:,} rows.")
             yield line, cells[:width] + [""] * (width - len(cells))
 
     def texts(self, *columns: str) -> Iterator[Row]:
         """The cells of these columns. Those of a column that the table lacks are empty."""
         places = [self.header.index(name) if name in self.header else None for name in columns]
+        # A long table repeats a few texts, which then share their memory.
+        tidied = cache(tidy)
         for line, cells in self.rows():
-            yield line, ["" if place is None else tidy(cells[place]) for place in places]
+            yield line, ["" if place is None else tidied(cells[place]) for place in places]
 
-    def numbers(self, places: Sequence[int]) -> NDArray[np.float64]:
+    def numbers(self, places: Sequence[int], *, may_lack: bool = False) -> NDArray[np.float64]:
+        """With `may_lack`, a cell that is empty or says NA gives NaN."""
         mark = self._decimal_mark(places)
         rows = (
-            [self._number(cells[place], mark, line, place) for place in places]
+            [self._number(cells[place], mark, line, place, may_lack) for place in places]
             for line, cells in self.rows()
         )
         return np.fromiter(itertools.chain.from_iterable(rows), float).reshape(-1, len(places))
@@ -90,7 +95,7 @@ class Table:
             raise self.fault(doubt[0], f"{doubt[1]} is ambiguous: {why}")
         return "."
 
-    def _number(self, cell: str, mark: str, line: int, place: int) -> float:
+    def _number(self, cell: str, mark: str, line: int, place: int, may_lack: bool) -> float:
         digits = cell if cell.isascii() and " " not in cell else _plain_digits(cell)
         other = "," if mark == "." else "."
         if DIGIT_GROUPS[mark].fullmatch(digits):
@@ -100,6 +105,8 @@ class Table:
                 return value
         except ValueError:
             pass
+        if may_lack and digits.strip().casefold() in NO_VALUE:
+            return math.nan
         what = f"has {cell[:30]!r}, not a number like 1{mark}5" if cell.strip() else "is empty"
         raise self.fault(line, f"the column {self.header[place]!r} {what}.")
 
@@ -117,11 +124,16 @@ def read_file(path: Path) -> bytes:
 
 
 def read(
-    name: str, content: bytes, required: Sequence[str], synonyms: Mapping[str, str] = {}
+    name: str,
+    content: bytes,
+    required: Sequence[str],
+    synonyms: Mapping[str, str] = {},
+    max_rows: int | None = None,
 ) -> Table:
     """The header is the first row that has all the `required` columns."""
     find = partial(_find_header, required=required, synonyms=synonyms)
-    return _read(name, content, find, f"a header row with the columns {' and '.join(required)}")
+    need = f"a header row with the columns {' and '.join(required)}"
+    return replace(_read(name, content, find, need), max_rows=max_rows)
 
 
 def read_square(name: str, content: bytes) -> Table:

@@ -6,7 +6,7 @@ from django.core.management import BaseCommand, CommandParser
 from analysis.continual.options import DesignerOptions
 from analysis.curricula import designing, works
 from analysis.management import curricula
-from analysis.management.arguments import explaining_errors
+from analysis.management.arguments import explaining_errors, read_options
 
 
 class Command(BaseCommand):
@@ -18,7 +18,7 @@ class Command(BaseCommand):
     def handle(self, **given: Any) -> None:
         output: Path = given["output"]
         with explaining_errors():
-            options = curricula.read_options(DesignerOptions, given)
+            options = read_options(DesignerOptions, given)
             plan = designing.plan(curricula.read_origin(given), options, works.has_gpu)
             results = curricula.finish(run := plan.start(owner=None))
             curricula.write(output, designing.table(run))

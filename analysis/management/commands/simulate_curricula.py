@@ -6,7 +6,7 @@ from django.core.management import BaseCommand, CommandParser
 from analysis.continual.options import SimulationOptions
 from analysis.curricula import simulations, works
 from analysis.management import curricula
-from analysis.management.arguments import explaining_errors
+from analysis.management.arguments import explaining_errors, read_options
 
 
 class Command(BaseCommand):
@@ -18,7 +18,7 @@ class Command(BaseCommand):
     def handle(self, **given: Any) -> None:
         output: Path = given["output"]
         with explaining_errors():
-            options = curricula.read_options(SimulationOptions, given)
+            options = read_options(SimulationOptions, given)
             plan = simulations.plan(curricula.read_origin(given), options, works.has_gpu)
             self.stdout.write(plan.estimate)
             results = curricula.finish(simulation := plan.start(owner=None))

@@ -1,10 +1,11 @@
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError, CommandParser
+from django.core.management import BaseCommand, CommandParser
 from rich.console import Console
 from rich.progress import track
 
+from analysis import drawing
 from analysis.management import arguments
 from analysis.teaching import curves, feature_files, figures
 from analysis.teaching.options import Options
@@ -30,8 +31,7 @@ class Command(BaseCommand):
 
     def handle(self, *, features: Path, output: Path, figure: Path | None, **options: Any) -> None:
         figure = figure or output.parent / f"{output.stem}-figure.svg"
-        if (format_name := figure.suffix.lower()[1:]) not in figures.FORMATS:
-            raise CommandError(f"The figure's name must end in {', '.join(figures.FORMATS)}.")
+        format_name = arguments.figure_format(figure)
         with arguments.explaining_errors():
             _, examples = feature_files.read(features)
             given = {
@@ -52,7 +52,7 @@ class Command(BaseCommand):
             )
             table = curves.table(list(errors), chosen)
             table.to_csv(output, index=False)
-            figure.write_bytes(figures.encode(figures.error_curves(table), format_name))
+            figure.write_bytes(drawing.encode(figures.error_curves(table), format_name))
         self.stdout.write(
             f"Wrote {output} and {figure}, from {chosen.learners} simulated learners."
         )

@@ -22,4 +22,5 @@ paradigm = Paradigm(
     factors={
         "curriculum_group": "The curriculum's group in the design: best, worst or random, say."
     },
+    results_page="admin:analysis_report_study",
 )

@@ -11,6 +11,10 @@ def parse(text: str) -> Curriculum:
     return [sorted(name.strip() for name in task.split("+")) for task in text.split(">")]
 
 
+def classes(text: str) -> list[str]:
+    return [name for task in parse(text) for name in task]
+
+
 def write(curriculum: Curriculum) -> str:
     return ">".join("+".join(sorted(task)) for task in curriculum)
 

@@ -1,21 +1,25 @@
 """A simulated participant who learns from exposure and forgets as new classes arrive.
 
-Its numbers are plausible, not fitted to people. It exists to exercise a study and its analysis.
+Its numbers are plausible, not fitted to people. It exists to exercise a study and its analysis, so
+it has an effect of order for a report to find: classes early in the alphabet are forgotten fastest.
 """
 
 import math
 from collections.abc import Iterator
 
+import numpy as np
 from numpy.random import Generator
 
 from experiments.paradigms import Record
 from experiments.paradigms.plans import Plan, PlannedTrial
 
 LAPSE_RATE = 0.02
+# The first class fades this many times as fast as the middle one, and the last as slowly.
+FRAGILITY_RATIO = 5
 
 
 def behave(plan: Plan, rng: Generator) -> Iterator[Record]:
-    person = Learner(rng)
+    person = Learner(sorted({each.class_name for each in plan.exposures.values()}), rng)
     for task in sorted({trial.task for trial in plan.trials}):
         for step, exposure in plan.exposures.items():
             if exposure.task == task:
@@ -32,16 +36,17 @@ def behave(plan: Plan, rng: Generator) -> Iterator[Record]:
 
 
 class Learner:
-    def __init__(self, rng: Generator) -> None:
+    def __init__(self, classes: list[str], rng: Generator) -> None:
         self._rng = rng
         self._learning_time_ms = rng.lognormal(math.log(14_000), 0.35)
-        self._retention = rng.beta(17, 3)
+        fragilities = FRAGILITY_RATIO ** np.linspace(1, -1, len(classes))
+        self._retention = dict(zip(classes, rng.beta(17, 3) ** fragilities, strict=True))
         self._median_rt_ms = rng.lognormal(math.log(900), 0.2)
         # The chance of recognising each class. Otherwise the learner guesses.
         self._strength: dict[str, float] = {}
 
     def study(self, class_name: str, duration_ms: float) -> None:
-        self._strength = {name: s * self._retention for name, s in self._strength.items()}
+        self._strength = {name: s * self._retention[name] for name, s in self._strength.items()}
         self._strength[class_name] = 1 - math.exp(-duration_ms / self._learning_time_ms)
 
     def answer(self, trial: PlannedTrial) -> tuple[str, float]:

@@ -1,0 +1,99 @@
+"""Study plans. Their statistics are imported late, so that a server starts quickly."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import URLPattern, path
+
+from analysis import study_plans
+from analysis.models import StudyPlan
+from analysis.planning import assumptions
+from analysis.planning.options import Options, Pilot
+from experiments.models import Study
+from jobs.ownership import visible_to
+from stimuli import model_forms
+from stimuli.admin.forms import TABLE_KINDS, LimitedFile
+
+from .computed import StartedAdmin, folded
+from .reports import MAX_UPLOAD_BYTES
+
+
+class PlanForm(forms.Form):
+    pilot = forms.ModelChoiceField(
+        Study.objects.none(),
+        required=False,
+        help_text="Optional. Its data fill in whatever you leave empty. Without one, those are "
+        "guessed.",
+    )
+    pilot_file = LimitedFile(MAX_UPLOAD_BYTES, TABLE_KINDS, label="Or a pilot's results table")
+    simulated_pilot = forms.BooleanField(
+        label="Use the pilot's simulated participants", required=False
+    )
+
+    def __init__(self, user: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.user = user
+        self.fields |= model_forms.fields_for(Options)
+        self.fields["pilot"].queryset = visible_to(user, Study.objects.all())  # type: ignore[attr-defined]
+
+    def clean(self) -> dict[str, Any]:
+        options = model_forms.read(self, Options)
+        if options and not self.errors:
+            try:
+                self.chosen = options, self._pilot(self.cleaned_data)
+                assumptions.settle(*self.chosen)
+            except ValueError as error:
+                raise forms.ValidationError(str(error)) from error
+        return self.cleaned_data
+
+    def start(self) -> StudyPlan:
+        return study_plans.start(*self.chosen, self.user)
+
+    def _pilot(self, given: dict[str, Any]) -> Pilot | None:
+        from analysis import pilots
+        from analysis.comparison import inputs
+
+        study, file = given["pilot"], given["pilot_file"]
+        if study and file:
+            raise ValueError("Choose a pilot study or a table, and not both.")
+        if file:
+            return pilots.of_results(inputs.read(file.name, file.read()))
+        return pilots.of_study(study, given["simulated_pilot"]) if study else None
+
+
+@admin.register(StudyPlan)
+class StudyPlanAdmin(StartedAdmin):
+    start_form, start_label = PlanForm, "Plan a study"
+    results_template = "admin/analysis/studyplan.html"
+    sections = [
+        (None, {"fields": ["paradigm", "participants", "effect", "person_sd"]}),
+        ("From a pilot", {"fields": ["pilot", "simulated_pilot", "pilot_file"]}),
+        ("Cost", {"fields": ["minutes", "hourly_pay", "fee_percent", "unusable_percent"]}),
+        folded("A curriculum study", ["task_sizes", "few_curricula", "machine_agreement"]),
+        folded("A teaching study", ["conditions", "teaching_sets", "set_sd"]),
+        folded("Simulation", ["simulations", "seed"]),
+    ]
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.file)
+        return [
+            path("<int:pk>/plan.<slug:suffix>", view, name="analysis_studyplan_file"),
+            *super().get_urls(),
+        ]
+
+    def results_context(self, request: HttpRequest, plan: StudyPlan) -> dict[str, Any]:
+        from analysis.planning import plans
+
+        return {"title": plan.title, "table": plan.results and plans.table(plan.results)}
+
+    def file(self, request: HttpRequest, pk: int, suffix: str) -> HttpResponse:
+        from analysis.drawing import FORMATS
+        from analysis.planning import plans
+
+        if not (results := self.get_or_404(request, pk).results) or suffix not in ("csv", *FORMATS):
+            raise Http404
+        if suffix == "csv":
+            return HttpResponse(plans.as_csv(results), "text/csv")
+        return HttpResponse(plans.encoded_figure(results, suffix), FORMATS[suffix])

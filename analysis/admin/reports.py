@@ -1,0 +1,157 @@
+"""Reports that compare rankings of curricula."""
+
+import mimetypes
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path, reverse
+
+from analysis.models import CurriculumSimulation, DesignerRun, Report
+from analysis.reports import stored
+from analysis.reports.options import Options
+from analysis.reports.studies import RESULTS_PAGE, is_comparable
+from experiments.models import Participation, Study
+from experiments.paradigms.curriculum import curricula
+from jobs.ownership import visible_to
+from stimuli import model_forms
+from stimuli.admin.forms import TABLE_KINDS, LimitedFiles, offered_sets
+from stimuli.models import StimulusSet
+
+from .computed import StartedAdmin, folded
+
+# The web process reads uploads, to refuse a bad one at once.
+MAX_UPLOAD_BYTES = 1024**3 // 10
+
+
+class Ticks(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
+    widget = forms.CheckboxSelectMultiple
+
+    def __init__(self, rows: Any, label: str) -> None:
+        super().__init__(rows.order_by("-pk"), label=label, required=False)
+
+    def label_from_instance(self, row: Any) -> str:
+        return f"{row} ({row.title})" if isinstance(row, Study) else f"{row.pk}. {row}"
+
+
+class ReportForm(forms.Form):
+    title = forms.CharField(max_length=200, required=False, help_text="Optional.")
+    tables = LimitedFiles(
+        MAX_UPLOAD_BYTES,
+        TABLE_KINDS,
+        label="Other tables",
+        help_text="CSV or Excel. Results have the columns source, run, curriculum, task, "
+        "accuracy_seen and accuracy_first. Scores have source, curriculum and score.",
+    )
+
+    def __init__(self, user: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.user, studies = user, visible_to(user, Study.objects.all())
+        comparable = studies.filter(pk__in=[each.pk for each in studies if is_comparable(each)])
+        simulations, designer_runs = (
+            visible_to(user, rows.filter(results__isnull=False).defer("results"))
+            for rows in (CurriculumSimulation.objects, DesignerRun.objects)
+        )
+        self.fields |= model_forms.fields_for(Options) | {
+            "studies": Ticks(comparable, "Participants of"),
+            "simulations": Ticks(simulations, "Simulations"),
+            "designer_runs": Ticks(designer_runs, "Designer runs"),
+            "stimulus_set": forms.ModelChoiceField[StimulusSet](
+                offered_sets(user),
+                label="Thumbnails from",
+                required=False,
+                help_text="By default, from a study or a simulation.",
+            ),
+        }
+
+    def clean(self) -> dict[str, Any]:
+        # Statistics and figures are slow to import, and the admin loads this module at start-up.
+        from analysis.reports.building import Request
+
+        options, given = model_forms.read(self, Options), self.cleaned_data
+        if options and not self.errors:
+            self.request = Request(
+                [(file.name, file.read()) for file in given["tables"]],
+                list(given["studies"]),
+                [*given["simulations"], *given["designer_runs"]],
+                given["stimulus_set"],
+                options,
+                given["title"],
+            )
+            try:
+                self.request.check()
+            except ValueError as error:
+                raise forms.ValidationError(str(error)) from error
+        return given
+
+    def start(self) -> Report:
+        return stored.start(self.request, self.user)
+
+
+@admin.register(Report)
+class ReportAdmin(StartedAdmin):
+    start_form, start_label = ReportForm, "Compare rankings"
+    results_template = "admin/analysis/report.html"
+    sections = [
+        (
+            None,
+            {
+                "fields": [
+                    "title",
+                    "studies",
+                    "include_simulated",
+                    "simulations",
+                    "designer_runs",
+                    "tables",
+                ]
+            },
+        ),
+        folded(
+            "More choices", ["pool", "design_version", "recall_learners", "stimulus_set", "seed"]
+        ),
+    ]
+
+    def get_urls(self) -> list[URLPattern]:
+        guarded = self.admin_site.admin_view
+        return [
+            path("<int:pk>/files/<str:name>", guarded(self.file), name="analysis_report_file"),
+            path("<int:pk>/report.zip", guarded(self.archive), name="analysis_report_archive"),
+            path("study/<int:pk>/", guarded(self.for_study), name=RESULTS_PAGE),
+            *super().get_urls(),
+        ]
+
+    def results_context(self, request: HttpRequest, report: Report) -> dict[str, Any]:
+        return {"title": report.title}
+
+    def file(self, request: HttpRequest, pk: int, name: str) -> HttpResponse:
+        report = self.get_or_404(request, pk)
+        if name not in (report.results or {}).get("files", ()):
+            raise Http404
+        return HttpResponse(stored.read(report, name), mimetypes.guess_type(name)[0])
+
+    def archive(self, request: HttpRequest, pk: int) -> HttpResponse:
+        if not (sha256 := self.get_or_404(request, pk).archive_sha256):
+            raise Http404
+        headers = {"Content-Disposition": f'attachment; filename="report-{pk}.zip"'}
+        return HttpResponse(stored.archives.read(sha256), "application/zip", headers=headers)
+
+    def for_study(self, request: HttpRequest, pk: int) -> HttpResponse:
+        """The form, with the study and the latest machines on its stimuli already chosen."""
+        study_admin: Any = self.admin_site.get_model_admin(Study)
+        study = study_admin.get_or_404(request, pk)
+        design, query = study.current_design(), {"studies": study.pk}
+        classes = sorted(curricula.classes(design.conditions[0]))
+        for name, rows in (
+            ("simulations", CurriculumSimulation.objects),
+            ("designer_runs", DesignerRun.objects),
+        ):
+            works = rows.filter(features__stimulus_set=design.stimulus_set, results__isnull=False)
+            for work in visible_to(request.user, works.order_by("pk")).only("selection"):
+                if sorted(work.selection["classes"]) == classes:
+                    query[name] = work.pk
+        modes = set(study.participations.values_list("mode", flat=True))
+        if Participation.Mode.SIMULATED in modes and Participation.Mode.LIVE not in modes:
+            query["include_simulated"] = "on"
+        return redirect(reverse("admin:analysis_report_add", query=query))

@@ -1,0 +1,1 @@
+"""Compares rankings of curricula. Plain: it takes tables, and gives findings and figures."""

@@ -1,0 +1,194 @@
+"""The sentences that open a report. The first is the answer, and the rest are its grounds."""
+
+from collections.abc import Iterator, Sequence
+
+from analysis.stats import permutations
+from analysis.stats.effectiveness import MEASURES
+from analysis.stats.rankings import LEAST_CURRICULA
+from analysis.stats.wording import count, listing, number, p_is, span
+
+from .agreement import Agreement
+from .findings import Findings
+from .recall import TESTED_KS
+from .sources import Source
+
+# Below this, most of a ranking's variance is noise.
+LEAST_RELIABILITY = 0.5
+CANNOT_SAY = "These data cannot say whether {} and machines agree on which order is best"
+
+
+def paragraphs(found: Findings) -> list[list[str]]:
+    people = found.gathered.of_kind("people")
+    said = [[*_verdict(found, each), *_grounds(found, each)] for each in people]
+    if not people:
+        said = [[f"{CANNOT_SAY.format('people')}, because there are no participants in them."]]
+    if machines := list(_machines(found)):
+        said.append(machines)
+    return said
+
+
+def _who(found: Findings, people: Source) -> str:
+    who = "simulated participants" if people.is_simulated else "people"
+    if len(found.gathered.of_kind("people")) > 1 or people.name.casefold() not in (
+        "human",
+        "simulated",
+    ):
+        return f"{who} in “{people.name}”"
+    return who
+
+
+def _verdict(found: Findings, people: Source) -> list[str]:
+    who = _who(found, people)
+    cannot, subject = CANNOT_SAY.format(who), who[0].upper() + who[1:]
+    if not len(people.covered()):
+        return [f"{cannot}, because none of them has a usable run."]
+    if not found.gathered.of_kind("learner", "designer"):
+        return [f"{cannot}, because there is no learner or designer in them."]
+    pairs = {m: found.between(people, m, "learner", "designer") for m in MEASURES}
+    agreeing = {m: [each for each in pairs[m] if each.rho.is_significant] for m in MEASURES}
+    if agreeing["alpha"]:
+        by_f = _named(agreeing["f"]) if agreeing["f"] else "no machine beyond chance"
+        return [
+            f"{subject} agree with {_named(agreeing['alpha'])} on which order is best for final "
+            "accuracy (α).",
+            f"By F they agree with {by_f}.",
+        ]
+    if agreeing["f"]:
+        return [
+            f"{subject} agree with {_named(agreeing['f'])} by F, but with no machine beyond chance "
+            "on final accuracy (α).",
+            "That is no evidence of agreement about order: F depends on which classes come first, "
+            "even for an observer on whom order has no effect.",
+        ]
+    if tested := [each for each in pairs["alpha"] if each.rho.p_corrected is not None]:
+        closest = max(tested, key=lambda each: each.rho.value)
+        nearest = f"On final accuracy (α) the closest machine is {_named([closest])}."
+        if (found.profiles[people].reliability_of("alpha") or 0) < LEAST_RELIABILITY:
+            return [f"{cannot}: the participants' ranking is not shown to be reliable.", nearest]
+        return [
+            f"No agreement beyond chance was found between {who} and any machine on which order is "
+            "best, which does not show that there is none.",
+            nearest,
+        ]
+    return _without_rankings(found, people, subject, cannot)
+
+
+def _without_rankings(found: Findings, people: Source, subject: str, cannot: str) -> list[str]:
+    picks = [
+        each
+        for each in found.contrasts
+        if (each.people, each.family, each.measure) == (people, "machine", "alpha")
+        and each.estimate.p_corrected is not None
+    ]
+    if not picks:
+        if not people.ranks("alpha") and len(people.covered()) > 1:
+            return [f"{cannot}, because all their curricula tie."]
+        return [f"{cannot}: no machine shares enough curricula with them for a test."]
+    clear = [each for each in picks if each.is_significant]
+    shown = [
+        f"{each.name}: {number(100 * each.estimate.value, 1)} points, corrected "
+        f"{p_is(each.estimate.p_corrected)}"
+        for each in clear or [min(picks, key=lambda each: each.estimate.p_value or 0)]
+    ]
+    signs = {each.estimate.value > 0 for each in clear}
+    outcome = "did not end clearly more or less accurate"
+    if signs:
+        outcome = (
+            f"ended {' or '.join('more' if sign else 'less' for sign in sorted(signs))} accurate"
+        )
+    return [
+        f"{subject} {outcome} on a machine's best order than on its worst ({'; '.join(shown)}).",
+        f"With under {LEAST_CURRICULA} curricula in common, rankings cannot be compared.",
+    ]
+
+
+def _named(agreements: Sequence[Agreement]) -> str:
+    ordered = sorted(agreements, key=lambda each: -each.rho.value)
+    return listing(
+        [
+            f"{each.b.name} (ρ = {number(each.rho.value)}, corrected {p_is(each.rho.p_corrected)})"
+            for each in ordered
+        ],
+        4,
+    )
+
+
+def _grounds(found: Findings, people: Source) -> Iterator[str]:
+    profile, covered = found.profiles[people], len(people.covered())
+    if not covered:
+        return
+    noun = "simulated participant" if people.is_simulated else "participant"
+    sample = f"{count(len(people.runs or ()), noun)} on {count(covered, 'curriculum', 'curricula')}"
+    if profile.spread is None:
+        yield f"With {sample}, whether order has any effect cannot be tested."
+    elif permutations.is_significant(profile.p_corrected):
+        yield (
+            f"Order affected their final accuracy ({sample}, {p_is(profile.p_corrected)}): "
+            f"curricula differ with a standard deviation of about "
+            f"{number(100 * profile.spread.between_sd, 1)} points."
+        )
+    else:
+        most = 100 * profile.spread.between_sd_interval[1]
+        room = f", though a standard deviation of up to {number(most, 1)} points fits" * (
+            most >= 0.05
+        )
+        yield (
+            f"No effect of order on their final accuracy was found ({sample}, "
+            f"{p_is(profile.p_corrected)}){room}."
+        )
+    alpha, f = profile.reliability_of("alpha"), profile.reliability_of("f")
+    if alpha is not None and f is not None and covered >= LEAST_CURRICULA:
+        yield (
+            f"Their ranking has a reliability of {number(alpha)} by α and {number(f)} by F, so "
+            f"even a perfect model would be expected to reach only ρ = {number(alpha**0.5)} and "
+            f"{number(f**0.5)}."
+        )
+
+
+def _machines(found: Findings) -> Iterator[str]:
+    learners = found.gathered.of_kind("learner")
+    tested = [each for each in learners if found.profiles[each].p_corrected is not None]
+    if tested:
+        affected = [
+            e.name for e in tested if permutations.is_significant(found.profiles[e].p_corrected)
+        ]
+        rest = [each.name for each in tested if each.name not in affected]
+        clauses = [f"was found for {listing(affected)}"] * bool(affected)
+        clauses += [f"was not found for {listing(rest)}"] * bool(rest)
+        yield f"An effect of order on α {', and '.join(clauses)}."
+    if levels := _levels(found, learners):
+        yield f"The learners correlate with each other at {levels}."
+    if ends := [end for each in learners for end in found.profiles[each].between_seeds or ()]:
+        yield f"Two seeds of one learner correlate at {_range(ends)} by F."
+    designers = found.gathered.of_kind("designer")
+    main = [each for each in designers if not each.is_minor]
+    for designer in (main or designers)[:2]:
+        if levels := _levels(found, [designer]):
+            yield f"“{designer.name}” correlates with the learners at {levels}."
+        for recalls in found.recalls:
+            k, points = TESTED_KS[0], recalls.points.get(designer, {})
+            is_shown = (recalls.judge_name, recalls.measure) == ("learners", "f")
+            if is_shown and k in points and recalls.curricula >= LEAST_CURRICULA:
+                p = points[k].p_corrected
+                yield (
+                    f"Its Recall@{k} by F is {number(points[k].recall)}, where chance is "
+                    f"{number(recalls.chance[k])} ({'corrected ' * (p is not None)}{p_is(p)})."
+                )
+
+
+def _levels(found: Findings, sources: Sequence[Source]) -> str:
+    """Of their agreement with learners."""
+    levels = []
+    for measure, label in MEASURES.items():
+        if rhos := [
+            pair.rho for each in sources for pair in found.between(each, measure, "learner")
+        ]:
+            tests = [rho.is_significant for rho in rhos if rho.p_corrected is not None]
+            outcome = f"{sum(tests)} of {len(tests)} beyond chance" if tests else "no test"
+            levels.append(f"{_range([rho.value for rho in rhos])} by {label} ({outcome})")
+    return " and ".join(levels)
+
+
+def _range(rhos: Sequence[float]) -> str:
+    low, high = min(rhos), max(rhos)
+    return f"ρ = {number(low) if number(low) == number(high) else span(low, high)}"

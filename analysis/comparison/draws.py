@@ -1,0 +1,41 @@
+"""A comparison's random draws. Each follows from the seed and its purpose alone."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from analysis.stats import bootstrap
+from analysis.stats.catalogue import Catalogue
+from analysis.stats.effectiveness import Floats, Indices
+
+from .sources import Source
+
+MOST, LEAST, SCORES_AT_ONCE = 1000, 200, 1_000_000
+SPLITS, SHUFFLES = 200, 1999
+
+
+class Draws:
+    def __init__(self, catalogue: Catalogue, seed: int) -> None:
+        self.catalogue, self.seed = catalogue, seed
+        # Of resamples, and at most of relabellings.
+        self.count = min(max(SCORES_AT_ONCE // len(catalogue), LEAST), MOST)
+        self._replicates: dict[Source, dict[str, Floats] | None] = {}
+
+    def stream(self, purpose: str) -> Generator:
+        return np.random.default_rng([self.seed, *purpose.encode()])
+
+    @cached_property
+    def relabellings(self) -> Indices:
+        return self.catalogue.relabellings(self.count, self.stream("relabellings"))
+
+    def replicates(self, source: Source, measure: str) -> Floats | None:
+        """A designer's scores have no noise, so they are their own."""
+        if source.runs is None:
+            return source.scores[measure]
+        if source not in self._replicates:
+            # Learners with one seed share their noise, so their seeds are resampled together.
+            rng = self.stream(f"bootstrap {'' if source.runs.blocks_are_seeds else source.name}")
+            self._replicates[source] = bootstrap.replicates(source.runs, self.count, rng)
+        found = self._replicates[source]
+        return found[measure] if found else None

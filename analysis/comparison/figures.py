@@ -1,0 +1,303 @@
+"""A report's figures, one journal column wide. Each is None if it would have nothing in it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from analysis import drawing
+from analysis.stats.effectiveness import MEASURES, Floats
+from analysis.stats.rankings import LEAST_CURRICULA
+
+from .agreement import Agreement
+from .findings import Findings
+from .recall import TESTED_KS, Recalls
+from .sources import Source
+from .tables import f_by_task
+
+# Past this many, dots are stored as one picture.
+MAX_VECTOR_DOTS = 2000
+MAX_ROWS = 30
+MAX_LABELLED_CLASSES, MAX_NUMBERED_CLASSES = 12, 6
+MEASURE_STYLES = {"f": drawing.style(1), "alpha": drawing.style(3)}
+KIND_NAMES = {"people": "people", "learner": "learners", "designer": "designers"}
+
+
+def effectiveness(found: Findings) -> Figure | None:
+    """The paper's Figure 2."""
+    if not (sources := _scored(found)):
+        return None
+    figure, rng = drawing.column(1.3 + 0.66 * len(sources)), found.draws.stream("jitter")
+    scores = {
+        key: np.concatenate([each.scores[key][each.covered()] for each in sources])
+        for key in ("alpha", "beta", "f")
+    }
+    rows = np.repeat(np.arange(len(sources)), [len(each.covered()) for each in sources])
+    heights, is_dense = rows + rng.uniform(-0.3, 0.3, len(rows)), len(rows) > MAX_VECTOR_DOTS
+    titles = ["α: final accuracy", "β: accuracy lost on the first task", "F: effectiveness"]
+    for axes, values, title in zip(figure.subplots(3), scores.values(), titles, strict=True):
+        axes.scatter(
+            values,
+            heights,
+            1 if is_dense else 6,
+            scores["f"],
+            cmap=drawing.SCALE,
+            linewidths=0,
+            alpha=0.8,
+            rasterized=is_dense,
+            plotnonfinite=True,
+        )
+        axes.set_xlabel(title)
+        _name_rows(axes, [each.name for each in sources])
+    return figure
+
+
+def curves(found: Findings) -> Figure | None:
+    panels = {
+        "Accuracy, all classes so far": lambda source: source.curves[..., 0],
+        "Accuracy, first task's classes": lambda source: source.curves[..., 1],
+    }
+    return _by_task(found, panels)
+
+
+def f_by_tasks(found: Findings) -> Figure | None:
+    return _by_task(found, {"F": f_by_task})
+
+
+def confusions(found: Findings) -> Figure | None:
+    matrices = {
+        each.name: each.confusions for each in _scored(found) if each.confusions is not None
+    }
+    if not matrices:
+        return None
+    widest = max(len(each) for each in matrices.values())
+    columns = 2 if widest <= MAX_NUMBERED_CLASSES and len(matrices) > 1 else 1
+    rows = math.ceil(len(matrices) / columns)
+    figure = drawing.column(0.3 + rows * 3.2 / columns)
+    grid = figure.subplots(rows, columns, squeeze=False).ravel()
+    for axes in grid[len(matrices) :]:
+        axes.remove()
+    for axes, (name, counts) in zip(grid, matrices.items(), strict=False):
+        shares = 100 * counts.to_numpy() / counts.to_numpy().sum(axis=1, keepdims=True).clip(min=1)
+        mesh = axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=100)
+        axes.set(title=drawing.label(name, 26), ylim=(len(shares), 0), xticks=[], yticks=[])
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+        if widest <= MAX_LABELLED_CLASSES:
+            answers, classes = (
+                [drawing.label(e, 12) for e in side] for side in (counts.columns, counts.index)
+            )
+            axes.set_xticks(np.arange(len(answers)) + 0.5, answers, rotation=90)
+            axes.set_yticks(np.arange(len(classes)) + 0.5, classes)
+            for (row, column), share in np.ndenumerate(shares):
+                ink = "white" if share > 60 else "black"
+                place = column + 0.5, row + 0.5
+                axes.text(
+                    *place, f"{share:.0f}", color=ink, ha="center", va="center", in_layout=False
+                )
+        else:
+            figure.colorbar(mesh)
+    figure.supxlabel("Answer (% of the row)")
+    figure.supylabel("True class")
+    return figure
+
+
+def recall(found: Findings) -> Figure | None:
+    """The paper's Figure 4."""
+    if not (panels := _shown_recalls(found)):
+        return None
+    designers = list(dict.fromkeys(designer for each in panels for designer in each.points))
+    designers = [each for each in designers if not each.is_ablation] or designers
+    judges = list(dict.fromkeys(each.judge_name for each in panels))
+    figure = drawing.column(0.5 + 1.4 * len(judges) + 0.07 * len(designers))
+    grid = figure.subplots(len(judges), 2, sharex=True, sharey=True, squeeze=False)
+    styles = {each: drawing.style(number) for number, each in enumerate(designers, start=1)}
+    for axes in grid.ravel():
+        axes.set_visible(False)
+    for each in panels:
+        axes = grid[judges.index(each.judge_name), list(MEASURES).index(each.measure)]
+        axes.plot(list(each.chance), list(each.chance.values()), "--", color=drawing.GREY)
+        for designer in (d for d in styles if d in each.points):
+            values = {k: point.recall for k, point in each.points[designer].items()}
+            axes.plot(list(values), list(values.values()), markevery=5, **styles[designer])
+        axes.set(title=_recall_title(each), ylim=(-0.03, 1.03), visible=True)
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    figure.supylabel("Recall@K")
+    figure.supxlabel("K")
+    chance = {"Chance": {"color": drawing.GREY, "linestyle": "--"}}
+    drawing.legend(figure, {each.name: style for each, style in styles.items()} | chance)
+    return figure
+
+
+def ablations(found: Findings) -> Figure | None:
+    """The paper's Figure 5, against the learners if there are any."""
+    shown = _shown_recalls(found)
+    panels = [e for e in shown if e.judge_name == shown[0].judge_name and len(e.points) > 1]
+    if not panels:
+        return None
+    figure = drawing.column(0.3 + sum(0.6 + 0.17 * len(each.points) for each in panels))
+    grid = figure.subplots(len(panels), len(TESTED_KS), sharex=True, sharey="row", squeeze=False)
+    for row, each in zip(grid, panels, strict=True):
+        for axes, k in zip(row, TESTED_KS, strict=True):
+            values = {
+                n: points[k].recall for n, points in enumerate(each.points.values()) if k in points
+            }
+            axes.hlines(list(values), 0, list(values.values()), drawing.COLOURS[1])
+            axes.plot(
+                list(values.values()), list(values), "o", color=drawing.COLOURS[1], markersize=3
+            )
+            axes.axvline(each.chance.get(k, np.nan), color=drawing.GREY, linestyle="--")
+            axes.set(xlim=(-0.08, 1.08), xticks=[0, 1], title=f"K = {k}")
+        row[1].set_xlabel(f"Recall@K: {_recall_title(each)}")
+        _name_rows(row[0], [designer.name.removeprefix("designer-") for designer in each.points])
+    return figure
+
+
+def agreement(found: Findings) -> Figure | None:
+    """Pairs of designers and ablations are left to the table."""
+    pairs: dict[str, list[Agreement]] = defaultdict(list)
+    for each in found.agreements:
+        if each.is_meaningful and not each.is_minor:
+            pairs[f"{drawing.label(each.a.name, 18)} –\n{drawing.label(each.b.name, 18)}"].append(
+                each
+            )
+    if not (shown := dict(list(pairs.items())[:MAX_ROWS])):
+        return None
+    figure = drawing.column(0.9 + 0.28 * len(shown))
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, name, quantile in zip(panels, ("spearman", "discrepancy"), (0.95, 0.05), strict=True):
+        for shift, (measure, style) in zip((-0.17, 0.17), MEASURE_STYLES.items(), strict=True):
+            rows = [
+                (row + shift, s.value, *(s.interval or [None] * 2), s.chance(quantile))
+                for row, both in enumerate(shown.values())
+                for s in (each.statistics[name] for each in both if each.measure == measure)
+            ]
+            heights, values, lows, highs, thresholds = np.array(rows, float).reshape(-1, 5).T
+            axes.plot(thresholds, heights, "|", color="black", markersize=4)
+            axes.hlines(heights, lows, highs, style["color"])
+            axes.plot(values, heights, linestyle="", **style | {"markersize": 3})
+    panels[0].axvline(0, color=drawing.GREY, linewidth=0.5)
+    panels[0].set(xlabel="Spearman's ρ", xlim=(-1.08, 1.08), xticks=[-1, 0, 1])
+    panels[1].set(xlabel="Discrepancy H", xlim=(-0.04, 1.04), xticks=[0, 0.5, 1])
+    panels[0].set_yticks(range(len(shown)), list(shown))
+    panels[0].set_ylim(len(shown) - 0.5, -0.5)
+    limit = {"5% limit of chance": {"color": "black", "marker": "|", "linestyle": ""}}
+    drawing.legend(figure, _measure_styles() | limit)
+    return figure
+
+
+def discrepancy(found: Findings) -> Figure | None:
+    """The paper's Figure 6: the mean H for each kind of pair."""
+
+    def kind(source: Source) -> str:
+        return source.name if source.kind == "people" else KIND_NAMES[source.kind]
+
+    values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for each in found.agreements:
+        if each.is_meaningful and not each.is_minor:
+            name = f"{kind(each.a)} – {kind(each.b)}"
+            values[name][each.measure].append(each.statistics["discrepancy"].value)
+    for (source, measure), statistics in found.random.items():
+        if values and source.kind != "designer":
+            values[f"{kind(source)} – random"][measure].append(statistics["discrepancy"].mean())
+    if not values:
+        return None
+    names = sorted(values, key=lambda name: (name.endswith("– random"), name))[:MAX_ROWS]
+    figure = drawing.column(0.8 + 0.28 * len(names))
+    axes = figure.subplots()
+    for shift, (measure, style) in zip((-0.19, 0.19), MEASURE_STYLES.items(), strict=True):
+        rows = {
+            row + shift: values[n][measure] for row, n in enumerate(names) if values[n][measure]
+        }
+        means = [np.mean(each) for each in rows.values()]
+        axes.barh(list(rows), means, 0.34, color=style["color"], alpha=0.25)
+        heights = [height for height, each in rows.items() for _ in each]
+        axes.plot([v for each in rows.values() for v in each], heights, linestyle="", **style)
+    axes.set(xlabel="Discrepancy H (0 is full agreement)", xlim=(0, 1))
+    _name_rows(axes, names)
+    drawing.legend(figure, _measure_styles())
+    return figure
+
+
+def contrasts(found: Findings) -> Figure | None:
+    """Pairs of single curricula are drawn only if there is nothing else."""
+    tested = [each for each in found.contrasts if each.estimate.low is not None]
+    tested = [each for each in tested if each.family != "pair"] or tested
+    labels = [f"{each.people.name}: {each.name}" for each in tested]
+    if not (names := list(dict.fromkeys(labels))[:MAX_ROWS]):
+        return None
+    figure = drawing.column(0.8 + 0.4 * len(names))
+    axes = figure.subplots()
+    for label, each in zip(labels, tested, strict=True):
+        if label in names:
+            height = names.index(label) + (0.15 if each.measure == "alpha" else -0.15)
+            style, estimate = MEASURE_STYLES[each.measure], each.estimate
+            axes.hlines(height, estimate.low or 0, estimate.high or 0, style["color"])
+            axes.plot(estimate.value, height, **style)
+    axes.axvline(0, color=drawing.GREY, linewidth=0.5)
+    axes.set_xlabel("Difference")
+    _name_rows(axes, names, width=26, lines=3)
+    drawing.legend(figure, _measure_styles())
+    return figure
+
+
+FIGURES: dict[str, Callable[[Findings], Figure | None]] = {
+    "effectiveness": effectiveness,
+    "curves": curves,
+    "f-by-tasks": f_by_tasks,
+    "confusions": confusions,
+    "recall": recall,
+    "ablations": ablations,
+    "agreement": agreement,
+    "discrepancy": discrepancy,
+    "contrasts": contrasts,
+}
+
+
+def _by_task(found: Findings, panels: dict[str, Callable[[Any], Floats]]) -> Figure | None:
+    """Each source's mean over its curricula, with their range."""
+    if not (sources := _scored(found)):
+        return None
+    figure = drawing.column(0.5 + 1.55 * len(panels) + 0.07 * len(sources))
+    grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    styles = {each.name: drawing.style(number) for number, each in enumerate(sources)}
+    shifts = 0.4 * ((np.arange(len(sources)) + 0.5) / len(sources) - 0.5)
+    for axes, (title, values_of) in zip(grid, panels.items(), strict=True):
+        for source, shift in zip(sources, shifts, strict=True):
+            values, style = values_of(source), styles[source.name]
+            tasks = np.flatnonzero(~np.isnan(values).all(axis=0))
+            values, places = values[:, tasks], tasks + 1 + shift
+            ends = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+            axes.vlines(places, *ends, style["color"], linewidth=0.6)
+            axes.plot(places, np.nanmean(values, axis=0), **style)
+        axes.set(ylabel=title, ylim=(0, None if title == "F" else 1.03))
+    grid[-1].set_xlabel("Tasks learnt")
+    grid[-1].xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
+    drawing.legend(figure, styles)
+    return figure
+
+
+def _scored(found: Findings) -> list[Source]:
+    return [each for each in found.profiles if len(each.covered())]
+
+
+def _shown_recalls(found: Findings) -> list[Recalls]:
+    return [each for each in found.recalls if each.curricula >= LEAST_CURRICULA]
+
+
+def _recall_title(recalls: Recalls) -> str:
+    return f"{drawing.label(recalls.judge_name, 20)}, by {MEASURES[recalls.measure]}"
+
+
+def _measure_styles() -> dict[str, dict[str, Any]]:
+    return {f"By {MEASURES[m]}": style | {"linestyle": ""} for m, style in MEASURE_STYLES.items()}
+
+
+def _name_rows(axes: Axes, names: Sequence[str], width: int = 22, lines: int = 2) -> None:
+    axes.set_yticks(range(len(names)), [drawing.label(name, width, lines) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)

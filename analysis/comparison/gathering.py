@@ -1,0 +1,190 @@
+"""Sorts inputs into sources over one catalogue of curricula."""
+
+import dataclasses
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.continual import LEARNERS
+from analysis.stats import wording
+from analysis.stats.catalogue import Catalogue
+from experiments.paradigms.curriculum import curricula
+
+from . import sources
+from .inputs import FURTHER, Input
+from .sources import Kind, Source
+
+MAX_CURRICULA = 50_000
+MAX_SOURCES = 40
+MAX_PAIRS_TIMES_CURRICULA = 2_000_000
+KINDS = ("people", "learner", "designer")
+
+
+@dataclass(frozen=True, eq=False)
+class Gathered:
+    catalogue: Catalogue
+    sources: list[Source]
+    notes: list[str]
+
+    def of_kind(self, *kinds: str) -> list[Source]:
+        return [each for each in self.sources if each.kind in kinds]
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """One input's rows for one source and one version of its design."""
+
+    given: Input
+    source: str
+    version: str
+    rows: pd.DataFrame
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        unnamed = dict.fromkeys(self.rows.curriculum.unique(), "")
+        return unnamed | dict(self.given.conditions.get(self.version, {}))
+
+
+def gather(inputs: Sequence[Input], *, pool: bool = False) -> Gathered:
+    """Parts with one name are one source only if they are to be pooled. Raises ValueError."""
+    parts = [part for each in inputs for part in _parts(each)]
+    namesakes: dict[tuple[Kind, str], list[_Part]] = defaultdict(list)
+    for part in parts:
+        namesakes[
+            sources.kind_of(part.source, part.given.is_scores), part.source.casefold()
+        ].append(part)
+    texts = {text for part in parts for text in part.conditions}
+    check_size(len(namesakes if pool else parts), len(texts))
+    spelt = _spellings(texts)
+    check_classes(
+        (f"{part.source} in {part.given.name}", curricula.classes(spelt[text]))
+        for part in parts
+        for text in part.conditions
+    )
+    catalogue = Catalogue(spelt.values())
+    places = {text: catalogue.places[usual] for text, usual in spelt.items()}
+
+    found, notes = [], [note for each in inputs for note in each.notes]
+    clashing = Counter(name for _, name in namesakes)
+    for (kind, key), alike in namesakes.items():
+        name = alike[0].source + (" (scores)" if kind == "designer" and clashing[key] > 1 else "")
+        labels = _labels(alike)
+        if pool or len(alike) == 1:
+            found.append(_source(name, kind, alike, catalogue, places))
+        else:
+            for label, part in zip(labels, alike, strict=True):
+                found.append(_source(f"{name} ({label})", kind, [part], catalogue, places))
+        if len(alike) > 1:
+            verdict = (
+                "are pooled, as asked"
+                if pool
+                else "are kept apart, since pooling was not asked for"
+            )
+            notes.append(f"The parts of {name} ({wording.listing(labels)}) {verdict}.")
+    return Gathered(catalogue, sorted(found, key=_rank), notes)
+
+
+def check_size(source_count: int, curriculum_count: int) -> None:
+    if source_count > MAX_SOURCES:
+        raise ValueError(f"There are {source_count:,} sources, and the limit is {MAX_SOURCES}.")
+    if curriculum_count > MAX_CURRICULA:
+        raise ValueError(
+            f"There are {curriculum_count:,} curricula, and the limit is {MAX_CURRICULA:,}. "
+            "Compare a sample."
+        )
+    if source_count * (source_count - 1) // 2 * curriculum_count > MAX_PAIRS_TIMES_CURRICULA:
+        raise ValueError(
+            f"{source_count} sources over {curriculum_count:,} curricula are past the limit of "
+            f"{MAX_PAIRS_TIMES_CURRICULA:,} for pairs of sources × curricula. Compare fewer."
+        )
+
+
+def check_classes(named: Iterator[tuple[str, Iterable[str]]]) -> None:
+    """Each has a name, for the message, and its classes."""
+    first, classes = next(named)
+    expected = sorted(classes)
+    for name, others in named:
+        if (found := sorted(others)) != expected:
+            raise ValueError(
+                f"Sources over different classes cannot be compared: {first} has "
+                f"{wording.listing(expected, 12)}, but {name} has {wording.listing(found, 12)}."
+            )
+
+
+def _parts(given: Input) -> Iterator[_Part]:
+    table = given.table.assign(**{k: v for k, v in FURTHER.items() if k not in given.table})
+    for (source, version), rows in table.groupby(["source", "design_version"]):
+        yield _Part(given, str(source), str(version), rows)
+
+
+def _spellings(texts: set[str]) -> dict[str, str]:
+    """Letter case is ignored, unless it is all that tells two classes apart."""
+    parsed = {text: curricula.parse(text) for text in texts}
+    names = Counter(name for tasks in parsed.values() for task in tasks for name in task)
+    usual = {name.casefold(): name for name in sorted(names, key=lambda n: (names[n], n))}
+    if len(usual) == len(names) or len(usual) < sum(map(len, parsed[min(texts)])):
+        return {text: text for text in texts}
+    return {
+        text: curricula.write([[usual[name.casefold()] for name in task] for task in tasks])
+        for text, tasks in parsed.items()
+    }
+
+
+def _labels(alike: list[_Part]) -> list[str]:
+    versions = Counter(part.given for part in alike)
+    labels = []
+    for part in alike:
+        words = [part.given.name] if len(versions) > 1 else []
+        words += [f"version {part.version or 'unknown'}"] if versions[part.given] > 1 else []
+        labels.append(", ".join(words))
+    if len(set(labels)) < len(labels):
+        return [f"{label}, no. {number}" for number, label in enumerate(labels, start=1)]
+    return labels
+
+
+def _source(
+    name: str, kind: Kind, parts: list[_Part], catalogue: Catalogue, places: dict[str, int]
+) -> Source:
+    rows = pd.concat(part.rows.assign(part=number) for number, part in enumerate(parts))
+    rows["place"] = rows.curriculum.map(places).astype(int)
+    keys = ["part", "place", *(() if kind == "designer" else ("run", "task"))]
+    for text in rows.curriculum[rows.duplicated(keys)][:1]:
+        raise ValueError(f"{name} has the curriculum {text} twice, in different letter case.")
+    if kind == "designer":
+        return sources.of_scores(name, rows, catalogue)
+
+    group_of = {places[text]: group for part in parts for text, group in part.conditions.items()}
+    groups = {
+        group: np.array(sorted(place for place in group_of if group_of[place] == group))
+        for group in dict.fromkeys(group_of.values())
+        if group
+    }
+    return dataclasses.replace(
+        sources.of_results(name, kind, rows, catalogue),
+        is_planned=np.isin(np.arange(len(catalogue)), list(group_of)),
+        groups=groups,
+        confusions=_confusions(parts),
+    )
+
+
+def _confusions(parts: list[_Part]) -> pd.DataFrame | None:
+    """None unless every part has them, since they would describe only some of the source."""
+    tables = []
+    for part in parts:
+        if (given := part.given.confusions) is None:
+            return None
+        tables.append(given[(given.source == part.source) & (given.design_version == part.version)])
+    counts = pd.concat(tables).groupby(["true_class", "response"])["count"].sum()
+    if not counts.sum():
+        return None
+    classes = list(counts.index.unique("true_class"))
+    answers = [*classes, *counts.index.unique("response").difference(classes)]
+    return counts.unstack(fill_value=0).reindex(columns=answers, fill_value=0)
+
+
+def _rank(source: Source) -> tuple[int, int, str]:
+    known = [place for place, name in enumerate(LEARNERS) if source.name.startswith(name)]
+    return KINDS.index(source.kind), min(known, default=len(LEARNERS)), source.name

@@ -1,0 +1,48 @@
+"""The part of the methods paragraph that describes the analysis itself."""
+
+from importlib.metadata import version
+
+from analysis.stats.wording import count, listing
+
+from .draws import SHUFFLES, SPLITS
+from .findings import Findings
+
+PACKAGES = ("psychlab", "numpy", "scipy", "pandas")
+
+
+def of_analysis(found: Findings) -> str:
+    draws, catalogue = found.draws, found.gathered.catalogue
+    sentences = [
+        f"The analysis covers {count(len(catalogue), 'curriculum', 'curricula')} over the classes "
+        f"{listing(catalogue.classes, 20)}."
+    ]
+    if found.profiles:
+        sentences.append(
+            "Final accuracy α and forgetting β were averaged over each curriculum's finished runs, "
+            f"and F = 2α / (αβ + 1). An effect of curriculum on α was tested with {SHUFFLES:,} "
+            "permutations of the runs, within seeds or design versions, and corrected by Holm's "
+            "method among learners and among groups of people. Reliability is the Spearman "
+            f"correlation between halves of each curriculum's runs, averaged over {SPLITS} splits "
+            "and corrected by the Spearman–Brown formula; a seed fell in one half for all "
+            "curricula."
+        )
+    if any(each.is_meaningful for each in found.agreements):
+        used = len(draws.relabellings)
+        which = "all" if used == catalogue.relabelling_count else "a sample of"
+        sentences.append(
+            "Rankings were compared by Spearman's ρ and the discrepancy H, on the curricula that "
+            "both sources cover. Scores equal to 9 decimals were tied, and H and Recall are exact "
+            f"means over all tie-breaks. One-sided p values come from {which} {used:,} "
+            "permutations of one source's class names. They were corrected for each statistic and "
+            "measure: by Westfall and Young's step-down maximum over the pairs of people with "
+            "machines and over those of designers with learners, and by Holm's method over the "
+            f"pairs within a kind. Intervals are the spread of {draws.count:,} wild-bootstrap "
+            "resamples of participants or seeds, centred on the estimate."
+        )
+    if found.contrasts:
+        sentences.append(
+            "Groups of participants were compared by two-sided Welch's t tests with Bonferroni's "
+            "correction; the variance of F is by the delta method."
+        )
+    versions = listing([f"{name} {version(name)}" for name in PACKAGES])
+    return " ".join([*sentences, f"It used {versions}, with the seed {draws.seed}."])

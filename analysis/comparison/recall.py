@@ -1,0 +1,95 @@
+"""How many of a designer's best curricula are among the learners' best, or among people's."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.stats import permutations, rankings, wording
+from analysis.stats.catalogue import relabelled
+from analysis.stats.effectiveness import MEASURES
+from analysis.stats.rankings import LEAST_CURRICULA, Rankings
+
+from .draws import Draws
+from .sources import Source
+
+MAX_K = 30
+# The paper's Figure 5. These are the tests that are corrected, and shown on the page.
+TESTED_KS = (5, 10, 20)
+
+
+@dataclass
+class Point:
+    recall: float
+    p_value: float | None
+    p_corrected: float | None = None
+
+
+@dataclass(frozen=True)
+class Recalls:
+    # The sources whose best curricula are to be found: learners, or one group of people.
+    judges: Sequence[Source]
+    measure: str
+    # Those that every judge has scored.
+    curricula: int
+    # These are by K.
+    chance: dict[int, float]
+    points: dict[Source, dict[int, Point]]
+
+    @property
+    def judge_name(self) -> str:
+        return "learners" if self.judges[0].kind == "learner" else self.judges[0].name
+
+
+def choose_learners(learners: Sequence[Source], names: Sequence[str]) -> list[Source]:
+    """By default all but replay, as in the paper. Raises ValueError for an unknown name."""
+    known = {each.name.casefold(): each for each in learners}
+    for name in names:
+        if name.casefold() not in known:
+            there_are = wording.listing([each.name for each in learners], 20) or "none"
+            raise ValueError(f"There is no learner {name!r} for Recall. There are: {there_are}.")
+    if names:
+        return list(dict.fromkeys(known[name.casefold()] for name in names))
+    return [each for key, each in known.items() if not re.match(r"replay\b", key)] or list(learners)
+
+
+def measure_recall(
+    designers: Sequence[Source], candidates: Sequence[Source], draws: Draws
+) -> list[Recalls]:
+    """For each measure on which some of the candidates have a ranking."""
+    found = []
+    for measure in MEASURES:
+        judges = [each for each in candidates if each.ranks(measure)]
+        if judges and (recalls := _recalls(designers, judges, measure, draws)).points:
+            found.append(recalls)
+    return found
+
+
+def _recalls(
+    designers: Sequence[Source], judges: Sequence[Source], measure: str, draws: Draws
+) -> Recalls:
+    is_judged = ~np.isnan(sum(each.scores[measure] for each in judges))
+    count = int(is_judged.sum())
+    tops = [Rankings(np.where(is_judged, each.scores[measure], np.nan)) for each in judges]
+    wanted = {k: rankings.in_any_top(tops, k) for k in range(1, min(MAX_K, count) + 1)}
+    points: dict[Source, dict[int, Point]] = {}
+    family = []
+    for designer in designers:
+        if rankings.all_tie(designer.scores[measure][is_judged]):
+            continue
+        scores = relabelled(designer.scores[measure], draws.relabellings)
+        moved = Rankings(np.where(is_judged, scores, np.nan))
+        is_usable = (moved.counts >= moved.counts[0] / 2) & (count >= LEAST_CURRICULA)
+        points[designer] = {}
+        for k in range(1, min(len(wanted), moved.counts[0]) + 1):
+            values = moved.recall(k, wanted[k])
+            null = np.where(is_usable, values, np.nan)
+            points[designer][k] = point = Point(float(values[0]), permutations.p_value(null))
+            if k in TESTED_KS:
+                family.append((point, null))
+    adjusted = permutations.corrected([null for _, null in family])
+    for (point, _), p in zip(family, adjusted, strict=True):
+        point.p_corrected = p
+    chance = {k: float(each.sum()) / count for k, each in wanted.items()}
+    return Recalls(judges, measure, count, chance, points)

@@ -1,0 +1,130 @@
+"""A source is one ranking of curricula: a group of people's, a learner's or a designer's."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from analysis.stats import rankings
+from analysis.stats.catalogue import Catalogue
+from analysis.stats.effectiveness import MEASURES, Floats, Indices, alpha_and_beta
+from analysis.stats.runs import Runs, means_by
+
+from .inputs import ACCURACIES
+
+Kind = Literal["people", "learner", "designer"]
+PEOPLE = re.compile(r"(?<![a-z])(humans?|people|participants?|simulated|preview)(?![a-z])", re.I)
+# What can become of a run. The first that applies is counted.
+FATES = ("excluded", "under_way", "unfinished", "unscored", "usable")
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    name: str
+    kind: Kind
+    # By measure, over the catalogue. A designer's one score stands for both F and α.
+    scores: Mapping[str, Floats]
+    # The curricula that it was meant to cover.
+    is_planned: NDArray[np.bool_]
+    runs: Runs | None = None
+    # (curricula, tasks, 2): mean `accuracy_seen` and `accuracy_first`.
+    curves: Floats | None = None
+    # A row for every run that began, with its `place`, `block` and `fate`.
+    roster: pd.DataFrame | None = None
+    # None unless some of the excluded could be scored.
+    runs_with_excluded: Runs | None = None
+    trials_left_out: int = 0
+    # The places of each named group of curricula, such as best and worst.
+    groups: Mapping[str, Indices] = field(default_factory=dict)
+    # Counts, with a row for each true class and a column for each answer.
+    confusions: pd.DataFrame | None = None
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.kind == "people" and "simulated" in self.name.casefold()
+
+    @property
+    def is_ablation(self) -> bool:
+        return self.kind == "designer" and self.name.startswith("designer-")
+
+    @property
+    def is_minor(self) -> bool:
+        return self.is_ablation or (self.kind, self.name) == ("designer", "random")
+
+    def covered(self, measure: str = "alpha") -> Indices:
+        return np.flatnonzero(~np.isnan(self.scores[measure]))
+
+    def ranks(self, measure: str) -> bool:
+        return not rankings.all_tie(self.scores[measure])
+
+
+def kind_of(name: str, is_scores: bool) -> Kind:
+    return "designer" if is_scores else "people" if PEOPLE.search(name) else "learner"
+
+
+def of_scores(name: str, rows: pd.DataFrame, catalogue: Catalogue) -> Source:
+    if rows.place.duplicated().any():
+        raise ValueError(f"{name} cannot be pooled: two inputs score the same curriculum.")
+    scores = np.full(len(catalogue), np.nan)
+    scores[rows.place] = rows.score
+    return Source(name, "designer", dict.fromkeys(MEASURES, scores), _has(rows.place, catalogue))
+
+
+def of_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue) -> Source:
+    """`rows` have each curriculum's `place`, and the `part` that tells pooled inputs apart."""
+    # Numbered in sorted order, so that the order of rows changes no random draw.
+    by_run = rows.groupby(["place", "run", "part"])
+    numbers, tasks = by_run.ngroup().to_numpy(), rows.task.to_numpy(int) - 1
+    roster = by_run.agg(
+        excluded=("excluded", "any"), status=("status", "max"), left_out=("trials_left_out", "sum")
+    ).reset_index()
+    accuracies = np.full((len(roster), catalogue.task_counts.max(), 2), np.nan)
+    accuracies[numbers, tasks] = rows[ACCURACIES]
+    _check_once(name, kind, roster, accuracies)
+
+    places = roster.place.to_numpy()
+    last = catalogue.task_counts[places] - 1
+    ends = np.stack([accuracies[:, 0], accuracies[np.arange(len(roster)), last]], axis=1)
+    values = np.column_stack(alpha_and_beta(ends))
+    is_finished = (roster.status == "finished") & (by_run.task.max().to_numpy() == last + 1)
+    is_scored = is_finished & ~np.isnan(values).any(axis=1)
+    tests = [roster.excluded, roster.status == "in_progress", ~is_finished, ~is_scored]
+    roster["fate"] = np.select(tests, FATES[:-1], FATES[-1])
+    has_seeds = kind == "learner" and roster.run.nunique() <= len(roster) / 2
+    roster["block"] = pd.factorize(roster.run if has_seeds else roster.part, sort=True)[0]
+
+    def runs_of(chosen: pd.Series) -> Runs:
+        blocks = pd.factorize(roster.block[chosen], sort=True)[0]
+        return Runs(len(catalogue), places[chosen], values[chosen], blocks, has_seeds)
+
+    is_usable = roster.fate == "usable"
+    runs = runs_of(is_usable)
+    return Source(
+        name,
+        kind,
+        runs.scores,
+        _has(roster.place, catalogue),
+        runs,
+        means_by(runs.curricula, accuracies[is_usable], len(catalogue)),
+        roster[["place", "block", "fate"]],
+        runs_of(is_scored) if (is_scored & roster.excluded).any() else None,
+        int(roster.left_out[is_usable].sum()),
+    )
+
+
+def _check_once(name: str, kind: Kind, roster: pd.DataFrame, accuracies: Floats) -> None:
+    """Two labs may both have a P0001, but not with the same answers."""
+    identities = roster[["place", "run"]]
+    if kind == "people":
+        identities = identities.join(pd.DataFrame(accuracies.reshape(len(roster), -1).round(9)))
+    is_twice = identities.duplicated() & ~np.isnan(accuracies).all(axis=(1, 2))
+    for run in roster.run[is_twice][:1]:
+        raise ValueError(f"{name} cannot be pooled: two inputs have its run {run}.")
+
+
+def _has(places: pd.Series, catalogue: Catalogue) -> NDArray[np.bool_]:
+    return np.isin(np.arange(len(catalogue)), places)

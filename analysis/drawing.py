@@ -1,0 +1,93 @@
+"""What all figures share: Okabe and Ito's colours, with a marker each so that they read without."""
+
+import base64
+import contextlib
+import io
+import textwrap
+import threading
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+FORMATS = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png"}
+COLOURS = ["#555555", "#0072B2", "#009E73", "#D55E00", "#CC79A7", "#E69F00", "#56B4E9"]
+GREY = "#888888"
+MARKERS = "xs^ovDP*"
+# Viridis without its palest end, which is lost on white. Higher is darker, and no value is grey.
+SCALE = ListedColormap(matplotlib.colormaps["viridis"](np.linspace(0.85, 0, 64))).with_extremes(
+    bad=GREY
+)
+# 86 mm, a journal's single column.
+COLUMN_WIDTH_IN = 3.4
+COLUMN_STYLE: Any = {
+    "font.size": 7,
+    "axes.titlesize": 7,
+    "figure.labelsize": 7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "lines.linewidth": 1,
+    "legend.frameon": False,
+    "legend.columnspacing": 1,
+    "legend.handletextpad": 0.4,
+    # A name with a dollar sign in it is no formula.
+    "text.parse_math": False,
+    # Journals want text that can be edited.
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "psychlab",
+}
+# So that the same figure is always the same file.
+UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+# matplotlib's settings belong to the whole process.
+_styling = threading.RLock()
+
+
+def style(number: int) -> dict[str, Any]:
+    colour, marker = COLOURS[number % len(COLOURS)], MARKERS[number % len(MARKERS)]
+    return {"color": colour, "marker": marker, "markersize": 4, "markerfacecolor": "none"}
+
+
+@contextlib.contextmanager
+def for_a_column() -> Iterator[None]:
+    """Draw and encode a `column` inside this."""
+    with _styling, matplotlib.rc_context(COLUMN_STYLE), warnings.catch_warnings():
+        # An SVG's viewer finds its own font for them.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def column(height_in: float) -> Figure:
+    return Figure(figsize=(COLUMN_WIDTH_IN, height_in), layout="constrained")
+
+
+def label(name: str, width: int, lines: int = 2) -> str:
+    return textwrap.fill(name, width, max_lines=lines, placeholder="…")
+
+
+def legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
+    """Above a `column`, with as many entries abreast as fit."""
+    labels = [label(name, 44) for name in styles]
+    longest = sorted(map(len, labels), reverse=True)
+    abreast = max(n for n in (1, 2, 3) if n == 1 or sum(longest[:n]) + 7 * n <= 58)
+    handles = [Line2D([], [], **each) for each in styles.values()]
+    figure.legend(handles, labels, loc="outside upper center", ncols=abreast)
+
+
+def encode(figure: Figure, format_name: str) -> bytes:
+    encoded = io.BytesIO()
+    figure.savefig(encoded, format=format_name, dpi=300, metadata=UNDATED.get(format_name))
+    # Laying it out takes longer than drawing it, and need not be done for each format.
+    figure.set_layout_engine(None)
+    return encoded.getvalue()
+
+
+def data_url(content: bytes, media_type: str = FORMATS["svg"]) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

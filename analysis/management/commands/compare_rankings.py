@@ -1,0 +1,84 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from analysis.comparison.tables import TABLES
+from analysis.management.arguments import explaining_errors
+from analysis.models import CurriculumSimulation, CurriculumWork, DesignerRun
+from analysis.reports.building import FIGURE_FILES, PAGE, Request
+from analysis.reports.options import Options
+from experiments.management.arguments import study_named
+from stimuli.intake import tables
+from stimuli.management.arguments import set_named
+
+
+class Command(BaseCommand):
+    help = "Report whether people, learners and designers agree on which curricula are best."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add, about = (
+            parser.add_argument,
+            {k: v.description for k, v in Options.model_fields.items()},
+        )
+        many: dict[str, Any] = {"action": "append", "default": []}
+        add("files", nargs="*", type=Path, metavar="FILE", help="results and scores tables")
+        add("--output", type=Path, required=True, metavar="DIR")
+        add("--study", **many, help="add its participants")
+        add(
+            "--simulation", **many, type=int, metavar="NUMBER", help="a stored one, as in the admin"
+        )
+        add("--designer-run", **many, type=int, metavar="NUMBER", help="likewise")
+        add("--stimuli", metavar="NAME", help="a stimulus set, for thumbnails of the classes")
+        add("--title", default="")
+        add("--include", **many, choices=["simulated"], help=about["include_simulated"])
+        add("--pool", action="store_true", help=about["pool"])
+        add("--design-version", type=int, default=0, metavar="N", help=about["design_version"])
+        add("--recall-learner", **many, metavar="NAME", help=about["recall_learners"])
+        add("--seed", type=int, default=0, help=about["seed"])
+
+    def handle(self, *, files: list[Path], output: Path, **given: Any) -> None:
+        with explaining_errors():
+            _check_output(output, files)
+            options = Options(
+                include_simulated=bool(given["include"]),
+                recall_learners=given["recall_learner"],
+                **{name: given[name] for name in ("pool", "design_version", "seed")},
+            )
+            built = Request(
+                [(path.name, tables.read_file(path)) for path in files],
+                list(map(study_named, dict.fromkeys(given["study"]))),
+                [
+                    *_numbered(CurriculumSimulation, given["simulation"]),
+                    *_numbered(DesignerRun, given["designer_run"]),
+                ],
+                set_named(given["stimuli"]) if given["stimuli"] else None,
+                options,
+                given["title"],
+            ).build()
+            output.mkdir(parents=True, exist_ok=True)
+            # So that nothing of an earlier report can pass for part of this one.
+            for name in (PAGE, *FIGURE_FILES):
+                (output / name).unlink(missing_ok=True)
+            for name, content in built.files.items():
+                (output / name).write_bytes(content)
+        for sentences in built.answer:
+            self.stdout.write(" ".join(sentences))
+        for caution in built.cautions:
+            self.stdout.write(f"- {caution}")
+        self.stdout.write(f"Wrote {output / PAGE}, with its figures and tables.")
+
+
+def _check_output(output: Path, files: list[Path]) -> None:
+    if output.is_file():
+        raise CommandError(f"{output} is a file. Give the name of a folder.")
+    own = {(output / f"{name}.csv").resolve() for name in TABLES}
+    for path in (path for path in files if path.resolve() in own):
+        raise CommandError(f"The report would overwrite its input, {path}.")
+
+
+def _numbered(model: Any, numbers: list[int]) -> list[CurriculumWork]:
+    found = model.objects.in_bulk(numbers)
+    for number in (number for number in numbers if number not in found):
+        raise CommandError(f"There is no {model._meta.verbose_name} {number}.")
+    return [found[number] for number in dict.fromkeys(numbers)]

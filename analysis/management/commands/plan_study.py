@@ -1,0 +1,60 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from analysis import pilots
+from analysis.comparison import inputs
+from analysis.management import arguments
+from analysis.planning import assumptions, plans
+from analysis.planning.options import Options
+from experiments.management.arguments import study_named
+from stimuli.intake import tables
+
+
+class Command(BaseCommand):
+    help = "Estimate by simulation the power and reliability that participants buy, and their cost."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        one_of, add = parser.add_mutually_exclusive_group().add_argument, parser.add_argument
+        one_of("--pilot", metavar="STUDY", help="take effects, noise and times from its data")
+        one_of("--pilot-file", type=Path, metavar="FILE", help="or from a results table")
+        add("--simulated-pilot", action="store_true", help="use the study's simulated participants")
+        add("--output", type=Path, metavar="FILE", help="also write the table, as CSV")
+        add("--figure", type=Path, metavar="FILE", help="power against the effect: svg, pdf or png")
+        arguments.add_options(parser, Options)
+
+    def handle(
+        self, *, pilot_file: Path | None, output: Path | None, figure: Path | None, **given: Any
+    ) -> None:
+        with arguments.explaining_errors():
+            options = arguments.read_options(Options, given)
+            format_name = arguments.figure_format(figure)
+            for path in filter(None, [output, figure]):
+                arguments.check_output(path, pilot_file)
+            pilot = None
+            if given["pilot"]:
+                pilot = pilots.of_study(study_named(given["pilot"]), given["simulated_pilot"])
+            elif pilot_file:
+                pilot = pilots.of_results(
+                    inputs.read(pilot_file.name, tables.read_file(pilot_file))
+                )
+            if pilot and given.get("paradigm", pilot.paradigm) != pilot.paradigm:
+                raise CommandError(f"The pilot is a {pilot.paradigm} study. Drop --paradigm.")
+            results = plans.simulate(assumptions.settle(options, pilot))
+            if output:
+                output.write_text(plans.as_csv(results), encoding="utf-8")
+            if figure:
+                figure.write_bytes(plans.encoded_figure(results, format_name))
+
+        (first, *header), *rows = plans.table(results)
+        columns = (Column(name.replace(" ", "\n", 1), justify="right") for name in header)
+        table = Table(first, *columns, box=box.SIMPLE, collapse_padding=True)
+        for row in rows:
+            table.add_row(*row)
+        with (console := Console(width=120)).capture() as shown:
+            console.print(table)
+        self.stdout.write("\n".join([*results["assumptions"], shown.get(), *results["notes"]]))

@@ -1,0 +1,1 @@
+"""What a number of participants would buy, by simulation. Plain: no Django."""

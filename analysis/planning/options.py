@@ -1,0 +1,87 @@
+"""What a plan assumes. Accuracies are in percentage points."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+MAX_PARTICIPANTS = 100_000
+MAX_CURRICULA = 720
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    paradigm: Literal["curriculum", "teaching"] = Field(
+        default="curriculum", description="A pilot decides this, if there is one."
+    )
+    participants: list[Annotated[int, Field(ge=4, le=MAX_PARTICIPANTS)]] = Field(
+        default=[],
+        max_length=8,
+        description="Usable finishers in all. Give several numbers to compare them. By default as "
+        "in the papers: 4 to a curriculum, or 30 to a teacher.",
+    )
+    effect: float | None = Field(
+        default=None,
+        ge=0,
+        le=100,
+        title="Effect (points)",
+        description="For curricula, the standard deviation of their true final accuracies. For "
+        "teaching, how far the best condition is above the others.",
+    )
+    person_sd: float | None = Field(
+        default=None,
+        ge=0.1,
+        le=50,
+        title="SD between people (points)",
+        description="Of measured accuracy, among people in one condition.",
+    )
+
+    task_sizes: list[Annotated[int, Field(ge=1, le=20)]] = Field(
+        default=[], max_length=20, description="By default the pilot's, or 2, 1, 1, 1."
+    )
+    few_curricula: int = Field(
+        default=4, ge=2, le=9, description="How many to set beside a study of them all."
+    )
+    machine_agreement: float = Field(
+        default=0.5, ge=0, le=1, description="How well a machine's scores correlate with the truth."
+    )
+
+    conditions: int | None = Field(
+        default=None, ge=2, le=24, description="By default the pilot's, or 4."
+    )
+    teaching_sets: int = Field(default=10, ge=1, le=100, description="For each teacher.")
+    set_sd: float | None = Field(
+        default=None, ge=0, le=50, title="SD between sets (points)", description="Of one teacher."
+    )
+
+    minutes: float | None = Field(
+        default=None,
+        gt=0,
+        le=600,
+        description="For one person. By default the pilot's median, or the design's estimate.",
+    )
+    hourly_pay: float = Field(default=12, ge=0, le=10**7, description="In your currency.")
+    fee_percent: float = Field(
+        default=33.3, ge=0, le=500, title="Fee (%)", description="The recruiter's, on top of pay."
+    )
+    unusable_percent: float = Field(
+        default=10, ge=0, le=90, title="Unusable (%)", description="Of those who are paid."
+    )
+
+    simulations: int = Field(default=2000, ge=100, le=20_000, description="Of each study.")
+    seed: int = Field(default=0, ge=0, lt=2**31, description="For the simulations.")
+
+
+class Pilot(BaseModel):
+    """What an earlier study's data say. What they cannot say is None."""
+
+    name: str
+    paradigm: Literal["curriculum", "teaching"]
+    participants: int
+    person_sd: float
+    effect: float | None = None
+    effect_interval: tuple[float, float] | None = None
+    set_sd: float | None = None
+    minutes: float | None = None
+    task_sizes: list[int] | None = None
+    conditions: int | None = None

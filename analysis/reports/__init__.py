@@ -1,0 +1,1 @@
+"""Reports on rankings: from stored studies and simulations to a folder of files."""

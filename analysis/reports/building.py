@@ -1,0 +1,161 @@
+"""Checks what a report is asked to compare, and makes its files."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from django.template.loader import render_to_string
+
+from analysis import drawing
+from analysis.comparison import (
+    answer,
+    cautions,
+    figures,
+    findings,
+    gathering,
+    inputs,
+    methods,
+    sections,
+    tables,
+)
+from analysis.comparison.findings import Findings
+from analysis.comparison.inputs import Input
+from analysis.models import CurriculumWork
+from experiments.models import Study
+from experiments.paradigms.curriculum import curricula
+from stimuli.backbones import BackboneError
+from stimuli.models import StimulusSet
+
+from . import machines, participants, studies, thumbnails
+from .options import Options
+
+PAGE = "report.html"
+FIGURE_FORMATS = ("svg", "pdf")
+# Any report may have these, beside its tables.
+FIGURE_FILES = [f"{name}.{suffix}" for name in figures.FIGURES for suffix in FIGURE_FORMATS]
+
+
+class Built(NamedTuple):
+    # The page comes last.
+    files: dict[str, bytes]
+    answer: list[list[str]]
+    cautions: list[str]
+
+
+@dataclass(frozen=True)
+class Request:
+    # Each file's name and content.
+    tables: Sequence[tuple[str, bytes]] = ()
+    studies: Sequence[Study] = ()
+    works: Sequence[CurriculumWork] = ()
+    # For thumbnails, if nothing else has them.
+    stimulus_set: StimulusSet | None = None
+    options: Options = field(default_factory=Options)
+    title: str = ""
+
+    def check(self) -> None:
+        """All that can be known without reading trials or results. Raises ValueError."""
+        if not (self.tables or self.studies or self.works):
+            raise ValueError("Give at least one table, study, simulation or designer run.")
+        names: dict[bytes, str] = {}
+        for name, content in self.tables:
+            if content in names:
+                raise ValueError(f"{names[content]} and {name} are the same table. Give it once.")
+            names[content] = name
+        if sizes := [machines.check(work) for work in self.works]:
+            gathering.check_size(sum(n for n, _ in sizes), max(n for _, n in sizes))
+        gathering.check_classes(
+            (name, [each.casefold() for each in classes]) for name, classes in self._classes()
+        )
+
+    def build(self, report: Callable[[], None] = lambda: None) -> Built:
+        """`report` is called now and then, and may raise to stop. Raises ValueError."""
+        self.check()
+        given = [participants.read(study, self.options) for study in self.studies]
+        given += [*map(machines.read, self.works), *self._read_tables]
+        gathered = gathering.gather(given, pool=self.options.pool)
+        found = findings.analyse(gathered, self.options.seed, self.options.recall_learners, report)
+        files = tables.files(found)
+        with drawing.for_a_column():
+            for name, draw in figures.FIGURES.items():
+                report()
+                if figure := draw(found):
+                    files |= {f"{name}.{s}": drawing.encode(figure, s) for s in FIGURE_FORMATS}
+        pictures, problems = self._thumbnails(gathered.catalogue.classes)
+        built = Built(files, answer.paragraphs(found), [*cautions.collect(found), *problems])
+        files[PAGE] = self._page(built, found, given, pictures).encode()
+        return built
+
+    @cached_property
+    def _read_tables(self) -> list[Input]:
+        return [inputs.read(name, content) for name, content in self.tables]
+
+    def _classes(self) -> Iterator[tuple[str, list[str]]]:
+        for study in self.studies:
+            for design in studies.designs_of(studies.chosen(study, self.options)):
+                yield f"{design} of {study}", curricula.classes(design.conditions[0])
+        for work in self.works:
+            yield machines.name_of(work), work.selection["classes"]
+        for table in self._read_tables:
+            yield table.name, curricula.classes(table.table.curriculum.iloc[0])
+
+    def _thumbnails(self, classes: list[str]) -> tuple[dict[str, str], list[str]]:
+        """With what went wrong, since a report is still of use without them."""
+        sets = [self.stimulus_set] if self.stimulus_set else []
+        for study in self.studies:
+            sets += [
+                d.stimulus_set for d in studies.designs_of(studies.chosen(study, self.options))
+            ]
+        sets += [work.features.stimulus_set for work in self.works if work.features]
+        problems = []
+        if len(used := sorted({each.name for each in sets[bool(self.stimulus_set) :]})) > 1:
+            problems.append(
+                f"The sources saw different stimulus sets ({', '.join(used)}). Classes are matched "
+                "by name, and may not be the same things."
+            )
+        if sets:
+            if len(pictures := thumbnails.of_set(sets[0], classes)) < len(classes):
+                problems.append(f"The set {sets[0]} has no picture of some of the classes.")
+            return pictures, problems
+        for work in (each for each in self.works if "dataset" in each.origin):
+            try:
+                return thumbnails.of_dataset(work, classes), []
+            except (ValueError, BackboneError) as error:
+                return {}, [f"There are no thumbnails. {error}"]
+        return {}, []
+
+    def _page(
+        self, built: Built, found: Findings, given: list[Input], pictures: dict[str, str]
+    ) -> str:
+        listed = [
+            f"{name} (SHA-256 {hashlib.sha256(c).hexdigest()[:12]}…)" for name, c in self.tables
+        ]
+        method = [each.method for each in given if each.method]
+        method += [f"Tables were read from {', '.join(listed)}."] * bool(listed)
+        body = [
+            (
+                section,
+                [
+                    {
+                        "name": name,
+                        "caption": caption,
+                        "url": drawing.data_url(built.files[f"{name}.svg"]),
+                    }
+                    for name, caption in section.figures.items()
+                    if f"{name}.svg" in built.files
+                ],
+            )
+            for section in sections.body(found)
+        ]
+        context = {
+            "title": self.title or "Do people and machines agree on which order is best?",
+            "simulated": [each.name for each in found.gathered.sources if each.is_simulated],
+            "answer": built.answer,
+            "cautions": built.cautions,
+            "body": body,
+            "pictures": list(pictures.items()),
+            "method": " ".join([*method, methods.of_analysis(found)]),
+        }
+        return render_to_string("analysis/report.html", context)

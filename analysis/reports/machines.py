@@ -1,0 +1,91 @@
+"""Stored simulations and designer runs, as inputs to a comparison."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.comparison.inputs import ACCURACIES, CONFUSIONS, MAX_ROWS, Input
+from analysis.curricula import designing, simulations, works
+from analysis.models import CurriculumSimulation, CurriculumWork, DesignerRun
+from analysis.stats.wording import count, listing
+from stimuli import files
+
+# The paper's head has ten outputs, however few the classes.
+NO_CLASS = "(no class)"
+
+
+def name_of(work: CurriculumWork) -> str:
+    return f"{'simulation' if isinstance(work, CurriculumSimulation) else 'designer run'} {work.pk}"
+
+
+def check(work: CurriculumWork) -> tuple[int, int]:
+    """Its numbers of sources and of curricula. Raises ValueError if it cannot be compared."""
+    if not work.results:
+        raise ValueError(f"The {name_of(work)} has not finished.")
+    if isinstance(work, DesignerRun):
+        return len(work.results), max(each["count"] for each in work.results)
+    curricula = works.selection_of(work.selection).curricula
+    rows = len(work.results) * work.options["seeds"] * curricula.count * curricula.task_count
+    if rows > MAX_ROWS:
+        raise ValueError(
+            f"The {name_of(work)} has {rows:,} rows, and the limit is {MAX_ROWS:,}. Simulate a "
+            "sample."
+        )
+    return len(work.results), curricula.count
+
+
+def read(work: CurriculumWork) -> Input:
+    return _simulation(work) if isinstance(work, CurriculumSimulation) else _designers(work)
+
+
+def _simulation(work: CurriculumSimulation) -> Input:
+    selection, first_seed = works.selection_of(work.selection), work.options["seed"]
+    orders, classes = selection.curricula.take(range(selection.curricula.count)), selection.classes
+    places = pd.MultiIndex.from_product(
+        [orders.texts(classes), range(1, orders.task_count + 1)], names=["curriculum", "task"]
+    )
+    tables, confusions, results = [], [], work.results or []
+    for result in results:
+        for seed, hashes in enumerate(result["accuracies"], start=first_seed):
+            values = np.concatenate(list(map(files.load_array, hashes))).round(simulations.DECIMALS)
+            table = pd.DataFrame(values.reshape(-1, 2), places, ACCURACIES).reset_index()
+            tables.append(table.assign(source=result["name"], run=str(seed)))
+        for name, row in zip(classes, result.get("confusions") or (), strict=False):
+            answers = [*classes, *[NO_CLASS] * (len(row) - len(classes))]
+            confusions += [
+                (result["name"], "", name, *cell) for cell in zip(answers, row, strict=True)
+            ]
+    seeds = [str(seed) for seed in range(first_seed, first_seed + work.options["seeds"])]
+    method = (
+        f"In {name_of(work)}, continual learners were trained on {_examples(work)}, with "
+        f"{count(len(seeds), 'seed')} each ({listing(seeds)}). Their settings were "
+        f"{'; '.join(each['settings'].replace(':', ', ') for each in results)}."
+    )
+    counts = pd.DataFrame(confusions, columns=CONFUSIONS)
+    return Input(name_of(work), pd.concat(tables), confusions=counts, method=method)
+
+
+def _designers(work: CurriculumWork) -> Input:
+    tables, results = [], work.results or []
+    for result in results:
+        texts, scores = designing.scores_of(result)
+        tables.append(
+            pd.DataFrame({"source": result["name"], "curriculum": texts, "score": scores})
+        )
+    method = (
+        f"In {name_of(work)}, curricula were scored by {listing([e['name'] for e in results], 20)} "
+        f"on {_examples(work)}, with the seed {work.options['seed']}."
+    )
+    notes = [warning for each in results for warning in each["warnings"]]
+    return Input(name_of(work), pd.concat(tables), notes=notes, method=method)
+
+
+def _examples(work: CurriculumWork) -> str:
+    origin = work.origin
+    if features := work.features:
+        kind = f"frozen {features.name} features" if features.backbone else "the supplied features"
+        sha256 = origin["stimuli_sha256"][:12]
+        return f"{kind} of the set {features.stimulus_set} (SHA-256 {sha256}…)"
+    if backbone := origin.get("backbone"):
+        name, size_px = backbone["name"], backbone["image_px"]
+        return f"frozen {name} features of {origin['dataset']} at {size_px} px"
+    return f"the file {origin['file']}"

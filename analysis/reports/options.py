@@ -1,0 +1,28 @@
+"""What a researcher can choose about a report."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    include_simulated: bool = Field(
+        default=False,
+        title="Include simulated participants",
+        description="They are a source of their own, and are labelled as simulated.",
+    )
+    pool: bool = Field(
+        default=False,
+        description="Treat a design's versions, and sources with one name, as one source. By "
+        "default each is a source of its own.",
+    )
+    design_version: int = Field(
+        default=0, ge=0, lt=2**31, description="Take only this version of each study. 0 takes all."
+    )
+    recall_learners: list[str] = Field(
+        default=[],
+        max_length=100,
+        title="Learners for Recall",
+        description="Whose best curricula the designers should find. By default all but replay.",
+    )
+    seed: int = Field(default=0, ge=0, lt=2**31, description="For every shuffle and resample.")

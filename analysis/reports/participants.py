@@ -1,0 +1,136 @@
+"""A study's participants, as an input to a comparison."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from django.db.models import QuerySet
+
+from analysis.comparison.inputs import CONFUSIONS, FURTHER, RESULTS, Input
+from analysis.stats.wording import count, listing
+from experiments.export.runs import PARTICIPANTS_PER_READ
+from experiments.models import Design, Participation, Study, Trial
+from experiments.paradigms.curriculum import curricula
+from experiments.paradigms.plans import Answer, TaskResult
+
+from .options import Options
+from .studies import Mode, chosen, designs_of
+
+
+def read(study: Study, options: Options) -> Input:
+    people = chosen(study, options)
+    rows, confusions = [], Counter[tuple[str, ...]]()
+    for person, answers, last_test in _records(people):
+        source, version = person.source_name, str(person.design.version)
+        # Someone who completed no test still counts among those who began.
+        results = study.paradigm.score(person.plan, answers) or [TaskResult(1, None, None, 0, 0)]
+        fate = person.current_status, bool(person.exclusion_reason), version
+        for each in results:
+            accuracies = each.task, each.accuracy_seen, each.accuracy_first
+            rows.append(
+                (source, str(person), person.condition, *accuracies, *fate, each.trials_left_out)
+            )
+        is_scored = None not in (results[0].accuracy_first, results[-1].accuracy_seen)
+        if fate[:2] == (Participation.Status.FINISHED, False) and is_scored:
+            confusions.update((source, version, *pair) for pair in last_test)
+
+    table = pd.DataFrame(rows, columns=[*RESULTS, *FURTHER])
+    designs = designs_of(people).select_related("stimulus_set")
+    return Input(
+        study.slug,
+        table.astype({"accuracy_seen": float, "accuracy_first": float}),
+        {str(design.version): _groups(design) for design in designs},
+        pd.DataFrame([(*key, n) for key, n in confusions.items()], columns=CONFUSIONS),
+        list(_notes(study, people, options)),
+        " ".join(_method(study, design, people.filter(design=design)) for design in designs),
+    )
+
+
+def _records(
+    people: QuerySet[Participation],
+) -> Iterator[tuple[Participation, list[Answer], list[tuple[str, str]]]]:
+    """With each person's test answers, and the class and answer of each trial in the last test."""
+    ids = list(people.order_by("pk").values_list("pk", flat=True))
+    for start in range(0, len(ids), PARTICIPANTS_PER_READ):
+        batch = ids[start : start + PARTICIPANTS_PER_READ]
+        # Statuses are read before trials, so anyone shown as finished has all of theirs.
+        persons = list(
+            people.filter(pk__in=batch).select_related("stored_plan").prefetch_related("design")
+        )
+        trials: Any = Trial.objects.filter(participation__in=batch, kind="test").with_any_flag()
+        columns = (
+            "participation",
+            "index",
+            "correct",
+            "is_flagged",
+            "task",
+            "true_class",
+            "response",
+        )
+        own = defaultdict(list)
+        for pk, *row in trials.values_list(*columns):
+            own[pk].append(row)
+        for person in persons:
+            last = len(curricula.parse(person.condition))
+            yield (
+                person,
+                [Answer(*row[:3]) for row in own[person.pk]],
+                [
+                    (c, answer)
+                    for *_, flag, task, c, answer in own[person.pk]
+                    if task == last and not flag
+                ],
+            )
+
+
+def _groups(design: Design) -> dict[str, str]:
+    listed = (curricula.write(curricula.parse(text)) for text in design.settings["curricula"])
+    groups = dict(zip(listed, design.settings["curriculum_groups"], strict=False))
+    return {text: groups.get(text, "") for text in design.conditions}
+
+
+def _notes(study: Study, people: QuerySet[Participation], options: Options) -> Iterator[str]:
+    if study.state == Study.State.OPEN and people.filter(mode=Mode.LIVE).exists():
+        yield (
+            f"The study {study} is still open. Stopping it because a test looks good makes that "
+            "test's p too small."
+        )
+    others = study.participations.filter(mode__in=people.values("mode"))
+    if left_out := others.count() - people.count():
+        yield (
+            f"Only version {options.design_version} of {study} was asked for, which leaves out "
+            f"{count(left_out, 'participant')}."
+        )
+
+
+def _method(study: Study, design: Design, people: QuerySet[Participation]) -> str:
+    settings, stimuli = design.settings, design.stimulus_set
+    modes = Counter(people.values_list("mode", flat=True))
+    nouns = {"live": "participant", "simulated": "simulated participant"}
+    who = listing([count(modes[mode], noun) for mode, noun in nouns.items() if modes[mode]])
+    days = people.filter(mode=Mode.LIVE).dates("started_at", "day")
+    period = f" between {days.first()} and {days.last()}" if modes["live"] else ""
+    sizes = sorted({"-".join(str(len(t)) for t in curricula.parse(c)) for c in design.conditions})
+    if stimuli.source == stimuli.Source.IMPORTED:
+        made = "imported images"
+        training = (
+            f"a slideshow of {count(settings['slideshow_images'], 'image')} (chosen with the seed "
+            f"{settings['split_seed']})"
+        )
+    else:
+        made = f"{stimuli.source} rendered with the seed {stimuli.recipe['seed']}"
+        training = count(settings["training_instances"], "rotating instance")
+    return (
+        f"In version {design.version} of the study {study}, {who} began{period}. Each was assigned "
+        "at random to a least-filled one of "
+        f"{count(len(design.conditions), 'curriculum', 'curricula')}, with {listing(sizes)} new "
+        f"classes in their tasks. The stimuli were the set {stimuli} ({made}; SHA-256 "
+        f"{design.stimuli_sha256[:12]}…). Each class was studied for {settings['training_s']:g} s, "
+        f"as {training}. After each task came a test without feedback, with "
+        f"{count(settings['test_trials_per_class'], 'trial')} for each class learnt so far and "
+        f"{count(settings['catch_trials_per_task'], 'catch trial')}. A trial showed a fixation "
+        f"cross for {settings['fixation_ms']} ms, the image for {settings['image_ms']} ms and a "
+        f"blank for {settings['blank_ms']} ms, and then asked for the class. Accuracy is the mean "
+        "over classes, without practice, catch, interrupted or mistimed trials."
+    )

@@ -1,0 +1,37 @@
+"""Which studies, and which of their participants, go into a report."""
+
+from django.db.models import QuerySet
+
+from experiments.models import Design, Participation, Study
+
+from .options import Options
+
+RESULTS_PAGE = "analysis_report_study"
+Mode = Participation.Mode
+
+
+def is_comparable(study: Study) -> bool:
+    return study.paradigm.results_page == f"admin:{RESULTS_PAGE}"
+
+
+def chosen(study: Study, options: Options) -> QuerySet[Participation]:
+    """Raises ValueError if there is nobody."""
+    if not is_comparable(study):
+        raise ValueError(f"The study {study} has no curricula. Its results are on its own page.")
+    people = study.participations.filter(mode__in=[Mode.LIVE, Mode.SIMULATED])
+    where = f"The study {study}"
+    if options.design_version:
+        people = people.filter(design__version=options.design_version)
+        where = f"Version {options.design_version} of the study {study}"
+    wanted = people if options.include_simulated else people.filter(mode=Mode.LIVE)
+    if not wanted.exists():
+        if people.exists():
+            raise ValueError(
+                f"{where} has only simulated participants. Include them (--include simulated)."
+            )
+        raise ValueError(f"{where} has no participants yet.")
+    return wanted
+
+
+def designs_of(people: QuerySet[Participation]) -> QuerySet[Design]:
+    return Design.objects.filter(pk__in=people.values("design")).order_by("version")

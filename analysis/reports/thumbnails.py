@@ -1,0 +1,42 @@
+"""A small picture of each class, where there are any."""
+
+import io
+from collections.abc import Sequence
+
+from PIL import Image
+
+from analysis import drawing
+from analysis.curricula import describing, origins
+from analysis.models import CurriculumWork
+from stimuli.models import Stimulus, StimulusSet
+
+# Twice the size at which they are shown, for fine screens.
+SIDE_PX = 112
+
+
+def of_set(stimulus_set: StimulusSet, classes: Sequence[str]) -> dict[str, str]:
+    """Data URLs, for those of the classes that the set has."""
+    spellings = {name.casefold(): name for name in classes}
+    # In falling order, training views come before test views.
+    examples = sorted(stimulus_set.examples(), key=lambda each: each.role, reverse=True)
+    firsts: dict[str, Stimulus] = {}
+    for each in examples:
+        name = each.class_name
+        firsts.setdefault(name if name in classes else spellings.get(name.casefold(), ""), each)
+    return {n: _url(describing.open_picture(firsts[n].sha256)) for n in classes if n in firsts}
+
+
+def of_dataset(work: CurriculumWork, classes: Sequence[str]) -> dict[str, str]:
+    """Raises ValueError or BackboneError if the data set cannot be had."""
+    pictures = origins.load(work).pictures(work.selection["classes"])
+    own = {
+        name.casefold(): each
+        for name, each in zip(work.selection["classes"], pictures, strict=True)
+    }
+    return {name: _url(describing.open_picture(own[name.casefold()][0])) for name in classes}
+
+
+def _url(image: Image.Image) -> str:
+    image.thumbnail((SIDE_PX, SIDE_PX))
+    image.save(encoded := io.BytesIO(), "webp", quality=85)
+    return drawing.data_url(encoded.getvalue(), "image/webp")

@@ -1,0 +1,46 @@
+"""What a source's scores might be with other participants or seeds, on the same classes."""
+
+import numpy as np
+from numpy.random import Generator
+
+from .contrasts import LEVEL
+from .effectiveness import Floats
+from .runs import Runs, means_by, scores_of
+
+
+def replicates(runs: Runs, count: int, rng: Generator) -> dict[str, Floats] | None:
+    """A wild bootstrap: (count, curricula) by measure. None if no curriculum was run twice.
+
+    The observed means hold noise already. Adding more would give rankings noisier than the real
+    one, so they are first shrunk until signal and noise add up to the observed variance.
+    """
+    if runs.counts.max(initial=0) < 2:
+        return None
+    is_run, peers = runs.counts > 0, runs.counts[runs.curricula, None]
+    centre = runs.values.mean(axis=0)
+    # All of a lone run's distance from the rest is taken for noise.
+    residuals = runs.values - np.where(peers > 1, runs.means[runs.curricula], centre)
+    residuals -= means_by(runs.blocks, residuals, runs.blocks.max() + 1)[runs.blocks]
+    residuals /= np.sqrt(peers * (peers - 1).clip(min=1))
+    noise_variance = (residuals**2).sum(axis=0) / is_run.sum()
+    signal_share = 1 - noise_variance / runs.means[is_run].var(axis=0).clip(min=1e-18)
+    signal = centre + (runs.means[is_run] - centre) * np.sqrt(signal_share.clip(0, 1))
+
+    weights = runs.draw_per_unit(rng.normal(size=(count, runs.unit_count)))
+    starts = (runs.counts.cumsum() - runs.counts)[is_run]
+    means = np.full((count, runs.curriculum_count, 2), np.nan)
+    for column in range(2):
+        noise = np.add.reduceat(weights * residuals[:, column], starts, axis=1)
+        means[:, is_run, column] = signal[:, column] + noise
+    return scores_of(means.clip([0, -1], 1))
+
+
+def interval(
+    estimate: float, replicated: Floats, limits: tuple[float, float]
+) -> tuple[float, float] | None:
+    """The replicates' spread, centred on the estimate."""
+    usable = replicated[~np.isnan(replicated)]
+    if len(usable) < len(replicated) / 2:
+        return None
+    low, middle, high = np.quantile(usable, [(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2]).tolist()
+    return max(estimate + low - middle, limits[0]), min(estimate + high - middle, limits[1])

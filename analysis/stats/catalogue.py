@@ -1,0 +1,87 @@
+"""The curricula under comparison, and what becomes of them when classes swap names."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from experiments.paradigms.curriculum import curricula
+
+from .effectiveness import Floats, Indices
+
+# The place of a curriculum that is not in the catalogue.
+ABSENT = -1
+
+
+class Catalogue:
+    """Each curriculum has a place. Scores are arrays in that order, with NaN for none."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        """They are as `curricula.write` gives them, and all over the same classes."""
+        self.texts = sorted(set(texts))
+        self.places = {text: place for place, text in enumerate(self.texts)}
+        self.classes = sorted(curricula.classes(self.texts[0]))
+        tasks = (
+            {name: number for number, task in enumerate(curricula.parse(text)) for name in task}
+            for text in self.texts
+        )
+        # (curricula, classes): the task that teaches each class, from 0.
+        self.task_of: Indices = np.array([[of[name] for name in self.classes] for of in tasks])
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @cached_property
+    def positions(self) -> Indices:
+        """(curricula, positions): the class at each, with those of a task in sorted order."""
+        return np.argsort(self.task_of, axis=1, kind="stable")
+
+    @cached_property
+    def task_counts(self) -> Indices:
+        return np.asarray(self.task_of.max(axis=1) + 1)
+
+    @cached_property
+    def first_tasks(self) -> Indices:
+        """A number for each curriculum, which those that begin alike share."""
+        return np.ravel(np.unique(self.task_of == 0, axis=0, return_inverse=True)[1])
+
+    @cached_property
+    def relabelling_count(self) -> int:
+        return math.prod(math.factorial(len(units)) for units in self._swappable)
+
+    def relabellings(self, at_most: int, rng: Generator) -> Indices:
+        """(relabellings, curricula): where each curriculum goes. The first changes nothing.
+
+        They are all that there are, or else a sample.
+        """
+        kinds = self._swappable
+        if self.relabelling_count <= at_most:
+            swaps: Iterable[Iterable[Any]] = itertools.product(*map(itertools.permutations, kinds))
+        else:
+            swaps = [kinds, *([rng.permutation(k) for k in kinds] for _ in range(at_most - 1))]
+        flat = np.array([np.concatenate([np.ravel(kind) for kind in swap]) for swap in swaps])
+        # A curriculum is looked up by a 64-bit hash of its tasks.
+        weights = np.random.default_rng(0).integers(2**63, size=len(self.classes))
+        keys = weights[flat] @ self.task_of[:, flat[0]].T
+        order = np.argsort(keys[0])
+        found = order[np.searchsorted(keys[0][order], keys).clip(max=len(self) - 1)]
+        return np.where(keys[0][found] == keys, found, ABSENT)
+
+    @cached_property
+    def _swappable(self) -> list[Indices]:
+        """Classes that are always taught together swap as one unit, with units of their size."""
+        units, by_size = defaultdict(list), defaultdict(list)
+        for number, column in enumerate(self.task_of.T):
+            units[column.tobytes()].append(number)
+        for unit in units.values():
+            by_size[len(unit)].append(unit)
+        return list(map(np.array, by_size.values()))
+
+
+def relabelled(scores: Floats, relabellings: Indices) -> Floats:
+    return np.append(scores, np.nan)[relabellings]

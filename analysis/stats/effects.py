@@ -1,0 +1,100 @@
+"""Whether conditions differ at all, and by how much."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy import stats
+
+from .contrasts import LEVEL
+from .effectiveness import Floats, Indices
+from .permutations import ROUNDING
+from .rankings import all_tie
+from .runs import means_by
+
+SHUFFLES_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A one-way analysis of variance with random conditions."""
+
+    between_mean_square: float
+    within_mean_square: float
+    between_freedom: int
+    within_freedom: int
+    typical_count: float
+
+    @property
+    def within_sd(self) -> float:
+        return float(self.within_mean_square**0.5)
+
+    @property
+    def between_sd(self) -> float:
+        """Of the conditions' true means, which is less than that of their observed ones."""
+        return self._between_sd(1)
+
+    @property
+    def between_sd_interval(self) -> tuple[float, float]:
+        least, most = stats.f.interval(LEVEL, self.between_freedom, self.within_freedom)
+        return self._between_sd(float(most)), self._between_sd(float(least))
+
+    def _between_sd(self, ratio: float) -> float:
+        excess = self.between_mean_square / ratio - self.within_mean_square
+        return float((max(excess, 0) / self.typical_count) ** 0.5)
+
+
+def spread(values: Floats, conditions: Indices, blocks: Indices) -> Spread | None:
+    """None unless there are two conditions, and one of them has two values in it."""
+    _, conditions, counts = np.unique(conditions, return_inverse=True, return_counts=True)
+    between_freedom = len(counts) - 1
+    within_freedom = len(values) - len(counts) - (len(np.unique(blocks)) - 1)
+    if min(between_freedom, within_freedom) < 1:
+        return None
+    centred = _centred(values, blocks)
+    means = means_by(conditions, centred, len(counts))
+    return Spread(
+        float(counts @ means**2) / between_freedom,
+        float(((centred - means[conditions]) ** 2).sum()) / within_freedom,
+        between_freedom,
+        within_freedom,
+        float(len(values) - counts @ counts / len(values)) / between_freedom,
+    )
+
+
+def shuffle_test(
+    values: Floats, conditions: Indices, blocks: Indices, shuffles: int, rng: Generator
+) -> float | None:
+    """p for the variance between conditions, from shuffling values within their blocks."""
+    if spread(values, conditions, blocks) is None:
+        return None
+    order = np.argsort(conditions, kind="stable")
+    centred, blocks = _centred(values, blocks)[order], blocks[order]
+    _, starts, counts = np.unique(conditions[order], return_index=True, return_counts=True)
+
+    def between(rows: Floats) -> Floats:
+        return np.asarray(np.add.reduceat(rows, starts, axis=1) ** 2 @ (1 / counts))
+
+    members = [np.flatnonzero(blocks == block) for block in np.unique(blocks)]
+    observed, as_large = between(centred[None])[0], 0
+    for done in range(0, shuffles, SHUFFLES_AT_ONCE):
+        rows = np.tile(centred, (min(SHUFFLES_AT_ONCE, shuffles - done), 1))
+        for places in members:
+            rows[:, places] = rng.permuted(rows[:, places], axis=1)
+        as_large += int((between(rows) >= observed * (1 - ROUNDING)).sum())
+    return (as_large + 1) / (shuffles + 1)
+
+
+def share_explained(scores: Floats, groups: Indices) -> tuple[float, float] | None:
+    """The share of the scores' variance that lies between groups, and the share by chance."""
+    is_scored = ~np.isnan(scores)
+    distinct, groups = np.unique(groups[is_scored], return_inverse=True)
+    if all_tie(scores) or len(distinct) == len(groups):
+        return None
+    fitted = means_by(groups, scores[is_scored], len(distinct))[groups]
+    return float(fitted.var() / scores[is_scored].var()), (len(distinct) - 1) / (len(groups) - 1)
+
+
+def _centred(values: Floats, blocks: Indices) -> Floats:
+    # Rounded, or equal values would differ by their means' rounding errors.
+    return np.asarray(values - means_by(blocks, values, blocks.max() + 1)[blocks]).round(12)

@@ -1,0 +1,48 @@
+"""One-sided p from a statistic under each relabelling.
+
+The first value is the one observed, higher is more extreme, and NaN marks a relabelling under
+which the statistic could not be had.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .effectiveness import Floats
+
+SIGNIFICANCE = 0.05
+# With fewer, no result could be significant.
+LEAST_RELABELLINGS = 20
+ROUNDING = 1e-9
+
+
+def p_value(statistics: Floats) -> float | None:
+    usable = statistics[~np.isnan(statistics)]
+    if np.isnan(statistics[0]) or len(usable) < LEAST_RELABELLINGS:
+        return None
+    return float((usable >= statistics[0] - ROUNDING).mean())
+
+
+def corrected(family: Sequence[Floats]) -> list[float | None]:
+    """Westfall and Young's step-down maximum, for tests that share their relabellings.
+
+    Five classes have 120, so Holm's method could find nothing among more than six tests.
+    """
+    scaled = {
+        place: (each - np.nanmean(each)) / max(float(np.nanstd(each)), 1e-3)
+        for place, each in enumerate(family)
+        if p_value(each) is not None
+    }
+    found: list[float | None] = [None] * len(family)
+    rising = sorted(scaled, key=lambda place: scaled[place][0])
+    maxima: Any = np.fmax.accumulate([scaled[place] for place in rising]) if rising else []
+    so_far = 0.0
+    for place, highest in reversed(list(zip(rising, maxima, strict=True))):
+        own = scaled[place]
+        found[place] = so_far = max(so_far, p_value(np.where(np.isnan(own), own, highest)) or 0)
+    return found
+
+
+def is_significant(p: float | None) -> bool:
+    return p is not None and p <= SIGNIFICANCE + ROUNDING

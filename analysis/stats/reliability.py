@@ -1,0 +1,47 @@
+"""How well a source's ranking would repeat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from . import rankings
+from .effectiveness import MEASURES
+from .runs import Runs, scores_of
+
+LEAST_REPEATED = 3
+
+
+@dataclass(frozen=True)
+class Reliability:
+    # Spearman's ρ between the halves, averaged over splits.
+    split_half: float
+    # Those with two or more runs, which it rests on.
+    curricula: int
+
+    @property
+    def value(self) -> float:
+        """Spearman and Brown's correction. Halves that disagree give 0."""
+        return 2 * self.split_half / (1 + self.split_half) if self.split_half > 0 else 0
+
+
+def split_half(runs: Runs, splits: int, rng: Generator) -> dict[str, Reliability | None]:
+    """By measure. A seed falls in the same half for every curriculum."""
+    is_repeated = runs.counts[runs.curricula] > 1
+    counts = runs.counts[runs.counts > 1]
+    if len(counts) < LEAST_REPEATED:
+        return dict.fromkeys(MEASURES)
+    keys = runs.draw_per_unit(rng.random((splits, runs.unit_count)))
+    shuffled = runs.values[is_repeated][np.argsort((runs.curricula + keys / 2)[:, is_repeated])]
+    sizes = np.column_stack([counts // 2, counts - counts // 2]).ravel()
+    means = np.add.reduceat(shuffled, sizes.cumsum() - sizes, axis=1) / sizes[:, None]
+    one, other = scores_of(means[:, 0::2]), scores_of(means[:, 1::2])
+    found: dict[str, Reliability | None] = dict.fromkeys(MEASURES)
+    for measure in MEASURES:
+        if not rankings.all_tie(runs.scores[measure][runs.counts > 1]):
+            # A half that all ties agrees with nothing.
+            rhos = np.nan_to_num(
+                rankings.spearman(*rankings.on_shared(one[measure], other[measure]))
+            )
+            found[measure] = Reliability(float(rhos.mean()), len(counts))
+    return found

@@ -1,0 +1,59 @@
+"""A source's finished runs: one for each participant, or for each seed on each curriculum."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .effectiveness import Floats, Indices, f_score
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    curriculum_count: int
+    # Each run's place in the catalogue. They never fall.
+    curricula: Indices
+    # (runs, 2): α and β.
+    values: Floats
+    # Runs are interchangeable only within a block: a learner's seed, or a design's version.
+    blocks: Indices
+    # If so, the runs of a block share their noise.
+    blocks_are_seeds: bool = False
+
+    def __len__(self) -> int:
+        return len(self.curricula)
+
+    @cached_property
+    def counts(self) -> Indices:
+        return np.bincount(self.curricula, minlength=self.curriculum_count)
+
+    @cached_property
+    def means(self) -> Floats:
+        """(curricula, 2)"""
+        return means_by(self.curricula, self.values, self.curriculum_count)
+
+    @cached_property
+    def scores(self) -> dict[str, Floats]:
+        return scores_of(self.means)
+
+    def draw_per_unit(self, draws: Floats) -> Floats:
+        """From a column for each of `unit_count` independent units, one for each run."""
+        return draws[:, self.blocks] if self.blocks_are_seeds else draws
+
+    @property
+    def unit_count(self) -> int:
+        return int(self.blocks.max()) + 1 if self.blocks_are_seeds else len(self)
+
+
+def scores_of(means: Floats) -> dict[str, Floats]:
+    """From (…, 2): mean α and β."""
+    alpha, beta = means[..., 0], means[..., 1]
+    return {"alpha": alpha, "beta": beta, "f": f_score(alpha, beta)}
+
+
+def means_by(groups: Indices, values: Floats, count: int) -> Floats:
+    """Along the first axis, skipping NaN. A group with nothing has NaN."""
+    sums, counts = np.zeros((2, count, *values.shape[1:]))
+    np.add.at(sums, groups, np.nan_to_num(values))
+    np.add.at(counts, groups, ~np.isnan(values))
+    return np.asarray(sums / np.where(counts > 0, counts, np.nan))

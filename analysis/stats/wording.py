@@ -1,0 +1,29 @@
+"""How numbers are written for a reader."""
+
+from collections.abc import Sequence
+
+
+def number(value: float, decimals: int = 2) -> str:
+    return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def span(low: float, high: float, decimals: int = 2) -> str:
+    return f"{number(low, decimals)} to {number(high, decimals)}"
+
+
+def p_value(p: float | None) -> str:
+    return "no test" if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def p_is(p: float | None) -> str:
+    return "no test" if p is None else f"p {'' if p < 0.001 else '= '}{p_value(p)}"
+
+
+def count(amount: int, one: str, many: str = "") -> str:
+    return f"{amount:,} {one if amount == 1 else many or f'{one}s'}"
+
+
+def listing(names: Sequence[str], at_most: int = 6) -> str:
+    if len(names) > at_most:
+        names = [*names[: at_most - 1], f"{len(names) - at_most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

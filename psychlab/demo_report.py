@@ -1,0 +1,81 @@
+"""The demonstration's report: simulated participants, the learners and the designer, on NOD."""
+
+from django.db import transaction
+
+from analysis.continual import LEARNERS
+from analysis.continual.options import DesignerOptions, SimulationOptions
+from analysis.curricula import designing, origins, simulations
+from analysis.models import CurriculumSimulation, DesignerRun, Report
+from analysis.reports import stored
+from analysis.reports.options import Options
+from experiments.models import Participation, Study
+from experiments.simulation import Simulator
+from jobs import foreground, lifecycle
+from jobs.models import Job
+from jobs.running import Attempt
+from stimuli import features
+from stimuli.models import FeatureSet
+
+TITLE = "Simulated participants and machines on NOD"
+# As many as the paper had.
+PARTICIPANTS = 242
+DESIGNERS = ["designer", "designer-euclidean", "designer-transport", "random"]
+
+
+def start(study: Study, features_name: str) -> Job:
+    arguments = {"study_id": study.pk, "features_name": features_name}
+    key = f"build_demo_report-{study.pk}-{features_name}"
+    return lifecycle.enqueue(
+        "build_demo_report", arguments, key=key, title=f"{TITLE}: data", owner=study.owner
+    )
+
+
+def run(attempt: Attempt, study_id: int, features_name: str) -> None:
+    """Each step keeps what it made, so a stopped job carries on."""
+    from analysis.reports.building import Request
+
+    study = Study.objects.get(pk=study_id)
+    if Report.objects.filter(title=TITLE, owner=study.owner).exists():
+        return
+    _simulate_participants(attempt, study)
+    described = features.saved(features.find(study.current_design().stimulus_set, features_name))
+    works = _start_machines(study, described)
+    for work in works:
+        _finish(attempt, work.job)
+        work.refresh_from_db()
+    request = Request([], [study], works, options=Options(include_simulated=True), title=TITLE)
+    stored.start(request, study.owner)
+
+
+def _simulate_participants(attempt: Attempt, study: Study) -> None:
+    finishers = study.participations.filter(mode="simulated", status=Participation.Status.FINISHED)
+    simulator = Simulator(study, seed=0)
+    for done in range(finishers.count(), PARTICIPANTS):
+        attempt.report(done, PARTICIPANTS)
+        simulator.take_part()
+    attempt.report(PARTICIPANTS, PARTICIPANTS)
+
+
+@transaction.atomic
+def _start_machines(
+    study: Study, described: FeatureSet
+) -> list[CurriculumSimulation | DesignerRun]:
+    origin, owner = origins.OwnSet(described), study.owner
+    training = SimulationOptions(preset="nod", learners=list(LEARNERS))
+    design = DesignerOptions(preset="nod", designers=DESIGNERS)
+    same = {"features": described, "owner": owner}
+    return [
+        CurriculumSimulation.objects.filter(**same, options=training.model_dump()).first()
+        or simulations.plan(origin, training).start(owner),
+        DesignerRun.objects.filter(**same, options=design.model_dump()).first()
+        or designing.plan(origin, design).start(owner),
+    ]
+
+
+def _finish(attempt: Attempt, job: Job | None) -> None:
+    """Here, since it may be waiting for the very worker that runs this."""
+    assert job
+    lifecycle.retry(job)
+    foreground.run(job, lambda _: attempt.report(PARTICIPANTS), workers=1)
+    if job.state != Job.State.DONE:
+        raise ValueError(f"{job.title}: {job.error or job.state}")
