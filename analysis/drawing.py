@@ -3,14 +3,16 @@
 import base64
 import contextlib
 import io
+import re
 import textwrap
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -69,7 +71,14 @@ def column(height_in: float) -> Figure:
 
 
 def label(name: str, width: int, lines: int = 2) -> str:
-    return textwrap.fill(name, width, max_lines=lines, placeholder="…")
+    # A learner's settings and a curriculum have no spaces to break at.
+    spaced = name if len(name) <= width else re.sub(r"([:>])(?=\S)", r"\1 ", name)
+    return textwrap.fill(spaced, width, max_lines=lines, placeholder="…")
+
+
+def name_rows(axes: Axes, names: Sequence[str], width: int = 22, lines: int = 2) -> None:
+    axes.set_yticks(range(len(names)), [label(name, width, lines) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
 
 
 def legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:

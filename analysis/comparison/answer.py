@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from analysis.stats import permutations
 from analysis.stats.effectiveness import MEASURES
 from analysis.stats.rankings import LEAST_CURRICULA
-from analysis.stats.wording import count, listing, number, p_is, span
+from analysis.stats.wording import count, listing, number, p_is, share, span
 
 from .agreement import Agreement
 from .findings import Findings
+from .groups import BEST_AND_WORST, Contrast
 from .recall import TESTED_KS
 from .sources import Source
 
@@ -84,20 +85,27 @@ def _without_rankings(found: Findings, people: Source, subject: str, cannot: str
         if not people.ranks("alpha") and len(people.covered()) > 1:
             return [f"{cannot}, because all their curricula tie."]
         return [f"{cannot}: no machine shares enough curricula with them for a test."]
-    clear = [each for each in picks if each.is_significant]
-    shown = [
-        f"{each.name}: {number(100 * each.estimate.value, 1)} points, corrected "
-        f"{p_is(each.estimate.p_corrected)}"
-        for each in clear or [min(picks, key=lambda each: each.estimate.p_value or 0)]
-    ]
-    signs = {each.estimate.value > 0 for each in clear}
-    outcome = "did not end clearly more or less accurate"
-    if signs:
-        outcome = (
-            f"ended {' or '.join('more' if sign else 'less' for sign in sorted(signs))} accurate"
+
+    def whose(chosen: Sequence[Contrast]) -> str:
+        return "; ".join(
+            f"{each.name.removeprefix(BEST_AND_WORST)} "
+            f"({number(abs(100 * each.estimate.value), 1)} points, corrected "
+            f"{p_is(each.estimate.p_corrected)})"
+            for each in chosen
         )
+
+    outcomes = [
+        f"{word} accurate on the best order than on the worst, as picked by {whose(clear)}"
+        for word, sign in (("more", 1), ("less", -1))
+        if (clear := [e for e in picks if e.is_significant and sign * e.estimate.value > 0])
+    ]
+    closest = min(picks, key=lambda each: each.estimate.p_value or 0)
+    unclear = (
+        f"{cannot}: no machine's best order clearly differs from its worst. The clearest "
+        f"difference in final accuracy is for {whose([closest])}."
+    )
     return [
-        f"{subject} {outcome} on a machine's best order than on its worst ({'; '.join(shown)}).",
+        f"{subject} ended {', and '.join(outcomes)}." if outcomes else unclear,
         f"With under {LEAST_CURRICULA} curricula in common, rankings cannot be compared.",
     ]
 
@@ -172,7 +180,7 @@ def _machines(found: Findings) -> Iterator[str]:
                 p = points[k].p_corrected
                 yield (
                     f"Its Recall@{k} by F is {number(points[k].recall)}, where chance is "
-                    f"{number(recalls.chance[k])} ({'corrected ' * (p is not None)}{p_is(p)})."
+                    f"{share(recalls.chance[k])} ({'corrected ' * (p is not None)}{p_is(p)})."
                 )
 
 

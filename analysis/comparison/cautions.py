@@ -40,6 +40,16 @@ def _gaps(found: Findings, source: Source) -> Iterator[str]:
         if lost := [f"{fates[fate]:,} {why}" for fate, why in LEFT_OUT.items() if fates[fate]]:
             began = count(len(source.roster), one)
             yield f"Of {began} in {name}, these are left out: {listing(lost)}."
+    if (
+        source.kind == "learner"
+        and covered > 1
+        and source.runs
+        and not source.runs.blocks_are_seeds
+    ):
+        yield (
+            f"{name} is taken for a learner, though its curricula do not share seeds. If its runs "
+            "are people, put the word human in its name."
+        )
     if source.trials_left_out:
         trials = count(source.trials_left_out, "test trial")
         yield f"The scores of {name} leave out {trials} flagged as interrupted or mistimed."

@@ -44,8 +44,8 @@ class _Part:
 
     @property
     def conditions(self) -> dict[str, str]:
-        unnamed = dict.fromkeys(self.rows.curriculum.unique(), "")
-        return unnamed | dict(self.given.conditions.get(self.version, {}))
+        planned = self.given.conditions.get(self.version)
+        return dict(planned or dict.fromkeys(self.rows.curriculum.unique(), ""))
 
 
 def gather(inputs: Sequence[Input], *, pool: bool = False) -> Gathered:

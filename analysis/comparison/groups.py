@@ -16,6 +16,7 @@ from analysis.stats.runs import Runs
 
 from .sources import Source
 
+BEST_AND_WORST = "best − worst for "
 # The places of the curricula on each side.
 Sides = tuple[Indices, Indices]
 
@@ -66,7 +67,7 @@ def _best_and_worst(machines: Sequence[Source], measure: str, covered: Indices) 
             ends = tuple(tuple(shared[scores == end]) for end in (scores.max(), scores.min()))
             pickers[ends].append(machine.name)
     return {
-        f"best − worst for {wording.listing(names)}": (np.array(best), np.array(worst))
+        BEST_AND_WORST + wording.listing(names): (np.array(best), np.array(worst))
         for (best, worst), names in pickers.items()
     }
 

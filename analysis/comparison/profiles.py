@@ -14,6 +14,8 @@ from analysis.stats.runs import Runs
 from .draws import SHUFFLES, SPLITS, Draws
 from .sources import Source
 
+MAX_PAIRED_SEEDS = 100
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -69,8 +71,9 @@ def _profile(source: Source, draws: Draws) -> Profile:
 def _between_seeds(runs: Runs) -> tuple[float, float] | None:
     if not runs.blocks_are_seeds or not len(runs):
         return None
-    scores = np.full((runs.unit_count, runs.curriculum_count), np.nan)
-    scores[runs.blocks, runs.curricula] = f_score(*runs.values.T)
+    scores = np.full((min(runs.unit_count, MAX_PAIRED_SEEDS), runs.curriculum_count), np.nan)
+    used = runs.blocks < len(scores)
+    scores[runs.blocks[used], runs.curricula[used]] = f_score(*runs.values[used].T)
     shared = scores[:, ~np.isnan(scores).any(axis=0)]
     if shared.shape[1] < rankings.LEAST_CURRICULA:
         return None

@@ -14,7 +14,7 @@ from analysis.stats.catalogue import Catalogue
 from analysis.stats.effectiveness import MEASURES, Floats, Indices, alpha_and_beta
 from analysis.stats.runs import Runs, means_by
 
-from .inputs import ACCURACIES
+from .inputs import ACCURACIES, MAX_ROWS
 
 Kind = Literal["people", "learner", "designer"]
 PEOPLE = re.compile(r"(?<![a-z])(humans?|people|participants?|simulated|preview)(?![a-z])", re.I)
@@ -82,6 +82,8 @@ def of_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue) 
     roster = by_run.agg(
         excluded=("excluded", "any"), status=("status", "max"), left_out=("trials_left_out", "sum")
     ).reset_index()
+    if len(roster) * catalogue.task_counts.max() > MAX_ROWS:
+        raise ValueError(f"{name} is past the limit of {MAX_ROWS:,} for runs × tasks.")
     accuracies = np.full((len(roster), catalogue.task_counts.max(), 2), np.nan)
     accuracies[numbers, tasks] = rows[ACCURACIES]
     _check_once(name, kind, roster, accuracies)

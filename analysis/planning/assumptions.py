@@ -104,6 +104,8 @@ def settle(options: Options, pilot: Pilot | None) -> Assumptions:
             f"The pilot fits any effect from {span(*pilot.effect_interval, 1)} points (95% "
             "interval), so both ends are shown. Plan for the least effect that would matter."
         )
+        if paradigm == "teaching":
+            sentences.append("The lead of whichever condition did best in a pilot flatters it.")
     design = paradigms.load(paradigm)
     estimate = design.facts(design.Settings(), condition)["minutes"]
     minutes, origin = choose("minutes", estimate, "the estimate for the paper's design")

@@ -27,4 +27,4 @@ def repeatability(one: Floats, other: Floats) -> Floats:
     """From two studies' means as (effects, simulations, conditions), their correlation."""
     one, other = (each - each.mean(axis=2, keepdims=True) for each in (one, other))
     squares = (one**2).sum(axis=(1, 2)) * (other**2).sum(axis=(1, 2))
-    return np.asarray((one * other).sum(axis=(1, 2)) / np.sqrt(squares)).clip(0, 1)
+    return np.asarray((one * other).sum(axis=(1, 2)) / np.sqrt(squares))

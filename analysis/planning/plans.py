@@ -42,7 +42,7 @@ def simulate(assumed: Assumptions, report: Callable[[int, int], None] = lambda *
     for alike in zip(*rounds, strict=True):
         first: Outlook = alike[0]
         means = {
-            name: np.mean([getattr(each, name) for each in alike], axis=0)
+            name: np.mean([getattr(each, name) for each in alike], axis=0).clip(0, 1)
             for name in ("power", "power_agreement", "reliability")
             if getattr(first, name) is not None
         }

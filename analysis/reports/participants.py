@@ -13,6 +13,7 @@ from experiments.export.runs import PARTICIPANTS_PER_READ
 from experiments.models import Design, Participation, Study, Trial
 from experiments.paradigms.curriculum import curricula
 from experiments.paradigms.plans import Answer, TaskResult
+from stimuli.fribbles.catalogue import Recipe
 
 from .options import Options
 from .studies import Mode, chosen, designs_of
@@ -119,7 +120,7 @@ def _method(study: Study, design: Design, people: QuerySet[Participation]) -> st
             f"{settings['split_seed']})"
         )
     else:
-        made = f"{stimuli.source} rendered with the seed {stimuli.recipe['seed']}"
+        made = f"{stimuli.source} rendered with the seed {Recipe(**stimuli.recipe).seed}"
         training = count(settings["training_instances"], "rotating instance")
     return (
         f"In version {design.version} of the study {study}, {who} began{period}. Each was assigned "

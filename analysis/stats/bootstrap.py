@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from .contrasts import LEVEL
 from .effectiveness import Floats
-from .runs import Runs, means_by, scores_of
+from .runs import Runs, batches, means_by, scores_of
 
 
 def replicates(runs: Runs, count: int, rng: Generator) -> dict[str, Floats] | None:
@@ -26,12 +26,14 @@ def replicates(runs: Runs, count: int, rng: Generator) -> dict[str, Floats] | No
     signal_share = 1 - noise_variance / runs.means[is_run].var(axis=0).clip(min=1e-18)
     signal = centre + (runs.means[is_run] - centre) * np.sqrt(signal_share.clip(0, 1))
 
-    weights = runs.draw_per_unit(rng.normal(size=(count, runs.unit_count)))
-    starts = (runs.counts.cumsum() - runs.counts)[is_run]
+    starts, noises = (runs.counts.cumsum() - runs.counts)[is_run], []
+    for size in batches(count, len(runs)):
+        weights = runs.draw_per_unit(rng.normal(size=(size, runs.unit_count)))
+        noises.append(
+            np.dstack([np.add.reduceat(weights * e, starts, axis=1) for e in residuals.T])
+        )
     means = np.full((count, runs.curriculum_count, 2), np.nan)
-    for column in range(2):
-        noise = np.add.reduceat(weights * residuals[:, column], starts, axis=1)
-        means[:, is_run, column] = signal[:, column] + noise
+    means[:, is_run] = signal + np.concatenate(noises)
     return scores_of(means.clip([0, -1], 1))
 
 

@@ -10,9 +10,7 @@ from .contrasts import LEVEL
 from .effectiveness import Floats, Indices
 from .permutations import ROUNDING
 from .rankings import all_tie
-from .runs import means_by
-
-SHUFFLES_AT_ONCE = 100
+from .runs import batches, means_by
 
 
 @dataclass(frozen=True)
@@ -75,12 +73,14 @@ def shuffle_test(
     def between(rows: Floats) -> Floats:
         return np.asarray(np.add.reduceat(rows, starts, axis=1) ** 2 @ (1 / counts))
 
-    members = [np.flatnonzero(blocks == block) for block in np.unique(blocks)]
+    # For each size of block, the places of the values, with a row for each block.
+    by_block, sizes = np.argsort(blocks, kind="stable"), np.bincount(blocks)[blocks]
+    members = [by_block[sizes[by_block] == size].reshape(-1, size) for size in np.unique(sizes)]
     observed, as_large = between(centred[None])[0], 0
-    for done in range(0, shuffles, SHUFFLES_AT_ONCE):
-        rows = np.tile(centred, (min(SHUFFLES_AT_ONCE, shuffles - done), 1))
+    for count in batches(shuffles, len(values)):
+        rows = np.tile(centred, (count, 1))
         for places in members:
-            rows[:, places] = rng.permuted(rows[:, places], axis=1)
+            rows[:, places] = rng.permuted(rows[:, places], axis=2)
         as_large += int((between(rows) >= observed * (1 - ROUNDING)).sum())
     return (as_large + 1) / (shuffles + 1)
 

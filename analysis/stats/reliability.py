@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from . import rankings
 from .effectiveness import MEASURES
-from .runs import Runs, scores_of
+from .runs import Runs, batches, scores_of
 
 LEAST_REPEATED = 3
 
@@ -31,10 +31,12 @@ def split_half(runs: Runs, splits: int, rng: Generator) -> dict[str, Reliability
     counts = runs.counts[runs.counts > 1]
     if len(counts) < LEAST_REPEATED:
         return dict.fromkeys(MEASURES)
-    keys = runs.draw_per_unit(rng.random((splits, runs.unit_count)))
-    shuffled = runs.values[is_repeated][np.argsort((runs.curricula + keys / 2)[:, is_repeated])]
-    sizes = np.column_stack([counts // 2, counts - counts // 2]).ravel()
-    means = np.add.reduceat(shuffled, sizes.cumsum() - sizes, axis=1) / sizes[:, None]
+    sizes, sums = np.column_stack([counts // 2, counts - counts // 2]).ravel(), []
+    for size in batches(splits, len(runs)):
+        keys = runs.curricula + runs.draw_per_unit(rng.random((size, runs.unit_count))) / 2
+        shuffled = runs.values[is_repeated][np.argsort(keys[:, is_repeated])]
+        sums.append(np.add.reduceat(shuffled, sizes.cumsum() - sizes, axis=1))
+    means = np.concatenate(sums) / sizes[:, None]
     one, other = scores_of(means[:, 0::2]), scores_of(means[:, 1::2])
     found: dict[str, Reliability | None] = dict.fromkeys(MEASURES)
     for measure in MEASURES:

@@ -7,6 +7,8 @@ import numpy as np
 
 from .effectiveness import Floats, Indices, f_score
 
+DRAWS_AT_ONCE = 1_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Runs:
@@ -43,6 +45,12 @@ class Runs:
     @property
     def unit_count(self) -> int:
         return int(self.blocks.max()) + 1 if self.blocks_are_seeds else len(self)
+
+
+def batches(count: int, width: int) -> list[int]:
+    """So many rows of this width, in batches that bound the memory."""
+    size = max(DRAWS_AT_ONCE // width, 1)
+    return [min(size, count - done) for done in range(0, count, size)]
 
 
 def scores_of(means: Floats) -> dict[str, Floats]:

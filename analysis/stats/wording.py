@@ -1,10 +1,20 @@
 """How numbers are written for a reader."""
 
+import math
 from collections.abc import Sequence
 
 
 def number(value: float, decimals: int = 2) -> str:
     return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def share(value: float) -> str:
+    """One that is small is not written as none."""
+    return (
+        f"{value:.2f}"
+        if value >= 0.095 or value <= 0
+        else f"{value:.{1 - math.floor(math.log10(value))}f}"
+    )
 
 
 def span(low: float, high: float, decimals: int = 2) -> str:

@@ -1,6 +1,5 @@
 import io
 
-import numpy as np
 import pandas as pd
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -8,25 +7,13 @@ from django.core.management import call_command
 
 from analysis.models import CurriculumSimulation, DesignerRun
 from experiments.models import Study
-from jobs import running
 from jobs.models import Job
-from stimuli import features
-from tests.support.admin import save
+from tests.support.admin import finish_jobs, save, submit
+from tests.support.material import describe_by_class
 from tests.support.studies import export
 from tests.support.vectors import npz
 
 SIMULATIONS, DESIGNS = "/admin/analysis/curriculumsimulation", "/admin/analysis/designerrun"
-
-
-def submit(client, url, **changes):
-    form = client.get(url).context["form"]
-    untouched = {field.name: field.value() for field in form if field.value() is not None}
-    return client.post(url, untouched | changes, follow=True)
-
-
-def finish_jobs():
-    while job := Job.objects.filter(state="queued").first():
-        running.run(job.pk)
 
 
 def start(client, place, **changes):
@@ -45,10 +32,7 @@ def make_study(client, url, **changes):
 
 @pytest.fixture
 def described(nod):
-    rng, examples = np.random.default_rng(0), nod.examples()
-    centres = {name: rng.normal(size=6) for name in sorted(nod.class_counts())}
-    features.store_table(nod, rng.normal([centres[each.class_name] for each in examples]))
-    return {"stimulus_set": nod.pk, "preset": "nod", "learning_rate": 0.02}
+    return describe_by_class(nod)
 
 
 def test_an_upload_gives_what_the_command_gives(admin_client, transactional_db, tmp_path):

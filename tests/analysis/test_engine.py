@@ -79,6 +79,15 @@ def test_a_seed_repeats_exactly_on_any_number_of_cores_and_another_differs():
     assert (sweep(source, seed=2) != found).any()
 
 
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("head", ["centred", "paper"])
+def test_confusions_count_each_test_example_once_for_each_curriculum(head, device):
+    engine = Engine(DATA, source_of("vanilla", head=head), device=device)
+    alphas = engine.sweep(SINGLES)[:, -1, 0]
+    assert set(engine.confusions.sum(axis=1)) == {24 * 400}
+    assert np.trace(engine.confusions) / engine.confusions.sum() == pytest.approx(alphas.mean())
+
+
 def test_a_shared_prefix_is_trained_once():
     reports = []
     Engine(DATA, source_of("vanilla"), device="cpu").sweep(

@@ -6,12 +6,13 @@ import io
 import re
 import shutil
 import sqlite3
+import time
 
 import numpy as np
 from PIL import Image
 
 from tests.support.person import FINISHED, Person
-from tests.support.processes import Server, free_port, manage
+from tests.support.processes import Server, free_port, manage, wait_until
 from tests.support.studies import read_dataset
 
 QUICK_PACE = {"training_s": "0.5", "fixation_ms": "200", "blank_ms": "0"}
@@ -43,6 +44,21 @@ def stored_picture(home, name):
     return thumbnail(next(home.glob(f"files/images/*/{sha256}.webp")))
 
 
+def read_the_report(page, server):
+    """The workers build it, and would upset a participant's timing meanwhile."""
+    link = page.get_by_role("link", name="Simulated participants and machines on NOD")
+    reports = f"{server.url}/admin/analysis/report/"
+    wait_until(lambda: page.goto(reports) and link.count(), 900, lambda _: time.sleep(3))
+    link.click()
+    page.get_by_role("link", name="Open the report").click(timeout=180_000)
+    page.get_by_text("Simulated data.").wait_for()
+    answer = page.locator("#answer").inner_text()
+    assert "Order affected their final accuracy (242 simulated participants on 60" in answer
+    assert "was found for vanilla" in answer
+    assert "“designer” correlates with the learners" in answer
+    assert page.locator("figure").count() == 8
+
+
 def test_chromium_takes_all_144_trials_and_the_export_matches(
     demo_home, new_page, tmp_path, request
 ):
@@ -59,6 +75,8 @@ def test_chromium_takes_all_144_trials_and_the_export_matches(
         page.get_by_label("Username").fill("admin")
         page.get_by_label("Password").fill(re.search(r"password: (\S+)", log.read_text())[1])
         page.get_by_role("button", name="Log in").click()
+        read_the_report(page, server)
+        page.goto(f"{server.url}/admin/experiments/study/")
         page.get_by_role("link", name="nod", exact=True).click()
         if not request.config.getoption("--real-time"):
             for section in ["Training", "Trials"]:

@@ -1,5 +1,8 @@
 """A researcher in the admin, through Django's test client or in a browser."""
 
+from jobs import running
+from jobs.models import Job
+
 STUDIES = "/admin/experiments/study"
 
 
@@ -21,3 +24,14 @@ def log_in(page, server, django_user_model):
     page.get_by_label("Username").fill("researcher")
     page.get_by_label("Password").fill("long enough")
     page.get_by_role("button", name="Log in").click()
+
+
+def submit(client, url, **changes):
+    form = client.get(url).context["form"]
+    untouched = {field.name: field.value() for field in form if field.value() is not None}
+    return client.post(url, untouched | changes, follow=True)
+
+
+def finish_jobs():
+    while job := Job.objects.filter(state="queued").first():
+        running.run(job.pk)

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from experiments.teachers.pools import Examples
-from stimuli import importing
+from stimuli import features, importing
 
 from .processes import ROOT
 
@@ -62,3 +62,11 @@ def lab_files(per_class=20, *, features=True, explanations=False):
 
 def import_folder(folder, name="trees", **options):
     return importing.import_set(name, importing.Given(folder, folder.name), **options)
+
+
+def describe_by_class(nod):
+    """Gives the set features that need no backbone. Returns a form's choices for using them."""
+    rng, examples = np.random.default_rng(0), nod.examples()
+    centres = {name: rng.normal(size=6) for name in sorted(nod.class_counts())}
+    features.store_table(nod, rng.normal([centres[each.class_name] for each in examples]))
+    return {"stimulus_set": nod.pk, "preset": "nod", "learning_rate": 0.02}

@@ -1,110 +1,23 @@
-"""A report's figures, one journal column wide. Each is None if it would have nothing in it."""
+"""Figures that set sources, or groups of people, against each other."""
 
-import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from analysis import drawing
-from analysis.stats.effectiveness import MEASURES, Floats
+from analysis.comparison.agreement import Agreement
+from analysis.comparison.findings import Findings
+from analysis.comparison.recall import TESTED_KS, Recalls
+from analysis.comparison.sources import Source
+from analysis.stats.effectiveness import MEASURES
 from analysis.stats.rankings import LEAST_CURRICULA
 
-from .agreement import Agreement
-from .findings import Findings
-from .recall import TESTED_KS, Recalls
-from .sources import Source
-from .tables import f_by_task
-
-# Past this many, dots are stored as one picture.
-MAX_VECTOR_DOTS = 2000
 MAX_ROWS = 30
-MAX_LABELLED_CLASSES, MAX_NUMBERED_CLASSES = 12, 6
 MEASURE_STYLES = {"f": drawing.style(1), "alpha": drawing.style(3)}
 KIND_NAMES = {"people": "people", "learner": "learners", "designer": "designers"}
-
-
-def effectiveness(found: Findings) -> Figure | None:
-    """The paper's Figure 2."""
-    if not (sources := _scored(found)):
-        return None
-    figure, rng = drawing.column(1.3 + 0.66 * len(sources)), found.draws.stream("jitter")
-    scores = {
-        key: np.concatenate([each.scores[key][each.covered()] for each in sources])
-        for key in ("alpha", "beta", "f")
-    }
-    rows = np.repeat(np.arange(len(sources)), [len(each.covered()) for each in sources])
-    heights, is_dense = rows + rng.uniform(-0.3, 0.3, len(rows)), len(rows) > MAX_VECTOR_DOTS
-    titles = ["α: final accuracy", "β: accuracy lost on the first task", "F: effectiveness"]
-    for axes, values, title in zip(figure.subplots(3), scores.values(), titles, strict=True):
-        axes.scatter(
-            values,
-            heights,
-            1 if is_dense else 6,
-            scores["f"],
-            cmap=drawing.SCALE,
-            linewidths=0,
-            alpha=0.8,
-            rasterized=is_dense,
-            plotnonfinite=True,
-        )
-        axes.set_xlabel(title)
-        _name_rows(axes, [each.name for each in sources])
-    return figure
-
-
-def curves(found: Findings) -> Figure | None:
-    panels = {
-        "Accuracy, all classes so far": lambda source: source.curves[..., 0],
-        "Accuracy, first task's classes": lambda source: source.curves[..., 1],
-    }
-    return _by_task(found, panels)
-
-
-def f_by_tasks(found: Findings) -> Figure | None:
-    return _by_task(found, {"F": f_by_task})
-
-
-def confusions(found: Findings) -> Figure | None:
-    matrices = {
-        each.name: each.confusions for each in _scored(found) if each.confusions is not None
-    }
-    if not matrices:
-        return None
-    widest = max(len(each) for each in matrices.values())
-    columns = 2 if widest <= MAX_NUMBERED_CLASSES and len(matrices) > 1 else 1
-    rows = math.ceil(len(matrices) / columns)
-    figure = drawing.column(0.3 + rows * 3.2 / columns)
-    grid = figure.subplots(rows, columns, squeeze=False).ravel()
-    for axes in grid[len(matrices) :]:
-        axes.remove()
-    for axes, (name, counts) in zip(grid, matrices.items(), strict=False):
-        shares = 100 * counts.to_numpy() / counts.to_numpy().sum(axis=1, keepdims=True).clip(min=1)
-        mesh = axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=100)
-        axes.set(title=drawing.label(name, 26), ylim=(len(shares), 0), xticks=[], yticks=[])
-        axes.tick_params(length=0)
-        axes.spines[:].set_visible(False)
-        if widest <= MAX_LABELLED_CLASSES:
-            answers, classes = (
-                [drawing.label(e, 12) for e in side] for side in (counts.columns, counts.index)
-            )
-            axes.set_xticks(np.arange(len(answers)) + 0.5, answers, rotation=90)
-            axes.set_yticks(np.arange(len(classes)) + 0.5, classes)
-            for (row, column), share in np.ndenumerate(shares):
-                ink = "white" if share > 60 else "black"
-                place = column + 0.5, row + 0.5
-                axes.text(
-                    *place, f"{share:.0f}", color=ink, ha="center", va="center", in_layout=False
-                )
-        else:
-            figure.colorbar(mesh)
-    figure.supxlabel("Answer (% of the row)")
-    figure.supylabel("True class")
-    return figure
 
 
 def recall(found: Findings) -> Figure | None:
@@ -154,7 +67,9 @@ def ablations(found: Findings) -> Figure | None:
             axes.axvline(each.chance.get(k, np.nan), color=drawing.GREY, linestyle="--")
             axes.set(xlim=(-0.08, 1.08), xticks=[0, 1], title=f"K = {k}")
         row[1].set_xlabel(f"Recall@K: {_recall_title(each)}")
-        _name_rows(row[0], [designer.name.removeprefix("designer-") for designer in each.points])
+        drawing.name_rows(
+            row[0], [designer.name.removeprefix("designer-") for designer in each.points]
+        )
     return figure
 
 
@@ -219,7 +134,7 @@ def discrepancy(found: Findings) -> Figure | None:
         heights = [height for height, each in rows.items() for _ in each]
         axes.plot([v for each in rows.values() for v in each], heights, linestyle="", **style)
     axes.set(xlabel="Discrepancy H (0 is full agreement)", xlim=(0, 1))
-    _name_rows(axes, names)
+    drawing.name_rows(axes, names)
     drawing.legend(figure, _measure_styles())
     return figure
 
@@ -241,49 +156,9 @@ def contrasts(found: Findings) -> Figure | None:
             axes.plot(estimate.value, height, **style)
     axes.axvline(0, color=drawing.GREY, linewidth=0.5)
     axes.set_xlabel("Difference")
-    _name_rows(axes, names, width=26, lines=3)
+    drawing.name_rows(axes, names, width=26, lines=3)
     drawing.legend(figure, _measure_styles())
     return figure
-
-
-FIGURES: dict[str, Callable[[Findings], Figure | None]] = {
-    "effectiveness": effectiveness,
-    "curves": curves,
-    "f-by-tasks": f_by_tasks,
-    "confusions": confusions,
-    "recall": recall,
-    "ablations": ablations,
-    "agreement": agreement,
-    "discrepancy": discrepancy,
-    "contrasts": contrasts,
-}
-
-
-def _by_task(found: Findings, panels: dict[str, Callable[[Any], Floats]]) -> Figure | None:
-    """Each source's mean over its curricula, with their range."""
-    if not (sources := _scored(found)):
-        return None
-    figure = drawing.column(0.5 + 1.55 * len(panels) + 0.07 * len(sources))
-    grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
-    styles = {each.name: drawing.style(number) for number, each in enumerate(sources)}
-    shifts = 0.4 * ((np.arange(len(sources)) + 0.5) / len(sources) - 0.5)
-    for axes, (title, values_of) in zip(grid, panels.items(), strict=True):
-        for source, shift in zip(sources, shifts, strict=True):
-            values, style = values_of(source), styles[source.name]
-            tasks = np.flatnonzero(~np.isnan(values).all(axis=0))
-            values, places = values[:, tasks], tasks + 1 + shift
-            ends = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
-            axes.vlines(places, *ends, style["color"], linewidth=0.6)
-            axes.plot(places, np.nanmean(values, axis=0), **style)
-        axes.set(ylabel=title, ylim=(0, None if title == "F" else 1.03))
-    grid[-1].set_xlabel("Tasks learnt")
-    grid[-1].xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
-    drawing.legend(figure, styles)
-    return figure
-
-
-def _scored(found: Findings) -> list[Source]:
-    return [each for each in found.profiles if len(each.covered())]
 
 
 def _shown_recalls(found: Findings) -> list[Recalls]:
@@ -296,8 +171,3 @@ def _recall_title(recalls: Recalls) -> str:
 
 def _measure_styles() -> dict[str, dict[str, Any]]:
     return {f"By {MEASURES[m]}": style | {"linestyle": ""} for m, style in MEASURE_STYLES.items()}
-
-
-def _name_rows(axes: Axes, names: Sequence[str], width: int = 22, lines: int = 2) -> None:
-    axes.set_yticks(range(len(names)), [drawing.label(name, width, lines) for name in names])
-    axes.set_ylim(len(names) - 0.5, -0.5)

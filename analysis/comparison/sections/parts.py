@@ -1,0 +1,51 @@
+"""What a section is made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from analysis.stats.wording import number
+from experiments.paradigms.curriculum import curricula
+
+# Longer tables are folded, and the longest are left to their files.
+MAX_OPEN_ROWS, MAX_ROWS = 25, 200
+UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Pictured:
+    """A cell that shows a curriculum, with any thumbnails of its classes."""
+
+    tasks: curricula.Curriculum
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    file: str
+    # How many of the first columns hold names.
+    name_columns: int = 1
+    is_minor: bool = False
+
+    @property
+    def is_folded(self) -> bool:
+        return self.is_minor or len(self.rows) > MAX_OPEN_ROWS
+
+    @property
+    def is_too_long(self) -> bool:
+        return len(self.rows) > MAX_ROWS
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    paragraphs: Sequence[str]
+    # Each one's caption, by name. One that was not drawn is skipped.
+    figures: dict[str, str] = field(default_factory=dict)
+    tables: Sequence[Table] = ()
+
+
+def known(value: float | None, decimals: int = 2) -> str:
+    return UNKNOWN if value is None else number(value, decimals)

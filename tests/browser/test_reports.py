@@ -1,0 +1,25 @@
+"""A researcher uploads tables and reads the report, then plans a study."""
+
+from tests.support.reports import as_file, made_up
+
+ALL_DRAWN = "[...document.images].every(image => image.naturalWidth > 0) && document.images.length"
+
+
+def test_several_uploads_become_a_report_whose_figures_show(admin, fresh_server):
+    admin.goto(f"{fresh_server.url}/admin/analysis/report/add/")
+    uploads = [
+        {"name": f"{number}.csv", "mimeType": "text/csv", "buffer": as_file(table)}
+        for number, table in enumerate(made_up())
+    ]
+    admin.get_by_label("Other tables").set_input_files(uploads)
+    admin.get_by_role("button", name="Compare rankings").click()
+    admin.get_by_role("link", name="Open the report").click(timeout=120_000)
+    admin.get_by_text("People agree with").wait_for()
+    assert admin.wait_for_function(f"() => {ALL_DRAWN}").json_value() == 6
+
+
+def test_the_untouched_form_plans_the_papers_study(admin, fresh_server):
+    admin.goto(f"{fresh_server.url}/admin/analysis/studyplan/add/")
+    admin.get_by_role("button", name="Plan a study").click()
+    admin.get_by_role("row", name="all 60 curricula").wait_for(timeout=120_000)
+    assert admin.locator("img.column").evaluate("image => image.decode().then(() => image.width)")
