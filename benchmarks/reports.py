@@ -4,7 +4,10 @@ Run it on an idle machine: .venv/bin/python -m benchmarks.reports [--home DEMO_H
 """
 
 import argparse
+import contextlib
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -33,6 +36,19 @@ def write_tables(folder: Path, catalogue: Catalogue, people: int, seeds: int) ->
     pd.concat(results).to_csv(folder / "results.csv", index=False)
     observers.designer(catalogue, effects).to_csv(folder / "scores.csv", index=False)
     return [folder / "results.csv", folder / "scores.csv"]
+
+
+def multiply_participants(home: Path, times: int) -> None:
+    """Simulating ten times as many would take a quarter of an hour."""
+    with contextlib.closing(sqlite3.connect(home / "psychlab.sqlite3")) as database:
+        for table in ("participation", "storedplan", "trial", "event"):
+            rows = pd.read_sql(f"SELECT * FROM experiments_{table}", database)
+            numbered = rows.columns.intersection(["id", "number", "participation_id"])
+            secret = rows.columns.intersection(["token", "browser_hash"])
+            for _ in range(times - 1):
+                rows[numbered] += 10**6
+                rows[secret] += "x"
+                rows.to_sql(f"experiments_{table}", database, if_exists="append", index=False)
 
 
 def measure(label: str, arguments: list[str | Path], home: Path, output: Path) -> None:
@@ -69,5 +85,8 @@ if __name__ == "__main__":
             tables = write_tables(folder, catalogue, 242 * times, 3 * times)
             measure(label, [*tables], folder / "home", folder / "report")
         if home:
+            copy = Path(shutil.copytree(home, folder / "demo"))
             arguments = ["--study", "nod-simulated", "--include", "simulated", "--simulation", "1"]
-            measure("nod-simulated and its four learners", [*arguments], home, folder / "report")
+            measure("nod-simulated and its four learners", [*arguments], copy, folder / "report")
+            multiply_participants(copy, 10)
+            measure("The same, with ten of each participant", [*arguments], copy, folder / "report")

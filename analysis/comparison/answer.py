@@ -64,8 +64,10 @@ def _verdict(found: Findings, people: Source) -> list[str]:
     if tested := [each for each in pairs["alpha"] if each.rho.p_corrected is not None]:
         closest = max(tested, key=lambda each: each.rho.value)
         nearest = f"On final accuracy (α) the closest machine is {_named([closest])}."
-        if (found.profiles[people].reliability_of("alpha") or 0) < LEAST_RELIABILITY:
-            return [f"{cannot}: the participants' ranking is not shown to be reliable.", nearest]
+        reliability = found.profiles[people].reliability_of("alpha")
+        if reliability is None or reliability < LEAST_RELIABILITY:
+            fault = "of unknown reliability" if reliability is None else "too noisy"
+            return [f"{cannot}: the participants' ranking is {fault}.", nearest]
         return [
             f"No agreement beyond chance was found between {who} and any machine on which order is "
             "best, which does not show that there is none.",

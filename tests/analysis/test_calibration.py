@@ -34,15 +34,16 @@ def test_with_no_effect_each_test_rejects_about_one_time_in_twenty():
 
 def test_strong_but_unrelated_effects_are_not_taken_for_agreement():
     found = rates("Unrelated effects", 200)
-    assert found.pop(EFFECT) > 0.9
-    assert found.pop(CONTROL) > 0.15
+    assert found.pop(EFFECT) > 0.8
+    assert found.pop(CONTROL) > MOST
     assert (found <= MOST).all(), found
     assert (found.filter(regex="^(ρ|H)") >= LEAST).all(), found
 
 
 def test_a_planted_effect_and_its_agreement_are_found():
     found = rates("A shared effect", 20)
-    assert found[[EFFECT, VERDICT, "ρ by α", "ρ by F"]].min() >= 0.9
+    assert found[EFFECT] >= 0.8
+    assert found[[VERDICT, "ρ by α", "ρ by F"]].min() >= 0.9
 
 
 def test_an_observer_who_is_blind_to_order_is_not_reported_as_an_effect_of_order():

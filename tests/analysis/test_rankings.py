@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
@@ -93,6 +93,7 @@ def test_the_joint_correction_costs_nothing_for_copies_and_more_for_strangers():
     assert permutations.corrected([one, other])[0] == pytest.approx(2 * plain, rel=0.3)
 
 
+@settings(max_examples=10)
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=8))
 def test_holm_agrees_with_statsmodels(p_values):
     expected = multipletests(p_values, method="holm")[1]

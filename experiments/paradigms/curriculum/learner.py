@@ -15,7 +15,7 @@ from experiments.paradigms.plans import Plan, PlannedTrial
 
 LAPSE_RATE = 0.02
 # The first class fades this many times as fast as the middle one, and the last as slowly.
-FRAGILITY_RATIO = 5
+FRAGILITY_RATIO = 10
 
 
 def behave(plan: Plan, rng: Generator) -> Iterator[Record]:
@@ -40,7 +40,7 @@ class Learner:
         self._rng = rng
         self._learning_time_ms = rng.lognormal(math.log(14_000), 0.35)
         fragilities = FRAGILITY_RATIO ** np.linspace(1, -1, len(classes))
-        self._retention = dict(zip(classes, rng.beta(17, 3) ** fragilities, strict=True))
+        self._retention = dict(zip(classes, rng.beta(51, 9) ** fragilities, strict=True))
         self._median_rt_ms = rng.lognormal(math.log(900), 0.2)
         # The chance of recognising each class. Otherwise the learner guesses.
         self._strength: dict[str, float] = {}
