@@ -23,16 +23,19 @@ class Block:
         state: Tensor,
         steps: Indices,
         was_taught: Tensor,
-        earlier: Sequence[Task],
+        earlier: Sequence[Sequence[Task]],
         task: Task,
         *,
         is_last: bool,
     ) -> None:
-        """`steps`, which rise, are each node's so far. `earlier` are the first node's tasks."""
+        """`steps`, which rise, are each node's so far.
+
+        The nodes fall into equal parts, and `earlier` has the tasks of each part's first node.
+        """
         self.weights, momentum, variance, *self.kept = state
         # (nodes, outputs): 1 for the classes of earlier tasks.
         self.was_taught = was_taught
-        self.earlier_task_count, self.is_last = len(earlier), is_last
+        self.earlier_task_count, self.is_last = len(earlier[0]), is_last
         self._examples, self._earlier, self._task = examples, earlier, task
         self._source, self._gradient = examples.source, torch.empty_like(self.weights)
         self._has_relu = self._source.head == "paper"
@@ -64,31 +67,44 @@ class Block:
         return self._examples.lesson(self._task)
 
     def batches_with_replay(self, share: float) -> Iterator[Batch]:
-        if not self._earlier:
+        if not self.earlier_task_count:
             yield from self.batches()
             return
         examples, task = self._examples, self._task
-        buffer = examples.draws.buffer(self._earlier, share)
+        buffers = [examples.draws.buffer(each, share) for each in self._earlier]
         for epoch in range(self._source.epochs):
-            drawn = examples.draws.replayed(buffer, task, epoch)
+            drawn = np.stack([examples.draws.replayed(each, task, epoch) for each in buffers])
             yield from examples.lesson_with(drawn, task, epoch)
 
     def outputs(self, batch: Batch, weights: Tensor | None = None) -> Tensor:
         """(nodes, outputs, examples)"""
         flat = self._flat_weights if weights is None else weights.flatten(0, 1)
-        outputs = flat.mm(batch.columns).view(-1, *batch.targets.shape)
+        if batch.columns.ndim == 2:
+            outputs = flat.mm(batch.columns).view(-1, *batch.targets.shape)
+        else:
+            outputs = self._by_part(flat).bmm(batch.columns).view(-1, *batch.targets.shape[1:])
         return outputs.relu_() if self._has_relu else outputs
 
     def errors(self, batch: Batch, outputs: Tensor) -> Tensor:
         """The gradient of each example's cross-entropy with respect to the outputs."""
-        return outputs.softmax(1).sub_(batch.targets)
+        errors = outputs.softmax(1)
+        if batch.targets.ndim == 2:
+            return errors.sub_(batch.targets)
+        self._by_part(errors).sub_(batch.targets[:, None])
+        return errors
 
     def backward(self, batch: Batch, outputs: Tensor, errors: Tensor) -> Tensor:
         """The gradient of the batch's mean loss. The next call overwrites it."""
         if self._has_relu:
             errors *= outputs.sign()
         count = errors.shape[2]
-        self._flat_gradient.addmm_(errors.view(-1, count), batch.inputs, beta=0, alpha=1 / count)
+        flat, gradient = errors.view(-1, count), self._flat_gradient
+        if batch.inputs.ndim == 2:
+            gradient.addmm_(flat, batch.inputs, beta=0, alpha=1 / count)
+        else:
+            self._by_part(gradient).baddbmm_(
+                self._by_part(flat), batch.inputs, beta=0, alpha=1 / count
+            )
         return self._gradient
 
     def gradient(self, batch: Batch) -> Tensor:
@@ -114,3 +130,6 @@ class Block:
             ranked = outputs.eq_(outputs.amax(1, keepdim=True)).mul_(priorities)
             counts += ranked.eq_(ranked.amax(1, keepdim=True)).sum(2)
         return counts
+
+    def _by_part(self, array: Tensor) -> Tensor:
+        return array.view(len(self._earlier), -1, *array.shape[1:])

@@ -3,7 +3,8 @@
 So curricula that share a prefix share its training, and any device or worker draws the same.
 """
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from .data import Data, Vectors
 from .orders import Indices, Task
 
 PAPER_OUTPUTS = 10
+KEPT_ORDERS = 128
 
 
 def output_count(head: str, class_count: int) -> int:
@@ -32,7 +34,12 @@ class Draws:
         bound, shape = self.data.width**-0.5, (outputs, self.data.width + 1)
         return self._stream("weights").uniform(-bound, bound, shape).astype(np.float32)
 
-    def order(self, task: Task) -> Indices:
+    @functools.cached_property
+    def order(self) -> Callable[[Task], Indices]:
+        """A task's examples, shuffled. Every replay buffer asks again for each earlier task's."""
+        return functools.lru_cache(KEPT_ORDERS)(self._shuffled)
+
+    def _shuffled(self, task: Task) -> Indices:
         bounds = np.cumsum([0, *map(len, self.data.train)])
         members = np.concatenate([np.arange(bounds[each], bounds[each + 1]) for each in task])
         return self._stream("order", *task).permutation(members)

@@ -6,6 +6,7 @@ through it. The walk is depth first over slices of nodes, which bounds its memor
 
 import contextlib
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ CPU_MEMORY_BYTES = 2 * 1024**3
 GPU_MEMORY_SHARE = 0.4
 # A processor is fastest on blocks that stay in its cache.
 CPU_BLOCK_WEIGHTS = 128 * 520
+# A GPU waits for Python unless heads with different earlier tasks train together too.
+STACKING_DEVICES = ("cuda",)
 # Beyond this they only wait for Python's lock.
 MAX_THREADS = 8
 
@@ -110,6 +113,9 @@ class _Walk:
         self.block_nodes = max(engine.memory_bytes // 4 // working_bytes, 1)
         if self.device.type == "cpu":
             self.block_nodes = min(self.block_nodes, math.ceil(CPU_BLOCK_WEIGHTS / outputs / width))
+        # Each part of a block has its own lesson, which replay doubles.
+        lesson_bytes = 2 * 4 * int(sizes.max()) * (width + outputs)
+        self.block_parts = max(engine.memory_bytes // 8 // thread_count // lesson_bytes, 1)
 
     def run(self) -> Accuracies:
         state = torch.zeros(self.array_count, 1, self.examples.outputs, self.examples.width)
@@ -150,15 +156,18 @@ class _Walk:
             for block in np.array_split(group, math.ceil(len(group) / self.block_nodes))
         ]
 
-        if self.device.type == "cpu" and len(blocks) % 2 and len(blocks[-1]) > 1:
+        if self.source.learner.reads_earlier_tasks and self.device.type in STACKING_DEVICES:
+            blocks = self._stacked(blocks, tasks, steps)
+        elif self.device.type == "cpu" and len(blocks) % 2 and len(blocks[-1]) > 1:
             # An odd one out would leave a core idle.
             blocks[-1:] = np.array_split(blocks[-1], 2)
 
         @torch.inference_mode()
-        def train(places: Indices) -> tuple[int, Indices]:
+        def train(block: Indices) -> tuple[int, Indices]:
+            places = block.ravel()
             own = self._tensor(np.searchsorted(parents.rows, rows[places], side="right") - 1)
             trained = parents.state.index_select(1, own)
-            answers = self._train_block(trained, rows[places], steps[places], depth)
+            answers = self._train_block(trained, rows[np.atleast_2d(block)], steps[places], depth)
             if state is not None:
                 state.index_copy_(1, self._tensor(places), trained)
             return len(places), answers
@@ -169,10 +178,26 @@ class _Walk:
             self.done += count
             self.report(self.done, self.total)
 
-    def _train_block(self, state: Tensor, rows: Indices, steps: Indices, depth: int) -> Indices:
-        """Returns the answers of all its nodes together, as (classes, outputs)."""
+    def _stacked(self, blocks: list[Indices], tasks: Indices, steps: Indices) -> list[Indices]:
+        """Blocks of one task and size become the parts of larger ones, as (parts, nodes)."""
+        alike = defaultdict(list)
+        for block in sorted(blocks, key=lambda each: steps[each[0]]):
+            alike[tasks[block[0]], len(block)].append(block)
+        return [
+            stack
+            for (_, size), parts in alike.items()
+            for stack in np.array_split(
+                np.stack(parts),
+                math.ceil(len(parts) / min(self.block_parts, self.block_nodes // size)),
+            )
+        ]
+
+    def _train_block(self, state: Tensor, parts: Indices, steps: Indices, depth: int) -> Indices:
+        """`parts` has its nodes' rows. Returns all their answers, as (classes, outputs)."""
+        rows, tasks = parts.ravel(), self.orders.tasks
         prefixes = self.orders.rows[rows, : depth + 1]
-        *earlier, task = (self.orders.tasks[place] for place in prefixes[0])
+        earlier = [[tasks[place] for place in each] for each in prefixes[:: parts.shape[1], :-1]]
+        task = tasks[prefixes[0, -1]]
         was_taught = self.members[prefixes[:, :-1]].any(axis=1)
         is_last = depth == self.orders.task_count - 1
         taught = self._tensor(was_taught.astype(np.float32))

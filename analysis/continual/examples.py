@@ -17,6 +17,8 @@ ROW_MULTIPLE = 8
 
 
 class Batch(NamedTuple):
+    """Where a block's parts replay different examples, each array starts with an axis of parts."""
+
     # (examples, width)
     inputs: Tensor
     # The same memory, transposed. Batches that are kept are stored this way, which is faster.
@@ -60,12 +62,18 @@ class Examples:
         return self._lessons.setdefault(key, batches)
 
     def lesson_with(self, replayed: Indices, task: Task, epoch: int) -> list[Batch]:
-        """Each of the task's examples is followed by one of these."""
-        examples = np.column_stack([self.draws.order(task), replayed]).ravel()
-        inputs = self._inputs(examples, task, "", epoch)
+        """Each of the task's examples is followed by one of these, which are (parts, examples)."""
+        examples = np.stack(np.broadcast_arrays(self.draws.order(task), replayed), -1).ravel()
+        inputs = self._inputs(examples, task, "", epoch).view(len(replayed), -1, self.width)
         for start, dropout in enumerate(("learner", "replay")):
-            self._drop(inputs[start::2], task, dropout, epoch)
-        return self._batches(inputs, examples, 2 * self.source.batch_size)
+            self._drop(inputs[:, start::2], task, dropout, epoch)
+        size = 2 * self.source.batch_size
+        if len(replayed) == 1:
+            return self._batches(inputs[0], examples, size)
+        labels = torch.from_numpy(self._labels[examples]).to(self.device)
+        targets = self._one_hot[labels].view(len(replayed), -1, self.outputs).mT
+        parts = inputs.split(size, 1), inputs.mT.split(size, 2), targets.split(size, 2)
+        return list(map(Batch, *parts))
 
     def _inputs(self, examples: Indices, task: Task, dropout: str, epoch: int) -> Tensor:
         places = torch.from_numpy(examples).to(self.device)
@@ -78,7 +86,7 @@ class Examples:
     def _drop(self, inputs: Tensor, task: Task, dropout: str, epoch: int) -> None:
         if dropout and self.source.head == "paper":
             kept = torch.from_numpy(self.draws.kept_features(dropout, task, epoch))
-            inputs[:, : self._features] *= kept.to(self.device) * 2
+            inputs[..., : self._features] *= kept.to(self.device) * 2
 
     def _batches(
         self, inputs: Tensor, examples: Indices, size: int, is_kept: bool = False

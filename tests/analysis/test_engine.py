@@ -67,6 +67,18 @@ def test_a_curriculum_scores_the_same_in_any_company_and_any_memory(learner, dev
     assert sweep(source, device=device, memory_bytes=1) == pytest.approx(whole, abs=TOLERANCE)
 
 
+@pytest.mark.parametrize("head", sources.HEADS)
+def test_replay_scores_the_same_when_its_blocks_are_stacked_as_on_a_gpu(head, monkeypatch):
+    source, orders = source_of("replay", head=head, epochs=2), (SINGLES, UNEVEN)
+    apart, reports = [sweep(source, each) for each in orders], []
+    monkeypatch.setattr("analysis.continual.engine.STACKING_DEVICES", ("cpu",))
+    for each, expected in zip(orders, apart, strict=True):
+        assert sweep(source, each) == pytest.approx(expected, abs=TOLERANCE)
+    Engine(DATA, source, device="cpu").sweep(SINGLES, lambda *each: reports.append(each))
+    # One block for each task at each depth, where there were 32.
+    assert len(reports) == 4 * 4
+
+
 def test_a_seed_repeats_exactly_on_any_number_of_cores_and_another_differs():
     source, threads = source_of("replay"), torch.get_num_threads()
     found = sweep(source)
