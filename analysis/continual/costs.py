@@ -34,7 +34,7 @@ class Speed(NamedTuple):
 
 # benchmarks/curricula.py prints these estimates beside the real times.
 CPU = Speed("2 processor cores", 7e10, 7e8, 8e-5)
-# Not measured: what the memory bandwidth of a data-centre GPU would allow.
+# For benchmarks/ten_classes.py these estimates are 1.5 to 2 times what an H200 takes.
 GPU = Speed("a GPU", 2e13, 4e10, 8e-5)
 NODE_S, ROW_S, PART_S = 1e-5, 3e-6, 0.2
 
