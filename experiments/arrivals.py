@@ -5,17 +5,21 @@ import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.core import signing
 from django.db.models import Q
-from django.utils.crypto import salted_hmac
+from django.utils.crypto import constant_time_compare, salted_hmac
 
 from . import recruiters
-from .models import Participation, RecruiterIdentity, Recruitment, Study
+from .models import Participation, RecruiterIdentity, Recruitment, Study, Ticket
 from .refusals import Refusal
 
 KEY_LIFETIME = timedelta(days=7)
 KEY_SALT = "experiments.arrivals.key"
+# In a link, our own word that the recruiter has vouched for it.
+PASS_PARAMETER = "pass"
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Arrival:
     key: str = ""
     # Makes a simulation repeatable.
     seed: int | None = None
+    ticket: Ticket | None = None
 
     def browser_hash(self, browser_key: str) -> str:
         return hashlib.sha256(f"{self.study.pk} {self.key} {browser_key}".encode()).hexdigest()
@@ -34,8 +39,19 @@ class Arrival:
     def person_hash(self) -> str:
         assert self.recruitment
         assert self.identity
-        person = f"{self.recruitment.recruiter} {self.identity.person_id}"
-        return salted_hmac("experiments.arrivals.person", person, algorithm="sha256").hexdigest()
+        return hash_person(self.recruitment.recruiter, self.identity.person_id)
+
+    def pass_code(self) -> str:
+        """A recruiter's own signature expires too soon to outlast the consent page."""
+        assert self.recruitment
+        assert self.identity
+        visit = f"{self.recruitment.pk} {self.identity.person_id} {self.identity.submission_id}"
+        return salted_hmac("experiments.arrivals.pass", visit, algorithm="sha256").hexdigest()[:32]
+
+
+def hash_person(recruiter: str, person_id: str) -> str:
+    person = f"{recruiter} {person_id}"
+    return salted_hmac("experiments.arrivals.person", person, algorithm="sha256").hexdigest()
 
 
 def sign_key(study: Study, mode: str, seed: int | None = None) -> str:
@@ -58,13 +74,21 @@ def read(study: Study, recruitment_name: str | None, parameters: Mapping[str, st
     recruitment = study.recruitments.filter(name=recruitment_name).first()
     if recruitment is None:
         raise Refusal("unknown_study", "There is no study at this address.", 404)
+    kind = recruitment.kind
     try:
-        identity = recruiters.load(recruitment.recruiter).identify(parameters)
+        identity = kind.identify(recruitment.typed_settings(), parameters)
+        arrival = Arrival(study, recruitment, identity)
+        _check_with_recruiter(arrival, parameters)
     except recruiters.JustLooking:
         raise Refusal("recruiter_preview", "The task has not been accepted yet.") from None
     except recruiters.MissingIdentity as error:
         raise Refusal("missing_id", str(error), 400) from error
-    return Arrival(study, recruitment, identity)
+    if identity and kind.uses_tickets:
+        ticket = recruitment.tickets.filter(code=identity.person_id, is_cancelled=False).first()
+        if ticket is None:
+            raise Refusal("missing_id", "There is no such ticket, or it was cancelled.", 400)
+        return replace(arrival, ticket=ticket)
+    return arrival
 
 
 def earlier_participation(arrival: Arrival, browser_key: str) -> Participation | None:
@@ -73,18 +97,31 @@ def earlier_participation(arrival: Arrival, browser_key: str) -> Participation |
     known = _known_identity(arrival)
     if known is None:
         return None
+    assert arrival.recruitment
+    is_under_way = known.participation.status == Participation.Status.IN_PROGRESS
+    reopens = arrival.recruitment.kind.id_reopens
+    if reopens != "always" and known.browser_hash != arrival.browser_hash(browser_key):
+        if reopens == "never" or not is_under_way:
+            raise Refusal("id_in_use", "This link has been used in another browser.")
+        known.browser_hash = arrival.browser_hash(browser_key)
+        known.save(update_fields=["browser_hash"])
     if known.submission_id != arrival.identity.submission_id:
         # Handing back a second submission for the same work could get it paid twice.
-        if known.participation.status != Participation.Status.IN_PROGRESS:
+        if not is_under_way:
             raise Refusal("already_took_part", "This person has already taken part.")
         known.submission_id = arrival.identity.submission_id
         known.is_sandbox = arrival.identity.is_sandbox
         known.save(update_fields=["submission_id", "is_sandbox"])
+        # The new submission needs its own recruitment's completion code.
+        same = Participation.objects.filter(pk=known.participation_id)
+        same.update(recruitment=arrival.recruitment, left_recruiter=False)
     return known.participation
 
 
 def took_part_in(studies: Iterable[Study], arrival: Arrival, browser_key: str) -> bool:
     """By their recruiter's id, or by their browser where they came without one."""
+    if arrival.ticket and arrival.ticket.station_id:
+        return False
     for study in studies:
         there = replace(arrival, study=study)
         if study.participations.filter(browser_hash=there.browser_hash(browser_key)).exists() or (
@@ -92,6 +129,18 @@ def took_part_in(studies: Iterable[Study], arrival: Arrival, browser_key: str) -
         ):
             return True
     return False
+
+
+def _check_with_recruiter(arrival: Arrival, parameters: Mapping[str, str]) -> None:
+    recruitment, identity = arrival.recruitment, arrival.identity
+    if not (recruitment and identity and recruitment.kind.vouch):
+        return
+    if constant_time_compare(parameters.get(PASS_PARAMETER, ""), arrival.pass_code()):
+        return
+    known = _known_identity(arrival)
+    if not (known and known.submission_id == identity.submission_id):
+        host = urlsplit(settings.PUBLIC_URL).hostname or "localhost"
+        recruitment.kind.vouch(recruitment.typed_settings(), identity, parameters, host)
 
 
 def _known_identity(arrival: Arrival) -> RecruiterIdentity | None:

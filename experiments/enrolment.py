@@ -13,11 +13,11 @@ from django.utils.crypto import get_random_string
 
 from . import arrivals, designs, places, preparing
 from .arrivals import Arrival
-from .models import Design, Participation, RecruiterIdentity, StoredPlan, Study
+from .models import Design, Participation, RecruiterIdentity, StoredPlan, Study, Ticket
+from .models.recruitments import CODE_ALPHABET
+from .payments import budget, claims
 from .refusals import Refusal
 
-# No letters or digits that are easily taken for each other.
-CODE_ALPHABET = "ACDEFHJKMNPRTUVWXY34679"
 # Small enough for R and JavaScript to hold exactly.
 SEED_BITS = 48
 
@@ -32,6 +32,11 @@ def open_conditions(arrival: Arrival, browser_key: str, design: Design) -> list[
             raise Refusal("missing_id", "The study takes people only through a recruitment.", 400)
         if arrivals.took_part_in(study.sister_studies.all(), arrival, browser_key):
             raise Refusal("took_related_study", "This person has begun a related study.")
+        # A listing's places were all reserved when it was published.
+        is_listed = arrival.recruitment and arrival.recruitment.published
+        most_cents = 0 if is_listed else claims.terms_for(study, arrival.recruitment).most_cents
+        if most_cents and budget.position(study).free < most_cents:
+            raise Refusal("study_full", "The study's budget has no room for another participant.")
     if not design.is_ready:
         raise Refusal("not_open", "The study's material is not ready yet.")
     if conditions := places.least_filled(study, design.conditions, arrival.mode):
@@ -81,8 +86,13 @@ def enrol(
                 participation=participation,
                 study=study,
                 person_hash=arrival.person_hash(),
+                browser_hash=arrival.browser_hash(browser_key),
                 **dataclasses.asdict(arrival.identity),
             )
+        if arrival.ticket:
+            Ticket.objects.filter(pk=arrival.ticket.pk).update(participation=participation)
+        if arrival.mode == Participation.Mode.LIVE:
+            claims.open_for(participation)
     return participation
 
 

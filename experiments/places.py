@@ -10,11 +10,12 @@ from .models import Design, Participation, Study
 
 Status = Participation.Status
 INCLUDED = Q(exclusion_reason="")
-USABLE = INCLUDED & Q(status=Status.FINISHED)
+HOLDING = INCLUDED & Q(left_recruiter=False)
+USABLE = HOLDING & Q(status=Status.FINISHED)
 
 
 def _reserved() -> Q:
-    return INCLUDED & Q(status=Status.IN_PROGRESS, reserved_until__gt=timezone.now())
+    return HOLDING & Q(status=Status.IN_PROGRESS, reserved_until__gt=timezone.now())
 
 
 def least_filled(study: Study, conditions: list[str], mode: str) -> list[str]:
@@ -25,6 +26,14 @@ def least_filled(study: Study, conditions: list[str], mode: str) -> list[str]:
     if mode == Participation.Mode.LIVE and fewest >= study.places_per_condition:
         return []
     return [condition for condition in conditions if taken.get(condition, 0) == fewest]
+
+
+def wanted_count(study: Study) -> int:
+    """How many more usable finishers the study needs."""
+    finishers = study.participations.filter(USABLE, mode=Participation.Mode.LIVE)
+    counts = dict(finishers.values_list("condition").annotate(Count("pk")))
+    conditions = study.current_design().conditions
+    return sum(max(study.places_per_condition - counts.get(name, 0), 0) for name in conditions)
 
 
 def turn(study: Study, design: Design, condition: str, mode: str) -> int:

@@ -7,8 +7,9 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from . import recruiters
-from .models import Participation
+from . import departures, recruiters
+from .models import Claim, Participation
+from .payments import claims
 
 Status = Participation.Status
 
@@ -95,6 +96,8 @@ def apply_break_limit(participation: Participation) -> None:
 @transaction.atomic
 def finish(participation: Participation, *, accept_incomplete: bool) -> Outcome:
     """Ends the run if everything has arrived. If not, names what is missing."""
+    # Money changes under the study's lock, which is always taken before a participant's.
+    participation.study.lock()
     participation.lock()
     apply_break_limit(participation)
     plan = participation.plan
@@ -115,6 +118,9 @@ def finish(participation: Participation, *, accept_incomplete: bool) -> Outcome:
     if status != participation.status:
         participation.status, participation.finished_at = status, timezone.now()
         participation.save(update_fields=["status", "finished_at"])
+        claim = Claim.objects.filter(participation=participation).first()
+        if claim and status == Status.FINISHED:
+            claims.record_finish(claim)
 
     outcome = Outcome(
         status=Status(status), missing_trials=missing_trials, missing_questions=missing_questions
@@ -122,17 +128,11 @@ def finish(participation: Participation, *, accept_incomplete: bool) -> Outcome:
     if status != Status.IN_PROGRESS:
         is_finished = status == Status.FINISHED
         outcome.code = participation.completion_code if is_finished else participation.claim_code
-        if status in (Status.FINISHED, Status.INCOMPLETE):
-            outcome.hand_back = _hand_back(participation, outcome.code)
+        outcome.hand_back = back = departures.after_run(participation, outcome.code)
+        # Whoever was cut short needs our code, by which the researcher finds them.
+        if back and back.code and status in (Status.FINISHED, Status.SCREENED_OUT):
+            outcome.code = back.code
     return outcome
-
-
-def _hand_back(participation: Participation, code: str) -> recruiters.HandBack | None:
-    known = getattr(participation, "identity", None)
-    if known is None or participation.recruitment is None:
-        return None
-    identity = recruiters.Identity(known.person_id, known.submission_id, known.is_sandbox)
-    return recruiters.load(participation.recruitment.recruiter).hand_back(identity, code)
 
 
 def _longest_break(participation: Participation) -> timedelta:

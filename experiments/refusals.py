@@ -4,3 +4,7 @@ class Refusal(Exception):
     def __init__(self, code: str, detail: str, status: int = 409) -> None:
         super().__init__(detail)
         self.code, self.detail, self.status = code, detail, status
+
+
+class Objection(Exception):
+    """Why a researcher's request cannot be carried out. Nothing has been changed."""

@@ -6,6 +6,7 @@ from .api import views as api
 urlpatterns = [
     path("s/<slug:slug>/", views.study, name="study"),
     path("s/<slug:slug>/<slug:recruitment>/", views.study, name="study"),
+    path("station/<slug:key>/", views.station, name="station"),
     path("api/studies/<slug:study>/arrivals/", api.Arrivals.as_view()),
     path("api/studies/<slug:study>/enrolments/", api.Enrolments.as_view()),
     path("api/participation/windows/", api.Windows.as_view()),

@@ -1,13 +1,16 @@
 """The participant's page. Loading it never takes a place."""
 
+from urllib.parse import urlencode
+
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.clickjacking import xframe_options_exempt
-from django.views.decorators.http import require_safe
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods, require_safe
 
-from . import arrivals
-from .models import Participation
+from . import arrivals, tickets
+from .models import Participation, Station
 from .refusals import Refusal
 
 
@@ -23,8 +26,16 @@ def study(request: HttpRequest, slug: str, recruitment: str | None = None) -> Ht
         arrival = arrivals.read(found, recruitment, request.GET.dict())
     except Refusal as refusal:
         context = {"texts": texts, "notice": texts.get(refusal.code), "detail": refusal.detail}
+        if refusal.code == "missing_id" and recruitment:
+            context["typed_parameter"] = found.recruitments.get(
+                name=recruitment
+            ).kind.typed_parameter
         status = 200 if refusal.code == "recruiter_preview" else refusal.status
         return render(request, "experiments/notice.html", context, status=status)
+    if arrival.recruitment and arrival.recruitment.kind.vouch:
+        query = {**request.GET.dict(), arrivals.PASS_PARAMETER: arrival.pass_code()}
+        if query != request.GET.dict():
+            return redirect(f"{request.path}?{urlencode(query)}")
     response = render(
         request,
         "experiments/study.html",
@@ -38,3 +49,22 @@ def study(request: HttpRequest, slug: str, recruitment: str | None = None) -> Ht
     # With Django's opener policy this isolates the page, and browsers then give it a finer clock.
     response["Cross-Origin-Embedder-Policy"] = "require-corp"
     return response
+
+
+# The key in the address is the only authority here, and no cookie.
+@csrf_exempt
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def station(request: HttpRequest, key: str) -> HttpResponse:
+    found = Station.objects.filter(key=key, is_retired=False).first()
+    if found is None:
+        context = {"detail": "There is no such station, or it has been retired."}
+        return render(request, "experiments/notice.html", context, status=404)
+    if request.method == "POST":
+        return redirect(tickets.next_at(found).link)
+    texts = found.recruitment.study.current_design().html_texts()
+    return render(
+        request,
+        "experiments/station.html",
+        {"station": found, "texts": texts, "interrupted": tickets.interrupted_at(found)},
+    )

@@ -6,7 +6,7 @@ Every change to such a family locks the whole job's row first, so parts cannot r
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from celery import current_app
@@ -16,7 +16,7 @@ from django.db import transaction
 from django.db.models import F, Q, Sum
 from django.utils import timezone
 
-from .models import Job
+from .models import Job, is_due
 
 MAX_LOST_WORKERS = 3
 State = Job.State
@@ -49,8 +49,25 @@ def retry(job: Job) -> bool:
     with _locked(job) as current:
         if current.state not in (State.FAILED, State.CANCELLED):
             return False
-        _move(job, State.QUEUED, error="", traceback="", cancel_requested=False, lost_workers=0)
+        _move(
+            job,
+            State.QUEUED,
+            error="",
+            traceback="",
+            cancel_requested=False,
+            lost_workers=0,
+            due_at=None,
+        )
         return True
+
+
+def wake(job: Job) -> None:
+    """Have it run again soon, from the top, whatever it is doing now."""
+    with _locked(job) as current:
+        if current.state == State.RUNNING:
+            Job.objects.filter(pk=job.pk).update(due_at=timezone.now())
+        elif not retry(job):
+            _move(job, State.QUEUED, due_at=None)
 
 
 def cancel(job: Job) -> bool:
@@ -67,9 +84,9 @@ def cancel(job: Job) -> bool:
 
 def claim(job_id: int) -> Job | None:
     """Of all the workers who try, exactly one gets the job."""
-    queued = Job.objects.filter(pk=job_id, state=State.QUEUED)
+    queued = Job.objects.filter(is_due(), pk=job_id)
     with transaction.atomic():
-        changes = {"attempts": F("attempts") + 1, "heartbeat_at": timezone.now()}
+        changes = {"attempts": F("attempts") + 1, "heartbeat_at": timezone.now(), "due_at": None}
         return Job.objects.get(pk=job_id) if queued.update(state=State.RUNNING, **changes) else None
 
 
@@ -88,6 +105,8 @@ def conclude(job: Job, state: Job.State, **changes: Any) -> None:
     with _locked(job) as current:
         if not (current.state == State.RUNNING and current.attempts == job.attempts):
             return
+        if current.due_at and state in (State.DONE, State.QUEUED):
+            state, changes["due_at"] = State.QUEUED, None
         _move(current, state, **changes)
         if current.cancel_requested:
             cancel(current)
@@ -105,8 +124,10 @@ def sweep() -> None:
             error = f"Its worker died {MAX_LOST_WORKERS} times, perhaps for lack of memory."
             conclude(job, State.FAILED, error=error)
     if settings.REDIS_URL:
-        for job in silent.filter(state=State.QUEUED):
-            Job.objects.filter(pk=job.pk).update(heartbeat_at=timezone.now())
+        for job in silent.filter(is_due()):
+            Job.objects.filter(is_due(), pk=job.pk).update(
+                heartbeat_at=timezone.now(), due_at=job.due_at or job.heartbeat_at
+            )
             _deliver(job)
 
 
@@ -138,12 +159,12 @@ def _settle(job_id: int) -> None:
 def _move(job: Job, state: Job.State, **changes: Any) -> None:
     Job.objects.filter(pk=job.pk).update(state=state, heartbeat_at=timezone.now(), **changes)
     if state == State.QUEUED:
-        _deliver(job)
+        _deliver(job, changes.get("due_at"))
 
 
-def _deliver(job: Job) -> None:
+def _deliver(job: Job, due_at: datetime | None = None) -> None:
     def send() -> None:
-        current_app.send_task("jobs.tasks.run", [job.pk], queue=job.queue)
+        current_app.send_task("jobs.tasks.run", [job.pk], queue=job.queue, eta=due_at)
 
     if settings.REDIS_URL:
         # Robust: with Redis down the row is still there, and the sweep sends it later.

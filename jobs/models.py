@@ -1,6 +1,14 @@
+from datetime import timedelta
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
+
+OVERDUE_AFTER = timedelta(minutes=2)
+
+
+def is_due() -> models.Q:
+    return models.Q(state=Job.State.QUEUED) & ~models.Q(due_at__gt=timezone.now())
 
 
 class Job(models.Model):
@@ -26,6 +34,8 @@ class Job(models.Model):
     attempts = models.PositiveIntegerField(default=0)
     lost_workers = models.PositiveIntegerField(default=0)
     heartbeat_at = models.DateTimeField("last sign of life", default=timezone.now)
+    # A queued job waits until then. On a running one, it asks for another run.
+    due_at = models.DateTimeField(null=True, blank=True)
     progress_done = models.PositiveIntegerField(default=0)
     progress_total = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)
@@ -39,6 +49,12 @@ class Job(models.Model):
     @property
     def is_unfinished(self) -> bool:
         return self.state in self.UNFINISHED
+
+    @property
+    def is_overdue(self) -> bool:
+        """It has been ready for a while, and no worker has taken it."""
+        ready_at = self.due_at or self.heartbeat_at
+        return self.state == self.State.QUEUED and timezone.now() - ready_at > OVERDUE_AFTER
 
     @property
     def queue(self) -> str:

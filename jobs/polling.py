@@ -12,7 +12,7 @@ from django.db import DatabaseError, connection, connections
 from django.db.models import QuerySet
 
 from . import lifecycle, running
-from .models import Job
+from .models import Job, is_due
 
 POLL_INTERVAL_S = 0.5
 SHUTDOWN_GRACE_S = 5
@@ -27,7 +27,7 @@ def work(jobs: QuerySet[Job], shutdown: threading.Event) -> None:
     while not shutdown.is_set():
         try:
             lifecycle.sweep()
-            if job := jobs.filter(state=Job.State.QUEUED).order_by("pk").first():
+            if job := jobs.filter(is_due()).order_by("pk").first():
                 running.run(job.pk, shutdown)
                 continue
         except DatabaseError:

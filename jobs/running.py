@@ -3,10 +3,12 @@
 import contextlib
 import threading
 import traceback
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import DatabaseError, connection
+from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from . import lifecycle
@@ -26,6 +28,8 @@ class Attempt:
         self.job = job
         self.progress_done = job.progress_done
         self.awaits_parts = False
+        # Set by a job that repeats.
+        self.again_in_s: float | None = None
         self._shutdown = shutdown
         self._may_continue = True
 
@@ -70,17 +74,21 @@ def run(job_id: int, shutdown: threading.Event | None = None) -> None:
     attempt, ended = Attempt(job, shutdown), threading.Event()
     heart = threading.Thread(target=attempt.beat_until, args=[ended], daemon=True)
     heart.start()
-    state, failure = Job.State.QUEUED, {}
+    state = Job.State.QUEUED
+    changes: dict[str, Any] = {}
     try:
         with contextlib.suppress(Stopped):
             import_string(settings.JOB_KINDS[job.kind][0])(attempt, **job.arguments)
             state = Job.State.WAITING if attempt.awaits_parts else Job.State.DONE
+            if attempt.again_in_s is not None:
+                due_at = timezone.now() + timedelta(seconds=attempt.again_in_s)
+                state, changes = Job.State.QUEUED, {"due_at": due_at, "lost_workers": 0}
     except Exception as error:
         # Ctrl-C also reaches a job's child processes, and their death is no fault of the job.
         if not shutdown.is_set():
             state = Job.State.FAILED
-            failure = {"error": str(error) or repr(error), "traceback": traceback.format_exc()}
+            changes = {"error": str(error) or repr(error), "traceback": traceback.format_exc()}
     finally:
         ended.set()
         heart.join()
-        lifecycle.conclude(job, state, progress_done=attempt.progress_done, **failure)
+        lifecycle.conclude(job, state, progress_done=attempt.progress_done, **changes)

@@ -111,6 +111,7 @@ SPECTACULAR_SETTINGS = {"TITLE": "psychlab participant API", "VERSION": "1", "OA
 
 JOB_KINDS = {
     "render_set": ("stimuli.rendering.render_set", "default"),
+    "tend_recruitment": ("experiments.payments.tending.run", "default"),
     "render_chunk": ("stimuli.rendering.render_chunk", "render"),
     "import_upload": ("stimuli.uploads.import_upload", "render"),
     "extract_features": ("stimuli.features.extract", "gpu"),
@@ -131,4 +132,6 @@ LOGGING = {
     "disable_existing_loggers": False,
     "handlers": {"stderr": {"class": "logging.StreamHandler", "level": "ERROR"}},
     "root": {"handlers": ["stderr"]},
+    # At lower levels these write out addresses and headers, which hold recruiters' credentials.
+    "loggers": {name: {"level": "WARNING"} for name in ("botocore", "httpcore", "httpx")},
 }

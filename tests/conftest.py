@@ -9,7 +9,11 @@ from django.contrib.auth.models import Permission
 from hypothesis import settings as hypothesis_settings
 
 from stimuli.models import Stimulus, StimulusSet
+from tests.support.fakes.mturk import MTurk
+from tests.support.fakes.prolific import Prolific
+from tests.support.fakes.sona import Sona
 from tests.support.material import import_folder, lab_files, write
+from tests.support.paying import SITE, Office
 from tests.support.processes import ROOT, manage
 from tests.support.studies import TINY, create_study
 
@@ -77,3 +81,48 @@ def colleague(django_user_model, client):
 @pytest.fixture
 def study(nod):
     return create_study(nod, TINY)
+
+
+@pytest.fixture
+def serve_fake(monkeypatch, settings):
+    settings.PUBLIC_URL = SITE
+    with contextlib.ExitStack() as stack:
+
+        def start(kind):
+            fake = stack.enter_context(kind())
+            for name, value in fake.environment.items():
+                monkeypatch.setenv(name, value)
+            return fake
+
+        yield start
+
+
+@pytest.fixture
+def office_for(transactional_db, admin_client, study, serve_fake):
+    def open_office(kind):
+        office = Office(admin_client, study, serve_fake(kind))
+        office.set_pay()
+        return office
+
+    return open_office
+
+
+@pytest.fixture(params=[Prolific, MTurk])
+def office(request, office_for):
+    """A study with pay, and the fake of each recruiter that psychlab can publish on."""
+    return office_for(request.param)
+
+
+@pytest.fixture
+def prolific(office_for):
+    return office_for(Prolific)
+
+
+@pytest.fixture
+def turk(office_for):
+    return office_for(MTurk)
+
+
+@pytest.fixture
+def sona(office_for):
+    return office_for(Sona)

@@ -72,7 +72,7 @@ class Examples:
             return self._batches(inputs[0], examples, size)
         labels = torch.from_numpy(self._labels[examples]).to(self.device)
         targets = self._one_hot[labels].view(len(replayed), -1, self.outputs).mT
-        parts = inputs.split(size, 1), inputs.mT.split(size, 2), targets.split(size, 2)
+        parts = inputs.split(size, 1), inputs.mT.split(size, 2), targets.split(size, 2)  # type: ignore[no-untyped-call]
         return list(map(Batch, *parts))
 
     def _inputs(self, examples: Indices, task: Task, dropout: str, epoch: int) -> Tensor:

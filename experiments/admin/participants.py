@@ -87,6 +87,7 @@ class ParticipationAdmin(RecordAdmin[Participation]):
         "records",
         "recruitment",
         "identity",
+        "payments",
         "completion",
         "claim_code",
         "started_at",
@@ -121,6 +122,13 @@ class ParticipationAdmin(RecordAdmin[Participation]):
     def completion(self, participation: Participation) -> str | None:
         is_finished = participation.status == Participation.Status.FINISHED
         return participation.completion_code if is_finished else None
+
+    @admin.display
+    def payments(self, participation: Participation) -> str | None:
+        if not (claim := getattr(participation, "claim", None)):
+            return None
+        url = reverse("admin:experiments_account", args=[claim.study_id, claim.pk])
+        return format_html('<a href="{}">What they are owed and have been paid</a>', url)
 
     @admin.display
     def browser(self, participation: Participation) -> str:

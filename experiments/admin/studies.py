@@ -2,7 +2,6 @@ import tempfile
 from collections import Counter
 from typing import Any
 
-from django.conf import settings
 from django.contrib import admin, messages
 from django.db.models import Count, ManyToManyField, Q, QuerySet
 from django.forms import CheckboxSelectMultiple
@@ -13,12 +12,14 @@ from django.views.decorators.http import require_POST
 
 from experiments import arrivals, designs, places, preparing
 from experiments.export import dataset
-from experiments.models import Participation, Recruitment, Study
+from experiments.models import Participation, Study
+from experiments.payments import waking
 from jobs.admin import refresh_while
 from jobs.ownership import OwnedAdmin
 from stimuli.files import images
 
-from . import forms
+from . import forms, paying, recruiting
+from .pages import site_url
 
 Mode, State = Participation.Mode, Study.State
 PLACES = ["places_per_condition", "reservation_minutes", "longest_break_minutes", "has_plain_link"]
@@ -28,17 +29,6 @@ STATE_MESSAGES: dict[str, str] = {
     State.PAUSED: "The study is paused. Anyone who has begun can finish.",
     State.CLOSED: "The study is closed. Anyone who has begun can finish.",
 }
-
-
-class RecruitmentInline(admin.TabularInline[Recruitment, Study]):
-    model = Recruitment
-    extra = 0
-    classes = ["collapse"]
-    verbose_name_plural = "Recruitments: further links, each for one recruiter"
-
-    def has_change_permission(self, request: HttpRequest, obj: Study | None = None) -> bool:
-        # A link that has been handed out must go on meaning what it did.
-        return False
 
 
 @admin.register(Study)
@@ -56,6 +46,7 @@ class StudyAdmin(OwnedAdmin[Study]):
             participations__mode=Mode.LIVE,
             participations__status=Participation.Status.FINISHED,
             participations__exclusion_reason="",
+            participations__left_recruiter=False,
         )
         return (
             super().get_queryset(request).annotate(finished=Count("participations", filter=usable))
@@ -83,6 +74,7 @@ class StudyAdmin(OwnedAdmin[Study]):
                 )
                 for name, view in views.items()
             ]
+            + [page.url(self) for page in (*recruiting.PAGES, *paying.PAGES)]
             + super().get_urls()
         )
 
@@ -105,9 +97,6 @@ class StudyAdmin(OwnedAdmin[Study]):
 
     def get_prepopulated_fields(self, request: HttpRequest, obj: Study | None = None) -> Any:
         return {} if obj else {"slug": ["title"]}
-
-    def get_inlines(self, request: HttpRequest, obj: Study | None) -> Any:
-        return [RecruitmentInline] if obj else []
 
     def save_model(self, request: HttpRequest, obj: Study, form: Any, change: bool) -> None:
         if change:
@@ -132,7 +121,7 @@ class StudyAdmin(OwnedAdmin[Study]):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
         if study := context["original"]:
-            context |= _overview(study, settings.PUBLIC_URL or request.build_absolute_uri("/")[:-1])
+            context |= _overview(study, site_url(request))
         return super().render_change_form(request, context, *args, **kwargs)
 
     def set_state(self, request: HttpRequest, pk: int) -> HttpResponse:
@@ -144,6 +133,7 @@ class StudyAdmin(OwnedAdmin[Study]):
             return redirect("admin:experiments_study_change", pk)
         study.state = state
         study.save(update_fields=["state"])
+        waking.wake_listings(study)
         self.log_change(request, study, STATE_MESSAGES[state])
         messages.success(request, STATE_MESSAGES[state])
         return redirect("admin:experiments_study_change", pk)
@@ -199,11 +189,15 @@ class StudyAdmin(OwnedAdmin[Study]):
         return FileResponse(archive, as_attachment=True, filename=f"{name}.zip")
 
 
-def _overview(study: Study, site_url: str) -> dict[str, Any]:
+def _overview(study: Study, site: str) -> dict[str, Any]:
     design, conditions = study.current_design(), places.by_condition(study)
     modes = dict(study.participations.values_list("mode").annotate(Count("pk")))
     links = {"Plain link": study.link} if study.has_plain_link else {}
-    links |= {f"Recruitment “{each}”": each.link for each in study.recruitments.all()}
+    links |= {
+        f"Recruitment “{each}”": each.link_for_recruiter
+        for each in study.recruitments.all()
+        if not each.kind.uses_tickets
+    }
     total: Counter[str] = Counter()
     for counts in conditions.values():
         total.update(counts)
@@ -217,7 +211,7 @@ def _overview(study: Study, site_url: str) -> dict[str, Any]:
             for name in design.conditions
         ),
         "target": study.places_per_condition * len(design.conditions),
-        "links": [(name, site_url + link) for name, link in links.items()],
+        "links": [(name, site + link) for name, link in links.items()],
         "conditions": list(conditions.items()),
         "total": total,
         "other_modes": [(mode, count) for mode, count in modes.items() if mode != Mode.LIVE],

@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 from experiments.models import Participation
 from experiments.progress import Progress
 from experiments.records import Id, Payload, Record
+from experiments.recruiters import HandBack
 
 MAX_RECORDS_PER_REQUEST = 200
 
@@ -42,6 +43,9 @@ class Welcome(BaseModel):
     design_version: int
     requirements: DeviceRequirements
     texts: dict[str, str] = Field(description="As HTML.")
+    exits: dict[str, HandBack] = Field(
+        default={}, description="For `no_consent` and `wrong_device`, where there is a way back."
+    )
 
 
 class Device(Payload):

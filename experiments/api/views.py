@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from experiments import arrivals, bundles, enrolment, pool, progress, responses
+from experiments import arrivals, bundles, departures, enrolment, pool, progress, responses
 from experiments.models import Participation
 from experiments.records import Payload
 from experiments.refusals import Refusal
@@ -60,6 +60,7 @@ class Arrivals(APIView):
                 design_version=design.version,
                 requirements=payloads.DeviceRequirements(**design.settings),
                 texts=design.html_texts(),
+                exits={} if earlier else departures.before_enrolment(arrival),
             )
         )
 

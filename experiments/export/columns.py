@@ -16,6 +16,9 @@ DESCRIPTIONS = {
     "recruitment": "The name of the link they came by. Empty for the plain link.",
     "recruiter": "The service behind that link.",
     "recruiter_sandbox": "1 if they came from the recruiter's test site.",
+    "recruiter_status": "Their submission, as the recruiter last reported it: working, submitted, "
+    "approved, rejected, returned, timed_out or other. Empty unless psychlab published the study.",
+    "station": "The lab's station at which they sat.",
     "seed": "The seed from which their whole plan was drawn.",
     "started_at": "When they consented, by the server's clock (UTC).",
     "finished_at": "When the server ended their run (UTC).",
@@ -102,7 +105,8 @@ DESCRIPTIONS = {
 COLUMNS = {
     "participants": """
         participant condition status mode design_version excluded exclusion_reason surplus
-        recruitment recruiter recruiter_sandbox seed started_at finished_at duration_s
+        recruitment recruiter recruiter_sandbox recruiter_status station
+        seed started_at finished_at duration_s
         longest_break_s page_loads trials_planned trials_answered trials_used trials_left_out
         test_accuracy catch_trials catch_correct flashes_asked flashes_correct comprehension_errors
         total_exposure_ms rating comment browser browser_version os window_width_px window_height_px

@@ -57,7 +57,9 @@ def read(study: Study, modes: Sequence[str]) -> Iterator[Run]:
     ids = list(wanted.values_list("pk", flat=True))
     for start in range(0, len(ids), PARTICIPANTS_PER_READ):
         batch = wanted.filter(pk__in=ids[start : start + PARTICIPANTS_PER_READ])
-        batch = batch.select_related("stored_plan", "recruitment", "identity")
+        batch = batch.select_related(
+            "stored_plan", "recruitment", "identity", "claim", "ticket__station"
+        )
         # Statuses are read before trials, so anyone shown as finished has all of theirs.
         runs = {p.pk: Run(p, [], [], p.pk in surplus) for p in batch.prefetch_related("design")}
         trials = Trial.objects.filter(participation__in=runs).with_interruptions()

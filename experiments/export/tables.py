@@ -17,7 +17,7 @@ def participants(run: Run) -> Iterator[Row]:
     catches = [trial.correct for trial in run.trials_of("catch") if not trial.flags]
     flash_reports = run.events_of("flash_report")
     moments = sorted([t.answered_at for t in run.trials] + [e.occurred_at for e in run.events])
-    identity = getattr(person, "identity", None)
+    identity, claim, ticket = (getattr(person, k, None) for k in ("identity", "claim", "ticket"))
     yield {
         **_whose(run),
         "status": person.current_status,
@@ -27,6 +27,8 @@ def participants(run: Run) -> Iterator[Row]:
         "recruitment": person.recruitment and person.recruitment.name,
         "recruiter": person.recruitment.recruiter if person.recruitment else "link",
         "recruiter_sandbox": bool(identity and identity.is_sandbox),
+        "recruiter_status": claim and claim.standing,
+        "station": ticket and ticket.station and ticket.station.name,
         "seed": person.seed,
         "started_at": person.started_at,
         "finished_at": person.finished_at,

@@ -6,6 +6,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import experiments.models.recruitments
 import experiments.models.studies
 
 
@@ -112,7 +113,7 @@ class Migration(migrations.Migration):
                 (
                     "recruiter",
                     models.CharField(
-                        choices=experiments.models.studies.recruiter_choices, max_length=20
+                        choices=experiments.models.recruitments.recruiter_choices, max_length=20
                     ),
                 ),
             ],

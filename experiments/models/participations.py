@@ -5,7 +5,8 @@ from django.utils import timezone
 
 from experiments.paradigms.plans import Plan
 
-from .studies import Design, Recruitment, Study
+from .recruitments import Recruitment
+from .studies import Design, Study
 
 
 class Participation(models.Model):
@@ -47,6 +48,8 @@ class Participation(models.Model):
         blank=True,
         help_text="Giving one excludes this person and reopens their place. Their data stays.",
     )
+    # They returned their submission, or it timed out, so their place is free.
+    left_recruiter = models.BooleanField(default=False)
     started_at = models.DateTimeField("started", default=timezone.now)
     active_at = models.DateTimeField("last progress", default=timezone.now)
     reserved_until = models.DateTimeField()
@@ -106,6 +109,8 @@ class RecruiterIdentity(models.Model):
     person_hash = models.CharField(max_length=64)
     submission_id = models.CharField(max_length=64, blank=True)
     is_sandbox = models.BooleanField(default=False)
+    # Where the id alone must not reopen the run.
+    browser_hash = models.CharField(max_length=64, blank=True)
 
     class Meta:
         constraints = [

@@ -7,7 +7,7 @@ from experiments import paradigms
 from experiments.paradigms import markup
 from experiments.paradigms.settings import CommonSettings
 from experiments.paradigms.texts import CommonTexts
-from experiments.recruiters import RECRUITERS
+from experiments.recruiters.pay import Terms, in_words
 from jobs.models import Job
 from stimuli.models import FeatureSet, StimulusSet
 
@@ -16,10 +16,6 @@ MINUTES_RANGE = [MinValueValidator(1), MaxValueValidator(60 * 24 * 365)]
 
 def paradigm_choices() -> dict[str, str]:
     return {name: name for name in paradigms.PARADIGMS}
-
-
-def recruiter_choices() -> dict[str, str]:
-    return {name: name for name in RECRUITERS}
 
 
 class Study(models.Model):
@@ -68,6 +64,12 @@ class Study(models.Model):
         help_text="Such as studies on the same images. People are known by their recruiter's id "
         "or, on a link that has none, only by their browser.",
     )
+    currency = models.CharField(max_length=3, default="USD")
+    base_pay_cents = models.PositiveIntegerField(default=0)
+    max_bonus_cents = models.PositiveIntegerField(default=0)
+    bonus_from_percent = models.PositiveSmallIntegerField(default=50)
+    bonus_full_percent = models.PositiveSmallIntegerField(default=100)
+    budget_cents = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField("created", auto_now_add=True)
 
     class Meta:
@@ -83,6 +85,19 @@ class Study(models.Model):
     @property
     def link(self) -> str:
         return reverse("study", args=[self.slug])
+
+    @property
+    def terms(self) -> Terms:
+        """For whoever begins now, before any recruiter's fees."""
+        return Terms(
+            self.base_pay_cents,
+            self.max_bonus_cents,
+            self.bonus_from_percent,
+            self.bonus_full_percent,
+        )
+
+    def money(self, cents: int) -> str:
+        return in_words(cents, self.currency)
 
     def current_design(self) -> "Design":
         return self.designs.latest("version")
@@ -152,21 +167,3 @@ class Design(models.Model):
 
     def html_texts(self, condition: str | None = None) -> dict[str, str]:
         return markup.render(self.typed_texts(), self.facts(condition))
-
-
-class Recruitment(models.Model):
-    owner_path = "study__owner"
-
-    study = models.ForeignKey(Study, models.CASCADE, related_name="recruitments")
-    name = models.SlugField()
-    recruiter = models.CharField(max_length=20, choices=recruiter_choices)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_link_per_name")]
-
-    def __str__(self) -> str:
-        return self.name
-
-    @property
-    def link(self) -> str:
-        return reverse("study", args=[self.study.slug, self.name])

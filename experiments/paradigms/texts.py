@@ -54,6 +54,11 @@ class CommonTexts(BaseModel):
     retry_button: Label = "Try again now"
     reload_button: Label = "Carry on in this window"
     submit_button: Label = "Submit your work"
+    return_button: Label = "Return to {site}"
+    next_participant_button: Label = "Next participant"
+    station_start_button: Label = "Begin as a new participant"
+    station_resume_link: Label = "Carry on with the unfinished run"
+    typed_id_label: Label = "If you were given a code or a participant ID, type it here:"
     cannot_resize_button: Label = "I cannot make it larger"
     progress_label: Label = "Progress"
     comprehension_heading: Label = "A quick check"
@@ -85,6 +90,10 @@ class CommonTexts(BaseModel):
     already_took_part: Markdown = (
         "# You have already taken part\n\nEach person can do this study once. If you accepted it "
         "again as a task, please return it."
+    )
+    id_in_use: Markdown = (
+        "# This link has already been used\n\nIf you began the study, please open the link in the "
+        "browser that you began in. Otherwise, ask the researcher."
     )
     took_related_study: Markdown = (
         "# You have taken part in a related study\n\nThis one needs people who have not seen its "

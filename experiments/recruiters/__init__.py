@@ -1,21 +1,42 @@
-"""Where participants come from. Each recruiter is a module that follows `Recruiter`."""
+"""Where participants come from. Each recruiter is a module with a `Recruiter`."""
 
-import importlib
-from collections.abc import Mapping
+import pkgutil
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Protocol, cast
+from enum import StrEnum
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
-RECRUITERS = {"link": "experiments.recruiters.link", "mturk": "experiments.recruiters.mturk"}
+from .services import Market, Payer
+
+RECRUITERS = {
+    "prolific": "experiments.recruiters.prolific:recruiter",
+    "lab": "experiments.recruiters.lab:recruiter",
+    "sona": "experiments.recruiters.sona:recruiter",
+    "connect": "experiments.recruiters.connect:recruiter",
+    "link": "experiments.recruiters.link:recruiter",
+    "mturk": "experiments.recruiters.mturk:recruiter",
+}
+
+Parameters = Mapping[str, str]
 
 
 class MissingIdentity(Exception):
-    """The link should say who has arrived, and does not."""
+    """The link should say who has arrived, and does not, or is not to be believed."""
 
 
 class JustLooking(Exception):
     """The visitor is browsing the recruiter's list, and has not taken the study on."""
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    NO_CONSENT = "no_consent"
+    WRONG_DEVICE = "wrong_device"
+    FAILED_CHECKS = "failed_checks"
+    UNFINISHED = "unfinished"
 
 
 @dataclass(frozen=True)
@@ -26,19 +47,73 @@ class Identity:
     is_sandbox: bool = False
 
 
+@dataclass(frozen=True)
+class Departure:
+    identity: Identity
+    ending: Ending
+    # The participant's own, if they enrolled.
+    own_code: str
+    # The same for everyone in the recruitment who ends in this way.
+    shared_code: str
+
+
 class HandBack(BaseModel):
-    """A form that the participant's own browser must post to the recruiter."""
+    """Where the participant's own browser goes next."""
 
     url: str
-    fields: dict[str, str]
+    method: Literal["get", "post"] = Field(default="get", description="A link, or a form.")
+    fields: dict[str, str] = {}
+    site: str = Field(default="", description="What to call it. A lab's station has no name.")
+    code: str | None = Field(default=None, description="The recruiter's own, to show instead.")
 
 
-class Recruiter(Protocol):
-    def identify(self, parameters: Mapping[str, str]) -> Identity | None:
-        """Read the link's query. None where people are anonymous."""
+class RecruiterSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
-    def hand_back(self, identity: Identity, code: str) -> HandBack | None: ...
+
+@dataclass(frozen=True)
+class Recruiter:
+    """Every function's first argument is a recruitment's `Settings`."""
+
+    title: str
+    # For the researcher: how to set it up.
+    advice: str
+    Settings: type[RecruiterSettings] = RecruiterSettings
+    # What the researcher must add to the link, for the recruiter to fill in.
+    query: str = ""
+    # From the link's query. None where people are anonymous.
+    identify: Callable[[Any, Parameters], Identity | None] = lambda settings, parameters: None
+    # A parameter that someone whose link lacks it may type.
+    typed_parameter: str = ""
+    # From the query and our host's name: asks the recruiter, and may raise MissingIdentity.
+    vouch: Callable[[Any, Identity, Parameters, str], None] | None = None
+    # For how long the id alone reopens a run in another browser.
+    id_reopens: Literal["always", "until_ended", "never"] = "always"
+    # The ids are tickets that psychlab issued.
+    uses_tickets: bool = False
+    uses_shared_codes: bool = False
+    hand_back: Callable[[Any, Departure], HandBack | None] = lambda settings, departure: None
+    market: Callable[[Any], Market] | None = None
+    # Grants course credit, instead of money.
+    creditor: Callable[[Any], Payer] | None = None
+    # The recruiter's own categories, if a rejection needs one, and the least it must say.
+    rejection_categories: tuple[str, ...] = ()
+    min_rejection_length: int = 1
+    can_ask_for_return: bool = False
+    # A listing lasts only so long, and opening it again extends it.
+    expires: bool = False
+    # By currency.
+    min_hourly_cents: Mapping[str, int] | None = None
 
 
 def load(name: str) -> Recruiter:
-    return cast(Recruiter, importlib.import_module(RECRUITERS[name]))
+    recruiter: Recruiter = pkgutil.resolve_name(RECRUITERS[name])
+    return recruiter
+
+
+def read_id(parameters: Parameters, name: str, pattern: str) -> str:
+    value = parameters.get(name, "").strip()
+    # A page that failed to fill in an id often writes one of these words.
+    if not re.fullmatch(pattern, value) or value.lower() in ("undefined", "null", "none"):
+        raise MissingIdentity(f"The link has no valid {name}.")
+    return value

@@ -1,13 +1,9 @@
 """An ordinary link: nobody is named, and the completion code is only shown."""
 
-from collections.abc import Mapping
+from . import Recruiter
 
-from . import Identity
-
-
-def identify(parameters: Mapping[str, str]) -> None:
-    return None
-
-
-def hand_back(identity: Identity, code: str) -> None:
-    return None
+recruiter = Recruiter(
+    title="A link",
+    advice="Anyone with the link can take part, and gets a completion code of their own. "
+    "The export says who came by it.",
+)

@@ -1,29 +1,276 @@
-"""Arrival and submission as Mechanical Turk's ExternalQuestion does them."""
+"""Mechanical Turk, as AWS last documented it."""
 
-import re
-from collections.abc import Mapping
+import contextlib
+import functools
+import math
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+from xml.sax.saxutils import escape
 
-from . import HandBack, Identity, JustLooking, MissingIdentity
+import boto3
+from botocore import exceptions
+from botocore.config import Config
+from pydantic import Field
+
+from . import (
+    Departure,
+    Ending,
+    HandBack,
+    Identity,
+    JustLooking,
+    Parameters,
+    Recruiter,
+    RecruiterSettings,
+    read_id,
+    web,
+)
+from .pay import in_units
+from .services import (
+    Action,
+    Availability,
+    Busy,
+    Call,
+    Offer,
+    Order,
+    Posting,
+    Quote,
+    Refused,
+    Standing,
+    Submission,
+    Unknown,
+)
 
 LIVE_SITE = "https://www.mturk.com"
 SANDBOX_SITE = "https://workersandbox.mturk.com"
+LIVE_API = "https://mturk-requester.us-east-1.amazonaws.com"
+SANDBOX_API = "https://mturk-requester-sandbox.us-east-1.amazonaws.com"
+CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 PREVIEW_ASSIGNMENT = "ASSIGNMENT_ID_NOT_AVAILABLE"
-ID_FORMATS = {"workerId": r"A[A-Z0-9]{1,63}", "assignmentId": r"[A-Z0-9]{1,64}"}
+NAMESPACE = (
+    "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/2006-07-14/"
+    "ExternalQuestion.xsd"
+)
+FEE_RATE, LARGE_HIT_FEE_RATE, LARGE_HIT_PLACES = 0.2, 0.4, 10
+AUTO_APPROVAL_DELAY = timedelta(days=21)
+APPROVAL_RATE = "000000000000000000L0"
 
 
-def identify(parameters: Mapping[str, str]) -> Identity:
+class Settings(RecruiterSettings):
+    is_sandbox: bool = Field(
+        default=False, title="Use the sandbox", description="Its money is not real."
+    )
+    lifetime_hours: int = Field(default=72, ge=1, le=24 * 365, title="HIT lifetime (hours)")
+    min_approval_percent: int = Field(default=95, ge=0, le=100, title="Least approval rate (%)")
+
+
+def identify(settings: Settings, parameters: Parameters) -> Identity:
     if parameters.get("assignmentId") == PREVIEW_ASSIGNMENT:
         raise JustLooking
-    for name, pattern in ID_FORMATS.items():
-        if not re.fullmatch(pattern, parameters.get(name, "")):
-            raise MissingIdentity(f"The link has no valid {name}.")
+    worker = read_id(parameters, "workerId", r"A[A-Z0-9]{1,63}")
+    assignment = read_id(parameters, "assignmentId", r"[A-Z0-9]{1,64}")
     # Anyone can edit turkSubmitTo, so it only ever picks between MTurk's own two sites.
     is_sandbox = parameters.get("turkSubmitTo", "").rstrip("/") == SANDBOX_SITE
-    return Identity(parameters["workerId"], parameters["assignmentId"], is_sandbox)
+    return Identity(worker, assignment, settings.is_sandbox or is_sandbox)
 
 
-def hand_back(identity: Identity, code: str) -> HandBack:
+def hand_back(settings: Settings, departure: Departure) -> HandBack | None:
+    if departure.ending not in (Ending.FINISHED, Ending.UNFINISHED):
+        return None
     return HandBack(
-        url=f"{SANDBOX_SITE if identity.is_sandbox else LIVE_SITE}/mturk/externalSubmit",
-        fields={"assignmentId": identity.submission_id, "code": code},
+        url=f"{SANDBOX_SITE if departure.identity.is_sandbox else LIVE_SITE}/mturk/externalSubmit",
+        method="post",
+        fields={"assignmentId": departure.identity.submission_id, "code": departure.own_code},
     )
+
+
+class MTurk:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def quote(self, reward_cents: int, places: int) -> Quote:
+        funds_cents = _cents(self._call("get_account_balance")["AvailableBalance"])
+        rate = LARGE_HIT_FEE_RATE if places >= LARGE_HIT_PLACES else FEE_RATE
+        return Quote("USD", rate, FEE_RATE, funds_cents, self._settings.is_sandbox)
+
+    def create(self, offer: Offer) -> str:
+        # The token stops a second HIT for only a day, and answers a repeat with an error.
+        for hit in self._each("list_hits", "HITs"):
+            if hit.get("RequesterAnnotation") == offer.key:
+                return str(hit["HITId"])
+        question = (
+            f'<ExternalQuestion xmlns="{NAMESPACE}"><ExternalURL>{escape(offer.url)}</ExternalURL>'
+            "<FrameHeight>0</FrameHeight></ExternalQuestion>"
+        )
+        reply = self._call(
+            "create_hit",
+            Title=offer.title,
+            Description=offer.description,
+            Reward=_dollars(offer.reward_cents),
+            MaxAssignments=offer.places,
+            LifetimeInSeconds=self._settings.lifetime_hours * 3600,
+            AssignmentDurationInSeconds=math.ceil(3 * offer.minutes + 15) * 60,
+            AutoApprovalDelayInSeconds=int(AUTO_APPROVAL_DELAY.total_seconds()),
+            Question=question,
+            QualificationRequirements=self._requirements(offer),
+            RequesterAnnotation=offer.key,
+            UniqueRequestToken=offer.key,
+        )
+        return str(reply["HIT"]["HITId"])
+
+    def adjust(self, listing_id: str, places: int, availability: Availability | None) -> Posting:
+        hit, now = self._call("get_hit", HITId=listing_id)["HIT"], datetime.now(UTC)
+        if places > hit["MaxAssignments"]:
+            self._call(
+                "create_additional_assignments_for_hit",
+                HITId=listing_id,
+                NumberOfAdditionalAssignments=places - hit["MaxAssignments"],
+                # A repeat from the same starting point is refused.
+                UniqueRequestToken=f"{listing_id[-48:]}-{hit['MaxAssignments']}",
+            )
+        expiry = hit["Expiration"]
+        if availability:
+            hours = self._settings.lifetime_hours if availability == Availability.OPEN else -24
+            expiry = now + timedelta(hours=hours)
+            self._call("update_expiration_for_hit", HITId=listing_id, ExpireAt=expiry)
+        found = Availability.OPEN if expiry > now else Availability.PAUSED
+        return Posting(found, max(places, hit["MaxAssignments"]))
+
+    def submissions(self, listing_id: str) -> Iterator[Submission]:
+        found = self._each("list_assignments_for_hit", "Assignments", HITId=listing_id)
+        return map(_submission, found)
+
+    def look_up(self, submission_id: str) -> Submission:
+        assignment = self._call("get_assignment", AssignmentId=submission_id)["Assignment"]
+        bonuses = self._each("list_bonus_payments", "BonusPayments", AssignmentId=submission_id)
+        return _submission(assignment, sum(_cents(each["BonusAmount"]) for each in bonuses))
+
+    def prepare(self, order: Order) -> Call:
+        bonus = {
+            "WorkerId": order.submission.person_id,
+            "BonusAmount": _dollars(order.cents),
+            "Reason": order.message,
+            "UniqueRequestToken": order.key,
+        }
+        calls: dict[Action, tuple[str, dict[str, str]]] = {
+            Action.APPROVE: ("approve_assignment", {}),
+            Action.REJECT: ("reject_assignment", {"RequesterFeedback": order.message}),
+            Action.BONUS: ("send_bonus", bonus),
+        }
+        operation, details = calls[order.action]
+        return Call(lambda: self._call(operation, AssignmentId=order.submission.id, **details))
+
+    def _requirements(self, offer: Offer) -> list[dict[str, Any]]:
+        requirements = [
+            {
+                "QualificationTypeId": APPROVAL_RATE,
+                "Comparator": "GreaterThanOrEqualTo",
+                "IntegerValues": [self._settings.min_approval_percent],
+            }
+        ]
+        if offer.earlier_people:
+            barred = {"QualificationTypeId": self._mark(offer), "Comparator": "DoesNotExist"}
+            requirements.append({**barred, "ActionsGuarded": "DiscoverPreviewAndAccept"})
+        return requirements
+
+    def _mark(self, offer: Offer) -> str:
+        """A qualification that all the earlier workers have. A second try carries on."""
+        mine = {"Query": offer.key, "MustBeRequestable": False, "MustBeOwnedByCaller": True}
+        made = self._each("list_qualification_types", "QualificationTypes", **mine)
+        kind = next((each for each in made if each["Name"] == offer.key), None)
+        if kind is None:
+            kind = self._call(
+                "create_qualification_type",
+                Name=offer.key,
+                Description="Has taken part in a related study.",
+                QualificationTypeStatus="Active",
+            )["QualificationType"]
+        named = {"QualificationTypeId": kind["QualificationTypeId"]}
+        marked = self._each("list_workers_with_qualification_type", "Qualifications", **named)
+        for worker in sorted(set(offer.earlier_people) - {each["WorkerId"] for each in marked}):
+            # Anyone can put a made-up id in a link. If a real one is missed, we refuse them.
+            with contextlib.suppress(Refused):
+                self._call(
+                    "associate_qualification_with_worker",
+                    WorkerId=worker,
+                    IntegerValue=1,
+                    SendNotification=False,
+                    **named,
+                )
+        return str(kind["QualificationTypeId"])
+
+    def _call(self, operation: str, **arguments: Any) -> Any:
+        with _sorted_errors():
+            return getattr(self._client, operation)(**arguments)
+
+    def _each(self, operation: str, key: str, **arguments: Any) -> Iterator[Any]:
+        with _sorted_errors():
+            paginator = self._client.get_paginator(operation)
+            for page in paginator.paginate(PaginationConfig={"PageSize": 100}, **arguments):
+                yield from page[key]
+
+    @functools.cached_property
+    def _client(self) -> Any:
+        # Named, because botocore would otherwise spend from whatever account it can find.
+        keys = {name.lower(): os.environ.get(name, "").strip() or None for name in CREDENTIALS}
+        if not (keys["aws_access_key_id"] and keys["aws_secret_access_key"]):
+            raise Refused("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY are not both set.")
+        session = boto3.Session(region_name="us-east-1", **keys)  # type: ignore[arg-type]
+        # A silent retry of a call that pays would hide its first outcome.
+        config = Config(
+            retries={"total_max_attempts": 1},
+            connect_timeout=web.TIMEOUT_S,
+            read_timeout=web.TIMEOUT_S,
+        )
+        usual = SANDBOX_API if self._settings.is_sandbox else LIVE_API
+        endpoint = os.environ.get("MTURK_API_URL") or usual
+        return session.client("mturk", endpoint_url=endpoint, config=config)
+
+
+@contextlib.contextmanager
+def _sorted_errors() -> Iterator[None]:
+    try:
+        yield
+    except exceptions.ClientError as error:
+        problem = error.response["Error"]
+        code, message = problem.get("Code", ""), problem.get("Message", "")
+        status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+        if "Throttling" in code or status == 429:
+            raise Busy("MTurk asked us to slow down.") from None
+        if status >= 500 or code == "ServiceFault" or "HitAlreadyExists" in str(error.response):
+            raise Unknown(f"MTurk answered with status {status} ({code}).") from None
+        # Messages about a signature quote the request, credentials and all.
+        raise Refused(f"MTurk refused: {message if code == 'RequestError' else code}") from None
+    except (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError):
+        raise Busy("MTurk could not be reached.") from None
+    except exceptions.BotoCoreError as error:
+        raise Unknown(f"MTurk did not answer ({type(error).__name__}).") from None
+
+
+def _submission(assignment: Any, bonus_cents: int = 0) -> Submission:
+    standing = Standing(assignment["AssignmentStatus"].lower())
+    return Submission(
+        assignment["AssignmentId"], assignment["WorkerId"], standing, bonus_cents=bonus_cents
+    )
+
+
+def _cents(dollars: str) -> int:
+    return round(Decimal(dollars) * 100)
+
+
+def _dollars(cents: int) -> str:
+    return str(in_units(cents))
+
+
+recruiter = Recruiter(
+    title="MTurk (AWS announced its closure for 2026-09-30)",
+    advice="Publishing makes one HIT, and pausing expires it. A HIT begun with fewer than 10 "
+    "places cannot reach 10: add another recruitment instead.",
+    Settings=Settings,
+    identify=identify,
+    hand_back=hand_back,
+    market=MTurk,
+    expires=True,
+)

@@ -1,7 +1,6 @@
 /** The rating and comment, then the debrief and the code. */
 
-import { escape } from "./html";
-import { button, code, endWith } from "./notices";
+import { button, code, endWith, handBack } from "./notices";
 import { MAX_TEXT_LENGTH } from "./outbox";
 import type { Outcome, Run } from "./payloads";
 import { form, radios, showPosition, type Timeline } from "./screens";
@@ -34,7 +33,7 @@ export async function conclude(session: Session): Promise<void> {
     showPosition("", 1);
     await endWith(text("debrief") + button("continue_button"));
   }
-  await endWith(text(outcome.status) + code(outcome.code ?? "") + handBackForm(outcome));
+  await endWith(text(outcome.status) + code(outcome.code ?? "") + handBack(outcome.hand_back));
 }
 
 async function finish(session: Session): Promise<Outcome> {
@@ -43,13 +42,4 @@ async function finish(session: Session): Promise<Outcome> {
   if (outcome.status === "finished" || outcome.status === "screened_out") return outcome;
   await session.outbox.resendAll();
   return session.ask<Outcome>("finish", { accept_incomplete: true });
-}
-
-function handBackForm({ hand_back }: Outcome): string {
-  if (!hand_back) return "";
-  const fields = Object.entries(hand_back.fields).map(
-    ([name, value]) => `<input type="hidden" name="${escape(name)}" value="${escape(value)}">`,
-  );
-  return `<form method="post" target="_self" action="${escape(hand_back.url)}">
-    ${fields.join("")}${button("submit_button", "submit")}</form>`;
 }

@@ -4,7 +4,7 @@ import browserCheck from "@jspsych/plugin-browser-check";
 
 import { call, persist } from "./api";
 import { browserKey } from "./ids";
-import { endWith, waitFor } from "./notices";
+import { endWith, handBack, waitFor } from "./notices";
 import type { Enrolment, Welcome } from "./payloads";
 import { choosing, runTimeline } from "./screens";
 import { Shelf } from "./shelf";
@@ -32,12 +32,12 @@ export async function enter(study: string, recruitment: string | null): Promise<
   useTexts(welcome.texts);
   const features = await checkDevice(welcome.requirements);
   if (!features) {
-    void endWith(text("wrong_device"));
+    void endWith(text("wrong_device") + handBack(welcome.exits.wrong_device));
     return null;
   }
   if (welcome.enrolment) return welcome.enrolment;
   if (!(await askConsent())) {
-    void endWith(text("declined"));
+    void endWith(text("declined") + handBack(welcome.exits.no_consent));
     return null;
   }
   const device = await describeDevice(features);

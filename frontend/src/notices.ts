@@ -2,6 +2,7 @@
 
 import { retryNow } from "./api";
 import { escape, find } from "./html";
+import type { HandBack } from "./payloads";
 import { text } from "./texts";
 
 const QUIET_WAIT_MS = 400;
@@ -28,6 +29,23 @@ export function button(name: string, type: "button" | "submit" = "button"): stri
 
 export function code(value: string): string {
   return `<p class="code" translate="no">${escape(value)}</p>`;
+}
+
+/** The way back to the recruiter, or to a lab's station. */
+export function handBack(way?: HandBack | null): string {
+  if (!way) return "";
+  if (way.method === "get") {
+    const label = way.site
+      ? text("return_button", { site: way.site })
+      : text("next_participant_button");
+    return `<p class="actions">
+      <a class="jspsych-btn" target="_self" href="${escape(way.url)}">${label}</a></p>`;
+  }
+  const fields = Object.entries(way.fields).map(
+    ([name, value]) => `<input type="hidden" name="${escape(name)}" value="${escape(value)}">`,
+  );
+  return `<form method="post" target="_self" action="${escape(way.url)}">
+    ${fields.join("")}${button("submit_button", "submit")}</form>`;
 }
 
 /** Replace the task for good. Resolves if the message has a button and it is pressed. */

@@ -7,6 +7,13 @@ export interface Enrolment {
   claim_code: string;
 }
 
+export interface HandBack {
+  url: string;
+  method: "get" | "post";
+  fields: Record<string, string>;
+  site: string;
+}
+
 export interface Welcome {
   enrolment: Enrolment | null;
   design_version: number;
@@ -15,6 +22,7 @@ export interface Welcome {
     min_window_height_px: number;
     allow_mobile: boolean;
   };
+  exits: Partial<Record<"no_consent" | "wrong_device", HandBack>>;
   texts: Record<string, string>;
 }
 
@@ -97,5 +105,5 @@ export interface Receipt {
 export interface Outcome {
   status: Status;
   code: string | null;
-  hand_back: { url: string; fields: Record<string, string> } | null;
+  hand_back: HandBack | null;
 }

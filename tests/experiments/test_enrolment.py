@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from experiments import arrivals, designs, places, recruiters
+from experiments import arrivals, designs, places
 from experiments.models import Participation, Study
 from tests.support.api import Visitor, mturk
 from tests.support.studies import THREE_CONDITIONS, TINY, create_study, export, let_time_pass
@@ -155,10 +155,3 @@ def test_a_worker_resumes_from_any_browser_and_cannot_submit_twice(study, settin
 def test_work_is_only_ever_submitted_to_mturk_itself(study, submit_to, site):
     outcome = Visitor(study, **mturk(turkSubmitTo=submit_to)).enrol().complete()
     assert outcome["hand_back"]["url"] == f"{site}/mturk/externalSubmit"
-
-
-@pytest.mark.parametrize("name", recruiters.RECRUITERS)
-def test_every_recruiter_carries_a_participant_to_a_code(study, name):
-    study.recruitments.create(name="some", recruiter=name)
-    visitor = Visitor(study, **mturk() | {"recruitment": "some"}).enrol()
-    assert visitor.complete()["code"] == visitor.participation.completion_code

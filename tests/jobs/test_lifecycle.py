@@ -128,3 +128,21 @@ def test_a_worker_presumed_dead_cannot_disturb_its_successor(log):
     assert not lifecycle.beat(first, 1)
     lifecycle.conclude(first, Job.State.FAILED)
     assert lifecycle.beat(second, 1)
+
+
+def test_a_repeating_job_waits_until_it_is_due_or_woken(log):
+    job = enqueue(log, "repeat", every_s=60)
+    for _ in range(2):
+        running.run(job.pk)
+    assert len(steps(log)) == 1
+    lifecycle.wake(job)
+    running.run(job.pk)
+    assert len(steps(log)) == 2
+
+
+@pytest.mark.parametrize("ending", [Job.State.DONE, Job.State.QUEUED])
+def test_a_job_woken_while_it_runs_runs_again_at_once(log, ending):
+    job = lifecycle.claim(enqueue(log, to=1).pk)
+    lifecycle.wake(job)
+    lifecycle.conclude(job, ending, due_at=timezone.now() + timedelta(hours=1))
+    assert lifecycle.claim(job.pk)

@@ -1,7 +1,7 @@
 """A researcher in the admin, through Django's test client or in a browser."""
 
 from jobs import running
-from jobs.models import Job
+from jobs.models import Job, is_due
 
 STUDIES = "/admin/experiments/study"
 
@@ -10,8 +10,7 @@ def form_data(client, study):
     """What a browser would post for the study's page, untouched."""
     form = client.get(f"{STUDIES}/{study.pk}/change/").context["adminform"].form
     values = {field.name: field.value() for field in form if field.name != "sister_studies"}
-    data = {k: str(v).replace("\n", "\r\n") for k, v in values.items() if v is not False}
-    return data | {"recruitments-TOTAL_FORMS": 0, "recruitments-INITIAL_FORMS": 0}
+    return {k: str(v).replace("\n", "\r\n") for k, v in values.items() if v is not False}
 
 
 def save(client, study, **changes):
@@ -33,5 +32,5 @@ def submit(client, url, **changes):
 
 
 def finish_jobs():
-    while job := Job.objects.filter(state="queued").first():
+    while job := Job.objects.filter(is_due()).first():
         running.run(job.pk)

@@ -17,3 +17,9 @@ def count(attempt, log, to, pause_s=0):
 def count_in_parts(attempt, parts, **arguments):
     for part in range(parts):
         attempt.add_part("count", arguments, name=f"part {part}", total=arguments["to"])
+
+
+def repeat(attempt, log, every_s):
+    with Path(log).open("a") as file:
+        file.write("ran\n")
+    attempt.again_in_s = every_s

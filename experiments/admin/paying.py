@@ -1,0 +1,216 @@
+"""The payments screen, one person's account, and the ledger's download."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core import signing
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from experiments.models import Claim, LedgerEntry, Participation, Payment, Study
+from experiments.payments import budget, decisions, ledger, owing
+from experiments.recruiters.services import Action, Standing
+from experiments.refusals import Objection
+
+from . import money_forms
+from .pages import Page, go, show
+
+Purpose, State = Payment.Purpose, Payment.State
+# Django takes 1,000 fields in a form.
+MAX_ROWS = 500
+SALT = "experiments.admin.payments"
+# Each section's heading, what it means, and whether its rows can be ticked.
+SECTIONS = {
+    "held": (
+        "Held for you",
+        "Nothing more is sent for these people until you have looked at the recruiter's site.",
+        False,
+    ),
+    "refused": ("Refused, and still unpaid", "Put the cause right, then confirm them again.", True),
+    "owed": ("Owed", "", True),
+    "doubtful": (
+        "For you to decide",
+        "Open one to ask for a return or to reject it. The recruiter approves what is handed in "
+        "and left undecided for 21 days. Someone who returned a finished run may have meant to "
+        "withdraw their data.",
+        True,
+    ),
+    "by_hand": ("For you to pay by hand", "Pay them yourself, then record it here.", True),
+    "sending": ("Being sent", "", False),
+    "waiting": ("Not yet handed in", "These can be paid once the recruiter lists them.", False),
+}
+
+
+def screen(request: HttpRequest, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        return _confirm(request, study) if "seen" in request.POST else _review(request, study)
+    found = owing.sort(study)
+    sections = [
+        {
+            "name": name,
+            "heading": heading,
+            "advice": advice,
+            "can_tick": can_tick,
+            "count": len(found[name]),
+            "cents": sum(row.cents for row in found[name]),
+            "rows": found[name][:MAX_ROWS],
+        }
+        for name, (heading, advice, can_tick) in SECTIONS.items()
+        if found.get(name)
+    ]
+    return show(
+        request,
+        study,
+        "payments",
+        title="Payments",
+        position=budget.position(study),
+        sections=sections,
+        rates=owing.rates(study),
+        recruitments=study.recruitments.exclude(job=None).select_related("job"),
+    )
+
+
+def account(request: HttpRequest, study: Study, claim_id: int) -> HttpResponse:
+    claim = get_object_or_404(owing.with_details(study.claims.all()), pk=claim_id)
+    action, username = request.POST.get("action", ""), request.user.get_username()
+    offered = {
+        name: form(request.POST if action == name else None, prefix=name)
+        for name, form in _forms_for(claim).items()
+    }
+    if action in offered and offered[action].is_valid():
+        values = offered[action].cleaned_data
+        if action == Purpose.EXTRA:
+            decisions.owe_extra(study, [claim], username=username, **values)
+        else:
+            decisions.turn_down(
+                claim, action, values["message"], values.get("category", ""), username
+            )
+        return redirect(request.path)
+    if action and action not in offered:
+        _decide(request, claim, action)
+        return redirect(request.path)
+
+    payments = list(claim.payments.all())
+    is_credited = claim.recruitment and claim.recruitment.kind.creditor
+    has_base = any(each.purpose in (Purpose.BASE, Purpose.CREDIT) for each in payments)
+    entries = LedgerEntry.objects.filter(payment__claim=claim).select_related("payment")
+    return show(
+        request,
+        study,
+        "account",
+        title=f"Payments to {claim}",
+        claim=claim,
+        why=owing.explain(claim),
+        payments=[(each, decisions.route_for(each), decisions.can_undo(each)) for each in payments],
+        can_owe_in_full=not has_base and (is_credited or claim.terms.base_cents),
+        is_credited=is_credited,
+        forms=offered,
+        opened=action,
+        entries=entries.order_by("pk"),
+    )
+
+
+def extra_for_all(request: HttpRequest, study: Study, name: str) -> HttpResponse:
+    recruitment = get_object_or_404(study.recruitments, name=name)
+    finishers = recruitment.claims.filter(participation__status=Participation.Status.FINISHED)
+    finishers = finishers.exclude(standing=Standing.REJECTED)
+    shortfall = next((r.shortfall_cents for r in owing.rates(study) if r.recruitment == name), 0)
+    initial = {"cents": shortfall, "reason": "The study took longer than we had said."}
+    form = money_forms.ExtraForm(request.POST or None, initial=initial if shortfall else {})
+    if form.is_valid():
+        username = request.user.get_username()
+        decisions.owe_extra(study, finishers, username=username, **form.cleaned_data)
+        return go("payments", study.pk)
+    intro = f"It is added to what each of the {finishers.count()} is owed. You confirm it next."
+    title = f"An extra payment for the finishers of “{name}”"
+    return show(request, study, "form", title=title, form=form, intro=intro, button="Add it")
+
+
+def download_ledger(request: HttpRequest, study: Study) -> HttpResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{study.slug}-ledger.csv"'}
+    response = HttpResponse(content_type="text/csv; charset=utf-8", headers=headers)
+    ledger.write_csv(study, response)  # type: ignore[arg-type]
+    return response
+
+
+def _review(request: HttpRequest, study: Study) -> HttpResponse:
+    """A ticked box names its row's payments."""
+    chosen = Payment.objects.filter(claim__study=study, state__in=Payment.OWED)
+    chosen = chosen.filter(pk__in=_numbers(" ".join(request.POST.getlist("payments")).split()))
+    lines = []
+    for payment in chosen.select_related("claim__participation", "claim__listing").order_by("pk"):
+        route = Payment.BY_HAND if "by_hand" in request.POST else decisions.route_for(payment)
+        if route:
+            lines.append((payment, route, decisions.fee_for(payment, route)))
+    if not lines:
+        raise Objection("Nothing that can be paid was ticked.")
+    seen = [(payment.pk, payment.revision, route) for payment, route, _ in lines]
+    cents, fee_cents = sum(each[0].cents for each in lines), sum(each[2] for each in lines)
+    return show(
+        request,
+        study,
+        "confirm",
+        title="Confirm payments",
+        lines=lines,
+        people=len({payment.claim_id for payment, _, _ in lines}),
+        cents=cents,
+        fee_cents=fee_cents,
+        total_cents=cents + fee_cents,
+        is_by_hand=all(route == Payment.BY_HAND for _, route, _ in lines),
+        seen=signing.dumps(seen, salt=SALT, compress=True),
+    )
+
+
+def _confirm(request: HttpRequest, study: Study) -> HttpResponse:
+    try:
+        seen = signing.loads(request.POST["seen"], salt=SALT)
+    except signing.BadSignature:
+        raise Objection(decisions.CHANGED) from None
+    decisions.confirm(study, seen, request.user.get_username())
+    messages.success(request, f"Confirmed: {len(seen)}. The ledger records each outcome.")
+    return redirect(request.path)
+
+
+def _decide(request: HttpRequest, claim: Claim, action: str) -> None:
+    study, username = claim.study, request.user.get_username()
+    if action == "owe_in_full":
+        decisions.owe_in_full(claim, username)
+        return
+    named = _numbers([request.POST.get("payment", ""), request.POST.get("revision", "")])
+    if len(named) != 2:
+        raise Objection(decisions.CHANGED)
+    pk, revision = named
+    if action == "waive":
+        decisions.waive(study, pk, revision, username)
+    elif action == "undo":
+        decisions.undo(study, pk, revision, username)
+    elif action in ("went_through", "did_not"):
+        decisions.settle(study, pk, revision, action == "went_through", username)
+
+
+def _forms_for(claim: Claim) -> dict[str, type[forms.Form]]:
+    kind = claim.recruitment.kind if claim.recruitment else None
+    offered: dict[str, Any] = {Purpose.EXTRA.value: money_forms.ExtraForm}
+    is_approving = any(
+        each.route == Action.APPROVE and each.state in Payment.IN_FLIGHT
+        for each in claim.payments.all()
+    )
+    if kind and claim.standing == Standing.SUBMITTED and not is_approving:
+        if kind.can_ask_for_return and not claim.is_return_requested:
+            offered[Purpose.RETURN.value] = money_forms.ReturnForm
+        offered[Purpose.REJECTION.value] = money_forms.rejection_form(kind)
+    return offered
+
+
+def _numbers(words: Iterable[str]) -> list[int]:
+    return [int(word) for word in words if word.isdecimal() and len(word) < 10]
+
+
+PAGES = [
+    Page("payments/", "payments", screen, "spend"),
+    Page("payments/<int:claim_id>/", "account", account, "spend"),
+    Page("payments/ledger/", "ledger", download_ledger),
+    Page("recruitments/<slug:name>/extra/", "extra_for_all", extra_for_all, "spend"),
+]

@@ -1,0 +1,255 @@
+"""A study's pay and its recruitments: setting them up, publishing, and the lab's tickets."""
+
+import csv
+import dataclasses
+import html
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core import signing
+from django.db import transaction
+from django.db.models import Count, Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from experiments import places, recruiters, tickets
+from experiments.models import Listing, Participation, Recruitment, Study
+from experiments.payments import budget, decisions, listings, waking
+from experiments.recruiters.services import Availability
+from experiments.refusals import Objection
+from jobs.admin import refresh_while
+
+from . import money_forms
+from .pages import Page, go, require_spender, show, site_url
+
+OFFER_SALT = "experiments.admin.offer"
+QUOTE_LIFETIME_S = 3600
+
+
+def overview(request: HttpRequest, study: Study) -> HttpResponse:
+    finished = Q(participation__status=Participation.Status.FINISHED)
+    recruitments = study.recruitments.select_related("listing").annotate(
+        started=Count("participation"), finished=Count("participation", filter=finished)
+    )
+    return show(
+        request,
+        study,
+        "recruiting",
+        title="Recruit and pay",
+        position=budget.position(study),
+        bonus=study.terms.describe_bonus(study.currency),
+        recruitments=recruitments.order_by("pk"),
+        kinds={name: recruiters.load(name) for name in recruiters.RECRUITERS},
+    )
+
+
+def pay(request: HttpRequest, study: Study) -> HttpResponse:
+    initial = {name: getattr(study, name) for name in decisions.PAY_FIELDS}
+    form = money_forms.PayForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        try:
+            decisions.set_pay(study, form.cleaned_data, request.user.get_username())
+        except Objection as objection:
+            form.add_error(None, str(objection))
+        else:
+            messages.success(
+                request, "Saved. Anyone who has begun, and any listing, keeps its pay."
+            )
+            waking.wake_listings(study)
+            return go("recruiting", study.pk)
+    minutes = study.current_design().facts()["minutes"]
+    intro = f"The study is estimated at {minutes} minutes, and needs {places.wanted_count(study)} "
+    return show(
+        request, study, "form", title="Pay and budget", form=form, intro=intro + "more finishers."
+    )
+
+
+def add(request: HttpRequest, study: Study, recruiter: str) -> HttpResponse:
+    if recruiter not in recruiters.RECRUITERS:
+        raise Http404
+    recruitment = Recruitment(study=study, recruiter=recruiter, name=recruiter)
+    form = money_forms.RecruitmentForm(request.POST or None, instance=recruitment)
+    with transaction.atomic():
+        study.lock()
+        if form.is_valid():
+            return go("recruitment", study.pk, form.save().name)
+    kind = recruitment.kind
+    return show(request, study, "form", title=f"Add: {kind.title}", form=form, intro=kind.advice)
+
+
+def detail(request: HttpRequest, study: Study, name: str) -> HttpResponse:
+    recruitment = get_object_or_404(study.recruitments, name=name)
+    action, listing, kind = request.POST.get("action"), recruitment.published, recruitment.kind
+    form = money_forms.RecruitmentForm(
+        request.POST if action == "save" else None, instance=recruitment
+    )
+    if action == "save" and form.is_valid():
+        with transaction.atomic():
+            study.lock()
+            if Listing.objects.filter(recruitment=recruitment).exists():
+                raise Objection("A published recruitment's settings are fixed.")
+            recruitment.save(update_fields=["settings", "is_paid"])
+        messages.success(request, "Saved.")
+        return redirect(request.path)
+    if action == "remove":
+        if listing or recruitment.participation_set.exists() or recruitment.claims.exists():
+            raise Objection("It has been used, so it stays.")
+        recruitment.delete()
+        return go("recruiting", study.pk)
+    if action and action != "save":
+        (_act_on_tickets if kind.uses_tickets else _act_on_listing)(request, recruitment, action)
+        return redirect(request.path)
+
+    context: dict[str, Any] = {"recruitment": recruitment, "kind": kind, "form": form}
+    context["is_used"] = listing or recruitment.participation_set.exists()
+    if kind.uses_shared_codes:
+        context["codes"] = {k.replace("_", " "): v for k, v in recruitment.shared_codes().items()}
+    if kind.uses_tickets:
+        context["stations"] = recruitment.stations.filter(is_retired=False)
+        context["tickets"] = tickets.handed_out(recruitment).filter(is_cancelled=False)
+    if listing:
+        standings = listing.claims.exclude(standing="").values_list("standing").order_by("standing")
+        context["standings"] = [
+            (s.replace("_", " "), n) for s, n in standings.annotate(Count("pk"))
+        ]
+        context |= {"listing": listing, "can_discard": listings.can_discard(listing)}
+        context["wanted"] = places.wanted_count(study)
+    response = show(request, study, "recruitment", title=f"Recruitment “{name}”", **context)
+    return refresh_while(bool(listing and listing.wanted_availability), response)
+
+
+def publish(request: HttpRequest, study: Study, name: str) -> HttpResponse:
+    """The offer, then its cost, and only then the order."""
+    recruitment = get_object_or_404(study.recruitments, name=name)
+    if recruitment.published or not recruitment.kind.market:
+        return go("recruitment", study.pk, name)
+    salt = f"{OFFER_SALT} {recruitment.pk} {recruitment.settings}"
+    if "offer" in request.POST:
+        try:
+            currency, fields = signing.loads(
+                request.POST["offer"], None, salt, max_age=QUOTE_LIFETIME_S
+            )
+        except signing.BadSignature:
+            raise Objection("That quote is out of date. Please get another.") from None
+        listing = Listing(recruitment=recruitment, **fields)
+        listings.publish(listing, currency, request.user.get_username())
+        return go("recruitment", study.pk, name)
+
+    form = money_forms.OfferForm(request.POST or None, initial=_first_offer(study))
+    if form.is_valid():
+        offer = form.cleaned_data
+        try:
+            terms, quote = listings.quote(recruitment, offer["places"])
+        except Objection as objection:
+            form.add_error(None, str(objection))
+        else:
+            bonus = terms.describe_bonus(study.currency)
+            fields = {
+                "title": offer["title"],
+                "description": f"{offer['description']} {bonus}".strip(),
+                "minutes": offer["minutes"],
+                "wanted_places": offer["places"],
+                "stored_terms": dataclasses.asdict(terms),
+                "is_sandbox": quote.is_sandbox,
+            }
+            return show(
+                request,
+                study,
+                "quote",
+                title="Check the cost",
+                recruitment=recruitment,
+                quote=quote,
+                cost=listings.cost(Listing(**fields), offer["places"], recruitment),
+                offer=fields,
+                signed=signing.dumps([study.currency, fields], salt=salt),
+            )
+    title = f"Publish on {recruitment.kind.title}"
+    return show(request, study, "form", title=title, form=form, button="Work out the cost")
+
+
+def top_up(request: HttpRequest, study: Study, name: str) -> HttpResponse:
+    recruitment = get_object_or_404(study.recruitments, name=name, listing__isnull=False)
+    listing, form = recruitment.listing, money_forms.TopUpForm(request.POST or request.GET)
+    if not form.is_valid():
+        return go("recruitment", study.pk, name)
+    count, username = form.cleaned_data["places"], request.user.get_username()
+    if request.method == "POST":
+        listings.request(listing, Availability.OPEN, username, place_count=count)
+        return go("recruitment", study.pk, name)
+    total = max(listing.places, listing.wanted_places) + count
+    cost = listings.cost(listing, count, recruitment)
+    return show(
+        request, study, "quote", title="Add places", recruitment=recruitment, cost=cost, total=total
+    )
+
+
+def unused_tickets(request: HttpRequest, study: Study, name: str) -> HttpResponse:
+    recruitment = get_object_or_404(study.recruitments, name=name)
+    unused = tickets.unused(recruitment)
+    if "csv" not in request.GET:
+        return show(request, study, "tickets", recruitment=recruitment, tickets=unused)
+    disposition = f'attachment; filename="{study.slug}-{name}-links.csv"'
+    response = HttpResponse(content_type="text/csv", headers={"Content-Disposition": disposition})
+    rows = ([each, site_url(request) + each.link] for each in unused)
+    csv.writer(response).writerows([["ticket", "link"], *rows])
+    return response
+
+
+def _act_on_listing(request: HttpRequest, recruitment: Recruitment, action: str) -> None:
+    listing, username = recruitment.published, request.user.get_username()
+    if listing is None:
+        raise Objection("This recruitment is not published.")
+    if action == "refresh":
+        waking.wake(recruitment)
+        messages.success(request, "Asking the recruiter. Reload the page in a moment.")
+    elif action == "discard":
+        listings.discard(listing, username)
+    elif action in (Availability.OPEN, Availability.PAUSED, Availability.ENDED):
+        if action == Availability.OPEN:
+            require_spender(request)
+        listings.request(listing, action, username)
+
+
+def _act_on_tickets(request: HttpRequest, recruitment: Recruitment, action: str) -> None:
+    if action == "issue":
+        field = forms.IntegerField(min_value=1, max_value=tickets.MAX_AT_ONCE)
+        try:
+            tickets.issue(recruitment, field.clean(request.POST.get("count")))
+        except forms.ValidationError:
+            raise Objection(f"Make from 1 to {tickets.MAX_AT_ONCE} links at a time.") from None
+    elif action == "add_station":
+        form = money_forms.StationForm(request.POST)
+        if not form.is_valid():
+            raise Objection("A station needs a name of up to 50 characters.")
+        recruitment.stations.create(name=form.cleaned_data["name"])
+    elif action == "retire":
+        recruitment.stations.filter(key=request.POST.get("key", "")).update(is_retired=True)
+    elif action == "cancel":
+        tickets.unused(recruitment).filter(code=request.POST.get("key", "")).update(
+            is_cancelled=True
+        )
+
+
+def _first_offer(study: Study) -> dict[str, Any]:
+    design = study.current_design()
+    minutes = design.facts()["minutes"]
+    return {
+        "title": html.unescape(design.html_texts()["page_title"]),
+        "description": f"You will look at pictures and answer questions about them for about "
+        f"{minutes} minutes, in one sitting. Some pictures are shown very briefly.",
+        "minutes": minutes,
+        "places": places.wanted_count(study) or 1,
+    }
+
+
+ONE = "recruitments/<slug:name>/"
+PAGES = [
+    Page("recruitments/", "recruiting", overview),
+    Page("pay/", "pay", pay, "spend"),
+    Page("add-recruitment/<slug:recruiter>/", "add_recruitment", add),
+    Page(ONE, "recruitment", detail),
+    Page(ONE + "publish/", "publish", publish, "spend"),
+    Page(ONE + "top-up/", "top_up", top_up, "spend"),
+    Page(ONE + "tickets/", "tickets", unused_tickets),
+]

@@ -1,0 +1,154 @@
+import secrets
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.urls import reverse
+from django.utils.crypto import get_random_string, salted_hmac
+
+from experiments import recruiters
+from experiments.recruiters.lab import TICKET_LENGTH
+from experiments.recruiters.pay import Terms
+from experiments.recruiters.services import Availability, Market
+from jobs.models import Job
+
+from .studies import Study
+
+# No letters or digits that are easily taken for each other.
+CODE_ALPHABET = "ACDEFHJKMNPRTUVWXY34679"
+
+
+def recruiter_choices() -> dict[str, str]:
+    return {name: name for name in recruiters.RECRUITERS}
+
+
+def random_key() -> str:
+    return secrets.token_hex(16)
+
+
+def random_ticket() -> str:
+    return get_random_string(TICKET_LENGTH, CODE_ALPHABET)
+
+
+class Recruitment(models.Model):
+    owner_path = "study__owner"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="recruitments")
+    name = models.SlugField(help_text="It goes in the link and the export, and cannot change.")
+    recruiter = models.CharField(max_length=20, choices=recruiter_choices)
+    is_paid = models.BooleanField(
+        "pay these participants",
+        default=True,
+        help_text="Untick it for volunteers. Anyone who has begun keeps the pay they began with.",
+    )
+    settings = models.JSONField(default=dict)
+    # The shared completion codes come from this, so they outlive the site's secret key.
+    secret = models.CharField(max_length=32, default=random_key)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    # Why the job's latest rounds have failed, and how many in a row.
+    trouble = models.TextField(blank=True)
+    failed_rounds = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_link_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def kind(self) -> recruiters.Recruiter:
+        return recruiters.load(self.recruiter)
+
+    @property
+    def link(self) -> str:
+        return reverse("study", args=[self.study.slug, self.name])
+
+    @property
+    def link_for_recruiter(self) -> str:
+        return f"{self.link}?{self.kind.query}".rstrip("?")
+
+    @property
+    def published(self) -> "Listing | None":
+        return getattr(self, "listing", None)
+
+    def typed_settings(self) -> Any:
+        return self.kind.Settings(**self.settings)
+
+    def market(self) -> Market:
+        assert self.kind.market
+        return self.kind.market(self.typed_settings())
+
+    def shared_codes(self) -> dict[str, str]:
+        return {
+            ending: salted_hmac(ending, "", self.secret, algorithm="sha256").hexdigest()[:8].upper()
+            for ending in recruiters.Ending
+        }
+
+
+class Listing(models.Model):
+    """A recruitment as published on its recruiter's site. Its pay is fixed."""
+
+    recruitment = models.OneToOneField(Recruitment, models.PROTECT, related_name="listing")
+    key = models.CharField(max_length=32, default=random_key)
+    title = models.CharField(max_length=128)
+    description = models.TextField()
+    minutes = models.PositiveIntegerField()
+    stored_terms = models.JSONField()
+    is_sandbox = models.BooleanField(default=False)
+
+    # As the recruiter last reported.
+    remote_id = models.CharField(max_length=64, blank=True)
+    availability = models.CharField(max_length=10, default=Availability.DRAFT.value)
+    places = models.PositiveIntegerField(default=0)
+    synced_at = models.DateTimeField(null=True)
+    # What has been asked for, and is still to be carried out.
+    wanted_availability = models.CharField(max_length=10, blank=True)
+    wanted_places = models.PositiveIntegerField(default=0)
+    # Why the last request was refused, or psychlab stepped in.
+    notice = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return self.title
+
+    @cached_property
+    def terms(self) -> Terms:
+        return Terms(**self.stored_terms)
+
+    @property
+    def can_take_people(self) -> bool:
+        """Now, or at a word from the recruiter's own site."""
+        is_live = self.availability in (Availability.OPEN, Availability.PAUSED)
+        return is_live or self.wanted_availability == Availability.OPEN
+
+
+class Station(models.Model):
+    """A lab's computer. Its page needs no login, so none is left open beside a participant."""
+
+    recruitment = models.ForeignKey(Recruitment, models.CASCADE, related_name="stations")
+    name = models.CharField(max_length=50)
+    key = models.CharField(max_length=32, default=random_key, unique=True)
+    is_retired = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def link(self) -> str:
+        return reverse("station", args=[self.key])
+
+
+class Ticket(models.Model):
+    recruitment = models.ForeignKey(Recruitment, models.CASCADE, related_name="tickets")
+    code = models.CharField(max_length=TICKET_LENGTH, default=random_ticket, unique=True)
+    station = models.ForeignKey(Station, models.CASCADE, null=True, related_name="tickets")
+    participation = models.OneToOneField(
+        "Participation", models.SET_NULL, null=True, related_name="ticket"
+    )
+    is_cancelled = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"{self.code[:5]}-{self.code[5:]}"
+
+    @property
+    def link(self) -> str:
+        return f"{self.recruitment.link}?ticket={self.code}"

@@ -1,0 +1,89 @@
+"""A budget covers what is spent, what is owed, and the most that open places could still cost."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum
+from django.utils import timezone
+
+from experiments.models import Claim, Listing, Participation, Payment, Study
+from experiments.recruiters.services import Action, Standing
+from experiments.refusals import Objection
+
+State = Payment.State
+GAVE_UP = (Standing.RETURNED, Standing.TIMED_OUT)
+
+
+@dataclass(frozen=True)
+class Position:
+    """In cents, fees included."""
+
+    budget: int
+    spent: int
+    in_flight: int
+    owed: int
+    reserved: int
+
+    @property
+    def committed(self) -> int:
+        return self.spent + self.in_flight + self.owed + self.reserved
+
+    @property
+    def free(self) -> int:
+        return self.budget - self.committed
+
+
+def position(study: Study) -> Position:
+    payments = Payment.objects.filter(claim__study=study).exclude(claim__listing__is_sandbox=True)
+    cost = F("cents") + F("fee_cents")
+    sums = payments.aggregate(
+        spent=Sum(cost, filter=Q(state=State.DONE), default=0),
+        in_flight=Sum(cost, filter=Q(state__in=Payment.IN_FLIGHT), default=0),
+        owed=Sum(cost, filter=Q(state__in=Payment.OWED), default=0),
+    )
+    working = _still_working(study)
+    reserved = working.filter(listing=None).aggregate(most=Sum("most_cents", default=0))["most"]
+    for listing in Listing.objects.filter(recruitment__study=study, is_sandbox=False):
+        places = max(listing.places, listing.wanted_places) - _places_taken(listing)
+        if not listing.can_take_people:
+            places = min(places, working.filter(listing=listing).count())
+        reserved += max(places, 0) * listing.terms.most_cents
+    return Position(budget=study.budget_cents, reserved=reserved, **sums)
+
+
+@contextlib.contextmanager
+def guard(study: Study) -> Iterator[None]:
+    """Locks the study, and undoes a change that would pass the budget."""
+    with transaction.atomic():
+        study.lock()
+        before = position(study)
+        yield
+        after = position(study)
+        # Where the recruiter's own site has overcommitted it, what is owed can still be paid.
+        commits_too_much = after.free < min(before.free, 0)
+        paying, paid = after.spent + after.in_flight, before.spent + before.in_flight
+        if commits_too_much or paying > max(after.budget, paid):
+            raise Objection(
+                f"That would pass the budget of {study.money(after.budget)}. With all that is "
+                f"paid, owed and reserved, it needs {study.money(after.committed)}."
+            )
+
+
+def _still_working(study: Study) -> QuerySet[Claim]:
+    """Those who can yet finish, and whose pay is not among the payments."""
+    cutoff = timezone.now() - timedelta(minutes=study.longest_break_minutes)
+    return study.claims.filter(
+        ~Exists(Payment.objects.filter(claim=OuterRef("pk"), purpose=Payment.Purpose.BASE)),
+        participation__status=Participation.Status.IN_PROGRESS,
+        participation__active_at__gt=cutoff,
+    ).exclude(standing__in=GAVE_UP)
+
+
+def _places_taken(listing: Listing) -> int:
+    base_pay = Payment.objects.filter(
+        claim__listing=listing, purpose=Payment.Purpose.BASE, route__in=["", Action.APPROVE]
+    )
+    return base_pay.exclude(state__in=Payment.DROPPED).exclude(claim__standing__in=GAVE_UP).count()

@@ -1,0 +1,162 @@
+"""What each person is owed, from their run and the recruiter's records.
+
+The caller holds the study's lock.
+"""
+
+import dataclasses
+
+from django.db.models import Count, Q
+
+from experiments.arrivals import hash_person
+from experiments.models import Claim, Listing, Participation, Payment, Recruitment, Study
+from experiments.recruiters.pay import Terms
+from experiments.recruiters.services import Action, Standing, Submission
+
+from . import ledger, waking
+from .budget import GAVE_UP
+
+Purpose, State = Payment.Purpose, Payment.State
+HANDED_IN = (Standing.SUBMITTED, Standing.APPROVED, Standing.REJECTED)
+
+
+def terms_for(study: Study, recruitment: Recruitment | None) -> Terms:
+    if recruitment is None:
+        return study.terms
+    if listing := recruitment.published:
+        return listing.terms
+    return study.terms if recruitment.is_paid and not recruitment.kind.creditor else Terms()
+
+
+def open_for(participation: Participation) -> Claim:
+    """Fixes a new participant's pay."""
+    study, recruitment = participation.study, participation.recruitment
+    identity = getattr(participation, "identity", None)
+    if identity:
+        # They may have handed their submission in before they began.
+        same = {"person_hash": identity.person_hash, "submission_id": identity.submission_id}
+        if claim := study.claims.filter(participation=None, **same).first():
+            claim.participation = participation
+            claim.save()
+            return claim
+    terms = terms_for(study, recruitment)
+    return study.claims.create(
+        participation=participation,
+        recruitment=recruitment,
+        listing=recruitment.published if recruitment else None,
+        person_hash=identity.person_hash if identity else "",
+        stored_terms=dataclasses.asdict(terms),
+        most_cents=terms.most_cents,
+    )
+
+
+def record_finish(claim: Claim) -> None:
+    assert claim.participation
+    if claim.recruitment and claim.recruitment.kind.creditor:
+        if not claim.payments.filter(purpose=Purpose.CREDIT).exists():
+            ledger.add(claim, Purpose.CREDIT, state=State.CONFIRMED, route=Action.CREDIT)
+            waking.wake(claim.recruitment)
+        return
+    owe_base(claim)
+    # Flagged trials count too: bad timing is not the participant's fault.
+    tests = claim.participation.trials.filter(kind="test")
+    count = tests.aggregate(trials=Count("pk"), right=Count("pk", filter=Q(correct=True)))
+    if cents := claim.terms.bonus_cents(count["right"], count["trials"]):
+        reason = f"Bonus for {count['right']} right answers out of {count['trials']}."
+        fee_cents = claim.terms.bonus_fee_cents(cents)
+        ledger.add(claim, Purpose.BONUS, cents=cents, fee_cents=fee_cents, reason=reason)
+    _follow_standing(claim)
+
+
+def owe_base(claim: Claim, username: str = "") -> None:
+    terms = claim.terms
+    if terms.base_cents and not claim.payments.filter(purpose=Purpose.BASE).exists():
+        amounts = {"cents": terms.base_cents, "fee_cents": terms.base_fee_cents()}
+        ledger.add(claim, Purpose.BASE, username, **amounts)
+
+
+def record_submission(listing: Listing, submission: Submission) -> None:
+    claim = listing.claims.filter(submission_id=submission.id).first()
+    claim = claim or _match(listing, submission)
+    # Approval is final, so any other word after it was read before it.
+    if claim is None or claim.standing == Standing.APPROVED:
+        return
+    claim.standing, claim.duration_s = submission.standing, submission.duration_s
+    claim.is_return_requested = submission.is_return_requested
+    claim.save()
+    if claim.participation_id:
+        person = Participation.objects.filter(pk=claim.participation_id)
+        person.update(left_recruiter=claim.standing in GAVE_UP)
+    _follow_standing(claim)
+
+
+def _match(listing: Listing, submission: Submission) -> Claim | None:
+    """Both ids must agree, since anyone can put either of them in a link."""
+    recruitment, study = listing.recruitment, listing.recruitment.study
+    claim = study.claims.filter(
+        participation__identity__submission_id=submission.id,
+        participation__identity__person_id=submission.person_id,
+        recruitment__recruiter=recruitment.recruiter,
+    ).first()
+    if claim is None or not _can_move_to(claim, listing):
+        if submission.standing not in HANDED_IN:
+            return None
+        claim = Claim(study=study)
+        claim.person_hash = hash_person(recruitment.recruiter, submission.person_id)
+    claim.submission_id = submission.id
+    if claim.listing_id != listing.pk:
+        claim.listing, claim.recruitment = listing, recruitment
+        claim.stored_terms, claim.most_cents = listing.stored_terms, listing.terms.most_cents
+        claim.save()
+        _reprice(claim)
+    return claim
+
+
+def _can_move_to(claim: Claim, listing: Listing) -> bool:
+    if claim.listing_id == listing.pk and not claim.submission_id:
+        return True
+    has_moved_money = claim.payments.filter(state__in=[*Payment.IN_FLIGHT, State.DONE]).exists()
+    return claim.standing not in HANDED_IN and not has_moved_money
+
+
+def _reprice(claim: Claim) -> None:
+    """An approval pays its own listing's reward, whichever link the person first came by."""
+    terms, note = claim.terms, f"Moved to the recruitment {claim.recruitment}."
+    for payment in claim.payments.all():
+        amounts = {"fee_cents": terms.bonus_fee_cents(payment.cents)}
+        if payment.purpose == Purpose.BASE:
+            amounts = {"cents": terms.base_cents, "fee_cents": terms.base_fee_cents()}
+        ledger.move(payment, payment.state, note, "", **amounts)
+
+
+def _follow_standing(claim: Claim) -> None:
+    # Whatever is handed in is approved by the recruiter in the end, unless someone decides.
+    is_payable = claim.standing in (Standing.SUBMITTED, Standing.APPROVED)
+    if is_payable:
+        owe_base(claim)
+    has_lapsed = claim.standing == Standing.REJECTED or (
+        claim.standing in GAVE_UP and not claim.has_finished
+    )
+    for payment in claim.payments.filter(purpose__in=[Purpose.BASE, Purpose.BONUS]):
+        is_base = payment.purpose == Purpose.BASE
+        if is_base and claim.standing == Standing.APPROVED:
+            _record_approval(claim, payment)
+        elif has_lapsed and payment.state in Payment.OWED:
+            standing = claim.standing.replace("_", " ")
+            ledger.move(payment, State.LAPSED, f"The recruiter has the submission as {standing}.")
+        elif (payment.state == State.LAPSED and (is_payable or not has_lapsed)) or (
+            payment.state == State.WAIVED and is_base and is_payable
+        ):
+            ledger.move(payment, State.DUE, "The recruiter's record of the submission changed.")
+
+
+def _record_approval(claim: Claim, base: Payment) -> None:
+    amounts = {"cents": base.cents, "fee_cents": claim.terms.base_fee_cents()}
+    outcome = {"route": Action.APPROVE, **amounts}
+    if base.route != Action.APPROVE and base.state in (State.SENT, State.HELD, State.DONE):
+        if not claim.payments.filter(occasion="approved").exists():
+            reason = "Approved on the recruiter's site, after the base pay was sent another way."
+            fields = {"occasion": "approved", "state": State.DONE, "reason": reason}
+            ledger.add(claim, Purpose.EXTRA, "", **fields, **outcome)
+    elif base.state != State.DONE:
+        note = "" if base.tries else "Approved on the recruiter's site, or by its deadline."
+        ledger.move(base, State.DONE, note, "", **outcome)

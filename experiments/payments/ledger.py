@@ -1,0 +1,101 @@
+"""Every change to a payment passes through here, and leaves an entry."""
+
+import csv
+from typing import IO, Any
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from experiments.export.cells import cell
+from experiments.models import Claim, LedgerEntry, Payment, Recruitment, Study
+from experiments.recruiters.pay import in_units
+
+State = Payment.State
+MAX_NOTE_LENGTH = 1000
+COLUMNS = (
+    "entry at study recruitment recruiter participant payment purpose event route currency "
+    "amount fee spent sandbox by note"
+)
+
+
+def add(claim: Claim, purpose: str, username: str = "", **fields: Any) -> Payment:
+    payment = claim.payments.create(purpose=purpose, **fields)
+    _enter(payment, username, payment.reason, was_done=False)
+    return payment
+
+
+@transaction.atomic
+def move(payment: Payment, state: str, note: str = "", username: str = "", **changes: Any) -> bool:
+    """False, with nothing changed, if someone else has changed the payment since it was read."""
+    payment.claim.study.lock()
+    changes |= {"state": state, "note": note[:MAX_NOTE_LENGTH], "changed_at": timezone.now()}
+    as_read = Payment.objects.filter(pk=payment.pk, revision=payment.revision)
+    if not as_read.update(revision=F("revision") + 1, **changes):
+        return False
+    was_done = payment.state == State.DONE
+    for name, value in {**changes, "revision": payment.revision + 1}.items():
+        setattr(payment, name, value)
+    _enter(payment, username, payment.note, was_done)
+    return True
+
+
+def remark(
+    study: Study, event: str, note: str, username: str = "", recruitment: Recruitment | None = None
+) -> None:
+    """Something that commits money without paying it, such as publishing."""
+    listing = recruitment and recruitment.published
+    study.ledger.create(
+        **_source(study, recruitment),
+        event=event,
+        note=note,
+        username=username,
+        is_sandbox=bool(listing and listing.is_sandbox),
+    )
+
+
+def write_csv(study: Study, file: IO[str]) -> int:
+    """Returns the number of entries. The column `spent` adds up to all that has been paid."""
+    writer, count = csv.writer(file), 0
+    writer.writerow(COLUMNS.split())
+    entries = study.ledger.select_related("payment__claim__participation").order_by("pk")
+    for entry in entries.iterator(2000):
+        writer.writerow(map(cell, _row(study, entry)))
+        count += 1
+    return count
+
+
+def _row(study: Study, entry: LedgerEntry) -> list[object]:
+    payment, amounts = entry.payment, (entry.cents, entry.fee_cents, entry.spent_cents)
+    about = [str(payment.claim), payment.pk, payment.purpose] if payment else [None] * 3
+    return [
+        *(entry.pk, entry.at, study.slug, entry.recruitment_name, entry.recruiter),
+        *(*about, entry.event, entry.route, entry.currency),
+        *(None if cents is None else in_units(cents) for cents in amounts),
+        *(entry.is_sandbox, entry.username, entry.note),
+    ]
+
+
+def _enter(payment: Payment, username: str, note: str, was_done: bool) -> None:
+    claim = payment.claim
+    sign = 0 if claim.is_sandbox else (payment.state == State.DONE) - was_done
+    claim.study.ledger.create(
+        **_source(claim.study, claim.recruitment),
+        payment=payment,
+        event=payment.state,
+        route=payment.route,
+        cents=payment.cents,
+        fee_cents=payment.fee_cents,
+        spent_cents=sign * payment.cost_cents,
+        is_sandbox=claim.is_sandbox,
+        username=username,
+        note=note,
+    )
+
+
+def _source(study: Study, recruitment: Recruitment | None) -> dict[str, str]:
+    return {
+        "currency": study.currency,
+        "recruitment_name": recruitment.name if recruitment else "",
+        "recruiter": recruitment.recruiter if recruitment else "link",
+    }

@@ -1,0 +1,178 @@
+"""Takes one confirmed payment a step further. The worker may die between any two lines.
+
+The intent is committed before the call, and only the recruiter's records make a payment done.
+"""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Sum
+from django.utils import timezone
+
+from experiments.models import Payment
+from experiments.recruiters.services import (
+    Action,
+    Busy,
+    Order,
+    Payer,
+    Refused,
+    Standing,
+    Submission,
+    Trouble,
+    Unknown,
+)
+from experiments.refusals import Objection
+
+from . import budget, claims, ledger
+
+State = Payment.State
+# The recruiter ignores or refuses a repeat of these, so a lost one is simply sent again.
+REPEATABLE = (Action.APPROVE, Action.REJECT)
+MAX_TRIES = 3
+# Longer than any call can take, so that nobody is asked about one that is still on its way.
+CALL_LIMIT = timedelta(minutes=2)
+# Prolific's records show a bonus some minutes after it has accepted it.
+RECORDS_LIMIT = timedelta(minutes=30)
+
+
+def advance(payment: Payment, payer: Payer) -> None:
+    """Raises Busy or Unknown if the recruiter should be left alone for a while."""
+    if payment.state == State.CONFIRMED and _waits_its_turn(payment):
+        return
+    try:
+        found = _look_up(payment, payer)
+    except Trouble as error:
+        if payment.state == State.SENT and _is_older_than(payment, RECORDS_LIMIT):
+            _move(payment, State.HELD, f"The recruiter's records cannot be read. {error}")
+        if not isinstance(error, Refused):
+            raise
+        if payment.state == State.CONFIRMED:
+            _move(payment, State.FAILED, str(error))
+        return
+    if found and _has_arrived(payment, found):
+        _move(payment, State.DONE, unexplained_cents=0)
+    elif payment.state == State.CONFIRMED:
+        _send(payment, payer, found)
+    elif payment.state == State.SENT:
+        is_repeatable = payment.route in REPEATABLE
+        if _is_older_than(payment, RECORDS_LIMIT if found and not is_repeatable else CALL_LIMIT):
+            if is_repeatable and payment.tries < MAX_TRIES:
+                _send(payment, payer, found)
+            else:
+                _move(payment, State.HELD, f"{payment.note} The recruiter has not confirmed it.")
+
+
+def _send(payment: Payment, payer: Payer, found: Submission | None) -> None:
+    claim = payment.claim
+    if found and payment.route == Action.BONUS and (cents := _unexplained(payment, found)) > 0:
+        note = f"Not sent: the recruiter already shows a bonus of {claim.study.money(cents)}."
+        _move(payment, State.HELD, note, unexplained_cents=cents)
+        return
+    if found and (reason := _obstacle(payment, found)):
+        _move(payment, State.FAILED, reason)
+        return
+    order = Order(
+        Action(payment.route),
+        claim.listing.remote_id if claim.listing else "",
+        found or Submission(_submission_id(payment), "", Standing.OTHER),
+        payment.key,
+        payment.cents,
+        payment.reason or "Payment for your work.",
+        payment.category,
+    )
+    try:
+        call = payer.prepare(order)
+        fee_cents = payment.fee_cents if call.fee_cents is None else call.fee_cents
+        revision = payment.revision
+        with budget.guard(claim.study):
+            is_ours = _move(payment, State.SENT, tries=payment.tries + 1, fee_cents=fee_cents)
+    except Refused as error:
+        _move(payment, State.FAILED, str(error))
+        return
+    except Objection as error:
+        payment.refresh_from_db()
+        if payment.revision == revision:
+            _move(payment, State.FAILED, f"The fee is higher than was quoted. {error}")
+        return
+    if not is_ours:
+        return
+
+    try:
+        call.send()
+    except Busy as error:
+        _move(payment, State.CONFIRMED, str(error), tries=payment.tries - 1)
+        raise
+    except Unknown as error:
+        _move(payment, State.SENT if found else State.HELD, str(error))
+        raise
+    except Refused as error:
+        # MTurk also refuses what it has already done.
+        if found and _has_arrived(payment, _look_up(payment, payer)):
+            _move(payment, State.DONE)
+        else:
+            _move(payment, State.FAILED, str(error), tries=payment.tries - 1)
+    else:
+        if found is None or _has_arrived(payment, _look_up(payment, payer)):
+            _move(payment, State.DONE)
+
+
+def _look_up(payment: Payment, payer: Payer) -> Submission | None:
+    found, claim = payer.look_up(_submission_id(payment)), payment.claim
+    if found and claim.listing:
+        with transaction.atomic():
+            claim.study.lock()
+            # An approval is recorded here, which leaves our copy of its payment out of date.
+            claims.record_submission(claim.listing, found)
+    return found
+
+
+def _has_arrived(payment: Payment, found: Submission | None) -> bool:
+    if found is None:
+        return False
+    if payment.route == Action.BONUS:
+        return payment.tries > 0 and _unexplained(payment, found) >= payment.cents
+    if payment.route == Action.ASK_RETURN:
+        return found.is_return_requested or found.standing == Standing.RETURNED
+    wanted = Standing.APPROVED if payment.route == Action.APPROVE else Standing.REJECTED
+    return found.standing == wanted
+
+
+def _obstacle(payment: Payment, found: Submission) -> str:
+    standing = found.standing.replace("_", " ")
+    if payment.route != Action.BONUS:
+        is_stale = found.standing != Standing.SUBMITTED
+    elif payment.purpose == Payment.Purpose.BASE:
+        is_stale = found.standing not in budget.GAVE_UP
+    else:
+        is_stale = payment.purpose == Payment.Purpose.BONUS and found.standing == Standing.REJECTED
+    return f"Not sent: the recruiter now has the submission as {standing}." if is_stale else ""
+
+
+def _unexplained(payment: Payment, found: Submission) -> int:
+    paid = payment.claim.payments.filter(route=Action.BONUS, state=State.DONE)
+    ours_cents: int = paid.aggregate(cents=Sum("cents", default=0))["cents"]
+    return found.bonus_cents - ours_cents - payment.claim.other_bonus_cents
+
+
+def _waits_its_turn(payment: Payment) -> bool:
+    """With one call in doubt at a time, the recruiter's records say which has arrived."""
+    others = payment.claim.payments.exclude(pk=payment.pk)
+    return others.filter(state__in=[State.SENT, State.HELD]).exists()
+
+
+def _submission_id(payment: Payment) -> str:
+    claim = payment.claim
+    identity = getattr(claim.participation, "identity", None)
+    return claim.submission_id or (identity.submission_id if identity else "")
+
+
+def _is_older_than(payment: Payment, age: timedelta) -> bool:
+    return timezone.now() - payment.changed_at > age
+
+
+def _move(payment: Payment, state: str, note: str = "", **changes: int) -> bool:
+    # A recruiter's message may quote its ids, which stay out of the ledger.
+    identity = getattr(payment.claim.participation, "identity", None)
+    for known_id in filter(None, [_submission_id(payment), identity and identity.person_id]):
+        note = note.replace(known_id, "…")
+    return ledger.move(payment, state, note.strip(), "", **changes)

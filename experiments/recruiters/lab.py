@@ -1,0 +1,22 @@
+"""People whom the researcher invites, each with a ticket that admits one run."""
+
+from . import Identity, Parameters, Recruiter, RecruiterSettings, read_id
+
+TICKET_LENGTH = 10
+
+
+def identify(settings: RecruiterSettings, parameters: Parameters) -> Identity:
+    typed = "".join(parameters.get("ticket", "").upper().replace("-", " ").split())
+    ticket = read_id({"ticket": typed}, "ticket", rf"[A-Z0-9]{{{TICKET_LENGTH}}}")
+    return Identity(ticket, ticket)
+
+
+recruiter = Recruiter(
+    title="The lab",
+    advice="Make single-use links to send or print, or a station for a computer that one "
+    "participant after another will use.",
+    identify=identify,
+    typed_parameter="ticket",
+    id_reopens="until_ended",
+    uses_tickets=True,
+)

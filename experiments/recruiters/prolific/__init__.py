@@ -1,0 +1,39 @@
+"""Prolific."""
+
+from .. import Departure, HandBack, Recruiter
+from . import arrival
+from .market import Prolific
+from .settings import Settings
+
+COMPLETION_URL = "https://app.prolific.com/submissions/complete"
+REJECTION_CATEGORIES = (
+    "FAILED_CHECK",
+    "LOW_EFFORT",
+    "NO_DATA",
+    "TOO_QUICKLY",
+    "FAILED_INSTRUCTIONS",
+    "OTHER",
+)
+
+
+def hand_back(settings: Settings, departure: Departure) -> HandBack:
+    code = departure.shared_code
+    return HandBack(url=f"{COMPLETION_URL}?cc={code}", site="Prolific", code=code)
+
+
+recruiter = Recruiter(
+    title="Prolific",
+    advice="Publish from here, and psychlab sets Prolific up, follows its submissions and pays. "
+    "Or make the study on Prolific yourself, with this link and these codes, and pay there.",
+    Settings=Settings,
+    query="&".join(f"{name}={{{{%{name}%}}}}" for name in arrival.PARAMETERS),
+    identify=arrival.identify,
+    vouch=arrival.vouch,
+    uses_shared_codes=True,
+    hand_back=hand_back,
+    market=Prolific,
+    rejection_categories=REJECTION_CATEGORIES,
+    min_rejection_length=100,
+    can_ask_for_return=True,
+    min_hourly_cents={"GBP": 600, "USD": 800},
+)

@@ -1,0 +1,194 @@
+"""Prolific's API."""
+
+import itertools
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from .. import Ending, web
+from ..pay import in_units
+from ..services import (
+    Action,
+    Availability,
+    Call,
+    Missing,
+    Offer,
+    Order,
+    Posting,
+    Quote,
+    Refused,
+    Standing,
+    Submission,
+    Unknown,
+)
+from .settings import Settings, api_token, api_url
+
+STANDINGS = {
+    "RESERVED": Standing.WORKING,
+    "ACTIVE": Standing.WORKING,
+    "AWAITING REVIEW": Standing.SUBMITTED,
+    "APPROVED": Standing.APPROVED,
+    "REJECTED": Standing.REJECTED,
+    "RETURNED": Standing.RETURNED,
+    "TIMED-OUT": Standing.TIMED_OUT,
+}
+AVAILABILITIES = {
+    "UNPUBLISHED": Availability.DRAFT,
+    "SCHEDULED": Availability.OPEN,
+    "PUBLISHING": Availability.OPEN,
+    "ACTIVE": Availability.OPEN,
+    "PAUSED": Availability.PAUSED,
+}
+TRANSITIONS = {
+    (Availability.DRAFT, Availability.OPEN): "PUBLISH",
+    (Availability.PAUSED, Availability.OPEN): "START",
+    (Availability.ENDED, Availability.OPEN): "START",
+    (Availability.OPEN, Availability.PAUSED): "PAUSE",
+    (Availability.OPEN, Availability.ENDED): "STOP",
+    (Availability.PAUSED, Availability.ENDED): "STOP",
+}
+# Each code's type and, if it asks for a return, the reason. None approves or rejects by itself.
+CODES = {
+    Ending.FINISHED: ("COMPLETED", ""),
+    Ending.NO_CONSENT: ("NO_CONSENT", "You did not consent to take part."),
+    Ending.WRONG_DEVICE: ("INCOMPATIBLE_DEVICE", "The study does not run on your device."),
+    Ending.FAILED_CHECKS: ("FAILED_ATTENTION_CHECK", "You did not pass the comprehension check."),
+    Ending.UNFINISHED: ("OTHER", ""),
+}
+
+
+class Prolific:
+    def __init__(self, settings: Settings, timeout_s: float = web.TIMEOUT_S) -> None:
+        self._settings, self._timeout_s = settings, timeout_s
+
+    def quote(self, reward_cents: int, places: int) -> Quote:
+        if not (self._settings.workspace_id and self._settings.project_id):
+            raise Refused("Give this recruitment Prolific's workspace id and project id first.")
+        balance = self._call("GET", f"workspaces/{self._settings.workspace_id}/balance")
+        sizes = {"reward": reward_cents, "total_available_places": places}
+        total_cents = self._call("POST", "study-cost-calculator", json=sizes)["total_cost"]
+        rate = total_cents / (reward_cents * places) - 1
+        return Quote(balance["currency_code"], rate, rate, int(balance["available_balance"]))
+
+    def create(self, offer: Offer) -> str:
+        """A draft. If the reply is lost, that draft is never published, and costs nothing."""
+        excluded = sorted({*offer.earlier_listings, *self._settings.excluded_studies})
+        blocklist = {"filter_id": "previous_studies_blocklist", "selected_values": excluded}
+        study = {
+            "name": offer.title,
+            "description": offer.description,
+            "external_study_url": offer.url,
+            "prolific_id_option": "url_parameters",
+            "total_available_places": offer.places,
+            "estimated_completion_time": offer.minutes,
+            "reward": offer.reward_cents,
+            "completion_codes": [_code(offer.codes[each], *CODES[each]) for each in Ending],
+            "project": self._settings.project_id,
+            "device_compatibility": ["desktop", *["tablet", "mobile"] * offer.allows_mobile],
+            "filters": [blocklist] if excluded else [],
+        }
+        if self._settings.uses_signed_url:
+            study["is_external_study_url_secure"] = True
+        return str(self._call("POST", "studies", json=study)["id"])
+
+    def adjust(self, listing_id: str, places: int, availability: Availability | None) -> Posting:
+        path = f"studies/{listing_id}"
+        found = _posting(self._call("GET", path))
+        if places > found.places:
+            found = _posting(self._call("PATCH", path, json={"total_available_places": places}))
+        if availability and (action := TRANSITIONS.get((found.availability, availability))):
+            found = _posting(self._call("POST", f"{path}/transition", json={"action": action}))
+        return found
+
+    def submissions(self, listing_id: str) -> Iterator[Submission]:
+        query = {"study": listing_id, "page_size": 100, "ordering": "started_at"}
+        for page in itertools.count(1):
+            reply = self._call("GET", "submissions", params={**query, "page": page})
+            yield from (_submission(each, each["participant_id"]) for each in reply["results"])
+            # A page past the end would be a 404.
+            if not reply["_links"]["next"]["href"]:
+                return
+
+    def look_up(self, submission_id: str) -> Submission:
+        found = self._call("GET", f"submissions/{submission_id}")
+        return _submission(found, found["participant"])
+
+    def prepare(self, order: Order) -> Call:
+        if order.action == Action.BONUS:
+            return self._prepare_bonus(order)
+        rejection = {"message": order.message, "rejection_category": order.category}
+        calls: dict[Action, tuple[str, dict[str, Any]]] = {
+            Action.APPROVE: ("transition", {"action": "APPROVE"}),
+            Action.REJECT: ("transition", {"action": "REJECT", **rejection}),
+            Action.ASK_RETURN: ("request-return", {"request_return_reasons": [order.message]}),
+        }
+        step, body = calls[order.action]
+        path = f"submissions/{order.submission.id}/{step}"
+        return Call(lambda: self._request("POST", path, json=body))
+
+    def _prepare_bonus(self, order: Order) -> Call:
+        # This one amount is in pounds or dollars. The reply is in cents again, which checks it.
+        line = f"{order.submission.id},{in_units(order.cents)}"
+        body = {"study_id": order.listing_id, "csv_bonuses": line}
+        batch = self._call("POST", "submissions/bonus-payments", json=body)
+        if round(batch["amount"]) != order.cents:
+            raise Refused(f"Prolific read {order.cents} cents as {batch['amount']}.")
+        return Call(
+            lambda: self._request("POST", f"bulk-bonus-payments/{batch['id']}/pay"),
+            fee_cents=round(batch["total_amount"]) - order.cents,
+        )
+
+    def _call(self, method: str, path: str, **options: Any) -> Any:
+        response = self._request(method, path, **options)
+        try:
+            return response.json()
+        except ValueError:
+            raise Unknown("Prolific's reply could not be read.") from None
+
+    def _request(self, method: str, path: str, **options: Any) -> Any:
+        if not (token := api_token()):
+            raise Refused("PROLIFIC_API_TOKEN is not set.")
+        options |= {"headers": {"Authorization": f"Token {token}"}, "timeout": self._timeout_s}
+        response = web.request("Prolific", method, f"{api_url()}/api/v1/{path}/", **options)
+        if response.is_success:
+            return response
+        try:
+            problem = response.json()
+            problem = problem.get("error", problem)
+            reason = _in_words(problem.get("detail") or problem.get("title") or problem)
+        except (ValueError, AttributeError):
+            reason = f"status {response.status_code}"
+        kind = Missing if response.status_code == 404 else Refused
+        raise kind(f"Prolific refused: {reason.replace(token, '…')}")
+
+
+def _code(code: str, kind: str, return_reason: str) -> dict[str, Any]:
+    asking = {"action": "REQUEST_RETURN", "return_reason": return_reason}
+    action = asking if return_reason else {"action": "MANUALLY_REVIEW"}
+    return {"code": code, "code_type": kind, "actions": [action]}
+
+
+def _posting(study: Any) -> Posting:
+    availability = AVAILABILITIES.get(study["status"], Availability.ENDED)
+    return Posting(availability, int(study["total_available_places"]))
+
+
+def _submission(found: Any, person_id: str) -> Submission:
+    duration_s = None
+    if found.get("started_at") and found.get("completed_at"):
+        start, end = (datetime.fromisoformat(found[k]) for k in ("started_at", "completed_at"))
+        duration_s = (end - start).total_seconds()
+    return Submission(
+        found["id"],
+        person_id,
+        STANDINGS.get(found["status"], Standing.OTHER),
+        is_return_requested=bool(found.get("return_requested")),
+        duration_s=duration_s,
+        bonus_cents=round(sum(found.get("bonus_payments") or [])),
+    )
+
+
+def _in_words(detail: Any) -> str:
+    if isinstance(detail, dict):
+        return "; ".join(f"{field}: {_in_words(each)}" for field, each in detail.items())
+    return " ".join(map(_in_words, detail)) if isinstance(detail, list) else str(detail)

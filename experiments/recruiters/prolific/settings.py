@@ -1,0 +1,38 @@
+import os
+from typing import Annotated
+
+from pydantic import Field
+
+from .. import RecruiterSettings
+
+Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9]{0,64}$")]
+
+
+class Settings(RecruiterSettings):
+    workspace_id: Id = Field(
+        default="",
+        description="The workspace that pays. Its id follows /workspaces/ in Prolific's address.",
+    )
+    project_id: Id = Field(
+        default="", description="A project in that workspace. Its id follows /projects/."
+    )
+    uses_signed_url: bool = Field(
+        default=False,
+        title="Use the secure URL",
+        description="Prolific then signs each arrival. Only some workspaces have this.",
+    )
+    excluded_studies: list[Id] = Field(
+        default=[],
+        max_length=200,
+        title="Also exclude who took these",
+        description="Prolific's ids of studies, one to a line. Those published from here for this "
+        "study, or for a study whose participants it refuses, are excluded anyway.",
+    )
+
+
+def api_url() -> str:
+    return os.environ.get("PROLIFIC_API_URL") or "https://api.prolific.com"
+
+
+def api_token() -> str:
+    return os.environ.get("PROLIFIC_API_TOKEN", "").strip()

@@ -1,0 +1,31 @@
+"""One HTTP request to a recruiter, sorted by whether it can have had an effect."""
+
+import functools
+from typing import Any
+
+import httpx
+
+from .services import Busy, Unknown
+
+TIMEOUT_S = 20
+
+
+def request(site: str, method: str, url: str, **options: Any) -> httpx.Response:
+    """Returns a success or a refusal. httpx's own messages may quote a token, so are dropped."""
+    try:
+        response = _client().request(method, url, **options)
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout):
+        raise Busy(f"{site} could not be reached.") from None
+    except httpx.HTTPError as error:
+        raise Unknown(f"{site} did not answer ({type(error).__name__}).") from None
+    if response.status_code == 429:
+        raise Busy(f"{site} asked us to slow down.")
+    if not (response.is_success or response.is_client_error) or response.status_code == 408:
+        raise Unknown(f"{site} answered with status {response.status_code}.")
+    return response
+
+
+@functools.cache
+def _client() -> httpx.Client:
+    # A kept connection may have died unnoticed, which would leave a payment's outcome unknown.
+    return httpx.Client(timeout=TIMEOUT_S, limits=httpx.Limits(max_keepalive_connections=0))
