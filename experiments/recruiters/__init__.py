@@ -105,6 +105,10 @@ class Recruiter:
     # By currency.
     min_hourly_cents: Mapping[str, int] | None = None
 
+    @property
+    def can_publish(self) -> bool:
+        return self.market is not None
+
 
 def load(name: str) -> Recruiter:
     recruiter: Recruiter = pkgutil.resolve_name(RECRUITERS[name])

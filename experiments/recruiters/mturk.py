@@ -211,22 +211,24 @@ class MTurk:
             for page in paginator.paginate(PaginationConfig={"PageSize": 100}, **arguments):
                 yield from page[key]
 
-    @functools.cached_property
+    @property
     def _client(self) -> Any:
         # Named, because botocore would otherwise spend from whatever account it can find.
-        keys = {name.lower(): os.environ.get(name, "").strip() or None for name in CREDENTIALS}
-        if not (keys["aws_access_key_id"] and keys["aws_secret_access_key"]):
+        key_id, secret, token = (os.environ.get(name, "").strip() for name in CREDENTIALS)
+        if not (key_id and secret):
             raise Refused("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY are not both set.")
-        session = boto3.Session(region_name="us-east-1", **keys)  # type: ignore[arg-type]
-        # A silent retry of a call that pays would hide its first outcome.
-        config = Config(
-            retries={"total_max_attempts": 1},
-            connect_timeout=web.TIMEOUT_S,
-            read_timeout=web.TIMEOUT_S,
-        )
         usual = SANDBOX_API if self._settings.is_sandbox else LIVE_API
-        endpoint = os.environ.get("MTURK_API_URL") or usual
-        return session.client("mturk", endpoint_url=endpoint, config=config)
+        return _connect(os.environ.get("MTURK_API_URL") or usual, key_id, secret, token)
+
+
+@functools.cache
+def _connect(endpoint: str, key_id: str, secret: str, token: str) -> Any:
+    # A silent retry of a call that pays would hide its first outcome.
+    config = Config(
+        retries={"total_max_attempts": 1}, connect_timeout=web.TIMEOUT_S, read_timeout=web.TIMEOUT_S
+    )
+    session = boto3.Session(key_id, secret, token or None, "us-east-1")
+    return session.client("mturk", endpoint_url=endpoint, config=config)
 
 
 @contextlib.contextmanager

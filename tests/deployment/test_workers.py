@@ -15,12 +15,14 @@ from analysis.continual.options import SimulationOptions
 from analysis.continual.orders import one_class_per_task
 from analysis.curricula import simulations
 from analysis.curricula.origins import FeatureFile
+from experiments.models import Payment
 from jobs import lifecycle
 from jobs.models import Job
 from psychlab.celery import app
 from stimuli import rendering
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import Stimulus
+from tests.support.paying import work
 from tests.support.processes import Process, Server, wait_until
 from tests.support.vectors import overlapping
 
@@ -86,6 +88,29 @@ def test_celery_workers_share_a_sweep_and_a_killed_one_loses_only_its_chunk(redi
     table = pd.read_csv(io.StringIO("".join(simulations.table(simulation))))
     alone = Engine(data, options.sources(64)[0]).sweep(one_class_per_task(7).take(range(5040)))
     assert np.allclose(table.iloc[:, 4:], alone.reshape(-1, 2), rtol=0, atol=1e-9)
+
+
+def test_celery_settles_a_bonus_whose_worker_was_killed_as_it_paid(redis, settings, prolific):
+    prolific.publish()
+    submission = prolific.take_part()
+    work()
+    settings.REDIS_URL = app.conf.broker_url = redis.url
+    env = {"REDIS_URL": redis.url, "PSYCHLAB_JOB_SILENCE_LIMIT_S": 4}
+    worker = Process([*CELERY, "worker", "--concurrency=1", "--queues=default"], **env)
+
+    def kill_at_the_bonus(request):
+        if prolific.fake.BONUS in request.name:
+            worker.kill()
+
+    prolific.fake.on_request = kill_at_the_bonus
+    prolific.fake.fail(prolific.fake.APPROVE, "busy")
+    with Process([*CELERY, "beat"], **env), worker:
+        prolific.pay()
+        wait_until(lambda: prolific.fake.received(submission)[1], 60)
+        assert prolific.sections() == {"sending": ["P0001"]}
+        worker.start()
+        wait_until(lambda: not Payment.objects.exclude(state="done").exists(), 60)
+    assert prolific.fake.received(submission) == (True, [150])
 
 
 def test_a_killed_local_worker_is_replaced_and_its_job_resumes():
