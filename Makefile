@@ -39,7 +39,7 @@ bundle: frontend/node_modules/.package-lock.json
 	$(NPM) run build -- --mode upload
 
 # Records the versions now in .venv as the tested ones.
-constraints:
+constraints: setup-checks
 	$(BIN)/pip list --format=freeze --exclude psychlab --exclude pip --exclude setuptools \
 		| sed -E "s/^(bpy|numpy|scipy|scipy-stubs|optype|numpy-typing-compat)==.*/&; python_version == '3.11'/" > constraints.txt
 

@@ -128,7 +128,8 @@ class Payment(models.Model):
 class LedgerEntry(models.Model):
     """Written once, and never changed or deleted. It holds no recruiter's id."""
 
-    study = models.ForeignKey(Study, models.PROTECT, related_name="ledger")
+    # Claims and listings protect their study, so only one that never cost anything can go.
+    study = models.ForeignKey(Study, models.CASCADE, related_name="ledger")
     recruitment_name = models.CharField(max_length=50, blank=True)
     recruiter = models.CharField(max_length=20, blank=True)
     payment = models.ForeignKey(Payment, models.PROTECT, null=True, related_name="entries")

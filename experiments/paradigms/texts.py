@@ -107,7 +107,7 @@ class CommonTexts(BaseModel):
         "# This device will not do\n\nThe study needs a computer with a larger screen. Nothing has "
         "been recorded."
     )
-    declined: Markdown = "# Thank you anyway\n\nNothing has been recorded. You can close this page."
+    declined: Markdown = "# Thank you anyway\n\nNothing has been recorded."
     screened_out: Markdown = (
         "# The study ends here\n\nYour answers suggest that our instructions were not clear "
         "enough. If you accepted this as a task, please return it. Your reference code is"
