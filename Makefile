@@ -30,13 +30,16 @@ check: setup-checks
 	$(NPM) test
 	$(NPM) run build -- --outDir ../build/page --logLevel warn
 	$(NPM) run build -- --outDir ../build/upload --logLevel warn --mode upload
+	$(NPM) run build -- --outDir ../build/estimate --logLevel warn --mode estimate
 	@diff -rq build/page experiments/static/experiments/page \
 		&& diff -rq build/upload stimuli/static/stimuli/upload \
+		&& diff -rq build/estimate experiments/static/experiments/estimate \
 		|| { echo "The committed bundle is out of date: run make bundle."; exit 1; }
 
 bundle: frontend/node_modules/.package-lock.json
 	$(NPM) run build
 	$(NPM) run build -- --mode upload
+	$(NPM) run build -- --mode estimate
 
 # Records the versions now in .venv as the tested ones.
 constraints: setup-checks

@@ -64,6 +64,8 @@ class Report(models.Model):
     archive_sha256 = models.CharField(max_length=64, blank=True)
     results = models.JSONField(null=True)
     created_at = models.DateTimeField("created", auto_now_add=True)
+    # Someone's answers were erased, so it was built again.
+    renewed_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.title

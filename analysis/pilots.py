@@ -25,6 +25,8 @@ Mode = Participation.Mode
 
 def of_study(study: Study, is_simulated: bool) -> Pilot:
     """From the latest version that has usable finishers. Raises ValueError."""
+    if study.follows_id:
+        raise ValueError(f"The study {study} is a follow-up. Use {study.follows} as the pilot.")
     mode = Mode.SIMULATED if is_simulated else Mode.LIVE
     finishers = study.participations.filter(USABLE, mode=mode)
     if not (last := finishers.order_by("design__version").last()):

@@ -12,7 +12,7 @@ from django.core import signing
 from django.db.models import Q
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from . import recruiters
+from . import invitations, recruiters
 from .models import Participation, RecruiterIdentity, Recruitment, Study, Ticket
 from .refusals import Refusal
 
@@ -32,6 +32,11 @@ class Arrival:
     # Makes a simulation repeatable.
     seed: int | None = None
     ticket: Ticket | None = None
+    # To a follow-up, by their own link: their run of the first part.
+    invited: Participation | None = None
+    # A preview's choices.
+    condition: str = ""
+    first_phase: str = ""
 
     def browser_hash(self, browser_key: str) -> str:
         return hashlib.sha256(f"{self.study.pk} {self.key} {browser_key}".encode()).hexdigest()
@@ -54,9 +59,12 @@ def hash_person(recruiter: str, person_id: str) -> str:
     return salted_hmac("experiments.arrivals.person", person, algorithm="sha256").hexdigest()
 
 
-def sign_key(study: Study, mode: str, seed: int | None = None) -> str:
+def sign_key(
+    study: Study, mode: str, seed: int | None = None, condition: str = "", first_phase: str = ""
+) -> str:
     """Admits previews or simulated participants. Each key starts afresh in a browser."""
-    return signing.dumps([study.pk, mode, seed, secrets.token_urlsafe(6)], salt=KEY_SALT)
+    content = [study.pk, mode, seed, secrets.token_urlsafe(6), condition, first_phase]
+    return signing.dumps(content, salt=KEY_SALT)
 
 
 def find_study(slug: str) -> Study:
@@ -67,17 +75,19 @@ def find_study(slug: str) -> Study:
 
 def read(study: Study, recruitment_name: str | None, parameters: Mapping[str, str]) -> Arrival:
     """Interpret a link. Nothing is stored."""
+    if recruitment_name is None and "key" in parameters:
+        return _read_key(study, parameters["key"])
+    code = parameters.get(invitations.PARAMETER)
+    invited = invitations.holder(study, code) if code and study.follows_id else None
     if recruitment_name is None:
-        if "key" in parameters:
-            return _read_key(study, parameters["key"])
-        return Arrival(study)
+        return Arrival(study, invited=invited)
     recruitment = study.recruitments.filter(name=recruitment_name).first()
     if recruitment is None:
         raise Refusal("unknown_study", "There is no study at this address.", 404)
     kind = recruitment.kind
     try:
         identity = kind.identify(recruitment.typed_settings(), parameters)
-        arrival = Arrival(study, recruitment, identity)
+        arrival = Arrival(study, recruitment, identity, invited=invited)
         _check_with_recruiter(arrival, parameters)
     except recruiters.JustLooking:
         raise Refusal("recruiter_preview", "The task has not been accepted yet.") from None
@@ -93,10 +103,15 @@ def read(study: Study, recruitment_name: str | None, parameters: Mapping[str, st
 
 def earlier_participation(arrival: Arrival, browser_key: str) -> Participation | None:
     if arrival.identity is None:
+        if arrival.study.follows_id and arrival.mode == Participation.Mode.LIVE:
+            first = first_part(arrival, browser_key)
+            return first.second_part if first else None
         return Participation.objects.filter(browser_hash=arrival.browser_hash(browser_key)).first()
     known = _known_identity(arrival)
     if known is None:
         return None
+    if not known.person_id:
+        raise Refusal("already_took_part", "This person has already taken part.")
     assert arrival.recruitment
     is_under_way = known.participation.status == Participation.Status.IN_PROGRESS
     reopens = arrival.recruitment.kind.id_reopens
@@ -116,6 +131,17 @@ def earlier_participation(arrival: Arrival, browser_key: str) -> Participation |
         same = Participation.objects.filter(pk=known.participation_id)
         same.update(recruitment=arrival.recruitment, left_recruiter=False)
     return known.participation
+
+
+def first_part(arrival: Arrival, browser_key: str) -> Participation | None:
+    """Of someone who arrives at a follow-up."""
+    there = replace(arrival, study=arrival.study.first_part)
+    if arrival.invited:
+        return arrival.invited
+    if arrival.identity:
+        known = _known_identity(there)
+        return known.participation if known else None
+    return Participation.objects.filter(browser_hash=there.browser_hash(browser_key)).first()
 
 
 def took_part_in(studies: Iterable[Study], arrival: Arrival, browser_key: str) -> bool:
@@ -158,9 +184,10 @@ def _known_identity(arrival: Arrival) -> RecruiterIdentity | None:
 
 def _read_key(study: Study, key: str) -> Arrival:
     try:
-        study_id, mode, seed, _ = signing.loads(key, salt=KEY_SALT, max_age=KEY_LIFETIME)
+        study_id, mode, seed, _, *choices = signing.loads(key, salt=KEY_SALT, max_age=KEY_LIFETIME)
     except signing.BadSignature:
         study_id = None
     if study_id != study.pk:
         raise Refusal("wrong_key", "This link's key has expired, or is not for this study.", 403)
-    return Arrival(study, mode=mode, key=key, seed=seed)
+    chosen = dict(zip(("condition", "first_phase"), choices, strict=False))
+    return Arrival(study, mode=mode, key=key, seed=seed, **chosen)

@@ -10,6 +10,9 @@ ENDINGS: dict[str, Ending] = {
     Status.SCREENED_OUT: Ending.FAILED_CHECKS,
     Status.INCOMPLETE: Ending.UNFINISHED,
     Status.TIMED_OUT: Ending.UNFINISHED,
+    # Not NO_CONSENT, which asks for a return before the researcher can offer any pay.
+    Status.WITHDRAWN: Ending.UNFINISHED,
+    Status.ERASED: Ending.UNFINISHED,
 }
 
 
@@ -25,10 +28,11 @@ def before_enrolment(arrival: Arrival) -> dict[str, HandBack]:
 
 def after_run(participation: Participation, own_code: str) -> HandBack | None:
     known = getattr(participation, "identity", None)
-    if known is None or participation.recruitment is None:
+    if not (known and known.person_id and participation.recruitment):
         return None
     identity = Identity(known.person_id, known.submission_id, known.is_sandbox)
-    ticket, ending = getattr(participation, "ticket", None), ENDINGS[participation.status]
+    ending = Ending.FINISHED if participation.has_finished else ENDINGS[participation.status]
+    ticket = getattr(participation, "ticket", None)
     return _hand_back(participation.recruitment, identity, ticket, ending, own_code)
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import secrets
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.db import transaction
@@ -11,36 +11,47 @@ from django.db.models import Max
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
-from . import arrivals, designs, places, preparing
+from . import arrivals, designs, invitations, places, preparing
 from .arrivals import Arrival
-from .models import Design, Participation, RecruiterIdentity, StoredPlan, Study, Ticket
+from .models import ConsentText, Design, Participation, RecruiterIdentity, StoredPlan, Study, Ticket
 from .models.recruitments import CODE_ALPHABET
+from .paradigms import phases
 from .payments import budget, claims
 from .refusals import Refusal
 
 # Small enough for R and JavaScript to hold exactly.
 SEED_BITS = 48
+Mode = Participation.Mode
 
 
-def open_conditions(arrival: Arrival, browser_key: str, design: Design) -> list[str]:
-    """The conditions that a newcomer could get now. Refuses if there are none."""
-    study = arrival.study
-    if arrival.mode == Participation.Mode.LIVE:
-        if study.state != Study.State.OPEN:
-            raise Refusal("not_open", "The study is not taking new participants.")
-        if arrival.recruitment is None and not study.has_plain_link:
-            raise Refusal("missing_id", "The study takes people only through a recruitment.", 400)
-        if arrivals.took_part_in(study.sister_studies.all(), arrival, browser_key):
-            raise Refusal("took_related_study", "This person has begun a related study.")
-        # A listing's places were all reserved when it was published.
-        is_listed = arrival.recruitment and arrival.recruitment.published
-        most_cents = 0 if is_listed else claims.terms_for(study, arrival.recruitment).most_cents
-        if most_cents and budget.position(study).free < most_cents:
-            raise Refusal("study_full", "The study's budget has no room for another participant.")
+class Opening(NamedTuple):
+    # Those that a newcomer could get now.
+    conditions: list[str]
+    # For a follow-up, except in a preview.
+    first_part: Participation | None = None
+
+
+def find_opening(arrival: Arrival, browser_key: str, design: Design) -> Opening:
+    """Refuses if there is none."""
+    study, first_part = arrival.study, None
+    if arrival.mode == Mode.LIVE:
+        if study.follows_id:
+            first_part = invitations.admit(arrivals.first_part(arrival, browser_key), study)
+        _require_room(arrival, browser_key)
+    elif arrival.mode == Mode.SIMULATED and study.follows_id:
+        first_part = invitations.finishers(study, arrival.mode).filter(follow_up=None).first()
+        if first_part is None:
+            raise Refusal("not_invited", "The first part has no more simulated finishers.")
+    if first_part:
+        return Opening([first_part.condition], first_part)
+    if study.follows:
+        design = study.follows.current_design()
     if not design.is_ready:
         raise Refusal("not_open", "The study's material is not ready yet.")
+    if arrival.condition in design.conditions:
+        return Opening([arrival.condition])
     if conditions := places.least_filled(study, design.conditions, arrival.mode):
-        return conditions
+        return Opening(conditions)
     raise Refusal("study_full", "Every place is taken.")
 
 
@@ -51,35 +62,46 @@ def enrol(
     study = arrival.study
     design = study.current_design()
     # Read before the lock, which every other arrival waits for.
-    material = preparing.material_of_design(design)
+    source = study.first_part.current_design() if study.follows_id else design
+    material, consent = preparing.material_of_design(source), ConsentText.of(design)
     with transaction.atomic():
         study.lock()
         if earlier := arrivals.earlier_participation(arrival, browser_key):
             return earlier
         if not design.version == consented_version == study.current_design().version:
             raise Refusal("design_changed", "The study has changed since this page was loaded.")
-        conditions = open_conditions(arrival, browser_key, design)
+        conditions, first_part = find_opening(arrival, browser_key, design)
+        if first_part and first_part.design_id != source.pk:
+            material = preparing.material_of_design(first_part.design)
 
         peers = study.participations.filter(mode=arrival.mode)
-        number = peers.aggregate(last=Max("number", default=0))["last"] + 1
+        last_number = peers.aggregate(last=Max("number", default=0))["last"]
+        number = first_part.number if first_part else last_number + 1
         seed = _draw_seed(arrival, number)
         condition = conditions[np.random.default_rng([seed, 1]).integers(len(conditions))]
         turn = places.turn(study, design, condition, arrival.mode)
+        rng = np.random.default_rng(seed)
+        plan = designs.draw_plan(design, condition, turn, material, rng, first_part)
+        phase_names = [each.name for each in phases.of(plan)]
+        plan.first_phase = arrival.first_phase if arrival.first_phase in phase_names else ""
+        is_known = arrival.identity or (first_part and arrival.mode == Mode.LIVE)
         participation = study.participations.create(
             design=design,
+            consent=consent,
+            first_part=first_part,
             recruitment=arrival.recruitment,
             mode=arrival.mode,
             number=number,
             condition=condition,
             seed=seed,
             token=secrets.token_urlsafe(32),
-            browser_hash=None if arrival.identity else arrival.browser_hash(browser_key),
+            browser_hash=None if is_known else arrival.browser_hash(browser_key),
             device=device,
+            phase=phase_names[0],
             completion_code=get_random_string(8, CODE_ALPHABET),
             claim_code=f"HELP-{get_random_string(6, CODE_ALPHABET)}",
             reserved_until=timezone.now() + timedelta(minutes=study.reservation_minutes),
         )
-        plan = designs.draw_plan(design, condition, turn, material, np.random.default_rng(seed))
         StoredPlan.objects.create(participation=participation, json=plan.model_dump_json())
         if arrival.identity:
             RecruiterIdentity.objects.create(
@@ -91,9 +113,24 @@ def enrol(
             )
         if arrival.ticket:
             Ticket.objects.filter(pk=arrival.ticket.pk).update(participation=participation)
-        if arrival.mode == Participation.Mode.LIVE:
+        if arrival.mode == Mode.LIVE:
             claims.open_for(participation)
     return participation
+
+
+def _require_room(arrival: Arrival, browser_key: str) -> None:
+    study = arrival.study
+    if study.state != Study.State.OPEN:
+        raise Refusal("not_open", "The study is not taking new participants.")
+    if not (arrival.recruitment or arrival.invited or study.has_plain_link):
+        raise Refusal("missing_id", "The study takes people only through a recruitment.", 400)
+    if arrivals.took_part_in(study.sister_studies.all(), arrival, browser_key):
+        raise Refusal("took_related_study", "This person has begun a related study.")
+    # A listing's places were all reserved when it was published.
+    is_listed = arrival.recruitment and arrival.recruitment.published
+    most_cents = 0 if is_listed else claims.terms_for(study, arrival.recruitment).most_cents
+    if most_cents and budget.position(study).free < most_cents:
+        raise Refusal("study_full", "The study's budget has no room for another participant.")
 
 
 def _draw_seed(arrival: Arrival, number: int) -> int:

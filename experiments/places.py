@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Count, Q
 from django.utils import timezone
 
+from . import invitations
 from .models import Design, Participation, Study
 
 Status = Participation.Status
@@ -14,13 +15,13 @@ HOLDING = INCLUDED & Q(left_recruiter=False)
 USABLE = HOLDING & Q(status=Status.FINISHED)
 
 
-def _reserved() -> Q:
+def reserved() -> Q:
     return HOLDING & Q(status=Status.IN_PROGRESS, reserved_until__gt=timezone.now())
 
 
 def least_filled(study: Study, conditions: list[str], mode: str) -> list[str]:
     """The conditions that the next person may get. Empty when a live study is full."""
-    holders = study.participations.filter(USABLE | _reserved(), mode=mode)
+    holders = study.participations.filter(USABLE | reserved(), mode=mode)
     taken = dict(holders.values_list("condition").annotate(Count("pk")))
     fewest = min(taken.get(condition, 0) for condition in conditions)
     if mode == Participation.Mode.LIVE and fewest >= study.places_per_condition:
@@ -28,8 +29,20 @@ def least_filled(study: Study, conditions: list[str], mode: str) -> list[str]:
     return [condition for condition in conditions if taken.get(condition, 0) == fewest]
 
 
+def targets(study: Study) -> dict[str, int]:
+    """By condition. A follow-up has a place for each usable finisher of its first part."""
+    conditions = study.current_design().conditions
+    if study.follows_id is None:
+        return dict.fromkeys(conditions, study.places_per_condition)
+    invited = invitations.finishers(study).values_list("condition").annotate(Count("pk"))
+    return dict.fromkeys(conditions, 0) | dict(invited)
+
+
 def wanted_count(study: Study) -> int:
     """How many more usable finishers the study needs."""
+    if study.follows_id:
+        under_way = study.participations.filter(reserved(), mode=Participation.Mode.LIVE)
+        return invitations.awaited(study).count() + under_way.count()
     finishers = study.participations.filter(USABLE, mode=Participation.Mode.LIVE)
     counts = dict(finishers.values_list("condition").annotate(Count("pk")))
     conditions = study.current_design().conditions
@@ -44,6 +57,8 @@ def turn(study: Study, design: Design, condition: str, mode: str) -> int:
 
 def surplus_ids(study: Study) -> set[int]:
     """Usable finishers who came in after their condition had reached its target."""
+    if study.follows_id:
+        return set()
     finishers = study.participations.filter(USABLE, mode=Participation.Mode.LIVE)
     so_far: Counter[str] = Counter()
     surplus = set()
@@ -62,15 +77,22 @@ def by_condition(study: Study) -> dict[str, Counter[str]]:
         .annotate(
             started=Count("pk"),
             finished=Count("pk", filter=USABLE),
-            under_way=Count("pk", filter=_reserved()),
+            under_way=Count("pk", filter=reserved()),
             excluded=Count("pk", filter=~INCLUDED),
         )
     )
-    table: dict[str, Counter[str]] = {name: Counter() for name in study.current_design().conditions}
+    table = {name: Counter(target=target) for name, target in targets(study).items()}
     for row in rows:
-        counts = table[row["condition"]] = Counter(
-            {k: n for k, n in row.items() if k != "condition"}
-        )
+        counts = table.setdefault(row.pop("condition"), Counter())
+        counts.update(row)
         counts["lost"] = row["started"] - row["finished"] - row["under_way"] - row["excluded"]
-        counts["surplus"] = max(row["finished"] - study.places_per_condition, 0)
+        counts["filled"] = min(row["finished"], counts["target"])
+        counts["surplus"] = 0 if study.follows_id else row["finished"] - counts["filled"]
     return table
+
+
+def in_all(conditions: dict[str, Counter[str]]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for counts in conditions.values():
+        total.update(counts)
+    return total

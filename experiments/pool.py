@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from .models import Participation
+from .paradigms import phases
 from .refusals import Refusal
 
 
@@ -20,11 +21,12 @@ def of(participation: Participation) -> Pool:
     if not plan.pool:
         raise Refusal("no_pool", "This condition has no history pool.", 404)
     require_before_test(participation)
-    answered = participation.trials.filter(index__in=plan.pool).order_by("index")
+    answered = {*participation.trials.values_list("index", flat=True), *phases.skipped_trials(plan)}
     return Pool(
         examples=[
             Example(trial_index=index, label=plan.trials[index].true_label)
-            for index in answered.values_list("index", flat=True)
+            for index in plan.pool
+            if index in answered
         ]
     )
 

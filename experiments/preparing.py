@@ -53,6 +53,23 @@ def start(
     paradigm_name: str, stimulus_set: StimulusSet, settings: CommonSettings, owner: User | None
 ) -> Preparation | None:
     """Queue the work, unless it is done or the paradigm has none. Work that failed is retried."""
+    preparation = define(paradigm_name, stimulus_set, settings)
+    preparer = paradigms.load(paradigm_name).preparer
+    if preparation and preparer and preparation.content is None:
+        preparation.job = lifecycle.enqueue(
+            "prepare_design",
+            {"preparation_id": preparation.pk},
+            key=f"prepare-{preparation.pk}",
+            title=f"{preparer.title} from {stimulus_set}",
+            owner=owner,
+        )
+        preparation.save(update_fields=["job"])
+    return preparation
+
+
+def define(
+    paradigm_name: str, stimulus_set: StimulusSet, settings: CommonSettings
+) -> Preparation | None:
     preparer = paradigms.load(paradigm_name).preparer
     if preparer is None:
         return None
@@ -64,14 +81,6 @@ def start(
         inputs_sha256=digest.hexdigest(),
         defaults={"paradigm_name": paradigm_name, "inputs": inputs},
     )
-    preparation.job = lifecycle.enqueue(
-        "prepare_design",
-        {"preparation_id": preparation.pk},
-        key=f"prepare-{preparation.pk}",
-        title=f"{preparer.title} from {stimulus_set}",
-        owner=owner,
-    )
-    preparation.save(update_fields=["job"])
     return preparation
 
 

@@ -7,8 +7,9 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from . import departures, recruiters
-from .models import Claim, Participation
+from . import departures, invitations, quality, recruiters
+from .models import Claim, Participation, Study
+from .paradigms import phases
 from .payments import claims
 
 Status = Participation.Status
@@ -31,6 +32,7 @@ class Progress(BaseModel):
     exposure_ms: dict[str, float] = Field(description="Training so far, by step.")
     settled_questions: list[str]
     failed_questions: list[str] = Field(description="Checks got wrong, which may be tried again.")
+    skipped_phases: list[str] = Field(default=[], description="By a preview.")
 
 
 class Outcome(BaseModel):
@@ -41,13 +43,22 @@ class Outcome(BaseModel):
         default=None, description="The completion code if finished, or else the claim code."
     )
     hand_back: recruiters.HandBack | None = None
+    is_erased: bool = False
+    invitation: invitations.Invitation | None = Field(default=None, description="To a follow-up.")
 
 
 def of(participation: Participation) -> Progress:
     plan = participation.plan
     correct = dict(participation.trials.values_list("index", "correct"))
-    started, read, settled, failed = set(), set(), set(), set()
+    started, settled, failed = set(), set(), set()
     exposure_ms: dict[str, float] = defaultdict(float)
+    skipped, skipped_trials = phases.skipped(plan), phases.skipped_trials(plan)
+    read = set(skipped_trials)
+    for step in (step for phase in skipped for step in phase.steps):
+        if step in plan.exposures:
+            exposure_ms[step] = plan.exposures[step].requested_ms
+        else:
+            settled.add(step)
     for event in participation.events.all():
         if event.kind == "showing":
             started.add(event.trial_index)
@@ -61,7 +72,7 @@ def of(participation: Participation) -> Progress:
             settled.add(event.step)
     has_begun_test = max(filter(None, [*started, *correct]), default=0) >= plan.first_test_index
     return Progress(
-        next_trial=max(correct, default=-1) + 1,
+        next_trial=max([*correct, *skipped_trials], default=-1) + 1,
         interrupted_trials=sorted(i for i in started if i is not None and i not in correct),
         feedback={
             index: Feedback(correct=is_correct, answer=plan.trials[index].true_label)
@@ -73,6 +84,7 @@ def of(participation: Participation) -> Progress:
         exposure_ms=exposure_ms,
         settled_questions=sorted(settled),
         failed_questions=sorted(failed - settled),
+        skipped_phases=[phase.name for phase in skipped],
     )
 
 
@@ -100,9 +112,13 @@ def finish(participation: Participation, *, accept_incomplete: bool) -> Outcome:
     participation.study.lock()
     participation.lock()
     apply_break_limit(participation)
+    if participation.status in (Status.WITHDRAWN, Status.ERASED):
+        return outcome_of(participation)
     plan = participation.plan
     answered_at = dict(participation.trials.values_list("index", "answered_at"))
-    missing_trials = [index for index in range(len(plan.trials)) if index not in answered_at]
+    missing_trials = sorted(
+        {*range(len(plan.trials))} - {*answered_at, *phases.skipped_trials(plan)}
+    )
     missing_questions = sorted(set(plan.questions) - set(of(participation).settled_questions))
 
     status = participation.status
@@ -114,24 +130,33 @@ def finish(participation: Participation, *, accept_incomplete: bool) -> Outcome:
     elif status == Status.TIMED_OUT:
         # The break may have come after the work, which then only waited to be sent.
         deadline = participation.active_at + _longest_break(participation)
-        status = Status.FINISHED if max(answered_at.values()) <= deadline else status
+        status = Status.FINISHED if all(at <= deadline for at in answered_at.values()) else status
     if status != participation.status:
         participation.status, participation.finished_at = status, timezone.now()
         participation.save(update_fields=["status", "finished_at"])
         claim = Claim.objects.filter(participation=participation).first()
         if claim and status == Status.FINISHED:
             claims.record_finish(claim)
+            quality.assess(participation)
+    missing = {"missing_trials": missing_trials, "missing_questions": missing_questions}
+    return outcome_of(participation).model_copy(update=missing)
 
-    outcome = Outcome(
-        status=Status(status), missing_trials=missing_trials, missing_questions=missing_questions
-    )
+
+def outcome_of(participation: Participation) -> Outcome:
+    status, is_finished = Status(participation.status), participation.has_finished
+    outcome = Outcome(status=status, is_erased=participation.erased_at is not None)
     if status != Status.IN_PROGRESS:
-        is_finished = status == Status.FINISHED
         outcome.code = participation.completion_code if is_finished else participation.claim_code
         outcome.hand_back = back = departures.after_run(participation, outcome.code)
         # Whoever was cut short needs our code, by which the researcher finds them.
-        if back and back.code and status in (Status.FINISHED, Status.SCREENED_OUT):
+        if back and back.code and (is_finished or status == Status.SCREENED_OUT):
             outcome.code = back.code
+    follow_up, recruitment = participation.study.second_part, participation.recruitment
+    # A recruiter that pays invites its own people, or they would come back unpaid by it.
+    is_ours_to_invite = not (recruitment and recruitment.kind.market)
+    is_invited = status == Status.FINISHED and participation.mode == Participation.Mode.LIVE
+    if follow_up and follow_up.state != Study.State.CLOSED and is_invited and is_ours_to_invite:
+        outcome.invitation = invitations.of(participation, follow_up)
     return outcome
 
 

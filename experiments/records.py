@@ -32,6 +32,7 @@ class Presentation(Payload):
     fixation_ms: Milliseconds
     blank_ms: Milliseconds
     longest_frame_ms: Milliseconds
+    mask_ms: Milliseconds | None = None
     tab_hidden: bool
 
 
@@ -41,6 +42,13 @@ class SelfPaced(Payload):
     tab_hidden: bool
 
 
+class Calibration(Payload):
+    """As JSON, the response of a calibration. One that could not be done has none."""
+
+    px_per_mm: float = Field(gt=0, le=1000)
+    viewing_distance_mm: float = Field(gt=0, le=10_000)
+
+
 class TrialRecord(Payload):
     kind: Literal["trial"]
     id: Id
@@ -48,7 +56,8 @@ class TrialRecord(Payload):
     trial_index: Index
     response: Text = Field(description="The label on the chosen button.")
     rt_ms: Milliseconds
-    input_method: Literal["keyboard", "pointer", "simulated"]
+    input_method: Literal["keyboard", "pointer", "script", "simulated"]
+    height_deg: Annotated[float, Field(ge=0, le=180)] | None = None
     presentation: Presentation | SelfPaced
 
 
@@ -66,6 +75,8 @@ class EventRecord(Payload):
         "review",
         "review_time",
         "teaching_time",
+        "calibration",
+        "survey",
         "comprehension",
         "rating",
         "comment",

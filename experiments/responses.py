@@ -3,30 +3,34 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+import pydantic
 from django.db import transaction
 from django.db.models import Count
 from django.utils import timezone
 
 from . import progress
 from .models import Event, Participation, Trial
-from .paradigms import timing
-from .paradigms.plans import Plan, PlannedTrial
-from .records import EventRecord, Presentation, Record, TrialRecord
+from .paradigms import phases, survey, timing
+from .paradigms.plans import Plan, PlannedTrial, Question
+from .records import Calibration, EventRecord, Presentation, Record, TrialRecord
 from .refusals import Refusal
 
 # A default study sends about 250.
 MAX_EVENTS = 50_000
-QUESTION_KINDS = {"comprehension", "flash_report", "rating"}
+QUESTION_KINDS = {"calibration", "survey", "comprehension", "flash_report", "rating"}
 # These happen to a forgotten tab too, so they do not keep a place.
 IDLE_KINDS = {"page_opened", "tab_hidden", "tab_shown", "error", "teaching_time", "review_time"}
 TEACHING_STEPS = ("shown", "reviewing", "hidden")
+SUMMARIES = ("phase", "phase_number", "timed_trials", "mistimed_trials")
 
 
 def store(participation: Participation, records: Sequence[Record]) -> None:
-    """Valid records are stored whatever the participant's status: no trial is ever turned away."""
+    """Valid records are stored whatever the participant's status, unless theirs were erased."""
     plan = participation.plan
     with transaction.atomic():
         participation.lock()
+        if participation.erased_at:
+            return
         now = timezone.now()
         trials, events = _new_rows(participation, plan, records, now)
         if events and participation.events.count() + len(events) > MAX_EVENTS:
@@ -43,7 +47,20 @@ def store(participation: Participation, records: Sequence[Record]) -> None:
                 participation
             ):
                 participation.status = Participation.Status.SCREENED_OUT
-            participation.save(update_fields=["active_at", "reserved_until", "status"])
+        if has_worked:
+            _summarise(participation, plan, trials, events)
+            participation.save(update_fields=["active_at", "reserved_until", "status", *SUMMARIES])
+
+
+def _summarise(person: Participation, plan: Plan, trials: list[Trial], events: list[Event]) -> None:
+    person.timed_trials += sum(trial.requested_ms is not None for trial in trials)
+    person.mistimed_trials += sum(trial.mistimed for trial in trials)
+    indices = {*(trial.index for trial in trials), *(event.trial_index for event in events)}
+    steps = {event.step for event in events}
+    for number, phase in enumerate(phases.of(plan)):
+        is_touched = indices.intersection(phase.trials) or steps.intersection(phase.steps)
+        if is_touched and number > person.phase_number:
+            person.phase, person.phase_number = phase.name, number
 
 
 def _new_rows(
@@ -95,6 +112,7 @@ def _trial(plan: Plan, record: TrialRecord, **row: object) -> Trial:
         correct=record.response == planned.true_label,
         rt_ms=record.rt_ms,
         input_method=record.input_method,
+        height_deg=record.height_deg,
         requested_ms=planned.requested_ms,
         mistimed=mistimed,
         answered_at=record.at,
@@ -111,7 +129,7 @@ def _event(plan: Plan, record: EventRecord) -> Event:
     if record.kind in QUESTION_KINDS:
         if question is None or question.kind != record.kind:
             raise _invalid(f"The plan has no {record.kind} question {record.step!r}.")
-        _require_on_offer(record.response, question.options)
+        _check_answer(question, record.response)
         event.correct = None if question.answer is None else record.response == question.answer
     elif record.kind == "flash" and question is None:
         raise _invalid(f"The plan has no flash {record.step!r}.")
@@ -133,6 +151,19 @@ def _event(plan: Plan, record: EventRecord) -> Event:
     ):
         raise _invalid("Only a review is before or beside a trial.")
     return event
+
+
+def _check_answer(question: Question, response: str) -> None:
+    if question.kind == "survey":
+        if not survey.accepts(question, response):
+            raise _invalid(f"{response[:50]!r} is no answer to a question of {question.form}.")
+    elif question.kind != "calibration":
+        _require_on_offer(response, question.options)
+    elif response:
+        try:
+            Calibration.model_validate_json(response)
+        except pydantic.ValidationError:
+            raise _invalid("A calibration needs px_per_mm and viewing_distance_mm.") from None
 
 
 def _check_review(plan: Plan, record: EventRecord) -> None:

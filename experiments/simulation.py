@@ -13,13 +13,17 @@ import numpy as np
 from django.core.wsgi import get_wsgi_application
 from django.utils import timezone
 
+from jobs.running import Attempt
+
 from . import arrivals, preparing
 from .api.payloads import MAX_RECORDS_PER_REQUEST
 from .models import Design, Participation, Study
 from .paradigms import Behaviour, Record
-from .paradigms.plans import Plan
+from .paradigms.plans import Plan, Question
 
 REFRESH_HZ = 60
+# In a follow-up, the chance of knowing an answer. It is plausible, and not fitted.
+RECALL = 0.5
 
 
 class SimulationError(Exception):
@@ -74,6 +78,8 @@ class Simulator:
             raise SimulationError(f"Cannot reach {self.url}: {error}") from error
         if response.headers.get("Content-Type", "").startswith("text/html"):
             raise SimulationError(f"{address} is not psychlab's API ({response.status_code}).")
+        if response.status_code == 409:
+            raise SimulationError(response.json()["detail"])
         if response.status_code in (403, 404):
             raise SimulationError(f"{self.url} does not share this database and secret key.")
         if not response.is_success:
@@ -83,29 +89,59 @@ class Simulator:
         return response
 
 
+def run(attempt: Attempt, study_id: int, count: int, earlier_count: int) -> None:
+    """The job behind the admin's button."""
+    study = Study.objects.get(pk=study_id)
+    simulated = study.participations.filter(mode=Participation.Mode.SIMULATED)
+    simulator = Simulator(study, seed=0)
+    for done in range(simulated.count() - earlier_count, count):
+        attempt.report(done, count)
+        simulator.take_part()
+    attempt.report(count, count)
+
+
 def behaviour_of(design: Design) -> Behaviour:
     """A whole run's records, in the order in which a page would make them."""
     workbench = design.preparation and preparing.workbench_of(design.preparation.features)
     material = preparing.material_of_design(design)
-    own_part = design.study.paradigm.simulate(design.typed_settings(), material, workbench)
+    own_part: Behaviour = _recall
+    if design.study.follows_id is None:
+        own_part = design.study.paradigm.simulate(design.typed_settings(), material, workbench)
 
     def behave(plan: Plan, rng: np.random.Generator) -> Iterator[Record]:
-        def answers(kind: str) -> Iterator[Record]:
+        def answers(kind: str, is_closing: bool = False) -> Iterator[Record]:
             for step, question in plan.questions.items():
-                if question.kind == kind:
-                    guess = question.options[rng.integers(len(question.options))]
-                    yield {"kind": kind, "step": step, "response": question.answer or guess}
+                if (question.kind, question.is_closing) == (kind, is_closing):
+                    yield {"kind": kind, "step": step, "response": _answer(question, rng)}
 
         yield {"kind": "page_opened"}
-        yield from answers("comprehension")
+        for kind in ("calibration", "survey", "comprehension"):
+            yield from answers(kind)
         for record in own_part(plan, rng):
             if record["kind"] == "trial":
                 shown = _presentation(plan.trials[record["trial_index"]].requested_ms)
                 record |= {"input_method": "simulated", "presentation": shown}
             yield record
+        yield from answers("survey", is_closing=True)
         yield from answers("rating")
 
     return behave
+
+
+def _answer(question: Question, rng: np.random.Generator) -> str:
+    if question.options:
+        guess = question.options[rng.integers(len(question.options))]
+        return question.answer or guess
+    return {"number": "0", "text": "simulated"}.get(question.form, "")
+
+
+def _recall(plan: Plan, rng: np.random.Generator) -> Iterator[Record]:
+    for index, trial in enumerate(plan.trials):
+        knows = trial.kind != "test" or rng.random() < RECALL
+        response = trial.true_label if knows else str(rng.choice(list(trial.choices)))
+        rt_ms = round(rng.lognormal(7, 0.3), 1)
+        yield {"kind": "showing", "trial_index": index}
+        yield {"kind": "trial", "trial_index": index, "response": response, "rt_ms": rt_ms}
 
 
 def _presentation(requested_ms: float | None) -> Record:

@@ -14,5 +14,6 @@ urlpatterns = [
     path("api/participation/progress/", api.Progress.as_view()),
     path("api/participation/pool/", api.Pool.as_view()),
     path("api/participation/finish/", api.Finish.as_view()),
+    path("api/participation/withdrawal/", api.Withdrawal.as_view()),
     path("api/participation/bundles/<slug:name>/", api.Bundles.as_view()),
 ]

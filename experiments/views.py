@@ -25,7 +25,8 @@ def study(request: HttpRequest, slug: str, recruitment: str | None = None) -> Ht
         texts = found.current_design().html_texts()
         arrival = arrivals.read(found, recruitment, request.GET.dict())
     except Refusal as refusal:
-        context = {"texts": texts, "notice": texts.get(refusal.code), "detail": refusal.detail}
+        notice = texts.get(refusal.code) or texts.get("bad_link")
+        context = {"texts": texts, "notice": notice, "detail": refusal.detail}
         if refusal.code == "missing_id" and recruitment:
             context["typed_parameter"] = found.recruitments.get(
                 name=recruitment

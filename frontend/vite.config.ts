@@ -5,6 +5,11 @@ const BUILDS: Record<string, { input: string; name: string; outDir: string } | u
   production: { ...PAGE, input: "src/main.ts" },
   benchmark: { ...PAGE, input: "benchmark/timing.ts" },
   upload: { name: "upload", outDir: "../stimuli/static/stimuli/upload", input: "src/upload.ts" },
+  estimate: {
+    name: "estimate",
+    outDir: "../experiments/static/experiments/estimate",
+    input: "src/estimate.ts",
+  },
 };
 
 export default defineConfig(({ mode }) => {

@@ -11,14 +11,16 @@ from django.views.decorators.http import require_POST
 
 from . import lifecycle
 from .models import Job
-from .ownership import RecordAdmin
+from .ownership import RecordAdmin, Role, visible_to
 
 REFRESH_INTERVAL_S = 3
 
 
-def refresh_while(is_busy: bool, response: HttpResponse) -> HttpResponse:
+def refresh_while(
+    is_busy: bool, response: HttpResponse, every_s: int = REFRESH_INTERVAL_S
+) -> HttpResponse:
     if is_busy:
-        response["Refresh"] = REFRESH_INTERVAL_S
+        response["Refresh"] = every_s
     return response
 
 
@@ -63,7 +65,7 @@ class JobAdmin(RecordAdmin[Job]):
 
     @admin.action(description="Cancel selected jobs", permissions=["change"])
     def cancel(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
-        for job in jobs:
+        for job in visible_to(request.user, jobs, Role.EDITOR):
             if lifecycle.cancel(job):
                 messages.success(request, f"Cancelling “{job}”. What it has done is kept.")
             else:
@@ -71,7 +73,7 @@ class JobAdmin(RecordAdmin[Job]):
 
     @admin.action(description="Retry selected jobs", permissions=["change"])
     def retry(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
-        for job in jobs:
+        for job in visible_to(request.user, jobs, Role.EDITOR):
             if lifecycle.retry(job):
                 messages.success(request, f"“{job}” will carry on from where it stopped.")
             else:

@@ -59,3 +59,20 @@ class Job(models.Model):
     @property
     def queue(self) -> str:
         return settings.JOB_KINDS[self.kind][1]
+
+
+class Pulse(models.Model):
+    """When the `default` queue, which pays people, last showed that it has a worker. One row."""
+
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"A worker was seen at {self.seen_at}"
+
+    @classmethod
+    def record(cls) -> None:
+        cls(pk=1, seen_at=timezone.now()).save()
+
+    @classmethod
+    def is_recent(cls) -> bool:
+        return cls.objects.filter(seen_at__gt=timezone.now() - OVERDUE_AFTER).exists()

@@ -2,20 +2,36 @@
 
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model, QuerySet
+from django.db.models import IntegerChoices, Model, Q, QuerySet
 from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
+from django.utils.module_loading import import_string
 
 M = TypeVar("M", bound=Model)
 
 
-def visible_to(user: Any, rows: QuerySet[M]) -> QuerySet[M]:
-    """A superuser sees everything; others see what they own, by the model's `owner_path`."""
+class Role(IntegerChoices):
+    """Each may do all that the ones before it may."""
+
+    VIEWER = 1
+    EDITOR = 2
+    OWNER = 3
+
+
+def visible_to(user: Any, rows: QuerySet[M], role: Role = Role.VIEWER) -> QuerySet[M]:
+    """A superuser has everything; others what they own, and what a study's team shares."""
     if user.is_superuser:
         return rows
-    return rows.filter(**{getattr(rows.model, "owner_path", "owner"): user})
+    shared: Q = import_string(settings.SHARED_WITH)(user, rows.model, role)
+    return rows.filter(shared | Q(owner=user) if hasattr(rows.model, "owner") else shared)
+
+
+def has_role(user: Any, row: Model, role: Role) -> bool:
+    same = type(row)._default_manager.filter(pk=row.pk)
+    return bool(user.is_superuser) or visible_to(user, same, role).exists()
 
 
 class OwnedAdmin(admin.ModelAdmin[M]):
@@ -26,6 +42,14 @@ class OwnedAdmin(admin.ModelAdmin[M]):
         """Forms get the user, so that their choices pass through `visible_to` too."""
         form = super().get_form(request, *args, **kwargs)
         return type(form.__name__, (form,), {"user": request.user})
+
+    def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        is_editor = obj is None or has_role(request.user, obj, Role.EDITOR)
+        return is_editor and super().has_change_permission(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        is_owner = obj is None or has_role(request.user, obj, Role.OWNER)
+        return is_owner and super().has_delete_permission(request, obj)
 
     def get_or_404(self, request: HttpRequest, pk: int | str, *, to_change: bool = False) -> M:
         """The object of a custom admin page, checked as Django checks its own pages."""

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from multiprocessing.process import BaseProcess
 
 from django.conf import settings
@@ -12,9 +13,10 @@ from django.db import DatabaseError, connection, connections
 from django.db.models import QuerySet
 
 from . import lifecycle, running
-from .models import Job, is_due
+from .models import Job, Pulse, is_due
 
 POLL_INTERVAL_S = 0.5
+PULSE_INTERVAL_S = 30
 SHUTDOWN_GRACE_S = 5
 # Blender spreads each image over all cores, so beyond a few processes they only compete.
 RENDER_WORKERS = min(os.cpu_count() or 1, 4)
@@ -22,10 +24,14 @@ RENDER_WORKERS = min(os.cpu_count() or 1, 4)
 logger = logging.getLogger(__name__)
 
 
-def work(jobs: QuerySet[Job], shutdown: threading.Event) -> None:
+def work(jobs: QuerySet[Job], shutdown: threading.Event, has_pulse: bool = False) -> None:
     """Run whichever of `jobs` is queued, oldest first, until `shutdown` is set."""
+    next_pulse_s = time.monotonic()
     while not shutdown.is_set():
         try:
+            if has_pulse and time.monotonic() >= next_pulse_s:
+                Pulse.record()
+                next_pulse_s = time.monotonic() + PULSE_INTERVAL_S
             lifecycle.sweep()
             if job := jobs.filter(is_due()).order_by("pk").first():
                 running.run(job.pk, shutdown)
@@ -60,7 +66,7 @@ def supervise(parent_id: int | None) -> None:
 
 def _work_on_queue(queue: str, parent_id: int) -> None:
     kinds = [kind for kind, (_, its_queue) in settings.JOB_KINDS.items() if its_queue == queue]
-    work(Job.objects.filter(kind__in=kinds), _shutdown_signal(parent_id))
+    work(Job.objects.filter(kind__in=kinds), _shutdown_signal(parent_id), queue == "default")
 
 
 def _shutdown_signal(parent_id: int | None) -> threading.Event:

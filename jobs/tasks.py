@@ -1,6 +1,7 @@
 from celery import shared_task
 
 from . import lifecycle, running
+from .models import Pulse
 
 
 @shared_task
@@ -10,4 +11,5 @@ def run(job_id: int) -> None:
 
 @shared_task
 def sweep() -> None:
+    Pulse.record()
     lifecycle.sweep()

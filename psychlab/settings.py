@@ -1,5 +1,6 @@
 """Everything a site can vary comes from the environment; docs/operating.md lists it."""
 
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 import django_stubs_ext
@@ -36,6 +37,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "rest_framework",
     "drf_spectacular",
+    "axes",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -47,6 +49,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "psychlab.urls"
 WSGI_APPLICATION = "psychlab.wsgi.application"
@@ -67,6 +70,22 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+# By name alone: a whole university can share one address, and we store none.
+AXES_LOCKOUT_PARAMETERS = ["username"]
+AXES_CLIENT_IP_CALLABLE = lambda request: None  # noqa: E731
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
+AXES_LOCKOUT_TEMPLATE = "admin/locked_out.html"
+SHARED_WITH = "experiments.teams.shared_with"
 TIME_ZONE = "UTC"
 
 if env.str("DATABASE_URL", ""):
@@ -75,8 +94,9 @@ else:
     database = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "psychlab.sqlite3"}
 if database["ENGINE"].endswith("sqlite3"):
     database["OPTIONS"] = {
-        # FULL, because an acknowledged trial has to survive a power cut.
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        # FULL, because an acknowledged trial has to survive a power cut. Without
+        # secure_delete, erased answers would linger in the file's free pages.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
     }
@@ -112,6 +132,8 @@ SPECTACULAR_SETTINGS = {"TITLE": "psychlab participant API", "VERSION": "1", "OA
 JOB_KINDS = {
     "render_set": ("stimuli.rendering.render_set", "default"),
     "tend_recruitment": ("experiments.payments.tending.run", "default"),
+    "renew_reports": ("analysis.reports.stored.renew", "default"),
+    "simulate_participants": ("experiments.simulation.run", "render"),
     "render_chunk": ("stimuli.rendering.render_chunk", "render"),
     "import_upload": ("stimuli.uploads.import_upload", "render"),
     "extract_features": ("stimuli.features.extract", "gpu"),

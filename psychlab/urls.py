@@ -5,9 +5,12 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView
 
+from experiments.admin.home import home
+
 admin.site.site_header = admin.site.site_title = "psychlab"
 admin.site.index_title = "Home"
 admin.site.site_url = None
+admin.site.index_template = "admin/experiments/home.html"
 
 
 def health(request: HttpRequest) -> JsonResponse:
@@ -18,6 +21,7 @@ def health(request: HttpRequest) -> JsonResponse:
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", admin.site.admin_view(home)),
     path("admin/", admin.site.urls),
     path("healthz", health),
     path("api/schema/", SpectacularAPIView.as_view()),

@@ -26,7 +26,7 @@ class Store:
             self.read(sha256)
         except DamagedFile:
             # A killed worker can leave half a file under the right name.
-            default_storage.delete(self._path(sha256))
+            self.delete(sha256)
             default_storage.save(self._path(sha256), ContentFile(content))
         return sha256
 
@@ -39,6 +39,9 @@ class Store:
         if hashlib.sha256(content).hexdigest() != sha256:
             raise DamagedFile(f"{self._path(sha256)} is damaged.")
         return content
+
+    def delete(self, sha256: str) -> None:
+        default_storage.delete(self._path(sha256))
 
     def _path(self, sha256: str) -> str:
         return f"{self.folder}/{sha256[:2]}/{sha256}{self.suffix}"

@@ -62,8 +62,6 @@ class Stimulus(models.Model):
         SOLID = "solid"
         SPARE = "spare"
 
-    owner_path = "stimulus_set__owner"
-
     stimulus_set = models.ForeignKey(StimulusSet, models.CASCADE, related_name="stimuli")
     name = models.CharField(max_length=200)
     class_name = models.CharField(max_length=100)
@@ -102,7 +100,6 @@ class FeatureSet(models.Model):
     """A vector for each of a set's examples, from a backbone or from the lab's own table."""
 
     TABLE = "table"
-    owner_path = "stimulus_set__owner"
 
     stimulus_set = models.ForeignKey(StimulusSet, models.CASCADE, related_name="feature_sets")
     name = models.CharField(max_length=120)

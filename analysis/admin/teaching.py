@@ -81,6 +81,7 @@ class TeachingSimulationAdmin(ComputedAdmin):
         mode = request.GET.get("mode", Participation.Mode.LIVE)
         if (
             study.paradigm.results_page != f"admin:{RESULTS_PAGE}"
+            or study.follows_id
             or mode not in Participation.Mode.values
         ):
             raise Http404

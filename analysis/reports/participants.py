@@ -106,7 +106,8 @@ def _notes(study: Study, people: QuerySet[Participation], options: Options) -> I
 
 
 def _method(study: Study, design: Design, people: QuerySet[Participation]) -> str:
-    settings, stimuli = design.settings, design.stimulus_set
+    settings, stimuli = design.typed_settings().model_dump(), design.stimulus_set
+    mask = f", a mask for {settings['mask_ms']} ms" if settings["mask_ms"] else ""
     modes = Counter(people.values_list("mode", flat=True))
     nouns = {"live": "participant", "simulated": "simulated participant"}
     who = listing([count(modes[mode], noun) for mode, noun in nouns.items() if modes[mode]])
@@ -131,7 +132,8 @@ def _method(study: Study, design: Design, people: QuerySet[Participation]) -> st
         f"as {training}. After each task came a test without feedback, with "
         f"{count(settings['test_trials_per_class'], 'trial')} for each class learnt so far and "
         f"{count(settings['catch_trials_per_task'], 'catch trial')}. A trial showed a fixation "
-        f"cross for {settings['fixation_ms']} ms, the image for {settings['image_ms']} ms and a "
-        f"blank for {settings['blank_ms']} ms, and then asked for the class. Accuracy is the mean "
-        "over classes, without practice, catch, interrupted or mistimed trials."
+        f"cross for {settings['fixation_ms']} ms, the image for {settings['image_ms']} ms{mask} "
+        f"and a blank for {settings['blank_ms']} ms, and then asked for the class. "
+        "Accuracy is the mean over classes, without practice, catch, interrupted or mistimed "
+        "trials."
     )

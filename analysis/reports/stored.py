@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Model
+from django.utils import timezone
 from django.utils.text import Truncator
 
 from analysis.models import CurriculumSimulation, DesignerRun, Report
+from experiments import audit
 from experiments.models import Study
 from jobs import lifecycle
 from jobs.running import Attempt
@@ -45,6 +47,9 @@ def start(request: "Request", owner: User | None) -> Report:
             "build_report", arguments, key=key, title=report.title, owner=owner
         )
         report.save(update_fields=["job"])
+        username, detail = str(owner or audit.COMMAND_LINE), f"The data, into report {report.pk}."
+        for study in request.studies:
+            audit.record(study, username, audit.Action.EXPORTED, detail)
     return report
 
 
@@ -69,6 +74,7 @@ def run(attempt: Attempt, report_id: int) -> None:
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in built.files.items():
             archive.writestr(name, content)
+    _discard(report)
     report.archive_sha256 = archives.store(packed.getvalue())
     report.results = {
         "answer": built.answer,
@@ -76,6 +82,23 @@ def run(attempt: Attempt, report_id: int) -> None:
         "files": sorted(built.files),
     }
     report.save(update_fields=["archive_sha256", "results"])
+
+
+def renew(attempt: Attempt, study_id: int) -> None:
+    """After an erasure: deletes the files of every report on the study, and builds it anew."""
+    for report in Report.objects.select_related("job"):
+        if study_id in report.inputs["studies"]:
+            _discard(report)
+            report.renewed_at = timezone.now()
+            report.save(update_fields=["renewed_at"])
+            if report.job:
+                lifecycle.wake(report.job)
+
+
+def _discard(report: Report) -> None:
+    if report.archive_sha256:
+        archives.delete(report.archive_sha256)
+    Report.objects.filter(pk=report.pk).update(archive_sha256="", results=None)
 
 
 def read(report: Report, name: str) -> bytes:

@@ -11,11 +11,15 @@ Mode = Participation.Mode
 
 
 def is_comparable(study: Study) -> bool:
-    return study.paradigm.results_page == f"admin:{RESULTS_PAGE}"
+    return study.paradigm.results_page == f"admin:{RESULTS_PAGE}" and not study.follows_id
 
 
 def chosen(study: Study, options: Options) -> QuerySet[Participation]:
     """Raises ValueError if there is nobody."""
+    if study.follows_id:
+        raise ValueError(
+            f"The study {study} is a follow-up. Its first part's export joins the two."
+        )
     if not is_comparable(study):
         raise ValueError(f"The study {study} has no curricula. Its results are on its own page.")
     people = study.participations.filter(mode__in=[Mode.LIVE, Mode.SIMULATED])

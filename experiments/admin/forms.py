@@ -1,12 +1,12 @@
 """The study form. Its settings and texts are fields made from the paradigm's own models."""
 
+from collections.abc import Container
 from typing import Any
 
 from django import forms
 
-from experiments import designs
+from experiments import changes, designs, paradigms
 from experiments.models import Study
-from experiments.paradigms import Paradigm
 from experiments.paradigms.settings import CommonSettings
 from experiments.paradigms.texts import CommonTexts
 from jobs.ownership import visible_to
@@ -15,22 +15,27 @@ from stimuli.admin.forms import offered_sets
 from stimuli.models import StimulusSet
 
 SETTING, TEXT = "setting_", "text_"
+CHANGED_ELSEWHERE = (
+    "The design was changed elsewhere after you opened this page. Copy what you need, then open "
+    "the study again."
+)
 
 
 class StudyForm(forms.ModelForm[Study]):
-    """As it stands it makes a study with its starting design; `for_paradigm` adds every field."""
+    """As it stands it makes a study with its starting design; `for_study` adds every field."""
 
     user: Any
     stimulus_set = forms.ModelChoiceField(
-        StimulusSet.objects.none(), help_text="Only sets that have finished rendering are offered."
+        StimulusSet.objects.none(),
+        help_text="What people see. To get one, import or render it from the home page.",
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         offered = offered_sets(self.user)
+        fields: dict[str, Any] = self.fields
         if self.instance.pk:
             design = self.instance.current_design()
-            offered |= StimulusSet.objects.filter(pk=design.stimulus_set_id)
             self.initial = {
                 **self.initial,
                 "stimulus_set": design.stimulus_set_id,
@@ -38,54 +43,78 @@ class StudyForm(forms.ModelForm[Study]):
                 **{SETTING + name: value for name, value in design.typed_settings()},
                 **{TEXT + name: value for name, value in design.typed_texts()},
             }
-        if sisters := self.fields.get("sister_studies"):
-            others = visible_to(self.user, Study.objects.exclude(pk=self.instance.pk))
-            chosen = Study.objects.filter(pk__in=self.instance.sister_studies.values("pk"))
-            sisters.queryset = (others | chosen).order_by("slug")  # type: ignore[attr-defined]
-        self.fields["stimulus_set"].queryset = offered  # type: ignore[attr-defined]
+        if template := fields.get("paradigm_name"):
+            template.label = "Template"
+            template.choices = [(name, paradigms.load(name).title) for name in paradigms.PARADIGMS]
+        if sisters := fields.get("sister_studies"):
+            others = Study.objects.filter(follows=None).exclude(pk=self.instance.pk)
+            sisters.queryset = visible_to(self.user, others).order_by("slug")
+        if "stimulus_set" in fields:
+            fields["stimulus_set"].queryset = offered
+
+    def clean_sister_studies(self) -> list[Study]:
+        """Those that another of the team chose, and this user cannot see, stay."""
+        chosen = self.instance.sister_studies.all()
+        unseen = chosen.exclude(pk__in=visible_to(self.user, Study.objects.all()))
+        return [*self.cleaned_data["sister_studies"], *unseen]
 
     def clean(self) -> dict[str, Any]:
         super().clean()
-        if self.instance.pk:
-            paradigm = self.instance.paradigm
+        study, values = self.instance, self.cleaned_data
+        if study.follows:
+            values["stimulus_set"] = study.follows.current_design().stimulus_set
+            values |= {k: v for k, v in self.initial.items() if k not in {*self.fields, *values}}
+        if study.pk:
+            paradigm = study.paradigm
             settings = model_forms.read(self, paradigm.Settings, SETTING)
             texts = model_forms.read(self, paradigm.Texts, TEXT)
-            if self.cleaned_data.get("edited_version") != self.initial["edited_version"]:
-                raise forms.ValidationError(
-                    "The design was changed elsewhere after you opened this page. Copy what you "
-                    "need, then open the study again."
-                )
+            if values.get("edited_version") != self.initial["edited_version"]:
+                raise forms.ValidationError(CHANGED_ELSEWHERE)
         elif not self.errors:
-            paradigm = Study(paradigm_name=self.cleaned_data["paradigm_name"]).paradigm
-            settings, texts, self.note = designs.start(paradigm, self.cleaned_data["stimulus_set"])
+            paradigm = paradigms.load(values["paradigm_name"])
+            settings, texts, self.note = designs.start(paradigm, values["stimulus_set"])
         if not self.errors:
             assert settings
             assert texts
-            self.design = (self.cleaned_data["stimulus_set"], settings, texts)
+            self.design = (values["stimulus_set"], settings, texts)
             try:
-                designs.check(paradigm, *self.design)
+                self.conditions = designs.check(paradigm, *self.design, study.follows)
             except ValueError as error:
                 raise forms.ValidationError(str(error)) from error
-        return self.cleaned_data
+        return values
 
 
-def for_paradigm(paradigm: Paradigm) -> type[StudyForm]:
-    fields = {
+def for_study(study: Study) -> type[StudyForm]:
+    settings = model_forms.fields_for(study.paradigm.Settings)
+    fields: dict[str, forms.Field | None] = {
         "edited_version": forms.IntegerField(widget=forms.HiddenInput),
-        **model_forms.fields_for(paradigm.Settings, SETTING),
-        **model_forms.fields_for(paradigm.Texts, TEXT),
+        **{SETTING + name: settings[name] for name in changes.used_settings(study)},
+        **model_forms.fields_for(study.paradigm.Texts, TEXT),
     }
+    if study.follows_id:
+        fields["stimulus_set"] = None
     return type("StudyForm", (StudyForm,), fields)
 
 
-def design_fieldsets(paradigm: Paradigm) -> list[Any]:
-    return [*_sections(paradigm.Settings, SETTING), *_sections(paradigm.Texts, TEXT)]
+def design_fieldsets(study: Study) -> list[Any]:
+    paradigm = study.paradigm
+    return [
+        *_sections(paradigm.Settings, SETTING, changes.used_settings(study)),
+        *_sections(paradigm.Texts, TEXT, paradigm.Texts.model_fields),
+    ]
 
 
-def _sections(model: type[CommonSettings | CommonTexts], prefix: str) -> list[Any]:
-    fieldsets: list[Any] = []
+def _sections(
+    model: type[CommonSettings | CommonTexts], prefix: str, used: Container[str]
+) -> list[Any]:
+    sections: dict[str, list[str]] = {title: [] for title in model.sections.values()}
+    title = ""
     for name in model.model_fields:
-        if name in model.sections:
-            fieldsets.append((model.sections[name], {"fields": [], "classes": ["collapse"]}))
-        fieldsets[-1][1]["fields"].append(prefix + name)
-    return fieldsets
+        title = model.sections.get(name, title)
+        if name in used:
+            sections[title].append(prefix + name)
+    return [
+        (title, {"fields": names, "classes": ["collapse"]})
+        for title, names in sections.items()
+        if names
+    ]

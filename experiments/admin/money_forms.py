@@ -132,7 +132,13 @@ class OfferForm(forms.Form):
     description = model_forms.TextField(
         max_length=1800,
         widget=forms.Textarea({"rows": 5, "cols": 70}),
-        help_text="A sentence on the bonus is added, if there is one.",
+    )
+    bonus = model_forms.TextField(
+        required=False,
+        max_length=200,
+        widget=forms.Textarea({"rows": 2, "cols": 70}),
+        label="About any bonus",
+        help_text="It is added to the description. Change it only to translate it.",
     )
     minutes = forms.IntegerField(min_value=1, max_value=600, label="Expected minutes")
     places = forms.IntegerField(

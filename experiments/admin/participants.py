@@ -1,17 +1,21 @@
 """Participants and their records. Lists show live participants unless asked for the others."""
 
+import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 from django.contrib import admin
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
+from experiments import quality
 from experiments.models import Event, Participation, Study, Trial
-from jobs.ownership import RecordAdmin, visible_to
+from experiments.paradigms.plans import PlannedTrial
+from experiments.records import EventRecord
+from jobs.ownership import RecordAdmin, Role, has_role, visible_to
 
 
 def _path_to_participation(rows: QuerySet[Any]) -> str:
@@ -60,8 +64,22 @@ class StatusFilter(admin.SimpleListFilter):
         return queryset.filter(~lapsed, status=self.value()) if self.value() else queryset
 
 
+class KindFilter(admin.SimpleListFilter):
+    """Django's own would read every row to find the kinds."""
+
+    title = parameter_name = "kind"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        model: Any = PlannedTrial if model_admin.model is Trial else EventRecord
+        return [(k, k.replace("_", " ")) for k in get_args(model.model_fields["kind"].annotation)]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(kind=self.value()) if self.value() else queryset
+
+
 @admin.register(Participation)
 class ParticipationAdmin(RecordAdmin[Participation]):
+    change_form_template = "admin/experiments/participant.html"
     list_display = [
         "participant",
         "study",
@@ -75,7 +93,7 @@ class ParticipationAdmin(RecordAdmin[Participation]):
     list_filter = [StudyFilter, ModeFilter, StatusFilter]
     list_select_related = ["study"]
     search_fields = ["=completion_code", "=claim_code", "=identity__person_id"]
-    search_help_text = "A completion code, a claim code or a recruiter's id for the person."
+    search_help_text = "A number such as P0012, a completion or claim code, or a recruiter's id."
     show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False
     readonly_fields = [
@@ -85,6 +103,8 @@ class ParticipationAdmin(RecordAdmin[Participation]):
         "condition",
         "state",
         "records",
+        "flagged_for",
+        "consent",
         "recruitment",
         "identity",
         "payments",
@@ -95,7 +115,30 @@ class ParticipationAdmin(RecordAdmin[Participation]):
         "finished_at",
         "browser",
     ]
-    fields = [*readonly_fields, "exclusion_reason"]
+
+    def get_fields(self, request: HttpRequest, obj: Participation | None = None) -> Any:
+        is_editor = obj and has_role(request.user, obj, Role.EDITOR)
+        shown = [n for n in self.readonly_fields if is_editor or n not in ("identity", "payments")]
+        return [*shown, "exclusion_reason"]
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Participation], search_term: str
+    ) -> tuple[QuerySet[Participation], bool]:
+        if number := re.fullmatch(r"[Pp]([0-9]{1,9})", search_term.strip()):
+            return queryset.filter(number=number[1]), False
+        # Or a viewer could learn whether someone whose id they know took part.
+        searched = visible_to(request.user, queryset, Role.EDITOR) if search_term else queryset
+        return super().get_search_results(request, searched, search_term)
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # Django would filter by any column, and so give away a token letter by letter.
+        return lookup in ("study", "mode", "status")
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        context["is_owner"] = has_role(request.user, context["original"], Role.OWNER)
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Participation]:
         trials = Trial.objects.filter(participation=OuterRef("pk")).values("participation")
@@ -103,8 +146,9 @@ class ParticipationAdmin(RecordAdmin[Participation]):
         return super().get_queryset(request).annotate(trial_count=count)
 
     def save_model(self, request: HttpRequest, obj: Participation, form: Any, change: bool) -> None:
-        # The participant may be changing the other columns at this moment.
-        obj.save(update_fields=["exclusion_reason"])
+        if form.has_changed():
+            reason, username = obj.exclusion_reason, request.user.get_username()
+            quality.decide(obj, username, reason=reason, is_blind=False)
 
     @admin.display(ordering="number")
     def participant(self, participation: Participation) -> str:
@@ -120,8 +164,11 @@ class ParticipationAdmin(RecordAdmin[Participation]):
 
     @admin.display(description="Completion code")
     def completion(self, participation: Participation) -> str | None:
-        is_finished = participation.status == Participation.Status.FINISHED
-        return participation.completion_code if is_finished else None
+        return participation.completion_code if participation.has_finished else None
+
+    @admin.display
+    def flagged_for(self, participation: Participation) -> str | None:
+        return " ".join(flag.reason for flag in participation.flags.all()) or None
 
     @admin.display
     def payments(self, participation: Participation) -> str | None:
@@ -149,7 +196,7 @@ class ParticipationAdmin(RecordAdmin[Participation]):
 
 
 class PageRecordAdmin(RecordAdmin[Any]):
-    list_filter = [StudyFilter, ModeFilter, "kind"]
+    list_filter = [StudyFilter, ModeFilter, KindFilter]
     list_per_page = 200
     show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False

@@ -9,10 +9,12 @@ from django.core import signing
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
+from experiments import audit
 from experiments.models import Claim, LedgerEntry, Participation, Payment, Study
 from experiments.payments import budget, decisions, ledger, owing
 from experiments.recruiters.services import Action, Standing
 from experiments.refusals import Objection
+from jobs.ownership import Role
 
 from . import money_forms
 from .pages import Page, go, show
@@ -132,6 +134,7 @@ def download_ledger(request: HttpRequest, study: Study) -> HttpResponse:
     headers = {"Content-Disposition": f'attachment; filename="{study.slug}-ledger.csv"'}
     response = HttpResponse(content_type="text/csv; charset=utf-8", headers=headers)
     ledger.write_csv(study, response)  # type: ignore[arg-type]
+    audit.record(study, request.user.get_username(), audit.Action.EXPORTED, "The ledger.")
     return response
 
 
@@ -208,9 +211,10 @@ def _numbers(words: Iterable[str]) -> list[int]:
     return [int(word) for word in words if word.isdecimal() and len(word) < 10]
 
 
+# They show recruiters' ids, so viewers cannot look.
 PAGES = [
-    Page("payments/", "payments", screen, "spend"),
-    Page("payments/<int:claim_id>/", "account", account, "spend"),
-    Page("payments/ledger/", "ledger", download_ledger),
-    Page("recruitments/<slug:name>/extra/", "extra_for_all", extra_for_all, "spend"),
+    Page("payments/", "payments", screen, "spend", Role.EDITOR),
+    Page("payments/<int:claim_id>/", "account", account, "spend", Role.EDITOR),
+    Page("payments/ledger/", "ledger", download_ledger, role=Role.EDITOR),
+    Page("recruitments/<slug:name>/extra/", "extra_for_all", extra_for_all, "spend", Role.EDITOR),
 ]

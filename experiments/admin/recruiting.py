@@ -13,12 +13,13 @@ from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from experiments import places, recruiters, tickets
+from experiments import invitations, places, recruiters, tickets
 from experiments.models import Listing, Participation, Recruitment, Study
 from experiments.payments import budget, decisions, listings, waking
 from experiments.recruiters.services import Availability
 from experiments.refusals import Objection
 from jobs.admin import refresh_while
+from jobs.ownership import Role
 
 from . import money_forms
 from .pages import Page, go, require_spender, show, site_url
@@ -144,7 +145,7 @@ def publish(request: HttpRequest, study: Study, name: str) -> HttpResponse:
         except Objection as objection:
             form.add_error(None, str(objection))
         else:
-            bonus = terms.describe_bonus(study.currency)
+            bonus = offer["bonus"] or terms.describe_bonus(study.currency)
             fields = {
                 "title": offer["title"],
                 "description": f"{offer['description']} {bonus}".strip(),
@@ -233,18 +234,19 @@ def _act_on_tickets(request: HttpRequest, recruitment: Recruitment, action: str)
 
 def _first_offer(study: Study) -> dict[str, Any]:
     design = study.current_design()
-    minutes = design.facts()["minutes"]
+    minutes, wanted = design.facts()["minutes"], places.wanted_count(study)
     return {
         "title": html.unescape(design.html_texts()["page_title"]),
         "description": f"You will look at pictures and answer questions about them for about "
         f"{minutes} minutes, in one sitting. Some pictures are shown very briefly.",
+        "bonus": study.terms.describe_bonus(study.currency),
         "minutes": minutes,
-        "places": places.wanted_count(study) or 1,
+        "places": (invitations.due(study).count() if study.follows_id else wanted) or 1,
     }
 
 
 ONE = "recruitments/<slug:name>/"
-PAGES = [
+_PAGES = [
     Page("recruitments/", "recruiting", overview),
     Page("pay/", "pay", pay, "spend"),
     Page("add-recruitment/<slug:recruiter>/", "add_recruitment", add),
@@ -253,3 +255,5 @@ PAGES = [
     Page(ONE + "top-up/", "top_up", top_up, "spend"),
     Page(ONE + "tickets/", "tickets", unused_tickets),
 ]
+# They show codes and links that admit people, so viewers cannot look.
+PAGES = [page._replace(role=Role.EDITOR) for page in _PAGES]

@@ -32,6 +32,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
             return None
     headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
     body = {"code": refusal.code, "detail": refusal.detail}
+    if refusal.opens_at:
+        body["opens_at"] = refusal.opens_at.isoformat()
     return Response(body, refusal.status, headers=headers)
 
 

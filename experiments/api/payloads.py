@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
@@ -16,6 +17,7 @@ Pixels = Annotated[int, Field(ge=0, le=100_000)]
 class Problem(BaseModel):
     code: str
     detail: str
+    opens_at: datetime | None = Field(default=None, description="With `too_early`.")
 
 
 class ArrivalRequest(Payload):
@@ -46,6 +48,7 @@ class Welcome(BaseModel):
     exits: dict[str, HandBack] = Field(
         default={}, description="For `no_consent` and `wrong_device`, where there is a way back."
     )
+    skips_consent: bool = Field(default=False, description="A preview may start later on.")
 
 
 class Device(Payload):
@@ -58,6 +61,7 @@ class Device(Payload):
     clock_step_ms: Annotated[float, Field(ge=0, le=10_000)] | None = None
     cross_origin_isolated: bool | None = None
     durable_outbox: bool | None = None
+    is_automated: bool | None = None
 
 
 class EnrolmentRequest(ArrivalRequest):
@@ -74,6 +78,9 @@ class OpenQuestion(BaseModel):
     kind: str
     prompt: str
     options: list[str]
+    form: str = Field(description="one choice, several choices, number or text.")
+    is_required: bool
+    is_closing: bool = Field(description="Whether a survey's question comes after the task.")
 
 
 class Run(BaseModel):
@@ -99,3 +106,7 @@ class FinishRequest(Payload):
     accept_incomplete: bool = Field(
         default=False, description="End the run even if something is missing."
     )
+
+
+class WithdrawalRequest(Payload):
+    erase: bool = Field(description="Delete all their answers, and any that arrive later.")

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from experiments import arrivals, bundles, departures, enrolment, pool, progress, responses
+from experiments import arrivals, bundles, departures, enrolment, erasure, pool, progress, responses
 from experiments.models import Participation
 from experiments.records import Payload
 from experiments.refusals import Refusal
@@ -53,7 +53,7 @@ class Arrivals(APIView):
         earlier = arrivals.earlier_participation(arrival, body.browser_key)
         design = earlier.design if earlier else arrival.study.current_design()
         if not earlier:
-            enrolment.open_conditions(arrival, body.browser_key, design)
+            enrolment.find_opening(arrival, body.browser_key, design)
         return reply(
             payloads.Welcome(
                 enrolment=credentials(earlier) if earlier else None,
@@ -61,6 +61,7 @@ class Arrivals(APIView):
                 requirements=payloads.DeviceRequirements(**design.settings),
                 texts=design.html_texts(),
                 exits={} if earlier else departures.before_enrolment(arrival),
+                skips_consent=bool(arrival.first_phase),
             )
         )
 
@@ -99,10 +100,8 @@ class Windows(ParticipantView):
                 paradigm=participation.study.paradigm_name,
                 texts=participation.design.html_texts(participation.condition),
                 questions=[
-                    payloads.OpenQuestion(
-                        step=step, kind=q.kind, prompt=q.prompt, options=q.options
-                    )
-                    for step, q in plan.questions.items()
+                    payloads.OpenQuestion(step=step, **question.model_dump(exclude={"answer"}))
+                    for step, question in plan.questions.items()
                 ],
                 trial_count=len(plan.trials),
                 plan=plan.page,
@@ -112,7 +111,7 @@ class Windows(ParticipantView):
 
 
 class Records(ParticipantView):
-    """Store trials and events. A 200 means that all of them are committed."""
+    """Store trials and events. A 200 means that all are committed, unless the run was erased."""
 
     @documented(payloads.RecordsRequest, payloads.Receipt)
     def post(self, request: Request) -> Response:
@@ -150,6 +149,16 @@ class Finish(ParticipantView):
     def post(self, request: Request) -> Response:
         body = read(request, payloads.FinishRequest)
         return reply(progress.finish(self.participation, accept_incomplete=body.accept_incomplete))
+
+
+class Withdrawal(ParticipantView):
+    """End the run at the participant's wish. Erasure is open to them afterwards too."""
+
+    @documented(payloads.WithdrawalRequest, progress.Outcome)
+    def post(self, request: Request) -> Response:
+        body = read(request, payloads.WithdrawalRequest)
+        erasure.withdraw(self.participation, erases=body.erase)
+        return reply(progress.outcome_of(self.participation))
 
 
 class Bundles(ParticipantView):

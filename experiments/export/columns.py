@@ -1,6 +1,10 @@
 """Each table's columns, and what they mean. A name means the same in every table that has it."""
 
-from experiments.paradigms import Paradigm
+from collections import defaultdict
+
+from experiments import designs
+from experiments.models import Study
+from experiments.paradigms import survey
 
 DESCRIPTIONS = {
     "participant": "The participant's number within the study. It identifies nobody.",
@@ -9,7 +13,13 @@ DESCRIPTIONS = {
     "condition": "In a curriculum study, the curriculum: > between tasks and + within one. "
     "In a teaching study, the teacher, with +review and +explanations if they were on.",
     "status": "finished; in_progress; abandoned (their place expired); screened_out (failed the "
-    "comprehension check); timed_out (too long a break); or incomplete (data went missing).",
+    "comprehension check); timed_out (too long a break); incomplete (data went missing); "
+    "withdrawn (by their own choice); or erased (by a researcher).",
+    "erased": "1 if their answers were deleted, so that they have no rows in the other tables.",
+    "consent_sha256": "The hash of the consent text that they accepted, which is in materials/.",
+    "flags": "The quality rules that a finisher broke, with spaces between. None excludes them.",
+    "flag_reasons": "How they broke them.",
+    "flags_kept": "1 if a researcher saw those flags and kept the participant.",
     "excluded": "1 if a researcher excluded the participant, whose rows are all still here.",
     "exclusion_reason": "The researcher's reason for the exclusion.",
     "surplus": "1 if they finished after their condition had reached its target.",
@@ -47,6 +57,17 @@ DESCRIPTIONS = {
     "clock_step_ms": "The smallest step of the browser's clock, in milliseconds.",
     "cross_origin_isolated": "1 if the page was isolated, which gives it a finer clock.",
     "durable_outbox": "0 if the browser denied storage, so that each answer waited for the server.",
+    "is_automated": "1 if the browser said that it was remote-controlled.",
+    "px_per_mm": "CSS pixels per millimetre, by their latest calibration with a card.",
+    "viewing_distance_mm": "By their blind spot, in the same calibration.",
+    "last_test_accuracy": "The share right of their unflagged trials in the last test, if they "
+    "finished.",
+    "follow_up_status": "Their status in the follow-up. Empty if they never began it.",
+    "follow_up_excluded": "1 if a researcher excluded them from the follow-up.",
+    "follow_up_accuracy": "The share right of its unflagged test trials, if they finished it.",
+    "delay_hours": "From finishing the first part to beginning the follow-up, by the server's "
+    "clock. In the retention table it is 0 for the first part.",
+    "part": "first, for the last test of the first part, or follow_up.",
     "trial_index": "The trial's position in the plan, counting from 0, practice included. For a "
     "review, that of the example reviewed.",
     "task": "The task, counting from 1. Practice is 0.",
@@ -71,7 +92,7 @@ DESCRIPTIONS = {
     "response_label": "The words on the button that they chose.",
     "choice_count": "How many buttons there were. Chance is 1 over this.",
     "button_position": "The chosen button, counting from 1 at the left.",
-    "input_method": "keyboard, pointer or simulated.",
+    "input_method": "keyboard, pointer, script (made by code in the page) or simulated.",
     "requested_ms": "How long the design asked for the image to be shown, in milliseconds.",
     "measured_ms": "How long it was shown by the browser's clock, in milliseconds.",
     "frames": "measured_ms as a whole number of screen frames.",
@@ -80,13 +101,17 @@ DESCRIPTIONS = {
     "animation_frame (when they were asked for, which misses faults under load) or simulated.",
     "longest_frame_ms": "The longest gap between animation frames while the image was up.",
     "fixation_ms": "How long the cross was shown, in milliseconds, by animation frames.",
-    "blank_ms": "From the image's end to the choices, in milliseconds, by animation frames.",
+    "mask_ms": "How long the mask was shown, in milliseconds, by animation frames.",
+    "blank_ms": "From the end of the image, or of its mask, to the choices, in milliseconds, by "
+    "animation frames.",
+    "height_deg": "The image's height as shown, in degrees of visual angle by the calibration.",
     "occurred_at": "When it happened, by the participant's clock (UTC), which may be wrong.",
     "received_at": "When the server stored it (UTC).",
-    "event": "page_opened, tab_hidden, tab_shown, error, comprehension, exposure (a stretch of "
-    "training), flash, flash_report, showing (a trial was started), second_answer (from another "
-    "window, not counted), feedback (was moved on from), review (an example in the history pool "
-    "was enlarged, at occurred_at), teaching_time (a stretch of it), rating or comment.",
+    "event": "page_opened, tab_hidden, tab_shown, error, calibration, survey, comprehension, "
+    "exposure (a stretch of training), flash, flash_report, showing (a trial was started), "
+    "second_answer (from another window, not counted), feedback (was moved on from), review (an "
+    "example in the history pool was enlarged, at occurred_at), teaching_time (a stretch of it), "
+    "rating or comment.",
     "before_trial_index": "For a review, the trial that was due next.",
     "beside_trial_index": "For a review, the example that was already enlarged beside it, if any.",
     "step": "The question or stretch of training that the event belongs to. For "
@@ -105,18 +130,20 @@ DESCRIPTIONS = {
 COLUMNS = {
     "participants": """
         participant condition status mode design_version excluded exclusion_reason surplus
+        erased flags flag_reasons flags_kept consent_sha256
         recruitment recruiter recruiter_sandbox recruiter_status station
         seed started_at finished_at duration_s
         longest_break_s page_loads trials_planned trials_answered trials_used trials_left_out
         test_accuracy catch_trials catch_correct flashes_asked flashes_correct comprehension_errors
         total_exposure_ms rating comment browser browser_version os window_width_px window_height_px
-        pixel_ratio clock_step_ms cross_origin_isolated durable_outbox""",
+        pixel_ratio clock_step_ms cross_origin_isolated durable_outbox is_automated px_per_mm
+        viewing_distance_mm""",
     "trials": """
         participant trial_index task kind stimulus true_class response correct rt_ms flagged
         interrupted mistimed tab_hidden mode design_version condition stimulus_class instance
         azimuth_deg elevation_deg taught_in_task exposure_ms true_label response_label
         choice_count button_position input_method requested_ms measured_ms frames refresh_hz clock
-        longest_frame_ms fixation_ms blank_ms occurred_at received_at""",
+        longest_frame_ms fixation_ms mask_ms blank_ms height_deg occurred_at received_at""",
     "events": """
         participant event step task trial_index stimulus true_class true_label duration_ms value
         correct before_trial_index beside_trial_index occurred_at received_at mode design_version
@@ -127,12 +154,39 @@ COLUMNS = {
 }
 
 
-def of(paradigm: Paradigm) -> dict[str, list[str]]:
-    columns = {table: names.split() for table, names in COLUMNS.items()}
-    columns["participants"] += [*paradigm.factors, *paradigm.measures]
+JOINED = "last_test_accuracy follow_up_status follow_up_excluded follow_up_accuracy delay_hours"
+RETENTION = """
+    participant part delay_hours status excluded condition mode design_version trial_index stimulus
+    instance true_class taught_in_task response correct rt_ms flagged"""
+
+
+def of(study: Study) -> dict[str, list[str]]:
+    columns, paradigm = {table: names.split() for table, names in COLUMNS.items()}, study.paradigm
+    columns["participants"] += [*paradigm.factors, *paradigm.measures, *_survey(study)]
     columns["trials"] += paradigm.factors
+    if study.follows_id:
+        columns["participants"].append("delay_hours")
+    if study.second_part:
+        columns["participants"] += JOINED.split()
+        columns["retention"] = RETENTION.split()
     return columns
 
 
-def described(paradigm: Paradigm) -> dict[str, str]:
-    return {**DESCRIPTIONS, **paradigm.factors, **paradigm.measures}
+def described(study: Study, columns: dict[str, list[str]]) -> dict[str, str]:
+    known = {**DESCRIPTIONS, **study.paradigm.factors, **study.paradigm.measures, **_survey(study)}
+    return {name: known[name] for names in columns.values() for name in names}
+
+
+def _survey(study: Study) -> dict[str, str]:
+    """A question that was reworded keeps its column, so each wording is given."""
+    versions: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for design in designs.in_use(study):
+        for each in design.typed_survey():
+            versions[survey.column_of(each.step)][each.prompt].append(design.version)
+    return {
+        column: " ".join(
+            f"“{prompt}” (design version {', '.join(map(str, numbers))})."
+            for prompt, numbers in wordings.items()
+        )
+        for column, wordings in versions.items()
+    }

@@ -14,7 +14,8 @@ from typing import IO, Any
 
 from django.utils import timezone
 
-from experiments.models import Participation, Study
+from experiments import audit, designs
+from experiments.models import ConsentText, Participation, Study
 
 from . import columns, runs, tables
 from .cells import cell
@@ -25,6 +26,7 @@ ROWS = {
     "trials": tables.trials,
     "events": tables.events,
     "results": tables.results,
+    "retention": tables.retention,
 }
 
 
@@ -32,7 +34,9 @@ class OccupiedFolder(Exception):
     pass
 
 
-def write(study: Study, folder: Path, also: Sequence[str] = ()) -> Counter[str]:
+def write(
+    study: Study, folder: Path, also: Sequence[str] = (), username: str = audit.COMMAND_LINE
+) -> Counter[str]:
     """Export live participants and the modes in `also`. Returns each table's number of rows.
 
     An earlier export of the study is replaced, and other files are left alone. The description
@@ -47,9 +51,13 @@ def write(study: Study, folder: Path, also: Sequence[str] = ()) -> Counter[str]:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch:
         draft = Path(scratch)
-        counts = _write_tables(study, draft / "data", [Participation.Mode.LIVE, *also])
-        _write_designs(study, draft / "materials")
-        _write_json(draft / DESCRIPTION_FILE, _describe(study, also))
+        layout = columns.of(study)
+        counts = _write_tables(study, layout, draft / "data", [Participation.Mode.LIVE, *also])
+        _write_materials(study, draft / "materials")
+        _write_json(draft / DESCRIPTION_FILE, _describe(study, layout, also))
+        detail = f"The data. Participants: {counts['participants']}."
+        for part in filter(None, [study, study.second_part]):
+            audit.record(part, username, audit.Action.EXPORTED, detail)
         description.unlink(missing_ok=True)
         for file in [*draft.glob("*/*"), draft / DESCRIPTION_FILE]:
             destination = folder / file.relative_to(draft)
@@ -58,39 +66,43 @@ def write(study: Study, folder: Path, also: Sequence[str] = ()) -> Counter[str]:
     return counts
 
 
-def write_zip(study: Study, output: IO[bytes], also: Sequence[str] = ()) -> None:
+def write_zip(study: Study, output: IO[bytes], also: Sequence[str], username: str) -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
         zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as archive,
     ):
-        write(study, Path(scratch), also)
+        write(study, Path(scratch), also, username)
         for file in sorted(Path(scratch).rglob("*.*")):
             archive.write(file, file.relative_to(scratch))
 
 
-def _write_tables(study: Study, folder: Path, modes: list[str]) -> Counter[str]:
+def _write_tables(
+    study: Study, layout: dict[str, list[str]], folder: Path, modes: list[str]
+) -> Counter[str]:
     folder.mkdir()
     # Psych-DS allows only letters and digits in the values of a file name.
     prefix = f"study-{re.sub('[^A-Za-z0-9]', '', study.slug) or study.pk}"
-    counts = Counter(dict.fromkeys(ROWS, 0))
+    counts = Counter(dict.fromkeys(layout, 0))
     with contextlib.ExitStack() as files:
         writers = {}
-        for table, names in columns.of(study.paradigm).items():
+        for table, names in layout.items():
             path = folder / f"{prefix}_table-{table}_data.csv"
             file = files.enter_context(path.open("w", encoding="utf-8", newline=""))
-            writers[table] = csv.DictWriter(file, names)
-            writers[table].writeheader()
+            writers[table] = csv.writer(file)
+            writers[table].writerow(names)
         for run in runs.read(study, modes):
-            for table, rows_of in ROWS.items():
-                rows = [{name: cell(value) for name, value in row.items()} for row in rows_of(run)]
-                writers[table].writerows(rows)
+            for table, writer in writers.items():
+                rows = [[cell(row.get(name)) for name in layout[table]] for row in ROWS[table](run)]
+                writer.writerows(rows)
                 counts[table] += len(rows)
     return counts
 
 
-def _write_designs(study: Study, folder: Path) -> None:
+def _write_materials(study: Study, folder: Path) -> None:
     folder.mkdir()
-    for design in study.designs.select_related("stimulus_set"):
+    for consent in ConsentText.objects.filter(pk__in=study.participations.values("consent")):
+        (folder / f"consent-{consent.sha256[:12]}.html").write_text(consent.html, "utf-8")
+    for design in designs.in_use(study).select_related("stimulus_set"):
         stimuli = design.stimulus_set
         content = {
             "version": design.version,
@@ -103,6 +115,7 @@ def _write_designs(study: Study, folder: Path) -> None:
             },
             "settings": design.settings,
             "texts": design.texts,
+            "survey": design.survey,
             "conditions": design.conditions,
         }
         if preparation := design.preparation:
@@ -110,7 +123,7 @@ def _write_designs(study: Study, folder: Path) -> None:
         _write_json(folder / f"design-{design.version}.json", content)
 
 
-def _describe(study: Study, also: Sequence[str]) -> dict[str, Any]:
+def _describe(study: Study, layout: dict[str, list[str]], also: Sequence[str]) -> dict[str, Any]:
     extra = " and ".join(sorted(set(also)))
     return {
         "@context": "https://schema.org/",
@@ -120,11 +133,11 @@ def _describe(study: Study, also: Sequence[str]) -> dict[str, Any]:
         "description": f"Data of the study {study.slug}, from psychlab {version('psychlab')}. "
         + (f"It includes {extra} runs, which the mode and source columns mark. " if extra else "")
         + "An empty cell has no value. Text that a spreadsheet would take for a formula has an "
-        "apostrophe put before it. materials/ holds each version of the design.",
+        "apostrophe put before it. materials/ holds the designs and consent texts.",
         "dateCreated": cell(timezone.now()),
         "variableMeasured": [
             {"@type": "PropertyValue", "name": name, "description": description}
-            for name, description in columns.described(study.paradigm).items()
+            for name, description in columns.described(study, layout).items()
         ],
     }
 

@@ -1,10 +1,13 @@
 """The rows that one participant adds to each table. `columns` says what they mean."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from statistics import fmean
 from typing import Any
+
+from experiments.paradigms import survey
 
 from .runs import Run
 
@@ -12,18 +15,18 @@ Row = dict[str, Any]
 
 
 def participants(run: Run) -> Iterator[Row]:
-    person, tests = run.participation, run.trials_of("test")
-    used = [trial.correct for trial in tests if not trial.flags]
-    catches = [trial.correct for trial in run.trials_of("catch") if not trial.flags]
-    flash_reports = run.events_of("flash_report")
-    moments = sorted([t.answered_at for t in run.trials] + [e.occurred_at for e in run.events])
+    person, flags = run.participation, run.participation.flags.all()
     identity, claim, ticket = (getattr(person, k, None) for k in ("identity", "claim", "ticket"))
     yield {
         **_whose(run),
-        "status": person.current_status,
-        "excluded": bool(person.exclusion_reason),
+        **_fate(run),
         "exclusion_reason": person.exclusion_reason,
         "surplus": run.is_surplus,
+        "erased": person.erased_at is not None,
+        "flags": " ".join(flag.rule for flag in flags),
+        "flag_reasons": " ".join(flag.reason for flag in flags),
+        "flags_kept": person.is_kept if flags else None,
+        "consent_sha256": person.consent_id,
         "recruitment": person.recruitment and person.recruitment.name,
         "recruiter": person.recruitment.recruiter if person.recruitment else "link",
         "recruiter_sandbox": bool(identity and identity.is_sandbox),
@@ -34,6 +37,19 @@ def participants(run: Run) -> Iterator[Row]:
         "finished_at": person.finished_at,
         "duration_s": person.finished_at
         and (person.finished_at - person.started_at).total_seconds(),
+        **person.plan.factors,
+        # A count of nothing would be no measurement.
+        **({} if person.erased_at else _measured(run) | _joined(run)),
+    }
+
+
+def _measured(run: Run) -> Row:
+    person, tests = run.participation, run.trials_of("test")
+    used = [trial.correct for trial in tests if not trial.flags]
+    catches = [trial.correct for trial in run.trials_of("catch") if not trial.flags]
+    flash_reports, calibrations = run.events_of("flash_report"), run.events_of("calibration")
+    moments = sorted([t.answered_at for t in run.trials] + [e.occurred_at for e in run.events])
+    return {
         "longest_break_s": max(
             ((b - a).total_seconds() for a, b in pairwise(moments)), default=None
         ),
@@ -52,9 +68,43 @@ def participants(run: Run) -> Iterator[Row]:
         "rating": next((int(event.response) for event in run.events_of("rating")), None),
         "comment": "\n".join(event.response for event in run.events_of("comment")),
         **person.device,
-        **person.plan.factors,
         **run.measures,
+        **json.loads(calibrations[-1].response or "{}" if calibrations else "{}"),
+        # Reversed, so that the first answer stands if two windows gave one.
+        **{survey.column_of(e.step): e.response for e in reversed(run.events_of("survey"))},
     }
+
+
+def _joined(run: Run) -> Row:
+    if run.participation.first_part:
+        return {"delay_hours": _delay_hours(run)}
+    row: Row = {}
+    if run.participation.study.second_part:
+        row["last_test_accuracy"] = _last_accuracy(run)
+    if later := run.follow_up:
+        row |= {f"follow_up_{name}": value for name, value in _fate(later).items()}
+        row |= {"follow_up_accuracy": _last_accuracy(later), "delay_hours": _delay_hours(later)}
+    return row
+
+
+def retention(run: Run) -> Iterator[Row]:
+    for part, each in (("first", run), ("follow_up", run.follow_up)):
+        if each is None:
+            continue
+        whose = {**_whose(each), **_fate(each), "part": part, "delay_hours": _delay_hours(each)}
+        for trial in each.last_test:
+            yield {
+                **whose,
+                "trial_index": trial.index,
+                "stimulus": trial.stimulus.name,
+                "instance": trial.stimulus.instance,
+                "true_class": trial.true_class,
+                "taught_in_task": each.participation.plan.trials[trial.index].taught_in_task,
+                "response": trial.response,
+                "correct": trial.correct,
+                "rt_ms": trial.rt_ms,
+                "flagged": bool(trial.flags),
+            }
 
 
 def trials(run: Run) -> Iterator[Row]:
@@ -93,6 +143,8 @@ def trials(run: Run) -> Iterator[Row]:
             "clock": trial.clock,
             "longest_frame_ms": trial.longest_frame_ms,
             "fixation_ms": trial.fixation_ms,
+            "mask_ms": trial.mask_ms,
+            "height_deg": trial.height_deg,
             "blank_ms": trial.blank_ms,
             "occurred_at": trial.answered_at,
             "received_at": trial.received_at,
@@ -142,9 +194,25 @@ def results(run: Run) -> Iterator[Row]:
             "curriculum": person.condition,
             **result._asdict(),
             "design_version": person.design.version,
-            "status": person.current_status,
-            "excluded": bool(person.exclusion_reason),
+            **_fate(run),
         }
+
+
+def _fate(run: Run) -> Row:
+    person = run.participation
+    return {"status": person.current_status, "excluded": bool(person.exclusion_reason)}
+
+
+def _last_accuracy(run: Run) -> float | None:
+    used = [trial.correct for trial in run.last_test if not trial.flags]
+    return fmean(used) if used and run.participation.has_finished else None
+
+
+def _delay_hours(run: Run) -> float:
+    first = run.participation.first_part
+    if not (first and first.finished_at):
+        return 0
+    return (run.participation.started_at - first.finished_at).total_seconds() / 3600
 
 
 def _whose(run: Run) -> Row:

@@ -1,15 +1,20 @@
-from .participations import Participation, RecruiterIdentity, StoredPlan
+from .participations import ConsentText, Flag, Participation, RecruiterIdentity, StoredPlan
 from .payments import Claim, LedgerEntry, Payment
 from .records import Event, Trial
 from .recruitments import Listing, Recruitment, Station, Ticket
 from .studies import Design, Preparation, Study
+from .teams import AuditEntry, Membership
 
 __all__ = [
+    "AuditEntry",
     "Claim",
+    "ConsentText",
     "Design",
     "Event",
+    "Flag",
     "LedgerEntry",
     "Listing",
+    "Membership",
     "Participation",
     "Payment",
     "Preparation",

@@ -1,12 +1,33 @@
+import hashlib
 from functools import cached_property
 
 from django.db import models
 from django.utils import timezone
 
+from experiments.paradigms import rules
 from experiments.paradigms.plans import Plan
 
 from .recruitments import Recruitment
 from .studies import Design, Study
+
+
+class ConsentText(models.Model):
+    """A consent page as someone saw it, with its placeholders filled."""
+
+    sha256 = models.CharField(max_length=64, primary_key=True)
+    html = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.sha256
+
+    @classmethod
+    def of(cls, design: Design) -> "ConsentText":
+        html = design.html_texts()["consent"]
+        sha256 = hashlib.sha256(html.encode()).hexdigest()
+        return cls.objects.get_or_create(sha256=sha256, defaults={"html": html})[0]
 
 
 class Participation(models.Model):
@@ -21,8 +42,9 @@ class Participation(models.Model):
         INCOMPLETE = "incomplete"
         SCREENED_OUT = "screened_out"
         TIMED_OUT = "timed_out"
-
-    owner_path = "study__owner"
+        WITHDRAWN = "withdrawn"
+        # By a researcher. Someone who has their own answers deleted is withdrawn.
+        ERASED = "erased"
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="participations")
     design = models.ForeignKey(Design, models.PROTECT, related_name="participations")
@@ -31,6 +53,8 @@ class Participation(models.Model):
     number = models.PositiveIntegerField()
     condition = models.TextField()
     seed = models.BigIntegerField()
+    consent = models.ForeignKey(ConsentText, models.PROTECT, null=True, related_name="+")
+    first_part = models.OneToOneField("self", models.PROTECT, null=True, related_name="follow_up")
 
     token = models.CharField(max_length=64, unique=True)
     # Recognises an anonymous participant's browser, also when the reply to its enrolment was lost.
@@ -48,12 +72,24 @@ class Participation(models.Model):
         blank=True,
         help_text="Giving one excludes this person and reopens their place. Their data stays.",
     )
+    # A researcher has seen their flags, and let them stay.
+    is_kept = models.BooleanField(default=False)
     # They returned their submission, or it timed out, so their place is free.
     left_recruiter = models.BooleanField(default=False)
     started_at = models.DateTimeField("started", default=timezone.now)
     active_at = models.DateTimeField("last progress", default=timezone.now)
     reserved_until = models.DateTimeField()
     finished_at = models.DateTimeField("finished", null=True, blank=True)
+    erased_at = models.DateTimeField("answers deleted", null=True)
+    # Their pay outlives their answers.
+    had_finished = models.BooleanField(default=False)
+
+    # Summaries of their records, so that the monitor need not read every trial.
+    phase = models.CharField(max_length=30, blank=True)
+    phase_number = models.PositiveSmallIntegerField(default=0)
+    timed_trials = models.PositiveIntegerField(default=0)
+    mistimed_trials = models.PositiveIntegerField(default=0)
+    test_accuracy = models.FloatField(null=True)
 
     class Meta:
         verbose_name = "participant"
@@ -74,6 +110,14 @@ class Participation(models.Model):
         return Plan.model_validate_json(self.stored_plan.json)
 
     @property
+    def second_part(self) -> "Participation | None":
+        return getattr(self, "follow_up", None)
+
+    @property
+    def has_finished(self) -> bool:
+        return self.status == self.Status.FINISHED or self.had_finished
+
+    @property
     def current_status(self) -> str:
         """`status`, except that someone whose reservation has run out is `abandoned`."""
         lapsed = self.status == self.Status.IN_PROGRESS and self.reserved_until <= timezone.now()
@@ -83,7 +127,27 @@ class Participation(models.Model):
         """Hold the row until the transaction ends, and see its latest values."""
         locked = Participation.objects.select_for_update(no_key=True)
         fields = ["status", "window", "active_at", "reserved_until", "finished_at"]
+        fields += ["erased_at", "had_finished", "exclusion_reason", "is_kept"]
+        fields += ["phase", "phase_number", "timed_trials", "mistimed_trials"]
         self.refresh_from_db(fields=fields, from_queryset=locked)
+
+
+class Flag(models.Model):
+    """A quality rule that a finisher broke. It changes nothing until a researcher decides."""
+
+    participation = models.ForeignKey(Participation, models.CASCADE, related_name="flags")
+    rule = models.CharField(max_length=20)
+    reason = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["participation", "rule"], name="one_flag_per_rule")
+        ]
+
+    def __str__(self) -> str:
+        return rules.TITLES[self.rule]
 
 
 class StoredPlan(models.Model):

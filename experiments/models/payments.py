@@ -13,8 +13,6 @@ from .studies import Study
 class Claim(models.Model):
     """A live participant's account or, without one, a submission that we have no run for."""
 
-    owner_path = "study__owner"
-
     study = models.ForeignKey(Study, models.PROTECT, related_name="claims")
     participation = models.OneToOneField(
         Participation, models.PROTECT, null=True, related_name="claim"
@@ -34,6 +32,8 @@ class Claim(models.Model):
     duration_s = models.FloatField(null=True)
     # Bonuses in the recruiter's records that a researcher has said are not psychlab's.
     other_bonus_cents = models.PositiveIntegerField(default=0)
+    # Set in place of the recruiter's ids, so that its submission is not taken for a new one.
+    unlinked_hash = models.CharField(max_length=64, blank=True)
 
     class Meta:
         constraints = [
@@ -53,8 +53,7 @@ class Claim(models.Model):
 
     @property
     def has_finished(self) -> bool:
-        person = self.participation
-        return person is not None and person.status == Participation.Status.FINISHED
+        return self.participation is not None and self.participation.has_finished
 
     @property
     def is_sandbox(self) -> bool:

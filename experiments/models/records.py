@@ -31,8 +31,6 @@ class TrialQuerySet(models.QuerySet["Trial"]):
 
 
 class Trial(models.Model):
-    owner_path = "participation__study__owner"
-
     participation = models.ForeignKey(Participation, models.CASCADE, related_name="trials")
     index = models.PositiveIntegerField()
     record_id = models.CharField(max_length=64)
@@ -55,6 +53,9 @@ class Trial(models.Model):
     fixation_ms = models.FloatField(null=True)
     blank_ms = models.FloatField(null=True)
     longest_frame_ms = models.FloatField(null=True)
+    mask_ms = models.FloatField(null=True)
+    # Empty unless the screen was calibrated.
+    height_deg = models.FloatField("height (degrees)", null=True)
     mistimed = models.BooleanField()
     tab_hidden = models.BooleanField()
 
@@ -83,8 +84,6 @@ class Trial(models.Model):
 
 
 class Event(models.Model):
-    owner_path = "participation__study__owner"
-
     participation = models.ForeignKey(Participation, models.CASCADE, related_name="events")
     record_id = models.CharField(max_length=64)
     kind = models.CharField(max_length=20)
@@ -102,7 +101,14 @@ class Event(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["participation", "record_id"], name="one_row_per_event")
         ]
-        indexes = [models.Index(fields=["participation", "trial_index"], name="events_of_a_trial")]
+        indexes = [
+            models.Index(fields=["participation", "trial_index"], name="events_of_a_trial"),
+            models.Index(
+                fields=["participation", "kind"],
+                condition=Q(kind="comment") | Q(kind="error"),
+                name="events_to_read",
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.participation}, {self.kind}"

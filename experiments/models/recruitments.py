@@ -31,8 +31,6 @@ def random_ticket() -> str:
 
 
 class Recruitment(models.Model):
-    owner_path = "study__owner"
-
     study = models.ForeignKey(Study, models.CASCADE, related_name="recruitments")
     name = models.SlugField(help_text="It goes in the link and the export, and cannot change.")
     recruiter = models.CharField(max_length=20, choices=recruiter_choices)
@@ -44,7 +42,7 @@ class Recruitment(models.Model):
     settings = models.JSONField(default=dict)
     # The shared completion codes come from this, so they outlive the site's secret key.
     secret = models.CharField(max_length=32, default=random_key)
-    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="recruitments")
     # Why the job's latest rounds have failed, and how many in a row.
     trouble = models.TextField(blank=True)
     failed_rounds = models.PositiveIntegerField(default=0)
@@ -77,6 +75,9 @@ class Recruitment(models.Model):
     def market(self) -> Market:
         assert self.kind.market
         return self.kind.market(self.typed_settings())
+
+    def hash_submission(self, submission_id: str) -> str:
+        return salted_hmac("submission", submission_id, self.secret, algorithm="sha256").hexdigest()
 
     def shared_codes(self) -> dict[str, str]:
         return {

@@ -1,4 +1,5 @@
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
@@ -6,12 +7,14 @@ from django.urls import reverse
 from experiments import paradigms
 from experiments.paradigms import markup
 from experiments.paradigms.settings import CommonSettings
+from experiments.paradigms.survey import SurveyQuestion, read_survey
 from experiments.paradigms.texts import CommonTexts
 from experiments.recruiters.pay import Terms, in_words
 from jobs.models import Job
 from stimuli.models import FeatureSet, StimulusSet
 
 MINUTES_RANGE = [MinValueValidator(1), MaxValueValidator(60 * 24 * 365)]
+MAX_DELAY_HOURS = 24 * 365 * 5
 
 
 def paradigm_choices() -> dict[str, str]:
@@ -70,6 +73,22 @@ class Study(models.Model):
     bonus_from_percent = models.PositiveSmallIntegerField(default=50)
     bonus_full_percent = models.PositiveSmallIntegerField(default=100)
     budget_cents = models.PositiveBigIntegerField(default=0)
+    # A follow-up is a study of its own, with its own links and pay, and this one's team.
+    follows = models.OneToOneField(
+        "self", models.PROTECT, null=True, blank=True, related_name="follow_up"
+    )
+    min_delay_hours = models.PositiveIntegerField(
+        "opens after (hours)",
+        default=24,
+        validators=[MaxValueValidator(MAX_DELAY_HOURS)],
+        help_text="For each person, counted from when they finished the first part.",
+    )
+    max_delay_hours = models.PositiveIntegerField(
+        "closes after (hours)",
+        default=72,
+        validators=[MaxValueValidator(MAX_DELAY_HOURS)],
+        help_text="They must have begun by then.",
+    )
     created_at = models.DateTimeField("created", auto_now_add=True)
 
     class Meta:
@@ -77,6 +96,22 @@ class Study(models.Model):
 
     def __str__(self) -> str:
         return self.slug
+
+    def clean(self) -> None:
+        if self.min_delay_hours >= self.max_delay_hours:
+            raise ValidationError("The follow-up must close later than it opens.")
+
+    @property
+    def first_part(self) -> "Study":
+        return self.follows or self
+
+    @property
+    def second_part(self) -> "Study | None":
+        return getattr(self, "follow_up", None)
+
+    @property
+    def parts(self) -> "list[Study]":
+        return [each for each in (self.first_part, self.first_part.second_part) if each]
 
     @property
     def paradigm(self) -> paradigms.Paradigm:
@@ -115,7 +150,7 @@ class Preparation(models.Model):
     paradigm_name = models.CharField(max_length=30)
     inputs = models.JSONField()
     inputs_sha256 = models.CharField(max_length=64)
-    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="preparations")
     content = models.JSONField(null=True)
 
     class Meta:
@@ -128,9 +163,7 @@ class Preparation(models.Model):
 
 
 class Design(models.Model):
-    """One version of what participants get. `designs.save` never changes one that is in use."""
-
-    owner_path = "study__owner"
+    """One version of what participants get. It is never changed."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="designs")
     version = models.PositiveIntegerField()
@@ -138,9 +171,11 @@ class Design(models.Model):
     stimuli_sha256 = models.CharField(max_length=64)
     settings = models.JSONField()
     texts = models.JSONField()
+    survey = models.JSONField(default=list)
     conditions = models.JSONField()
     preparation = models.ForeignKey(Preparation, models.PROTECT, null=True, blank=True)
     saved_at = models.DateTimeField(auto_now=True)
+    saved_by = models.CharField(max_length=150, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "version"], name="one_per_version")]
@@ -162,8 +197,16 @@ class Design(models.Model):
     def typed_texts(self) -> CommonTexts:
         return self.study.paradigm.Texts(**self.texts)
 
+    def typed_survey(self) -> list[SurveyQuestion]:
+        return read_survey(self.survey)
+
     def facts(self, condition: str | None = None) -> dict[str, object]:
-        return self.study.paradigm.facts(self.typed_settings(), condition or self.conditions[0])
+        return self.study.paradigm.all_facts(
+            self.typed_settings(),
+            condition or self.conditions[0],
+            len(self.survey),
+            is_retest=self.study.follows_id is not None,
+        )
 
     def html_texts(self, condition: str | None = None) -> dict[str, str]:
         return markup.render(self.typed_texts(), self.facts(condition))

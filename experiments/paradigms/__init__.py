@@ -1,5 +1,6 @@
 """Kinds of experiment. This package takes plain data and a random generator, and no Django."""
 
+import math
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 
 from numpy.random import Generator
 
-from .material import Gallery, Material, Workbench
+from .material import Gallery, Image, Material, Workbench
 from .plans import Answer, Happening, Plan, TaskResult
 from .settings import CommonSettings
 from .texts import CommonTexts
@@ -16,6 +17,9 @@ PARADIGMS = {
     "curriculum": "experiments.paradigms.curriculum:paradigm",
     "teaching": "experiments.paradigms.teaching:paradigm",
 }
+
+# Allowances for the estimate of a study's length. They are guesses, not measurements.
+CALIBRATION_S, SURVEY_S_PER_QUESTION = 90, 10
 
 Record = dict[str, Any]
 # A simulated person's records of a plan's own part, in the order in which a page would make them.
@@ -41,10 +45,31 @@ class Preparer:
     # From settings, to `Material.prepared`. Raises ValueError, for the researcher.
     run: Callable[[Any, Material, Workbench], dict[str, Any]]
     galleries: Callable[[Any, Material], list[Gallery]]
+    # The hashes of the images that it made. Raises ValueError if it does not fit the material.
+    images: Callable[[Material], list[str]]
+
+
+@dataclass(frozen=True)
+class Retest:
+    """A follow-up: a test alone, on images that the person did not see in the first part."""
+
+    # Those of the paradigm's own settings that it uses.
+    settings: frozenset[str]
+    # The texts that differ from the first part's.
+    wording: Mapping[str, str]
+    # From the first part's settings: its own, with as many trials as the images allow.
+    start: Callable[[Any, Material], CommonSettings]
+    # From its settings and the first part's. Raises ValueError if too few images are left.
+    check: Callable[[Any, Any, Material], None]
+    # From its settings and texts, and the first part's settings and plan.
+    draw_plan: Callable[[Any, Any, Any, Plan, Material, Generator], Plan]
+    facts: Callable[[Any, str], dict[str, object]]
 
 
 @dataclass(frozen=True)
 class Paradigm:
+    # What a researcher chooses between.
+    title: str
     Settings: type[CommonSettings]
     Texts: type[CommonTexts]
     # The design that a new study on this material starts from.
@@ -57,6 +82,9 @@ class Paradigm:
     facts: Callable[[Any, str], dict[str, object]]
     # From settings. There is a workbench if there is a preparer.
     simulate: Callable[[Any, Material, Any], Behaviour]
+    # From settings: the images that are never taught, from which tests are drawn.
+    held_out: Callable[[Any, Material], list[Image]]
+    retest: Retest
     score: Callable[[Plan, Sequence[Answer]], list[TaskResult]] = lambda plan, answers: []
     preparer: Preparer | None = None
     # The export's further columns, with their meanings: `Plan.factors`, and what `measure` gives.
@@ -67,6 +95,15 @@ class Paradigm:
     )
     # The name of the admin's URL for a study's results.
     results_page: str = ""
+
+    def all_facts(
+        self, settings: CommonSettings, condition: str, survey_length: int, is_retest: bool
+    ) -> dict[str, object]:
+        """Its `minutes` allow for what any paradigm may have added to it."""
+        facts = (self.retest.facts if is_retest else self.facts)(settings, condition)
+        added_s = survey_length * SURVEY_S_PER_QUESTION
+        added_s += CALIBRATION_S if settings.image_height_deg else 0
+        return facts | {"minutes": int(str(facts["minutes"])) + math.ceil(added_s / 60)}
 
 
 def load(name: str) -> Paradigm:

@@ -29,11 +29,15 @@ class PlannedTrial(BaseModel):
 class Question(BaseModel):
     """Answered by an event of this `kind`. Questions with no task come before or after them all."""
 
-    kind: Literal["comprehension", "flash_report", "rating"]
+    kind: Literal["calibration", "survey", "comprehension", "flash_report", "rating"]
     prompt: str = ""
     options: list[str]
     answer: str | None = None
     task: int | None = None
+    # These are for a survey.
+    form: str = "one choice"
+    is_required: bool = True
+    is_closing: bool = False
 
 
 class Exposure(BaseModel):
@@ -65,6 +69,8 @@ class Plan(BaseModel):
     factors: dict[str, str | int | bool | None] = {}
     # The only part that the browser gets, so it must never hold a test item's class.
     page: dict[str, Any] = {}
+    # Set for a preview that starts part of the way through.
+    first_phase: str = ""
 
     @property
     def first_test_index(self) -> int:

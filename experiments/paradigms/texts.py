@@ -20,17 +20,20 @@ minutes. You will see pictures, some of them very briefly, and answer questions 
 We record your answers, how long they take, and the kind of browser and screen you use. We do not \
 record your IP address. The data may be published, without anything that identifies you.
 
-Taking part is voluntary, and you can stop at any time by closing this page."""
+Taking part is voluntary. You can stop at any time with **Withdraw**, at the top of the page, and \
+choose whether we may keep your answers."""
 
 
 class CommonTexts(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    # The admin's sections, each named with the first of its fields.
+    # The admin's sections in their order, each named with the first of its fields.
     sections: ClassVar[dict[str, str]] = {
         "page_title": "Texts: consent, instructions and debrief",
         "agree_button": "Texts: buttons and labels",
         "recruiter_preview": "Texts: when something is in the way",
+        "withdraw_button": "Texts: withdrawal, follow-up and pay",
+        "card_instructions": "Texts: calibration",
     }
 
     page_title: Label = "Learning new objects"
@@ -70,6 +73,9 @@ class CommonTexts(BaseModel):
     rating_low: Label = "Very easy"
     rating_high: Label = "Very difficult"
     comment_question: Label = "Is there anything you would like to tell us? (optional)"
+    survey_heading: Label = "A few questions"
+    optional_label: Label = "(optional)"
+    quoted_name: Label = "“{name}”"
     loading: Label = "Loading…"
     saving: Label = "Saving your answers…"
 
@@ -82,6 +88,11 @@ class CommonTexts(BaseModel):
         "# This link is incomplete\n\nIt does not say who you are, so we could not credit your "
         "work. Please go back to the site where you found the study, and open it from there."
     )
+    bad_link: Markdown = (
+        "# This link does not work\n\nPlease check that you have the whole link, or ask whoever "
+        "gave it to you."
+    )
+    needs_javascript: Label = "This study needs JavaScript."
     not_open: Markdown = "# This study is not open\n\nIt is not taking new participants just now."
     study_full: Markdown = (
         "# This study is full\n\nEvery place is taken. If you accepted it as a task, please return "
@@ -131,3 +142,50 @@ class CommonTexts(BaseModel):
     claim_payment: Markdown = (
         "If this does not clear, give the researcher this code to claim payment:"
     )
+
+    withdraw_button: Label = "Withdraw"
+    withdraw_question: Markdown = (
+        "# Do you want to withdraw?\n\nYou need not give a reason. Once you have withdrawn, you "
+        "cannot take part again."
+    )
+    stay_button: Label = "No, go back"
+    withdraw_keep_button: Label = "Withdraw, but keep my answers"
+    withdraw_erase_button: Label = "Withdraw and delete my answers"
+    withdrawn: Markdown = (
+        "# You have withdrawn\n\nThank you for letting us keep your answers so far. To ask about "
+        "payment, give the researcher this code:"
+    )
+    erased: Markdown = (
+        "# Your answers have been deleted\n\nWe keep only a record that you took part, and what we "
+        "need to pay you. For payment, use this code:"
+    )
+    invitation: Markdown = (
+        "## There is a second part\n\nPlease keep this link, and open it between {opens} and "
+        "{closes}:"
+    )
+    not_invited: Markdown = (
+        "# This is the second part of a study\n\nIt is for those who finished the first. If you "
+        "did, please use your own invitation link, or the browser that you used then."
+    )
+    too_early: Markdown = "# It is too early\n\nPlease come back after {opens}."
+    too_late: Markdown = "# It is too late\n\nThe time for this part has passed. Thank you anyway."
+    bonus_message: Label = Field(
+        default="Bonus for {right} right answers out of {trials}.",
+        description="It goes with a bonus, where the recruiter takes a message.",
+    )
+    payment_message: Label = Field(
+        default="Payment for your work.", description="It goes with any other such payment."
+    )
+
+    card_instructions: Markdown = (
+        "# Measure your screen\n\nHold a bank card, or any card of that size, against the screen. "
+        "Move the slider until the picture is as wide as your card."
+    )
+    card_slider_label: Label = "Width of the card"
+    blind_spot_instructions: Markdown = (
+        "# Measure your distance\n\nSit as you will for the rest of the study, and **cover your "
+        "right eye**. Look only at the black square. A white dot will move away from it. As soon "
+        "as the dot vanishes, press the space bar or click.\n\nYou will do this five times."
+    )
+    blind_spot_retry: Label = "That did not give a clear distance. Please try once more."
+    cannot_calibrate_button: Label = "I cannot do this"

@@ -9,6 +9,7 @@ from django.db.models import Count, Q
 
 from experiments.arrivals import hash_person
 from experiments.models import Claim, Listing, Participation, Payment, Recruitment, Study
+from experiments.paradigms import markup
 from experiments.recruiters.pay import Terms
 from experiments.recruiters.services import Action, Standing, Submission
 
@@ -61,7 +62,7 @@ def record_finish(claim: Claim) -> None:
     tests = claim.participation.trials.filter(kind="test")
     count = tests.aggregate(trials=Count("pk"), right=Count("pk", filter=Q(correct=True)))
     if cents := claim.terms.bonus_cents(count["right"], count["trials"]):
-        reason = f"Bonus for {count['right']} right answers out of {count['trials']}."
+        reason = markup.fill(claim.participation.design.typed_texts().bonus_message, count)
         fee_cents = claim.terms.bonus_fee_cents(cents)
         ledger.add(claim, Purpose.BONUS, cents=cents, fee_cents=fee_cents, reason=reason)
     _follow_standing(claim)
@@ -75,6 +76,9 @@ def owe_base(claim: Claim, username: str = "") -> None:
 
 
 def record_submission(listing: Listing, submission: Submission) -> None:
+    unlinked_hash = listing.recruitment.hash_submission(submission.id)
+    if listing.claims.filter(unlinked_hash=unlinked_hash).exists():
+        return
     claim = listing.claims.filter(submission_id=submission.id).first()
     claim = claim or _match(listing, submission)
     # Approval is final, so any other word after it was read before it.

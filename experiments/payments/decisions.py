@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import F, Q
 
+from experiments import audit
 from experiments.models import Claim, Payment, Study
 from experiments.recruiters.services import Action, Standing
 from experiments.refusals import Objection
@@ -42,10 +43,12 @@ def set_pay(study: Study, values: Mapping[str, Any], username: str) -> None:
 def route_for(payment: Payment) -> str:
     """How it would be paid now. Empty if it cannot be yet."""
     claim = payment.claim
-    if payment.purpose == Purpose.CREDIT:
-        return Action.CREDIT
     if payment.purpose in (Purpose.REJECTION, Purpose.RETURN):
         return ""
+    if claim.unlinked_hash:
+        return Payment.BY_HAND
+    if payment.purpose == Purpose.CREDIT:
+        return Action.CREDIT
     if claim.listing_id is None:
         return Payment.BY_HAND
     if payment.purpose == Purpose.BASE and claim.standing == Standing.SUBMITTED:
@@ -59,13 +62,15 @@ def route_for(payment: Payment) -> str:
 def confirm(study: Study, seen: Iterable[tuple[int, int, str]], username: str) -> None:
     """`seen` has each payment's id, revision and route, as the researcher saw them."""
     with budget.guard(study):
-        recruitments = set()
+        recruitments, claim_ids, cents = set(), set(), 0
         for pk, revision, route in seen:
             payment = _current(study, pk, revision, Payment.OWED)
             if not route or route not in (route_for(payment), Payment.BY_HAND):
                 raise Objection(CHANGED)
             _check_payable(payment, route)
             fee_cents = fee_for(payment, route)
+            claim_ids.add(payment.claim_id)
+            cents += payment.cents
             if route == Payment.BY_HAND:
                 note = "The researcher dealt with it outside psychlab."
                 ledger.move(payment, State.DONE, note, username, route=route, fee_cents=fee_cents)
@@ -74,6 +79,8 @@ def confirm(study: Study, seen: Iterable[tuple[int, int, str]], username: str) -
                     payment, State.CONFIRMED, "", username, route=route, fee_cents=fee_cents
                 )
                 recruitments.add(payment.claim.recruitment)
+        detail = f"Confirmed {study.money(cents)} before fees. People: {len(claim_ids)}."
+        audit.record(study, username, audit.Action.PAID, detail)
         for recruitment in filter(None, recruitments):
             waking.wake(recruitment)
 

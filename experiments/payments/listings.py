@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from experiments import places
+from experiments import invitations, places
 from experiments.models import Listing, RecruiterIdentity, Recruitment, Study
 from experiments.recruiters.pay import Terms
 from experiments.recruiters.services import Availability, Market, Offer, Quote, Refused, Trouble
@@ -16,6 +16,8 @@ from experiments.refusals import Objection
 from . import budget, claims, ledger, waking
 
 MAX_PLACES = 100_000
+PHONE_WIDTH_PX = 400
+NOBODY_DUE = "Nobody from this recruiter is due for the follow-up now."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,7 +47,7 @@ def cost(listing: Listing, place_count: int, recruitment: Recruitment) -> Cost:
         warnings.append(f"The recruiter's minimum is {study.money(least_cents)} an hour.")
     if place_count > (wanted := places.wanted_count(study)):
         warnings.append(f"The study needs only {wanted} more, and turns any others away.")
-    if study.has_plain_link:
+    if study.has_plain_link and study.follows_id is None:
         warnings.append(
             "The study's plain link is on. Anyone who shortens their link can take a place, and "
             "be owed pay. Turn it off under Places."
@@ -169,8 +171,10 @@ def carry_out(listing: Listing, market: Market) -> None:
 def sync(listing: Listing, market: Market) -> None:
     columns = ("submission_id", "standing", "is_return_requested")
     known = set(listing.claims.values_list(*columns))
+    unlinked = set(listing.claims.exclude(unlinked_hash="").values_list("unlinked_hash", flat=True))
     for each in market.submissions(listing.remote_id):
-        if (each.id, each.standing, each.is_return_requested) not in known:
+        is_known = (each.id, each.standing, each.is_return_requested) in known
+        if not (is_known or listing.recruitment.hash_submission(each.id) in unlinked):
             with transaction.atomic():
                 listing.recruitment.study.lock()
                 claims.record_submission(listing, each)
@@ -207,6 +211,15 @@ def _check_ready(recruitment: Recruitment) -> None:
         raise Objection("Set the study's pay first. A published recruitment is always paid.")
     if study.state != Study.State.OPEN or not study.current_design().is_ready:
         raise Objection("Open the study first, or people would be turned away.")
+    if study.follows_id and not _invited(recruitment):
+        raise Objection(NOBODY_DUE)
+
+
+def _invited(recruitment: Recruitment) -> list[str]:
+    """This recruiter's ids for those whose time for the follow-up has come."""
+    due = invitations.due(recruitment.study).filter(recruitment__recruiter=recruitment.recruiter)
+    ids = due.filter(identity__person_id__gt="").values_list("identity__person_id", flat=True)
+    return sorted(ids)
 
 
 def _offer(listing: Listing) -> Offer:
@@ -217,6 +230,10 @@ def _offer(listing: Listing) -> Offer:
     people = RecruiterIdentity.objects.filter(
         participation__recruitment__in=others, is_sandbox=listing.is_sandbox
     )
+    invited, settings_now = [], study.current_design().typed_settings()
+    # An offer with no invitations would be open to everyone.
+    if study.follows_id and not (invited := _invited(recruitment)):
+        raise Refused(NOBODY_DUE)
     return Offer(
         key=f"psychlab-{listing.key}",
         title=listing.title,
@@ -225,7 +242,9 @@ def _offer(listing: Listing) -> Offer:
         minutes=listing.minutes,
         reward_cents=listing.terms.base_cents,
         places=listing.wanted_places,
-        allows_mobile=study.current_design().typed_settings().allow_mobile,
+        allows_mobile=settings_now.allow_mobile,
+        allows_phones=settings_now.min_window_width_px <= PHONE_WIDTH_PX,
+        invited_people=invited,
         codes=recruitment.shared_codes(),
         earlier_listings=list(published.values_list("remote_id", flat=True)),
         earlier_people=list(people.exclude(person_id="").values_list("person_id", flat=True)),

@@ -19,6 +19,8 @@ RUNS = {
     Status.INCOMPLETE: "Reached the end, but some answers were lost",
     Status.SCREENED_OUT: "Did not pass the comprehension check",
     Status.TIMED_OUT: "Took too long a break",
+    Status.WITHDRAWN: "Withdrew",
+    Status.ERASED: "Was erased",
     "abandoned": "Left without finishing",
 }
 STANDINGS = {
@@ -83,6 +85,8 @@ def sort(study: Study) -> dict[str, list[Row]]:
 def explain(claim: Claim) -> str:
     person = claim.participation
     parts = [RUNS[person.current_status] if person else "psychlab has no run for it"]
+    if person and person.had_finished:
+        parts.append("had finished")
     if claim.listing_id:
         parts.append(STANDINGS.get(claim.standing, claim.standing))
     if claim.is_return_requested and claim.standing == Standing.SUBMITTED:

@@ -77,7 +77,7 @@ def _send(payment: Payment, payer: Payer, found: Submission | None) -> None:
         found or Submission(_submission_id(payment), "", Standing.OTHER),
         payment.key,
         payment.cents,
-        payment.reason or "Payment for your work.",
+        payment.reason or claim.study.current_design().typed_texts().payment_message,
         payment.category,
     )
     try:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -170,26 +170,30 @@ class MTurk:
                 "IntegerValues": [self._settings.min_approval_percent],
             }
         ]
-        if offer.earlier_people:
-            barred = {"QualificationTypeId": self._mark(offer), "Comparator": "DoesNotExist"}
-            requirements.append({**barred, "ActionsGuarded": "DiscoverPreviewAndAccept"})
+        for comparator, name, workers in (
+            ("DoesNotExist", offer.key, offer.earlier_people),
+            ("Exists", f"{offer.key}-invited", offer.invited_people),
+        ):
+            if workers:
+                rule = {"QualificationTypeId": self._mark(name, workers), "Comparator": comparator}
+                requirements.append({**rule, "ActionsGuarded": "DiscoverPreviewAndAccept"})
         return requirements
 
-    def _mark(self, offer: Offer) -> str:
-        """A qualification that all the earlier workers have. A second try carries on."""
-        mine = {"Query": offer.key, "MustBeRequestable": False, "MustBeOwnedByCaller": True}
+    def _mark(self, name: str, workers: Sequence[str]) -> str:
+        """A qualification that all these workers have. A second try carries on."""
+        mine = {"Query": name, "MustBeRequestable": False, "MustBeOwnedByCaller": True}
         made = self._each("list_qualification_types", "QualificationTypes", **mine)
-        kind = next((each for each in made if each["Name"] == offer.key), None)
+        kind = next((each for each in made if each["Name"] == name), None)
         if kind is None:
             kind = self._call(
                 "create_qualification_type",
-                Name=offer.key,
+                Name=name,
                 Description="Has taken part in a related study.",
                 QualificationTypeStatus="Active",
             )["QualificationType"]
         named = {"QualificationTypeId": kind["QualificationTypeId"]}
         marked = self._each("list_workers_with_qualification_type", "Qualifications", **named)
-        for worker in sorted(set(offer.earlier_people) - {each["WorkerId"] for each in marked}):
+        for worker in sorted(set(workers) - {each["WorkerId"] for each in marked}):
             # Anyone can put a made-up id in a link. If a real one is missed, we refuse them.
             with contextlib.suppress(Refused):
                 self._call(

@@ -111,6 +111,10 @@ class Offer:
     # Who has taken part before: the recruiter's ids for other listings, and for people.
     earlier_listings: Sequence[str] = ()
     earlier_people: Sequence[str] = ()
+    # If there are any, nobody else is offered it.
+    invited_people: Sequence[str] = ()
+    # As well as tablets, where mobile devices are allowed.
+    allows_phones: bool = True
 
 
 @dataclass(frozen=True)

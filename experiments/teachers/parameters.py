@@ -37,5 +37,9 @@ class Parameters(BaseModel):
     eta: int = Field(
         default=3, ge=1, le=10, title="η", description="An active learner's looks per example."
     )
-    uses_b: bool = Field(default=True, title="Use B, the term for contrast between examples")
-    uses_c: bool = Field(default=True, title="Use C, the term for repeated looks")
+    uses_b: bool = Field(
+        default=True,
+        title="Use B",
+        description="The term for contrast between successive examples.",
+    )
+    uses_c: bool = Field(default=True, title="Use C", description="The term for repeated looks.")

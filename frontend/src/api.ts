@@ -7,6 +7,7 @@ export class Refusal extends Error {
   constructor(
     readonly code: string,
     detail: string,
+    readonly opensAt?: string,
   ) {
     super(detail);
   }
@@ -25,10 +26,14 @@ export async function call<Reply>(path: string, token?: string, body?: object): 
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
   // A proxy's error page or a hotel's login page is not JSON, so it throws here and is retried.
-  const reply = (await response.json()) as Reply & { code?: string; detail?: string };
+  const reply = (await response.json()) as Reply & {
+    code?: string;
+    detail?: string;
+    opens_at?: string;
+  };
   if (response.ok) return reply;
   if (response.status < 500 && response.status !== 429 && reply.code && reply.detail) {
-    throw new Refusal(reply.code, reply.detail);
+    throw new Refusal(reply.code, reply.detail, reply.opens_at);
   }
   throw new Error(`The server answered ${response.status}.`);
 }

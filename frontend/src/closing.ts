@@ -1,11 +1,13 @@
 /** The rating and comment, then the debrief and the code. */
 
+import { escape } from "./html";
 import { button, code, endWith, handBack } from "./notices";
 import { MAX_TEXT_LENGTH } from "./outbox";
 import type { Outcome, Run } from "./payloads";
 import { form, radios, showPosition, type Timeline } from "./screens";
 import type { Session } from "./session";
-import { text } from "./texts";
+import { text, when } from "./texts";
+import { endOfferOfWithdrawal } from "./withdrawal";
 
 export function closingQuestions(session: Session, run: Run): Timeline {
   const rating = run.questions.find((question) => question.kind === "rating");
@@ -28,18 +30,30 @@ export function closingQuestions(session: Session, run: Run): Timeline {
 
 export async function conclude(session: Session): Promise<void> {
   const outcome = await session.whileSaving(finish(session));
-  if (outcome.status === "finished") await session.outbox.clear();
+  const hasLeft = outcome.status === "withdrawn" || outcome.status === "erased";
+  session.hasEnded = true;
+  if (outcome.is_erased) endOfferOfWithdrawal();
+  if (outcome.status === "finished" || hasLeft) await session.outbox.clear();
   if (outcome.status === "finished" || outcome.status === "incomplete") {
     showPosition("", 1);
     await endWith(text("debrief") + button("continue_button"));
   }
-  await endWith(text(outcome.status) + code(outcome.code ?? "") + handBack(outcome.hand_back));
+  const ending = text(outcome.is_erased ? "erased" : outcome.status) + code(outcome.code ?? "");
+  const debrief = hasLeft ? `<hr>${text("debrief")}` : "";
+  await endWith(ending + invitation(outcome) + handBack(outcome.hand_back) + debrief);
+}
+
+function invitation({ invitation }: Outcome): string {
+  if (!invitation) return "";
+  const times = { opens: when(invitation.opens_at), closes: when(invitation.closes_at) };
+  const url = escape(location.origin + invitation.link);
+  return `${text("invitation", times)}<p class="link" dir="ltr"><a href="${url}">${url}</a></p>`;
 }
 
 async function finish(session: Session): Promise<Outcome> {
   await session.outbox.drain();
   const outcome = await session.ask<Outcome>("finish", {});
-  if (outcome.status === "finished" || outcome.status === "screened_out") return outcome;
+  if (!["in_progress", "incomplete", "timed_out"].includes(outcome.status)) return outcome;
   await session.outbox.resendAll();
   return session.ask<Outcome>("finish", { accept_incomplete: true });
 }

@@ -36,7 +36,7 @@ export async function enter(study: string, recruitment: string | null): Promise<
     return null;
   }
   if (welcome.enrolment) return welcome.enrolment;
-  if (!(await askConsent())) {
+  if (!welcome.skips_consent && !(await askConsent())) {
     void endWith(text("declined") + handBack(welcome.exits.no_consent));
     return null;
   }
@@ -88,6 +88,7 @@ async function describeDevice(features: Features): Promise<object> {
     clock_step_ms: clockStepMs(),
     cross_origin_isolated: crossOriginIsolated,
     durable_outbox: (await Shelf.open("")) !== undefined,
+    is_automated: navigator.webdriver,
   };
 }
 

@@ -19,3 +19,8 @@ export function find<Kind extends Element>(
   if (!(element instanceof kind)) throw new Error(`The page has no ${selector}.`);
   return element;
 }
+
+/** Undoes `escape`. */
+export function plain(html: string): string {
+  return new DOMParser().parseFromString(html, "text/html").body.textContent;
+}

@@ -9,6 +9,7 @@ const QUIET_WAIT_MS = 400;
 const PATIENT_WAIT_MS = 5000;
 
 let isFinal = false;
+let isTakenOver = false;
 let latestWait: symbol | undefined;
 
 function show(html: string | undefined): HTMLElement {
@@ -50,10 +51,26 @@ export function handBack(way?: HandBack | null): string {
 
 /** Replace the task for good. Resolves if the message has a button and it is pressed. */
 export function endWith(html: string): Promise<unknown> {
+  if (isTakenOver) return new Promise(() => undefined);
   isFinal = true;
   const pressable = show(html).querySelector("button");
   pressable?.focus({ preventScroll: true });
   return new Promise((resolve) => pressable?.addEventListener("click", resolve));
+}
+
+/** Replace whatever else the page has or will have to say. Resolves to the button pressed. */
+export function takeOver(html: string, buttonNames: string[] = []): Promise<string> {
+  isFinal = isTakenOver = true;
+  const buttons = buttonNames.map(
+    (name) => `<button type="button" class="jspsych-btn" value="${name}">${text(name)}</button>`,
+  );
+  const pressables = show(`${html}<p class="actions">${buttons.join("")}</p>`).querySelectorAll(
+    "button",
+  );
+  pressables[0]?.focus({ preventScroll: true });
+  return new Promise((resolve) => {
+    for (const each of pressables) each.addEventListener("click", () => resolve(each.value));
+  });
 }
 
 export function endWithReload(name: string): void {

@@ -12,7 +12,9 @@ export function opening(session: Session, run: Run): Timeline {
   const open = () => checks.filter((check) => !progress.settled_questions.includes(check.step));
   if (open().length === 0) {
     const hasBegun = progress.next_trial > 0 || Object.keys(progress.exposure_ms).length > 0;
-    return hasBegun || checks.length > 0 ? [] : [reading(text("instructions"))];
+    return hasBegun || progress.skipped_phases.includes("Instructions") || checks.length > 0
+      ? []
+      : [reading(text("instructions"))];
   }
 
   const page = () => {

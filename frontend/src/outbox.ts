@@ -63,7 +63,7 @@ export class Outbox {
 
   private queue(record: NewRecord): Entry {
     const stamped = { ...record, id: randomId(), at: new Date().toISOString() };
-    if (stamped.kind === "comment" || stamped.kind === "error") {
+    if (stamped.kind === "comment" || stamped.kind === "survey" || stamped.kind === "error") {
       // The server takes neither NUL nor half of a surrogate pair.
       const text = stamped.response.slice(0, MAX_TEXT_LENGTH);
       stamped.response = text.replace(/\0|\p{Surrogate}/gu, "\ufffd");

@@ -1,6 +1,7 @@
 /** The API's requests and replies, as /api/schema/ defines them. */
 
-export type Status = "in_progress" | "finished" | "incomplete" | "screened_out" | "timed_out";
+export type Status =
+  "in_progress" | "finished" | "incomplete" | "screened_out" | "timed_out" | "withdrawn" | "erased";
 
 export interface Enrolment {
   token: string;
@@ -23,6 +24,7 @@ export interface Welcome {
     allow_mobile: boolean;
   };
   exits: Partial<Record<"no_consent" | "wrong_device", HandBack>>;
+  skips_consent: boolean;
   texts: Record<string, string>;
 }
 
@@ -31,6 +33,9 @@ export interface Question {
   kind: string;
   prompt: string;
   options: string[];
+  form: "one choice" | "several choices" | "number" | "text";
+  is_required: boolean;
+  is_closing: boolean;
 }
 
 export interface Progress {
@@ -41,6 +46,7 @@ export interface Progress {
   exposure_ms: Record<string, number>;
   settled_questions: string[];
   failed_questions: string[];
+  skipped_phases: string[];
 }
 
 export interface Pool {
@@ -64,6 +70,7 @@ export interface Presentation {
   clock: "presentation" | "animation_frame";
   fixation_ms: number;
   blank_ms: number;
+  mask_ms?: number;
   longest_frame_ms: number;
   tab_hidden: boolean;
 }
@@ -71,7 +78,8 @@ export interface Presentation {
 export interface Answer {
   response: string;
   rt_ms: number;
-  input_method: "keyboard" | "pointer";
+  input_method: "keyboard" | "pointer" | "script";
+  height_deg?: number;
   presentation: Presentation | { tab_hidden: boolean };
 }
 
@@ -92,7 +100,11 @@ export type NewRecord =
       step: string;
       duration_ms: number;
     }
-  | { kind: "comprehension" | "flash_report" | "rating"; step: string; response: string }
+  | {
+      kind: "calibration" | "survey" | "comprehension" | "flash_report" | "rating";
+      step: string;
+      response: string;
+    }
   | { kind: "comment" | "error"; response: string };
 
 export type StampedRecord = NewRecord & { id: string; at: string };
@@ -106,4 +118,6 @@ export interface Outcome {
   status: Status;
   code: string | null;
   hand_back: HandBack | null;
+  is_erased: boolean;
+  invitation: { link: string; opens_at: string; closes_at: string } | null;
 }

@@ -5,7 +5,7 @@ import { isCovered } from "./notices";
 export interface Press {
   index: number;
   timeStamp: number;
-  method: "keyboard" | "pointer";
+  method: "keyboard" | "pointer" | "script";
 }
 
 /** Keeps a held key or a double click from running through several screens. */
@@ -43,26 +43,28 @@ export function nextPress(
   const listening = new AbortController();
   const { signal } = listening;
   return new Promise((resolve) => {
-    const accept = (press: Press) => {
+    const accept = (press: Press, { isTrusted }: Event) => {
       if (press.timeStamp < sinceMs || isCovered()) return;
       listening.abort();
-      resolve(press);
+      resolve(isTrusted ? press : { ...press, method: "script" });
     };
     const onKey = (event: KeyboardEvent) => {
       const index = indexOfKey(event.code);
       if (index === undefined || index >= buttons.length) return;
+      if (event.target instanceof Element && event.target.closest("header")) return;
       if (event.ctrlKey || event.altKey || event.metaKey) return;
       event.preventDefault();
-      if (!event.repeat) accept({ index, timeStamp: event.timeStamp, method: "keyboard" });
+      if (!event.repeat) accept({ index, timeStamp: event.timeStamp, method: "keyboard" }, event);
     };
     addEventListener("keydown", onKey, { signal });
     buttons.forEach((button, index) => {
       // A click is decided when the button goes down, although it fires on the way up.
       let downAt: number | undefined;
       button.addEventListener("pointerdown", (event) => (downAt = event.timeStamp), { signal });
-      const onClick = ({ detail, timeStamp }: MouseEvent) => {
-        if (detail === 0) accept({ index, timeStamp, method: "keyboard" });
-        else accept({ index, timeStamp: downAt ?? timeStamp, method: "pointer" });
+      const onClick = (event: MouseEvent) => {
+        const { detail, timeStamp } = event;
+        if (detail === 0) accept({ index, timeStamp, method: "keyboard" }, event);
+        else accept({ index, timeStamp: downAt ?? timeStamp, method: "pointer" }, event);
       };
       button.addEventListener("click", onClick, { signal });
     });

@@ -9,6 +9,8 @@ import { escape, find } from "./html";
 import { text } from "./texts";
 
 export type Timeline = Extract<Parameters<JsPsych["run"]>[0], unknown[]>;
+/** jsPsych calls a parameter that is a function as its trial begins, so after any calibration. */
+export type Sized<Trial> = Omit<Trial, "image_height_px"> & { image_height_px: () => number };
 type Html = string | (() => string);
 
 export async function runTimeline(timeline: Timeline): Promise<void> {
@@ -51,9 +53,18 @@ export function form(html: Html, onSubmit: (values: Record<string, string>) => P
 
 /** Radio buttons whose values are positions in `options`. */
 export function radios(name: string, legendHtml: string, options: string[], style = ""): string {
+  const attributes = (index: number) => `type="radio" name="${name}" value="${index}" required`;
+  return choices(legendHtml, options, attributes, style);
+}
+
+export function choices(
+  legendHtml: string,
+  options: string[],
+  attributes: (index: number) => string,
+  style = "",
+): string {
   const inputs = options.map(
-    (option, index) =>
-      `<label><input type="radio" name="${name}" value="${index}" required> ${escape(option)}</label>`,
+    (option, index) => `<label><input ${attributes(index)}> ${escape(option)}</label>`,
   );
   return `<fieldset class="${style}"><legend>${legendHtml}</legend>${inputs.join("")}</fieldset>`;
 }

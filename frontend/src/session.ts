@@ -20,9 +20,11 @@ export class Session {
   readonly outbox: Outbox;
   /** Resolves if the server says that this window must stop. */
   readonly interrupted: Promise<Interruption>;
+  hasEnded = false;
   private readonly window = randomId();
   private interrupt!: (reason: Interruption) => void;
   private isRunning = false;
+  private isStopped = false;
   private idleCheck?: ReturnType<typeof setTimeout>;
   private errorsReported = 0;
 
@@ -35,15 +37,24 @@ export class Session {
     this.interrupted = new Promise((resolve) => (this.interrupt = resolve));
   }
 
-  /** Sends any backlog first, so the position that the server gives is the true one. */
-  static async open(enrolment: Enrolment): Promise<[Session, Run]> {
+  /** With whatever an earlier page left unsent. */
+  static async recover(enrolment: Enrolment): Promise<Session> {
     const session = new Session(enrolment, await Shelf.open(enrolment.token));
     await session.outbox.recover();
-    await session.whileSaving(session.outbox.drain());
-    const run = await session.whileLoading(session.ask<Run>("windows", { window: session.window }));
+    return session;
+  }
+
+  get token(): string {
+    return this.enrolment.token;
+  }
+
+  /** Sends any backlog first, so the position that the server gives is the true one. */
+  async open(): Promise<Run> {
+    await this.whileSaving(this.outbox.drain());
+    const run = await this.whileLoading(this.ask<Run>("windows", { window: this.window }));
     useTexts(run.texts);
-    if (run.status === "in_progress") session.start();
-    return [session, run];
+    if (run.status === "in_progress" && !this.isStopped) this.start();
+    return run;
   }
 
   /** Resolves once the record cannot be lost. In a stopped window it never does. */
@@ -82,6 +93,7 @@ export class Session {
 
   stop(): void {
     this.isRunning = false;
+    this.isStopped = true;
     find(document, "#task", HTMLElement).hidden = true;
   }
 

@@ -16,3 +16,11 @@ export function text(name: string, values: Record<string, string | number> = {})
   if (html === undefined) throw new Error(`The study has no text ${name}.`);
   return html.replace(/\{(\w+)\}/g, (whole, key: string) => escape(values[key] ?? whole));
 }
+
+/** A moment, in the study's language and the participant's time zone. */
+export function when(moment: string): string {
+  const style = { dateStyle: "full", timeStyle: "short" } as const;
+  // The style has no seconds, and a time rounded down would be too early.
+  const rounded = Math.ceil(Date.parse(moment) / 60_000) * 60_000;
+  return new Date(rounded).toLocaleString(document.documentElement.lang, style);
+}

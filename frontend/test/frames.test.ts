@@ -8,7 +8,7 @@ const DURATIONS = { fixation_ms: 1000, image_ms: 200, blank_ms: 100 };
 
 /** Counts the refreshes for which each phase is up. `skip` says how many pass unannounced. */
 function display(hz: number, clockStepMs = 0.1, skip?: (phase: Phase, seen: number) => number) {
-  const frames = { fixation: 0, image: 0, blank: 0, choice: 0 };
+  const frames = { fixation: 0, image: 0, mask: 0, blank: 0, choice: 0 };
   let [tick, phase]: [number, Phase | undefined] = [17, undefined];
   const screen: Screen & { hidden: number } = {
     hidden: 0,
@@ -77,4 +77,11 @@ test("hiding the tab during fixation earns a whole new fixation", async () => {
 
 test("stalls do not disturb the estimate of the rate", () => {
   expect(estimateFrameMs([17, 16, 17, 250, 17, 16, 17, 33])).toBeCloseTo(16.67, 1);
+});
+
+test("a mask follows the image at once, and leaves the other phases as they were", async () => {
+  const { screen, frames } = display(60);
+  const { began } = await present(screen, { ...DURATIONS, mask_ms: 50 });
+  expect([frames.image, frames.mask, frames.blank]).toEqual([12, 3, 6]);
+  expect(began.mask - began.image).toBeCloseTo(200, 0);
 });

@@ -3,19 +3,19 @@ from collections import Counter
 
 import pytest
 
-from experiments import arrivals, designs, places
+from experiments import arrivals, places
 from experiments.models import Participation, Study
-from tests.support.api import Visitor, mturk
-from tests.support.studies import THREE_CONDITIONS, TINY, create_study, export, let_time_pass
-
-
-def refusal(response):
-    return response.status_code, response.json().get("code")
-
-
-def edit(study, **changes):
-    paradigm, stimulus_set = study.paradigm, study.current_design().stimulus_set
-    return designs.save(study, stimulus_set, paradigm.Settings(**TINY | changes), paradigm.Texts())
+from tests.support.admin import save
+from tests.support.api import Visitor, mturk, refusal
+from tests.support.studies import (
+    SURVEY,
+    THREE_CONDITIONS,
+    TINY,
+    create_study,
+    export,
+    let_time_pass,
+    redesign,
+)
 
 
 def test_sixty_people_get_sixty_curricula_and_then_it_is_full(nod):
@@ -95,13 +95,6 @@ def test_progress_keeps_a_place_and_an_idle_tab_does_not(nod):
     assert refusal(Visitor(study).arrive()) == (409, "study_full")
 
 
-def test_an_exclusion_reopens_the_place(nod):
-    study = create_study(nod, TINY, places_per_condition=1)
-    Visitor(study).enrol().complete()
-    study.participations.update(exclusion_reason="Took notes")
-    assert Visitor(study).try_to_enrol().status_code == 200
-
-
 @pytest.mark.parametrize("state", ["draft", "paused", "closed"])
 def test_a_study_that_is_not_open_admits_previews_and_lets_people_finish(study, state):
     under_way = Visitor(study).enrol()
@@ -124,13 +117,31 @@ def test_the_plain_link_can_be_turned_off(study):
     Visitor(study, **mturk()).enrol()
 
 
-def test_an_edit_makes_a_version_and_people_under_way_keep_theirs(study):
+def test_field_failure_11_someone_mid_run_keeps_the_old_version(study, admin_client, tmp_path):
     early = Visitor(study).enrol()
-    assert edit(study).version == 1
-    assert edit(study, image_ms=100).version == 2
+    records = early.script()
+    early.send_all(records[:8])
+    assert redesign(study).version == 1
+    save(admin_client, study, setting_image_ms=100, text_consent="New terms")
+    redesign(study, SURVEY)
     assert refusal(Visitor(study).try_to_enrol(consented_version=1)) == (409, "design_changed")
+
     assert early.open_window()["plan"]["image_ms"] == 200
-    assert Visitor(study).enrol().open_window()["plan"]["image_ms"] == 100
+    early.send_all(records[8:])
+    assert early.finish()["status"] == "finished"
+    Visitor(study).enrol().complete()
+    tables = export(study, tmp_path)
+    shown = tables["trials"].groupby("design_version").requested_ms.unique()
+    assert {version: list(ms) for version, ms in shown.items()} == {1: [200], 3: [100]}
+    accepted = [
+        (tmp_path / f"materials/consent-{sha256[:12]}.html").read_text()
+        for sha256 in tables["participants"].consent_sha256
+    ]
+    assert ["New terms" in each for each in accepted] == [False, True]
+    assert sorted(each.stem for each in tmp_path.glob("materials/*.json")) == [
+        "design-1",
+        "design-3",
+    ]
 
 
 def test_a_worker_resumes_from_any_browser_and_cannot_submit_twice(study, settings):

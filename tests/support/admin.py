@@ -10,7 +10,11 @@ def form_data(client, study):
     """What a browser would post for the study's page, untouched."""
     form = client.get(f"{STUDIES}/{study.pk}/change/").context["adminform"].form
     values = {field.name: field.value() for field in form if field.name != "sister_studies"}
-    return {k: str(v).replace("\n", "\r\n") for k, v in values.items() if v is not False}
+    return {
+        k: str(v).replace("\n", "\r\n")
+        for k, v in values.items()
+        if v is not False and v is not None
+    }
 
 
 def save(client, study, **changes):

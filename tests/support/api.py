@@ -72,6 +72,9 @@ class Visitor:
     def finish(self, **body):
         return self.post("participation/finish", body).json()
 
+    def withdraw(self, erase):
+        return self.post("participation/withdrawal", {"erase": erase}).json()
+
     def complete(self):
         self.send_all(self.script())
         outcome = self.finish()
@@ -81,3 +84,7 @@ class Visitor:
 
 def trials_in(records):
     return [record for record in records if record["kind"] == "trial"]
+
+
+def refusal(response):
+    return response.status_code, response.json().get("code")

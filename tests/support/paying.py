@@ -29,7 +29,7 @@ OFFER = {"title": "Shapes", "description": "Look at shapes.", "minutes": 10, "pl
 
 
 def soup(response):
-    return BeautifulSoup(response.text, "html.parser")
+    return BeautifulSoup(getattr(response, "text", response), "html.parser")
 
 
 def words(response):

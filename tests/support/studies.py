@@ -4,9 +4,10 @@ from datetime import timedelta
 import pandas as pd
 from django.db.models import F
 
-from experiments import designs
+from experiments import creating, designs
 from experiments.export import dataset
 from experiments.models import Study
+from experiments.paradigms.survey import read_survey
 from jobs import running
 
 from .processes import wait_until
@@ -23,6 +24,29 @@ TINY = {
     "blank_ms": 50,
 }
 THREE_CONDITIONS = TINY | {"classes": ["fa1", "fb1", "fc1"], "task_sizes": [2, 1]}
+SURVEY = [
+    {
+        "name": "age",
+        "prompt": "Your age?",
+        "asked": "before",
+        "answer": "number",
+        "is_required": True,
+    },
+    {
+        "name": "hand",
+        "prompt": "Which <b>hand</b>?",
+        "asked": "before",
+        "options": ["Left", "Right"],
+    },
+    {
+        "name": "aids_used",
+        "prompt": "Did you use any?",
+        "answer": "several choices",
+        "options": ["Glasses", "Notes", "Neither"],
+        "is_required": True,
+    },
+    {"name": "method", "prompt": "How did you do it?", "answer": "text"},
+]
 
 
 def create_study(stimulus_set, settings=None, texts=None, **fields):
@@ -64,3 +88,22 @@ def read_dataset(folder):
 def export(study, folder, also=()):
     dataset.write(study, folder, also)
     return read_dataset(folder)
+
+
+def redesign(study, survey=None, texts=None, **settings):
+    design, paradigm = study.current_design(), study.paradigm
+    return designs.save(
+        study,
+        design.stimulus_set,
+        paradigm.Settings(**design.settings | settings),
+        paradigm.Texts(**design.texts | (texts or {})),
+        survey and read_survey(survey),
+    )
+
+
+def add_follow_up(study, min_delay_hours=24, max_delay_hours=48):
+    delays = {"min_delay_hours": min_delay_hours, "max_delay_hours": max_delay_hours}
+    later = creating.add_follow_up(study, delays, "")
+    later.state = "open"
+    later.save()
+    return later

@@ -8,6 +8,8 @@ from analysis.management.arguments import explaining_errors
 from analysis.models import CurriculumSimulation, CurriculumWork, DesignerRun
 from analysis.reports.building import FIGURE_FILES, PAGE, Request
 from analysis.reports.options import Options
+from experiments import audit
+from experiments.audit import Action
 from experiments.management.arguments import study_named
 from stimuli.intake import tables
 from stimuli.management.arguments import set_named
@@ -45,9 +47,10 @@ class Command(BaseCommand):
                 recall_learners=given["recall_learner"],
                 **{name: given[name] for name in ("pool", "design_version", "seed")},
             )
+            studies = list(map(study_named, dict.fromkeys(given["study"])))
             built = Request(
                 [(path.name, tables.read_file(path)) for path in files],
-                list(map(study_named, dict.fromkeys(given["study"]))),
+                studies,
                 [
                     *_numbered(CurriculumSimulation, given["simulation"]),
                     *_numbered(DesignerRun, given["designer_run"]),
@@ -56,6 +59,8 @@ class Command(BaseCommand):
                 options,
                 given["title"],
             ).build()
+            for study in studies:
+                audit.record(study, audit.COMMAND_LINE, Action.EXPORTED, "The data, into a report.")
             output.mkdir(parents=True, exist_ok=True)
             # So that nothing of an earlier report can pass for part of this one.
             for name in (PAGE, *FIGURE_FILES):

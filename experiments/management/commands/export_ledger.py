@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
+from experiments import audit
 from experiments.management.arguments import study_named
 from experiments.payments import ledger
 
@@ -21,4 +22,5 @@ class Command(BaseCommand):
                 count = ledger.write_csv(found, file)
         except OSError as error:
             raise CommandError(f"Cannot write to {output}: {error.strerror}.") from error
+        audit.record(found, audit.COMMAND_LINE, audit.Action.EXPORTED, "The ledger.")
         self.stdout.write(f"Wrote {count} entries to {output}.")

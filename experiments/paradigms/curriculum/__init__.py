@@ -2,15 +2,18 @@
 
 from experiments.paradigms import Paradigm
 
-from .conditions import conditions, facts
+from .conditions import conditions, facts, held_out
 from .learner import behave
 from .planning import draw_plan
+from .retest import retest
 from .scoring import score
 from .settings import Settings
 from .starting import start
 from .texts import Texts
 
 paradigm = Paradigm(
+    "In which order? People learn classes task by task, with a test after each, in every "
+    "possible order (Singh et al., 2023).",
     Settings,
     Texts,
     start,
@@ -18,6 +21,8 @@ paradigm = Paradigm(
     draw_plan,
     facts,
     lambda *design: behave,
+    held_out,
+    retest,
     score,
     factors={
         "curriculum_group": "The curriculum's group in the design: best, worst or random, say."

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from experiments.paradigms.material import Material
+from experiments.paradigms.material import Image, Material
 
 from . import curricula, photographs
 from .settings import MAX_CLASSES, MAX_CURRICULA, Settings
@@ -15,15 +15,32 @@ BETWEEN_TASKS_S = 10
 
 
 def conditions(settings: Settings, material: Material) -> list[str]:
-    classes = material.classes(settings.classes)
-    for name in classes:
+    for name in material.classes(settings.classes):
         if "+" in name or ">" in name:
             raise ValueError(f"The class {name} cannot be in a curriculum: its name has + or >.")
-    orders = _chosen(settings, classes) if settings.curricula else _all(settings, classes)
+    orders = orders_of(settings, material)
     if min(len(order[0]) for order in orders) < 2:
         raise ValueError("The first task needs two or more classes, or its test has no choice.")
     _check_supplies(settings, orders, material)
     return list(map(curricula.write, orders))
+
+
+def orders_of(settings: Settings, material: Material) -> list[curricula.Curriculum]:
+    classes = material.classes(settings.classes)
+    return _chosen(settings, classes) if settings.curricula else _all(settings, classes)
+
+
+def held_out(settings: Settings, material: Material) -> list[Image]:
+    return [each for each in photographs.with_roles(settings, material) if each.role == "test"]
+
+
+def most_tests(orders: list[curricula.Curriculum]) -> Counter[str]:
+    """For each class, how many tests it is in when it comes as early as it ever does."""
+    tests: Counter[str] = Counter()
+    for order in orders:
+        for position, task in enumerate(order):
+            tests |= Counter(dict.fromkeys(task, len(order) - position))
+    return tests
 
 
 def facts(settings: Settings, condition: str) -> dict[str, object]:
@@ -32,14 +49,14 @@ def facts(settings: Settings, condition: str) -> dict[str, object]:
         sum(sizes[: task + 1]) * settings.test_trials_per_class + settings.catch_trials_per_task
         for task in range(len(sizes))
     )
-    showing_s = (settings.fixation_ms + settings.image_ms + settings.blank_ms) / 1000
+    showing_ms = settings.fixation_ms + settings.image_ms + settings.mask_ms + settings.blank_ms
     tasks_s = sum(sizes) * settings.training_s + len(sizes) * BETWEEN_TASKS_S
     return {
         "class_count": sum(sizes),
         "task_count": len(sizes),
         "training_s": f"{settings.training_s:g}",
         "minutes": math.ceil(
-            (READING_S + tasks_s + trials * (showing_s + ANSWERING_S_PER_TRIAL)) / 60
+            (READING_S + tasks_s + trials * (showing_ms / 1000 + ANSWERING_S_PER_TRIAL)) / 60
         ),
     }
 
@@ -67,10 +84,7 @@ def _chosen(settings: Settings, classes: list[str]) -> list[curricula.Curriculum
 def _check_supplies(
     settings: Settings, orders: list[curricula.Curriculum], material: Material
 ) -> None:
-    tests_of_class: Counter[str] = Counter()
-    for order in orders:
-        for position, task in enumerate(order):
-            tests_of_class |= Counter(dict.fromkeys(task, len(order) - position))
+    tests_of_class = most_tests(orders)
     if len(tests_of_class) > MAX_CLASSES:
         raise ValueError(f"A study can teach at most {MAX_CLASSES} classes.")
     if 0 < len(settings.names) < len(tests_of_class):

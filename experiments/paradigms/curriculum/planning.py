@@ -16,14 +16,14 @@ from .texts import FLASH_SHAPES, SOLIDS, Texts
 def draw_plan(
     settings: Settings, texts: Texts, condition: str, turn: int, material: Material, rng: Generator
 ) -> Plan:
-    plan = _Planner(settings, texts, curricula.parse(condition), material, rng).draw()
+    plan = Planner(settings, texts, curricula.parse(condition), material, rng).draw()
     listed = (curricula.write(curricula.parse(text)) for text in settings.curricula)
     groups = dict(zip(listed, settings.curriculum_groups, strict=False))
     plan.factors = {"curriculum_group": groups.get(condition)}
     return plan
 
 
-class _Planner:
+class Planner:
     def __init__(
         self,
         settings: Settings,
@@ -54,9 +54,9 @@ class _Planner:
 
     def draw(self) -> Plan:
         practice = itertools.islice(self.unseen_solids, self.settings.practice_trials)
-        shown = {"turn_s", "flash_ms", "fixation_ms", "image_ms", "blank_ms", "image_height_px"}
+        shown = {"fixation_ms", "image_ms", "mask_ms", "blank_ms", "image_height_px"}
         self.plan.page = {
-            **self.settings.model_dump(include=shown),
+            **self.settings.model_dump(include={*shown, "turn_s", "flash_ms"}),
             "is_slideshow": self.is_slideshow,
             "practice": self.block(0, list(practice)),
             "tasks": [self.task(number, new) for number, new in enumerate(self.tasks, start=1)],
@@ -66,15 +66,19 @@ class _Planner:
     def task(self, number: int, new_classes: list[str]) -> dict[str, Any]:
         self.taught_in_task |= dict.fromkeys(new_classes, number)
         training = [self.training(number, name) for name in new_classes]
-        shown = list(itertools.islice(self.unseen_solids, self.settings.catch_trials_per_task))
-        for name in self.taught_in_task:
-            shown += itertools.islice(self.unseen_views[name], self.settings.test_trials_per_class)
+        shown = self.test_images()
         return {
             "number": number,
             "training": training,
             "flash": self.flash(number, training) if self.settings.flash_ms else None,
             "test": self.block(number, shuffled(shown, self.rng)),
         }
+
+    def test_images(self) -> list[Image]:
+        shown = list(itertools.islice(self.unseen_solids, self.settings.catch_trials_per_task))
+        for name in self.taught_in_task:
+            shown += itertools.islice(self.unseen_views[name], self.settings.test_trials_per_class)
+        return shown
 
     def training(self, task: int, class_name: str) -> dict[str, Any]:
         frames = [i for i in self.images if i.class_name == class_name and i.role == "training"]

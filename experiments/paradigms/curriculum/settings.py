@@ -2,7 +2,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from experiments.paradigms.settings import CommonSettings
+from experiments.paradigms.settings import OFF, CommonSettings
 from experiments.paradigms.texts import Label
 
 MAX_CLASSES = 20
@@ -11,11 +11,23 @@ MAX_CURRICULA = 5040
 
 class Settings(CommonSettings):
     sections: ClassVar[dict[str, str]] = {
-        **CommonSettings.sections,
         "classes": "Curricula",
         "training_s": "Training",
         "practice_trials": "Trials",
+        **CommonSettings.sections,
     }
+
+    # These two carry on the common section of quality rules.
+    flag_catch_errors: int | None = Field(
+        default=2, ge=1, le=200, title="Flag wrong catch trials from", description=OFF
+    )
+    flag_mistimed_percent: int | None = Field(
+        default=20,
+        ge=1,
+        le=100,
+        title="Flag bad timing from (% of images)",
+        description=f"A mistimed trial is left out of the scores in any case. {OFF}",
+    )
 
     classes: list[Label] = Field(
         default=[],
@@ -48,11 +60,23 @@ class Settings(CommonSettings):
         "tied to a shape. Leave it empty to show the classes' real names.",
     )
 
-    training_s: float = Field(default=30, ge=0.1, le=600, title="Training per class (s)")
+    training_s: float = Field(
+        default=30,
+        ge=0.1,
+        le=600,
+        title="Training per class (s)",
+        description="How long each new class is studied.",
+    )
     training_instances: int = Field(
         default=3, ge=1, le=6, description="Rendered objects turn side by side."
     )
-    turn_s: float = Field(default=3, ge=1, le=60, title="One full turn (s)")
+    turn_s: float = Field(
+        default=3,
+        ge=1,
+        le=60,
+        title="One full turn (s)",
+        description="How slowly rendered objects turn.",
+    )
     slideshow_images: int = Field(
         default=10,
         ge=1,
@@ -71,15 +95,57 @@ class Settings(CommonSettings):
         description="Once per task a small shape flashes and must be reported. 0 turns this off.",
     )
 
-    practice_trials: int = Field(default=3, ge=0, le=20)
+    practice_trials: int = Field(
+        default=3,
+        ge=0,
+        le=20,
+        description="On everyday solids, with feedback, before the first task.",
+    )
     test_trials_per_class: int = Field(
         default=10, ge=1, le=100, description="In each test, for every class learnt so far."
     )
-    catch_trials_per_task: int = Field(default=1, ge=0, le=10)
-    fixation_ms: int = Field(default=2000, ge=200, le=10_000, title="Fixation cross (ms)")
-    image_ms: int = Field(default=200, ge=16, le=10_000, title="Image (ms)")
-    blank_ms: int = Field(default=200, ge=0, le=10_000, title="Blank before the choice (ms)")
-    image_height_px: int = Field(default=480, ge=100, le=2160, title="Image height (px)")
+    catch_trials_per_task: int = Field(
+        default=1,
+        ge=0,
+        le=10,
+        description="Everyday solids, mixed into each test, that anyone attentive gets right.",
+    )
+    fixation_ms: int = Field(
+        default=2000,
+        ge=200,
+        le=10_000,
+        title="Fixation cross (ms)",
+        description="It shows where the image is about to be.",
+    )
+    image_ms: int = Field(
+        default=200,
+        ge=16,
+        le=10_000,
+        title="Image (ms)",
+        description="The screen shows it for the nearest whole number of frames.",
+    )
+    mask_ms: int = Field(
+        default=0,
+        ge=0,
+        le=10_000,
+        title="Mask (ms)",
+        description="Random coloured patches follow the image at once, to stop its afterimage. "
+        "0 turns this off.",
+    )
+    blank_ms: int = Field(
+        default=200,
+        ge=0,
+        le=10_000,
+        title="Blank before the choice (ms)",
+        description="It follows the image, or the mask.",
+    )
+    image_height_px: int = Field(
+        default=480,
+        ge=100,
+        le=2160,
+        title="Image height (px)",
+        description="For degrees of visual angle, see Screen and device.",
+    )
 
     @field_validator("classes", "names")
     @classmethod

@@ -67,8 +67,9 @@ If you are not sure, make your best guess. Please do not take notes or pictures.
 
 class Texts(CommonTexts):
     sections: ClassVar[dict[str, str]] = {
-        **CommonTexts.sections,
+        "page_title": CommonTexts.sections["page_title"],
         "practice_intro": "Texts: during the tasks",
+        **CommonTexts.sections,
     }
 
     instructions: Markdown = INSTRUCTIONS
@@ -79,7 +80,7 @@ class Texts(CommonTexts):
 
     practice_intro: Markdown = (
         "# Practice\n\nFirst, try the test with everyday shapes. Look at the cross, watch the "
-        "object, then say what it was.\n\nAnswer with the mouse or with the number keys."
+        "object, then say what it was.\n\nClick or tap an answer, or press its number key."
     )
     training_intro: Markdown = "# Round {task} of {task_count}\n\nGet ready to meet {names}."
     flash_warning: Markdown = "A small white shape will flash once. We will ask you what it was."

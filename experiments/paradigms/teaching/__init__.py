@@ -5,10 +5,12 @@ from typing import Any
 from experiments.paradigms import Behaviour, Paradigm, Preparer
 from experiments.paradigms.material import Material, Workbench
 
-from . import scoring
+from . import prepared, scoring
 from .conditions import conditions, facts, start
+from .division import divide
 from .galleries import galleries
 from .planning import FACTORS, draw_plan
+from .retest import retest
 from .settings import SELECTION_SETTINGS, Settings
 from .texts import Texts
 
@@ -27,6 +29,8 @@ def _simulate(settings: Settings, material: Material, workbench: Workbench) -> B
 
 
 paradigm = Paradigm(
+    "With which examples? A machine teacher picks them, people get feedback and may review "
+    "them, and a test follows (Wang and Sun, 2021).",
     Settings,
     Texts,
     start,
@@ -34,8 +38,15 @@ paradigm = Paradigm(
     draw_plan,
     facts,
     _simulate,
+    lambda settings, material: divide(settings, material).held_out,
+    retest,
     preparer=Preparer(
-        "Teaching sets", lambda settings: settings.features, SELECTION_SETTINGS, _prepare, galleries
+        "Teaching sets",
+        lambda settings: settings.features,
+        SELECTION_SETTINGS,
+        _prepare,
+        galleries,
+        prepared.images,
     ),
     factors=FACTORS,
     measures=scoring.MEASURES,

@@ -20,6 +20,11 @@ class Division:
     teachable: list[Image]
     test: list[Image]
 
+    @property
+    def held_out(self) -> list[Image]:
+        teachable = set(self.teachable)
+        return [image for image in self.images if image not in teachable]
+
 
 def split_generator(settings: Settings) -> Generator:
     """Whatever starts from this makes the same split."""
@@ -38,7 +43,7 @@ def divide(settings: Settings, material: Material) -> Division:
         rng,
     )
     test = []
-    for name, needed in _test_counts(settings, shuffled(sorted(set(classes)), rng)).items():
+    for name, needed in test_counts(settings, shuffled(sorted(set(classes)), rng)).items():
         members = [place for place, image in enumerate(images) if image.class_name == name]
         held = [images[place] for place in members if is_test[place]]
         if len(held) < needed:
@@ -52,7 +57,7 @@ def divide(settings: Settings, material: Material) -> Division:
     return Division(images, rows, teachable, test)
 
 
-def _test_counts(settings: Settings, classes: list[str]) -> Counter[str]:
+def test_counts(settings: Settings, classes: list[str]) -> Counter[str]:
     """Half for a target, or always answering no would score well."""
     counts = Counter(
         {settings.target_class: settings.test_trials // 2} if settings.target_class else {}

@@ -39,9 +39,24 @@ def draw_plan(
         factors={**arm._asdict(), "teaching_set": set_number, "target_class": target or None},
         pool=list(range(len(taught))) if arm.review else [],
     )
+    explanations = [prepared.explanations[name] for name in taught if arm.explanations]
+    tested = [images[name] for name in shuffled(prepared.test, rng)]
+    return fill(plan, settings, choices, [images[name] for name in taught], explanations, tested)
+
+
+def fill(
+    plan: Plan,
+    settings: Settings,
+    choices: dict[str, str],
+    taught: list[Image],
+    explanations: list[str],
+    tested: list[Image],
+) -> Plan:
+    """Adds the trials and the page to a plan that has its factors and its pool."""
+    target = str(plan.factors["target_class"] or "")
 
     def block(kind: Literal["teach", "test"], shown: list[Image]) -> dict[str, Any]:
-        first_index = len(plan.trials)
+        first_index, is_taught = len(plan.trials), kind == "teach"
         plan.trials += [
             PlannedTrial(
                 task=1,
@@ -49,25 +64,22 @@ def draw_plan(
                 image_id=image.id,
                 true_class=true_class(image, target),
                 choices=choices,
-                gives_feedback=kind == "teach",
+                gives_feedback=is_taught,
             )
             for image in shown
         ]
-        is_explained = kind == "teach" and arm.explanations
         bundle = plan.add_bundle(
-            shown,
-            explanations=[prepared.explanations[image.name] for image in shown if is_explained],
-            closes_at_test=kind == "teach",
+            shown, explanations=explanations if is_taught else [], closes_at_test=is_taught
         )
         return {"bundle": bundle, "first_index": first_index, "count": len(shown)}
 
     plan.page = {
         **settings.model_dump(include={"blank_ms", "image_height_px"}),
         "choices": list(choices),
-        "review": arm.review,
-        "explanations": arm.explanations,
-        "teaching": block("teach", [images[name] for name in taught]),
-        "test": block("test", [images[name] for name in shuffled(prepared.test, rng)]),
+        "review": bool(plan.pool),
+        "explanations": bool(explanations),
+        "teaching": block("teach", taught),
+        "test": block("test", tested),
     }
     return plan
 

@@ -2,6 +2,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from experiments.paradigms.material import Material
+
 
 class Prepared(BaseModel):
     """What the teachers chose for a design. Images are given by name."""
@@ -16,3 +18,12 @@ class Prepared(BaseModel):
     # The hash of the explanation of each image that may be shown with one.
     explanations: dict[str, str]
     explanation_source: Literal["supplied", "activation map"]
+
+
+def images(material: Material) -> list[str]:
+    prepared = Prepared(**material.prepared)
+    taught = (name for sets in prepared.sets.values() for each in sets for name in each)
+    names = {*prepared.test, *prepared.pool, *taught}
+    if unknown := names - {image.name for image in material.examples}:
+        raise ValueError(f"The teaching sets name {min(unknown)}, which is not among the images.")
+    return list(prepared.explanations.values())

@@ -25,9 +25,11 @@ def measure(
     tests = [each for each in answers if plan.trials[each.trial_index].kind == "test"]
     measures: dict[str, float | None] = dict.fromkeys(MEASURES)
     measures["teaching_accuracy"] = fmean(taught) if taught else None
-    measures["reviews"] = sum(event.kind == "review" for event in events)
+    # A follow-up has no teaching.
+    if has_teaching := plan.first_test_index > 0:
+        measures["reviews"] = sum(event.kind == "review" for event in events)
 
-    if tests:
+    if tests and has_teaching:
         spent_ms: dict[str, float] = defaultdict(float)
         for event in events:
             if event.kind == "teaching_time":

@@ -1,5 +1,6 @@
 import itertools
-from typing import ClassVar, Literal, Self
+from copy import copy
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -15,14 +16,24 @@ from .arms import Arm
 MAX_CLASSES = 20
 
 
+def _with_default(name: str, default: object) -> Any:
+    common = copy(CommonSettings.model_fields[name])
+    common.default = default
+    return common
+
+
 class Settings(Parameters, CommonSettings):
     sections: ClassVar[dict[str, str]] = {
-        **CommonSettings.sections,
-        "alpha": "The teachers' model of a learner",
         "target_class": "What is taught",
         "design": "Conditions",
         "teaching_trials": "Trials",
+        "alpha": "The teachers' model of a learner",
+        **CommonSettings.sections,
     }
+
+    # Nothing here is timed, so a tablet does as well as a computer.
+    min_window_width_px: int = _with_default("min_window_width_px", 700)
+    allow_mobile: bool = _with_default("allow_mobile", True)
 
     hypothesis_space: SpaceKind = Field(
         default="random", description="cluster-random adds rules fitted to clusters of images."
@@ -64,7 +75,9 @@ class Settings(Parameters, CommonSettings):
         description=f"One to a line, from {', '.join(TEACHERS)}.",
     )
     explanations: Literal["off", "on", "crossed"] = Field(
-        default="off", title="Explanations in the crossed design"
+        default="off",
+        title="Explanations in the crossed design",
+        description="A second picture, with each answer, that shows where to look.",
     )
     conditions: list[Label] = Field(
         default=[],
@@ -79,7 +92,9 @@ class Settings(Parameters, CommonSettings):
         "single sets and not teachers. random always draws afresh for each person.",
     )
 
-    teaching_trials: int = Field(default=10, ge=1, le=50)
+    teaching_trials: int = Field(
+        default=10, ge=1, le=50, description="Examples, each with feedback."
+    )
     test_trials: int = Field(
         default=20, ge=2, le=200, description="With a target class, half of them show it."
     )
@@ -90,8 +105,20 @@ class Settings(Parameters, CommonSettings):
         title="Share held out",
         description="Of each class. Test images come from these; teachers choose from the rest.",
     )
-    blank_ms: int = Field(default=300, ge=0, le=10_000, title="Blank before each image (ms)")
-    image_height_px: int = Field(default=340, ge=100, le=2160, title="Image height (px)")
+    blank_ms: int = Field(
+        default=300,
+        ge=0,
+        le=10_000,
+        title="Blank before each image (ms)",
+        description="It marks the change from one image to the next.",
+    )
+    image_height_px: int = Field(
+        default=340,
+        ge=100,
+        le=2160,
+        title="Image height (px)",
+        description="For degrees of visual angle, see Screen and device.",
+    )
 
     @property
     def arms(self) -> list[Arm]:

@@ -40,8 +40,9 @@ The test was meant to be hard, so please do not worry if you often had to guess.
 
 class Texts(CommonTexts):
     sections: ClassVar[dict[str, str]] = {
-        **CommonTexts.sections,
+        "page_title": CommonTexts.sections["page_title"],
         "teaching_intro": "Texts: during the task",
+        **CommonTexts.sections,
     }
 
     page_title: Label = "Learning from examples"
@@ -56,8 +57,8 @@ class Texts(CommonTexts):
     debrief: Markdown = DEBRIEF
 
     teaching_intro: Markdown = (
-        "# Learn\n\nEach picture is one of these: {names}.\n\nAnswer with the mouse or with the "
-        "number keys."
+        "# Learn\n\nEach picture is one of these: {names}.\n\nClick or tap an answer, or press "
+        "its number key."
     )
     review_intro: Markdown = (
         "Between examples, you can look back at any that you have seen, as often as you like. You "
@@ -79,9 +80,10 @@ class Texts(CommonTexts):
     pool_heading: Label = "Your examples so far"
     last_pool_heading: Label = "A last look before the test"
     pool_hint: Label = (
-        "Click an example, or press its number, to enlarge it. Choose a second to compare the two."
+        "Click or tap an example, or press its number, to enlarge it. Choose a second to compare "
+        "the two."
     )
-    close_hint: Label = "Click it again, or press Esc, to close it."
+    close_hint: Label = "Choose it again, or press Esc, to close it."
     next_example_button: Label = "Next example"
     to_test_button: Label = "Go on to the test"
     teaching_label: Label = "Example {number} of {teaching_trials}"

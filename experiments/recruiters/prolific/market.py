@@ -73,7 +73,8 @@ class Prolific:
     def create(self, offer: Offer) -> str:
         """A draft. If the reply is lost, that draft is never published, and costs nothing."""
         excluded = sorted({*offer.earlier_listings, *self._settings.excluded_studies})
-        blocklist = {"filter_id": "previous_studies_blocklist", "selected_values": excluded}
+        filters = {"previous_studies_blocklist": excluded, "custom_allowlist": offer.invited_people}
+        mobile = ["tablet", *["mobile"] * offer.allows_phones]
         study = {
             "name": offer.title,
             "description": offer.description,
@@ -84,8 +85,10 @@ class Prolific:
             "reward": offer.reward_cents,
             "completion_codes": [_code(offer.codes[each], *CODES[each]) for each in Ending],
             "project": self._settings.project_id,
-            "device_compatibility": ["desktop", *["tablet", "mobile"] * offer.allows_mobile],
-            "filters": [blocklist] if excluded else [],
+            "device_compatibility": ["desktop", *mobile * offer.allows_mobile],
+            "filters": [
+                {"filter_id": name, "selected_values": ids} for name, ids in filters.items() if ids
+            ],
         }
         if self._settings.uses_signed_url:
             study["is_external_study_url_secure"] = True

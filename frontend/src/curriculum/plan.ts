@@ -26,8 +26,10 @@ export interface Plan {
   flash_ms: number;
   fixation_ms: number;
   image_ms: number;
+  mask_ms?: number;
   blank_ms: number;
   image_height_px: number;
+  image_height_deg?: number;
   is_slideshow: boolean;
   practice: Block;
   tasks: Task[];

@@ -1,11 +1,12 @@
 /** The curriculum experiment, from wherever the participant has got to. */
 
+import { imageHeightPx } from "../calibration/geometry";
 import { escape } from "../html";
 import type { Bundle } from "../images";
 import type { Answer, Run } from "../payloads";
 import { TimedImagePlugin, type TimedImageTrial } from "../plugins/timed-image";
 import { TurntablePlugin, type TurntableTrial } from "../plugins/turntable";
-import { choosing, doing, reading, showPosition, type Timeline } from "../screens";
+import { choosing, doing, reading, showPosition, type Sized, type Timeline } from "../screens";
 import type { Session } from "../session";
 import { text } from "../texts";
 import type { Block, Plan, Task, Training } from "./plan";
@@ -100,14 +101,19 @@ class Builder {
       already_ms: this.run.progress.exposure_ms[training.step] ?? 0,
       // A slideshow is one slow turn of a turntable whose frames are the slides.
       turn_s: plan.is_slideshow ? training.duration_ms / 1000 : plan.turn_s,
-      height_px: plan.is_slideshow ? plan.image_height_px : null,
+      height_px: null,
       flash: flash?.during === training.step ? { ...flash, duration_ms: plan.flash_ms } : null,
       on_exposure: (duration_ms) =>
         session.note({ kind: "exposure", step: training.step, duration_ms }),
       on_flash: (duration_ms) =>
         session.note({ kind: "flash", step: flash?.step ?? "", duration_ms }),
     };
-    return { type: TurntablePlugin, ...trial };
+    const isSized = plan.is_slideshow || plan.image_height_deg;
+    return {
+      type: TurntablePlugin,
+      ...trial,
+      ...(isSized && { height_px: () => imageHeightPx(plan) }),
+    };
   }
 
   private trials(block: Block, label: string, withFeedback: boolean): Timeline {
@@ -117,7 +123,7 @@ class Builder {
       const trial_index = planned.index;
       const decode = (images: Blob[]) => createImageBitmap(images[position] ?? new Blob());
       const wasInterrupted = this.run.progress.interrupted_trials.includes(trial_index);
-      const trial: TimedImageTrial = {
+      const trial: Sized<TimedImageTrial> = {
         load: async () => {
           const image = await session.whileLoading(session.images.use(blockBundle(block), decode));
           session.images.stopPrefetching();
@@ -127,7 +133,8 @@ class Builder {
         fixation_ms: plan.fixation_ms,
         image_ms: plan.image_ms,
         blank_ms: plan.blank_ms,
-        image_height_px: plan.image_height_px,
+        mask_ms: plan.mask_ms ?? 0,
+        image_height_px: () => imageHeightPx(plan),
         choices: planned.choices,
         start_html: text("start_button"),
         hint_html: wasInterrupted ? text("interrupted") : text("start_hint"),

@@ -1,5 +1,6 @@
 import { type JsPsych, type JsPsychPlugin, ParameterType, type TrialType } from "jspsych";
 
+import { shownHeightDeg } from "../calibration/geometry";
 import { find } from "../html";
 import type { Answer } from "../payloads";
 import { nextPress, numberKeyIndex } from "../presses";
@@ -63,6 +64,7 @@ export class SelfPacedImagePlugin implements JsPsychPlugin<typeof info> {
         response: trial.choices[press.index] ?? "",
         rt_ms: tidy(press.timeStamp - shownAt),
         input_method: press.method,
+        height_deg: shownHeightDeg(find(stage, "canvas", HTMLCanvasElement)),
         presentation: { tab_hidden: timesHidden() > timesHiddenBefore },
       },
     };

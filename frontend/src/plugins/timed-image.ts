@@ -1,5 +1,6 @@
 import { type JsPsych, type JsPsychPlugin, ParameterType, type TrialType } from "jspsych";
 
+import { shownHeightDeg } from "../calibration/geometry";
 import { find } from "../html";
 import type { Answer } from "../payloads";
 import { nextPress, numberKeyIndex } from "../presses";
@@ -20,6 +21,8 @@ export interface TimedImageTrial extends Durations {
   question_html: string;
 }
 
+const MASK_PATCHES = 400;
+
 const info = {
   name: "psychlab-timed-image",
   version: "1.0.0",
@@ -28,6 +31,7 @@ const info = {
     on_showing: { type: ParameterType.FUNCTION },
     fixation_ms: { type: ParameterType.FLOAT },
     image_ms: { type: ParameterType.FLOAT },
+    mask_ms: { type: ParameterType.FLOAT, default: 0 },
     blank_ms: { type: ParameterType.FLOAT },
     image_height_px: { type: ParameterType.INT },
     choices: { type: ParameterType.STRING, array: true },
@@ -38,7 +42,7 @@ const info = {
   data: { answer: { type: ParameterType.OBJECT } },
 } as const;
 
-/** Start, fixation, a brief image, a blank, a choice; and a measurement of what was shown. */
+/** Start, fixation, a brief image, any mask, a blank, a choice; and a measurement of them. */
 export class TimedImagePlugin implements JsPsychPlugin<typeof info> {
   static info = info;
 
@@ -59,7 +63,7 @@ export class TimedImagePlugin implements JsPsychPlugin<typeof info> {
     const clock = new PaintClock(stage);
     const show = (phase: Phase) => {
       stage.dataset.phase = phase;
-      if (phase === "image" || phase === "blank") clock.mark(phase);
+      if (phase !== "fixation") clock.mark(phase === "image" ? "image" : "after");
     };
     const showing = await present({ nextFrame, show, timesHidden }, trial);
     const { began, frameMs } = showing;
@@ -69,18 +73,20 @@ export class TimedImagePlugin implements JsPsychPlugin<typeof info> {
     const press = await nextPress(buttons, numberKeyIndex, began.choice);
     stage.dataset.phase = "answered";
     const paintedMs = await painted;
-    const measuredMs = paintedMs ?? began.blank - began.image;
+    const measuredMs = paintedMs ?? began.mask - began.image;
     return {
       answer: {
         response: trial.choices[press.index] ?? "",
         rt_ms: tidy(press.timeStamp - began.choice),
         input_method: press.method,
+        height_deg: shownHeightDeg(find(stage, ".image", HTMLCanvasElement)),
         presentation: {
           measured_ms: tidy(measuredMs),
           frames: Math.round(measuredMs / frameMs),
           refresh_hz: tidy(1000 / frameMs),
           clock: paintedMs === undefined ? "animation_frame" : "presentation",
           fixation_ms: tidy(began.image - began.fixation),
+          mask_ms: trial.mask_ms ? tidy(began.blank - began.mask) : undefined,
           blank_ms: tidy(began.choice - began.blank),
           longest_frame_ms: tidy(showing.longestFrameMs),
           tab_hidden: timesHidden() > showing.timesHiddenBefore,
@@ -105,6 +111,22 @@ function buildStage(display: HTMLElement, trial: TimedImageTrial, image: ImageBi
   const canvas = find(display, "canvas", HTMLCanvasElement);
   canvas.style.height = `${trial.image_height_px}px`;
   canvas.getContext("2d", { alpha: false })?.drawImage(image, 0, 0);
+  if (trial.mask_ms) canvas.after(maskFor(canvas));
   image.close();
   return find(display, ".stage", HTMLElement);
+}
+
+/** Overlapping patches of random colours, drawn afresh so that no mask becomes familiar. */
+function maskFor(image: HTMLCanvasElement): HTMLCanvasElement {
+  const mask = image.cloneNode() as HTMLCanvasElement;
+  mask.className = "mask";
+  const context = mask.getContext("2d");
+  const upTo = (most: number) => Math.round(Math.random() * most);
+  for (let patch = 0; context && patch < MASK_PATCHES; patch++) {
+    const side = () => mask.height / 20 + upTo(mask.height / 5);
+    const [width, height] = [side(), side()];
+    context.fillStyle = `rgb(${upTo(255)} ${upTo(255)} ${upTo(255)})`;
+    context.fillRect(upTo(mask.width) - width / 2, upTo(mask.height) - height / 2, width, height);
+  }
+  return mask;
 }

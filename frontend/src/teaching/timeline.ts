@@ -1,12 +1,14 @@
 /** The teaching experiment, from wherever the participant has got to. */
 
+import { imageHeightPx } from "../calibration/geometry";
+import { plain } from "../html";
 import { randomId } from "../ids";
 import type { Bundle } from "../images";
 import type { Answer, Pool, Run } from "../payloads";
 import { type Example, HistoryPoolPlugin, type HistoryPoolTrial } from "../plugins/history-pool";
 import { ImageFeedbackPlugin, type ImageFeedbackTrial } from "../plugins/image-feedback";
 import { SelfPacedImagePlugin, type SelfPacedImageTrial } from "../plugins/self-paced-image";
-import { doing, reading, showPosition, type Timeline } from "../screens";
+import { doing, reading, showPosition, type Sized, type Timeline } from "../screens";
 import type { Session } from "../session";
 import { text } from "../texts";
 import { Stopwatch, TeachingClock } from "./clock";
@@ -22,6 +24,7 @@ interface Block {
 interface Plan {
   blank_ms: number;
   image_height_px: number;
+  image_height_deg?: number;
   choices: string[];
   review: boolean;
   explanations: boolean;
@@ -70,9 +73,12 @@ class Builder {
   private teaching(): Timeline {
     const { next_trial, feedback_read } = this.run.progress;
     const { teaching, test, choices, review, explanations } = this.plan;
+    // A follow-up has no examples.
+    if (teaching.count === 0) return [reading(text("test_intro"))];
     const list = new Intl.ListFormat(document.documentElement.lang, { type: "disjunction" });
+    const names = list.format(choices.map((name) => plain(text("quoted_name", { name }))));
     const intro =
-      text("teaching_intro", { names: list.format(choices.map((label) => `“${label}”`)) }) +
+      text("teaching_intro", { names }) +
       (explanations ? text("explanation_intro") : "") +
       (review ? text("review_intro") : "");
     const last = next_trial - 1;
@@ -96,7 +102,7 @@ class Builder {
 
   private question(trial_index: number, bundle: Bundle, place: number) {
     const { session, plan } = this;
-    const trial: SelfPacedImageTrial = {
+    const trial: Sized<SelfPacedImageTrial> = {
       load: () => this.decode(bundle, place),
       on_showing: async () => {
         await this.clock.without(session.record({ kind: "showing", trial_index }));
@@ -105,7 +111,7 @@ class Builder {
           await session.whileSaving(session.outbox.drain());
       },
       blank_ms: plan.blank_ms,
-      image_height_px: plan.image_height_px,
+      image_height_px: () => imageHeightPx(plan),
       choices: plan.choices,
       question_html: text("question"),
     };
@@ -116,7 +122,7 @@ class Builder {
 
   private feedback(trial_index: number) {
     const { session, plan } = this;
-    const trial: ImageFeedbackTrial = {
+    const trial: Sized<ImageFeedbackTrial> = {
       load: async () => {
         const given = (await this.clock.without(session.progress())).feedback[trial_index];
         if (!given) throw new Error(`The server has no feedback on trial ${trial_index}.`);
@@ -132,7 +138,7 @@ class Builder {
         });
         return { isRight: given.correct, html, pictures };
       },
-      image_height_px: plan.image_height_px,
+      image_height_px: () => imageHeightPx(plan),
       button_html: text("continue_button"),
     };
     const save = ({ duration_ms }: { duration_ms: number }) =>
@@ -143,7 +149,7 @@ class Builder {
   private pool(dueIndex: number): Timeline {
     const { session, plan } = this;
     const isLast = dueIndex === plan.test.first_index;
-    const trial: HistoryPoolTrial = {
+    const trial: Sized<HistoryPoolTrial> = {
       load: async () => {
         const pool = await this.clock.without(session.whileLoading(session.ask<Pool>("pool")));
         const examples: Example[] = [];
@@ -153,7 +159,7 @@ class Builder {
         return examples;
       },
       on_review: (example, beside) => this.review(example, beside, dueIndex),
-      image_height_px: plan.image_height_px,
+      image_height_px: () => imageHeightPx(plan),
       heading_html: text(isLast ? "last_pool_heading" : "pool_heading"),
       hint_html: text("pool_hint"),
       close_html: text("close_hint"),

@@ -1,6 +1,6 @@
-/** Times a fixation, an image and a blank by animation frames, and never by timers. */
+/** Times a fixation, an image, any mask and a blank by animation frames, and never by timers. */
 
-export type Phase = "fixation" | "image" | "blank" | "choice";
+export type Phase = "fixation" | "image" | "mask" | "blank" | "choice";
 
 export interface Screen {
   /** Resolves inside the next animation frame, with its timestamp. */
@@ -13,13 +13,14 @@ export interface Screen {
 export interface Durations {
   fixation_ms: number;
   image_ms: number;
+  mask_ms?: number;
   blank_ms: number;
 }
 
 export interface Showing {
   frameMs: number;
   longestFrameMs: number;
-  /** The timestamp of the frame in which each phase began. */
+  /** The timestamp of the frame in which each phase began, or would have. */
   began: Record<Phase, number>;
   timesHiddenBefore: number;
 }
@@ -69,6 +70,11 @@ export async function present(screen: Screen, durations: Durations): Promise<Sho
   const image = await hold(durations.image_ms, () => frameMs);
   const longestFrameMs = Math.max(...intervalsMs);
 
+  const mask = now;
+  if (durations.mask_ms) {
+    screen.show("mask");
+    await hold(durations.mask_ms, () => frameMs);
+  }
   screen.show("blank");
   const blank = durations.blank_ms > 0 ? await hold(durations.blank_ms, () => frameMs) : now;
   screen.show("choice");
@@ -76,6 +82,6 @@ export async function present(screen: Screen, durations: Durations): Promise<Sho
     frameMs,
     longestFrameMs,
     timesHiddenBefore,
-    began: { fixation, image, blank, choice: now },
+    began: { fixation, image, mask, blank, choice: now },
   };
 }

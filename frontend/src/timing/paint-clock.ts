@@ -5,7 +5,7 @@
 
 const REPORT_TIMEOUT_MS = 500;
 
-type Mark = "image" | "blank";
+type Mark = "image" | "after";
 
 interface ElementEntry extends PerformanceEntry {
   identifier: Mark;
@@ -20,7 +20,7 @@ export class PaintClock {
 
   /** The markers are laid out now, hidden, so that marking a frame does not delay it. */
   constructor(parent: HTMLElement) {
-    this.markers = { image: addMarker(parent, "image"), blank: addMarker(parent, "blank") };
+    this.markers = { image: addMarker(parent, "image"), after: addMarker(parent, "after") };
     // Drawing a page's first marker is slow, so a spare one goes first.
     addMarker(parent, "spare").style.visibility = "visible";
     this.reported = new Promise((resolve) => {
@@ -29,7 +29,7 @@ export class PaintClock {
         for (const entry of list.getEntries() as ElementEntry[]) {
           this.paintedAt[entry.identifier] = entry.renderTime;
         }
-        if (this.paintedAt.image && this.paintedAt.blank) resolve();
+        if (this.paintedAt.image && this.paintedAt.after) resolve();
       });
       this.observer.observe({ type: "element" });
     });
@@ -40,13 +40,13 @@ export class PaintClock {
     this.markers[name].style.visibility = "visible";
   }
 
-  /** From the image's paint to the blank's, or undefined if the browser does not say. */
+  /** From the image's paint to the next one's, or undefined if the browser does not say. */
   async imageMs(): Promise<number | undefined> {
     if (!this.observer) return undefined;
     await Promise.race([this.reported, new Promise((end) => setTimeout(end, REPORT_TIMEOUT_MS))]);
     this.observer.disconnect();
-    const { image, blank } = this.paintedAt;
-    return image && blank ? Math.max(blank - image, 0) : undefined;
+    const { image, after } = this.paintedAt;
+    return image && after ? Math.max(after - image, 0) : undefined;
   }
 }
 

@@ -56,6 +56,9 @@ class MTurk(Site):
         for each in hit["QualificationRequirements"]:
             if each["Comparator"] == "DoesNotExist":
                 assert person not in self.qualifications[each["QualificationTypeId"]]["workers"]
+            elif each["Comparator"] == "Exists":
+                workers = self.qualifications[each["QualificationTypeId"]]["workers"]
+                assert person in workers, "not invited"
         self.submissions[assignment] = {
             "AssignmentId": assignment,
             "WorkerId": person,

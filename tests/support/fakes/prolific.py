@@ -58,6 +58,9 @@ class Prolific(Site):
         """Someone takes a place. Returns their submission's id, and their link."""
         study, person = self.study, person or secrets.token_hex(12)
         assert study["status"] == "ACTIVE"
+        for each in study["filters"]:
+            if each["filter_id"] == "custom_allowlist":
+                assert person in each["selected_values"], "not invited"
         submission = secrets.token_hex(12)
         self.submissions[submission] = {
             "id": submission,

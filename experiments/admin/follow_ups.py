@@ -1,0 +1,75 @@
+"""Adding a follow-up, and inviting people to it."""
+
+import csv
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+
+from experiments import audit, creating, invitations
+from experiments.export.cells import cell
+from experiments.models import Participation, Study
+from jobs.ownership import Role
+
+from .pages import Page, go, show, site_url
+
+COLUMNS = ("participant", "recruitment", "recruiters_id", "opens_at", "closes_at", "link")
+
+
+class DelayForm(forms.ModelForm[Study]):
+    class Meta:
+        model = Study
+        fields = ["min_delay_hours", "max_delay_hours"]
+
+
+def overview(request: HttpRequest, study: Study) -> HttpResponse:
+    if later := study.first_part.second_part:
+        awaited, due = invitations.awaited(later).count(), invitations.due(later).count()
+        finishers = invitations.finishers(later)
+        counts = {
+            "Too early": awaited - due,
+            "Due now": due,
+            "Have begun it": later.participations.filter(mode=Participation.Mode.LIVE).count(),
+            "Missed it": finishers.filter(follow_up=None).count() - awaited,
+        }
+        return show(request, study, "follow_up", title="Follow-up", later=later, counts=counts)
+    form, obstacle = DelayForm(request.POST or None), ""
+    try:
+        creating.follow_up_design(study)
+    except ValueError as error:
+        obstacle = str(error)
+    if form.is_valid() and not obstacle:
+        with transaction.atomic():
+            study.lock()
+            later = Study.objects.filter(follows=study).first() or creating.add_follow_up(
+                study, form.cleaned_data, request.user.get_username()
+            )
+        advice = "Check its consent and instructions, set its pay, and launch it before it is due."
+        messages.success(request, f"The follow-up is a draft. {advice}")
+        return go("study_change", later.pk)
+    return show(request, study, "follow_up", title="Follow-up", form=form, obstacle=obstacle)
+
+
+def download_invitations(request: HttpRequest, study: Study) -> HttpResponse:
+    if (later := study.first_part.second_part) is None:
+        raise Http404
+    headers = {"Content-Disposition": f'attachment; filename="{later.slug}-invitations.csv"'}
+    response = HttpResponse(content_type="text/csv; charset=utf-8", headers=headers)
+    writer = csv.writer(response)
+    writer.writerow(COLUMNS)
+    people = invitations.awaited(later).select_related("recruitment", "identity")
+    for person in people.order_by("number"):
+        each, known_as = invitations.of(person, later), getattr(person, "identity", "")
+        who = map(str, (person, person.recruitment or "", known_as or person.completion_code))
+        row = (*who, each.opens_at, each.closes_at, site_url(request) + each.link)
+        writer.writerow(map(cell, row))
+    detail = "Invitations to the follow-up, with recruiters' ids."
+    audit.record(study.first_part, request.user.get_username(), audit.Action.EXPORTED, detail)
+    return response
+
+
+PAGES = [
+    Page("follow-up/", "follow_up", overview),
+    Page("follow-up/invitations/", "invitations", download_invitations, role=Role.EDITOR),
+]

@@ -1,0 +1,11 @@
+"""The log of who exported, excluded, erased or paid."""
+
+from .models import AuditEntry, Study
+
+Action = AuditEntry.Action
+# In place of an account's name, which cannot hold brackets.
+COMMAND_LINE, PARTICIPANT = "(command line)", "(the participant)"
+
+
+def record(study: Study, username: str, action: AuditEntry.Action, detail: str) -> None:
+    study.audit.create(username=username, action=action, detail=detail)

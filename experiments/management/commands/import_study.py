@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from experiments.refusals import Objection
+from experiments.sharing import reading
+
+
+class Command(BaseCommand):
+    help = "Make a draft, with its stimuli, from a file that export_study wrote."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--name", default="", help="in place of the study's own short name")
+        parser.add_argument("--owner", metavar="USERNAME", help="otherwise only superusers see it")
+
+    def handle(self, *, file: Path, name: str, owner: str | None, **options: Any) -> None:
+        user = User.objects.filter(username=owner).first()
+        if owner and user is None:
+            raise CommandError(f"There is no account {owner!r}.")
+        try:
+            with file.open("rb") as opened:
+                study = reading.read(opened, user, name)
+        except Objection as objection:
+            raise CommandError(f"{file}: {objection}") from objection
+        except OSError as error:
+            raise CommandError(f"Cannot import {file}: {error.strerror}.") from error
+        stimuli = study.current_design().stimulus_set
+        self.stdout.write(f"Imported the study {study}, as a draft, with the stimuli {stimuli}.")

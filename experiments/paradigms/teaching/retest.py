@@ -1,0 +1,77 @@
+"""The follow-up: a test on held-out images that the first test did not use."""
+
+import contextlib
+
+import numpy as np
+from numpy.random import Generator
+
+from experiments.paradigms import Retest
+from experiments.paradigms.material import Image, Material, deal, shuffled
+from experiments.paradigms.plans import Plan
+
+from . import conditions, planning
+from .division import divide, test_counts
+from .settings import Settings
+from .texts import Texts
+
+WORDING = {
+    "instructions": "# What you will do\n\nThis is a test of what you remember from the first "
+    "part. You will see {test_trials} new pictures. Say what you think each one is.\n\nIf you are "
+    "not sure, make your best guess. Please do not use notes, or look anything up.",
+    "comprehension_questions": "",
+}
+
+
+def start(first: Settings, material: Material) -> Settings:
+    for count in range(first.test_trials, 1, -2 if first.target_class else -1):
+        with contextlib.suppress(ValueError):
+            check(settings := first.model_copy(update={"test_trials": count}), first, material)
+            break
+    return settings
+
+
+def check(settings: Settings, first: Settings, material: Material) -> None:
+    seen = {image.id for image in divide(first, material).test}
+    _choose(settings, first, seen, material)
+
+
+def facts(settings: Settings, condition: str) -> dict[str, object]:
+    return conditions.facts(settings.model_copy(update={"teaching_trials": 0}), condition)
+
+
+def draw_plan(
+    settings: Settings,
+    texts: Texts,
+    first: Settings,
+    first_plan: Plan,
+    material: Material,
+    rng: Generator,
+) -> Plan:
+    seen = {trial.image_id for trial in first_plan.trials}
+    tested = shuffled(_choose(settings, first, seen, material), rng)
+    choices = first_plan.trials[-1].choices
+    return planning.fill(Plan(factors=first_plan.factors), settings, choices, [], [], tested)
+
+
+def _choose(settings: Settings, first: Settings, seen: set[int], material: Material) -> list[Image]:
+    """The same images for everyone, as in the first test."""
+    rng = np.random.default_rng([first.seed, 0, 1])
+    unseen = [image for image in divide(first, material).held_out if image.id not in seen]
+    classes = shuffled(sorted(material.classes(first.classes)), rng)
+    if not first.target_class and settings.test_trials < len(classes):
+        raise ValueError(f"The follow-up needs a test trial for each of {len(classes)} classes.")
+    counts = test_counts(first.model_copy(update={"test_trials": settings.test_trials}), classes)
+    chosen = []
+    for name, needed in counts.items():
+        left = [image for image in unseen if image.class_name == name]
+        if len(left) < needed:
+            raise ValueError(
+                f"The follow-up needs {needed} unseen test images of {name}, and the first part "
+                f"leaves {len(left)}. Give either fewer test trials, or hold out a larger share."
+            )
+        chosen += list(deal(left, rng))[:needed]
+    return chosen
+
+
+SETTINGS = frozenset({"test_trials", "blank_ms", "image_height_px"})
+retest = Retest(SETTINGS, WORDING, start, check, draw_plan, facts)

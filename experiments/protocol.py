@@ -1,0 +1,86 @@
+"""One page that says all that a study will do, for an ethics board or a preregistration."""
+
+import base64
+import hashlib
+import json
+from importlib.metadata import version
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from stimuli.files import images
+
+from . import audit, changes, designs, places, preparing
+from .models import Participation, Study
+from .paradigms import phases, rules
+from .paradigms.material import Image
+from .sharing import writing
+
+MAX_SAMPLES = 20
+
+
+def fingerprint(study: Study) -> str:
+    """The same wherever the design is the same, whatever it is called and whenever it is asked."""
+    # A set's own hash covers its images, and `prepared` all that the features decide.
+    left_out: Any = {"made_by": True, "title": True, "name": True, "features": True}
+    content = writing.describe(study).model_dump(exclude=left_out | {"stimuli": {"name"}})
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def make(study: Study, username: str) -> tuple[str, bytes]:
+    """Its file's name and content. The audit log gets the file's own hash."""
+    study, now = study.first_part, timezone.now()
+    context = {
+        "study": study,
+        "now": now,
+        "username": username,
+        "version": version("psychlab"),
+        "fingerprint": fingerprint(study),
+        "samples": _samples(study),
+        "parts": [_describe(part) for part in study.parts],
+    }
+    content = render_to_string("experiments/protocol.html", context).encode()
+    sha256 = hashlib.sha256(content).hexdigest()
+    detail = f"Of {study.current_design()}. The file's SHA-256 is {sha256}."
+    audit.record(study, username, audit.Action.MADE_PROTOCOL, detail)
+    return f"{study.slug}-protocol-{now:%Y-%m-%d}-{sha256[:12]}.html", content
+
+
+def _describe(study: Study) -> dict[str, Any]:
+    design = study.current_design()
+    settings, plan, texts = (
+        design.typed_settings(),
+        designs.sample_plan(design),
+        design.html_texts(),
+    )
+    return {
+        "study": study,
+        "design": design,
+        "settings": settings,
+        "minutes": design.facts()["minutes"],
+        "begun": study.participations.filter(mode=Participation.Mode.LIVE).count(),
+        "target": sum(places.targets(study).values()),
+        "phases": phases.of(plan),
+        "rules": {rules.TITLES[rule]: text for rule, text in rules.describe(settings).items()},
+        "checks": [each for each in plan.questions.values() if each.kind == "comprehension"],
+        "survey": list(map(changes.question_in_words, design.typed_survey())),
+        "bonus": study.terms.describe_bonus(study.currency),
+        "main_texts": {name: texts.pop(name) for name in ("consent", "instructions", "debrief")},
+        "other_texts": {name.replace("_", " "): html for name, html in texts.items()},
+        "all_settings": changes.settings_in_words(design),
+    }
+
+
+def _samples(study: Study) -> list[tuple[str, str]]:
+    """An image of each class that is tested, as a data URL."""
+    design = study.current_design()
+    tested = {trial.image_id for trial in designs.sample_plan(design).trials}
+    chosen: dict[str, Image] = {}
+    for image in preparing.material_of_design(design).examples:
+        if image.id in tested:
+            chosen.setdefault(image.class_name, image)
+    return [
+        (name, f"data:image/webp;base64,{base64.b64encode(images.read(image.sha256)).decode()}")
+        for name, image in list(chosen.items())[:MAX_SAMPLES]
+    ]

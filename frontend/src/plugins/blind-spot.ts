@@ -1,0 +1,65 @@
+import { type JsPsych, type JsPsychPlugin, ParameterType, type TrialType } from "jspsych";
+
+import { find } from "../html";
+import { nextPress } from "../presses";
+import { nextFrame } from "../timing/frames";
+
+const REPEATS = 5;
+/** Slow, since the dot goes on for as long as the person takes to react. */
+const SPEED_MM_PER_S = 25;
+/** Short of the blind spot of someone who sits as near as we believe. */
+const FIRST_GAP_MM = 30;
+const PAUSE_MS = 700;
+
+const info = {
+  name: "psychlab-blind-spot",
+  version: "1.0.0",
+  parameters: {
+    px_per_mm: { type: ParameterType.FLOAT },
+    button_html: { type: ParameterType.HTML_STRING },
+  },
+  data: { gaps_px: { type: ParameterType.FLOAT, array: true } },
+} as const;
+
+/** A dot leaves a square, leftwards, until a press. Gives no gaps if the person gives up. */
+export class BlindSpotPlugin implements JsPsychPlugin<typeof info> {
+  static info = info;
+
+  constructor(readonly jsPsych: JsPsych) {}
+
+  async trial(
+    display: HTMLElement,
+    parameters: TrialType<typeof info>,
+  ): Promise<{ gaps_px: number[] }> {
+    const trial = parameters as unknown as { px_per_mm: number; button_html: string };
+    display.innerHTML = `
+      <div class="blind-spot">
+        <div class="field"><div class="square"></div><div class="dot"></div></div>
+        <p class="count"></p>
+        <button type="button" class="jspsych-btn">${trial.button_html}</button>
+      </div>`;
+    const part = (selector: string) => find(display, selector, HTMLElement);
+    const [dot, targets] = [part(".dot"), [part(".field"), part("button")]];
+    const [firstPx, roomPx] = [FIRST_GAP_MM * trial.px_per_mm, part(".square").offsetLeft];
+    const gaps_px: number[] = [];
+
+    while (gaps_px.length < REPEATS) {
+      part(".count").textContent = `${gaps_px.length + 1} / ${REPEATS}`;
+      const startMs = (await nextFrame()) + PAUSE_MS;
+      const gapPx = (atMs: number) => {
+        const movedPx = (Math.max(atMs - startMs, 0) / 1000) * SPEED_MM_PER_S * trial.px_per_mm;
+        // At the edge of the window it starts again.
+        return firstPx + (movedPx % (roomPx - firstPx));
+      };
+      let frame = requestAnimationFrame(function move(atMs) {
+        dot.style.translate = `${-gapPx(atMs)}px`;
+        frame = requestAnimationFrame(move);
+      });
+      const press = await nextPress(targets, (code) => (code === "Space" ? 0 : undefined), startMs);
+      cancelAnimationFrame(frame);
+      if (press.index === 1) return { gaps_px: [] };
+      gaps_px.push(gapPx(press.timeStamp));
+    }
+    return { gaps_px };
+  }
+}

@@ -1,0 +1,40 @@
+"""Accounts. A new one can work at once, with no permissions to pick."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.admin import UserAdmin
+from django.contrib.auth.forms import AdminUserCreationForm
+from django.contrib.auth.models import Group, Permission, User
+from django.http import HttpRequest
+
+OUR_APPS = ["analysis", "experiments", "stimuli", "jobs"]
+
+
+class ResearcherForm(AdminUserCreationForm):  # type: ignore[type-arg]
+    may_spend = forms.BooleanField(
+        required=False,
+        label="May spend money",
+        help_text="Set pay, publish and confirm payments, from this site's recruiter accounts.",
+    )
+
+
+admin.site.unregister(User)
+
+
+@admin.register(User)
+class ResearcherAdmin(UserAdmin):  # type: ignore[type-arg]
+    add_form = ResearcherForm
+    add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "may_spend"]})]
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        obj.is_staff |= not change
+        obj.save()
+        if not change:
+            ours = Permission.objects.filter(content_type__app_label__in=OUR_APPS)
+            researchers, _ = Group.objects.get_or_create(name="Researchers")
+            researchers.permissions.add(*ours.exclude(codename="spend"))
+            obj.groups.add(researchers)
+            if form.cleaned_data["may_spend"]:
+                obj.user_permissions.add(ours.get(codename="spend"))
