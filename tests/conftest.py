@@ -6,6 +6,7 @@ import sqlite3
 import pytest
 from django.conf import settings
 from django.contrib.auth.models import Permission
+from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 
 from stimuli.models import Stimulus, StimulusSet
@@ -29,6 +30,7 @@ def pytest_addoption(parser):
         action="store_true",
         help="take the 144-trial study at its real pace, which needs about ten minutes",
     )
+    parser.addoption("--screenshots", action="store_true", help="renew those of the tutorial")
 
 
 @pytest.fixture(scope="session")
@@ -39,9 +41,11 @@ def demo_home():
     sources = sorted(path for pattern in patterns for path in ROOT.glob(pattern))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
     home = ROOT / "build/demo-homes" / digest
-    if not home.exists():
-        shutil.rmtree(home.parent, ignore_errors=True)
-    manage("demo", "--no-serve", PSYCHLAB_HOME=home)
+    with FileLock(ROOT / "build/demo-homes.lock"):
+        if not (done := home.with_suffix(".done")).exists():
+            shutil.rmtree(home.parent, ignore_errors=True)
+            manage("demo", "--no-serve", PSYCHLAB_HOME=home)
+            done.touch()
     return home
 
 

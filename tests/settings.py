@@ -26,3 +26,4 @@ JOB_KINDS |= {
     "repeat": ("tests.support.job_kinds.repeat", "default"),
     "count_in_parts": ("tests.support.job_kinds.count_in_parts", "default"),
 }
+PASSWORD_HASHERS = ["tests.support.hashers.QuickHasher"]

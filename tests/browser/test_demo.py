@@ -11,6 +11,7 @@ import time
 import numpy as np
 from PIL import Image
 
+from tests.support.admin import edit_design
 from tests.support.person import FINISHED, Person
 from tests.support.processes import Server, free_port, manage, wait_until
 from tests.support.studies import read_dataset
@@ -79,11 +80,7 @@ def test_chromium_takes_all_144_trials_and_the_export_matches(
         page.goto(f"{server.url}/admin/experiments/study/")
         page.get_by_role("link", name="nod", exact=True).click()
         if not request.config.getoption("--real-time"):
-            for section in ["Training", "Trials"]:
-                page.get_by_role("heading", name=section, exact=True).click()
-            for name, value in QUICK_PACE.items():
-                page.fill(f"[name=setting_{name}]", value)
-            page.get_by_role("button", name="Save", exact=True).click()
+            edit_design(page, **QUICK_PACE)
 
         page.goto(f"{server.url}/s/nod/")
         person = Observer(page)

@@ -6,6 +6,7 @@ import pytest
 
 from experiments.models import Study
 from stimuli.models import StimulusSet
+from tests.support.admin import edit_design, launch, open_tab
 from tests.support.material import PUBLIC_SETS, lab_files, needs_public_sets, write
 from tests.support.person import FINISHED, POOL, Person
 from tests.support.processes import Server, manage
@@ -21,21 +22,13 @@ def open_study(admin, server, paradigm, **settings):
     admin.goto(f"{server.url}/admin/stimuli/stimulusset/{StimulusSet.objects.get().pk}/change/")
     admin.get_by_role("link", name="Create a study").click()
     admin.get_by_label("Title").press_sequentially("Own")
-    admin.get_by_label("Paradigm").select_option(paradigm)
+    admin.check(f"[name=paradigm_name][value={paradigm}]")
     admin.get_by_role("button", name="Save", exact=True).click()
-    admin.wait_for_url("**/change/")
-    for section in admin.locator("fieldset summary").all():
-        section.click()
-    for name, value in settings.items():
-        admin.fill(f"[name=setting_{name}]", str(value))
-    admin.get_by_role("button", name="Save and continue editing").click()
-    admin.get_by_text("was changed successfully").wait_for()
+    edit_design(admin, **settings)
     if paradigm == "teaching":
-        admin.get_by_role("link", name="Teaching sets", exact=True).click()
+        open_tab(admin, "Teaching sets")
         admin.get_by_role("heading", name="alta+review").wait_for(timeout=60_000)
-        admin.goto(f"{server.url}/admin/experiments/study/{Study.objects.get().pk}/change/")
-    admin.get_by_role("button", name="Open").click()
-    admin.get_by_text("The study is open.").wait_for()
+    launch(admin)
 
 
 def exported(slug, tmp_path, **env):

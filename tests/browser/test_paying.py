@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from experiments.models import Participation, Payment, Station
-from tests.support.admin import STUDIES, log_in
+from tests.support.admin import STUDIES, log_in, open_tab, press
 from tests.support.fakes.mturk import MTurk
 from tests.support.fakes.prolific import Prolific
 from tests.support.paying import SITE
@@ -14,10 +14,6 @@ from tests.support.person import CONSENT, FINISHED, Person
 from tests.support.processes import Server
 
 RECRUITERS_SITES = re.compile(r"https://(app\.prolific\.com|www\.mturk\.com)/")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).or_(page.get_by_role("link", name=name)).first.click()
 
 
 def reload_until(page, text):
@@ -49,7 +45,7 @@ def test_a_study_goes_from_the_admin_through_a_recruiter_to_approval_and_bonus(
     with Server(PSYCHLAB_URL=SITE) as server:
         log_in(admin, server, django_user_model)
         admin.goto(f"{server.url}{STUDIES}/{study.pk}/change/")
-        press(admin, "Recruit and pay")
+        open_tab(admin, "Recruit")
         press(admin, "Set pay and budget")
         # The participant presses at random, so the bonus is for any accuracy.
         pay = {

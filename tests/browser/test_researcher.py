@@ -2,7 +2,7 @@ import zipfile
 
 from experiments.models import Study
 from stimuli.models import Stimulus
-from tests.support.admin import log_in
+from tests.support.admin import edit_design, launch, log_in, open_tab, press
 from tests.support.person import FINISHED, Person
 from tests.support.processes import wait_until
 from tests.support.studies import TINY, read_dataset
@@ -24,27 +24,20 @@ def test_from_a_stimulus_set_to_downloaded_data(
     page.get_by_role("link", name="Create a study").click()
     page.get_by_label("Title").press_sequentially("Shapes")
     page.get_by_role("button", name="Save", exact=True).click()
-    page.wait_for_url("**/change/")
-    for section in page.locator("fieldset summary").all():
-        section.click()
-    for name, value in TINY.items():
-        page.fill(
-            f"[name=setting_{name}]",
-            "\n".join(map(str, value)) if name == "classes" else str(value).strip("[]"),
-        )
-    page.fill("[name=setting_names]", "<i>Ash</i>\nÖzdemir")
-    page.get_by_role("button", name="Save and continue editing").click()
+    typed = TINY | {"classes": "fa1\nfc1", "task_sizes": 2, "names": "<i>Ash</i>\nÖzdemir"}
+    edit_design(page, **typed)
 
     visit().wait_for("notice: This study is not open")
+    open_tab(page, "Preview")
     with page.context.expect_page() as opened:
-        page.get_by_role("link", name="Preview").click()
+        press(page, "Start the preview")
     opened.value.wait_for_load_state()
     previewer = Person(opened.value).go_until("page: Round 1")
     assert "<i>Ash</i> and Özdemir" in previewer.page.inner_text("#task")
     assert "Preview" in previewer.page.inner_text("header")
     previewer.page.close()
 
-    page.get_by_role("button", name="Open").click()
+    launch(page)
     person = visit().go_until("start")
     page.get_by_role("button", name="Pause").click()
     visit().wait_for("notice: This study is not open")
@@ -53,11 +46,12 @@ def test_from_a_stimulus_set_to_downloaded_data(
     assert "1 of 4 places filled" in page.inner_text(".overview")
     assert Study.objects.get().state == "closed"
 
+    open_tab(page, "Data")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download data").click()
     zipfile.ZipFile(download.value.path()).extractall(tmp_path)
     assert list(read_dataset(tmp_path)["trials"].response_label) == person.pressed
-    page.locator(".overview").get_by_role("link", name="Participants").click()
+    page.locator(".page").get_by_role("link", name="Participants").click()
     assert person.code() in page.inner_text("#result_list")
 
 

@@ -224,9 +224,9 @@ def test_a_wrong_token_is_refused(visitor, token):
 
 def test_an_unknown_study_is_a_clear_404(visitor, client):
     assert visitor.post("studies/none/arrivals", visitor.link).json()["code"] == "unknown_study"
-    for path in ["/s/none/", "/s/shapes/none/"]:
+    for path, words in {"/s/none/": "no study at", "/s/shapes/none/": "does not work"}.items():
         assert client.get(path).status_code == 404
-        assert "no study at this address" in client.get(path).text
+        assert words in client.get(path).text
 
 
 def test_the_schema_is_valid_and_covers_every_route(db, client, tmp_path):

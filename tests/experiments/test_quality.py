@@ -159,7 +159,7 @@ def test_the_review_hides_who_and_which_condition_and_can_be_undone(study, admin
     ]
 
 
-def test_field_failure_10_excluding_a_paid_finisher_reopens_the_place_and_previews_count_for_nothing(
+def test_field_failure_10_an_exclusion_reopens_a_paid_place_and_previews_count_for_nothing(
     prolific, tmp_path
 ):
     study = prolific.study

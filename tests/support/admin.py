@@ -29,6 +29,31 @@ def log_in(page, server, django_user_model):
     page.get_by_role("button", name="Log in").click()
 
 
+def press(page, name):
+    page.get_by_role("button", name=name).or_(page.get_by_role("link", name=name)).first.click()
+
+
+def open_tab(page, name):
+    page.locator(".tabs").get_by_role("link", name=name, exact=True).click()
+
+
+def edit_design(page, texts=None, **settings):
+    page.wait_for_url("**/change/")
+    for section in page.locator("fieldset summary").all():
+        section.click()
+    for prefix, values in (("setting", settings), ("text", texts or {})):
+        for name, value in values.items():
+            page.fill(f"[name={prefix}_{name}]", str(value))
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.get_by_text("Saved.", exact=True).wait_for()
+
+
+def launch(page):
+    open_tab(page, "Launch")
+    press(page, "Open the study")
+    page.get_by_text("The study is open.").wait_for()
+
+
 def submit(client, url, **changes):
     form = client.get(url).context["form"]
     untouched = {field.name: field.value() for field in form if field.value() is not None}

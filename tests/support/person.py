@@ -11,6 +11,8 @@ READ_SCREEN = """() => {
   if (notice) return has("#notice h1") ? "notice: " + has("#notice h1").innerText : "waiting";
   if (has(".stage")) return has(".stage").dataset.phase;
   if (has(".lesson")) return "lesson " + has(".lesson").dataset.phase;
+  if (has(".blind-spot")) return "blind spot";
+  if (has(".survey")) return "survey";
   if (has(".training")) return "training";
   if (has("#task .scale")) return "rating";
   if (has("#task fieldset")) return "check";
