@@ -180,8 +180,11 @@ def test_a_translated_study_shows_no_word_of_english(paradigm, request, visit):
     else:
         study = teaching_study(request.getfixturevalue("trees"), "alta+review+explanations")
 
+    def hebrew(letter):
+        return chr(ord("\N{HEBREW LETTER ALEF}") + ord(letter.lower()) - ord("a"))
+
     def translate(text):
-        return re.sub(rf"({PLACEHOLDER.pattern})|[A-Za-z]", lambda m: m[1] or "ש", text)
+        return re.sub(rf"({PLACEHOLDER.pattern})|[A-Za-z]", lambda m: m[1] or hebrew(m[0]), text)
 
     texts = {name: translate(text) for name, text in study.current_design().texts.items()}
     texts |= {"language": "he", "comprehension_questions": "", "finished": "# סוף"}

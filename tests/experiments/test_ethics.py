@@ -1,5 +1,8 @@
 """Withdrawal, erasure, unlinking and the audit log."""
 
+import os
+import subprocess
+
 import pytest
 from django.conf import settings
 from django.db import connection
@@ -12,6 +15,7 @@ from stimuli.files import DamagedFile
 from tests.support.admin import STUDIES, finish_jobs, submit
 from tests.support.api import Visitor, mturk, refusal, stamp
 from tests.support.paying import complete, visitor_at, words, work
+from tests.support.services import program
 from tests.support.studies import THREE_CONDITIONS, create_study, export, let_time_pass
 
 
@@ -32,6 +36,10 @@ def take_part_and_be_paid(office):
 
 
 def everything_stored():
+    if connection.vendor == "postgresql":
+        # Its files keep deleted rows until they are vacuumed, so only its tables are read.
+        dump = [program("pg_dump"), "--data-only", os.environ["DATABASE_URL"]]
+        return subprocess.run(dump, capture_output=True, check=True).stdout
     connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return (settings.HOME / "psychlab.sqlite3").read_bytes()
 

@@ -9,7 +9,8 @@ from experiments.paradigms import Retest
 from experiments.paradigms.material import Material, deal, shuffled
 from experiments.paradigms.plans import Plan
 
-from . import conditions, curricula
+from . import curricula
+from .conditions import facts, held_out, most_tests, orders_of
 from .planning import Planner
 from .settings import Settings
 from .texts import Texts
@@ -46,9 +47,9 @@ def check(settings: Settings, first: Settings, material: Material) -> None:
         raise ValueError(f"Practice and catch trials need {needed} views of solids, not {solids}.")
 
 
-def facts(settings: Settings, condition: str) -> dict[str, object]:
+def own_facts(settings: Settings, condition: str) -> dict[str, object]:
     as_one_task = "+".join(curricula.classes(condition))
-    return conditions.facts(settings.model_copy(update={"training_s": 0}), as_one_task)
+    return facts(settings.model_copy(update={"training_s": 0}), as_one_task)
 
 
 def draw_plan(
@@ -89,9 +90,9 @@ class _Planner(Planner):
 
 def _left_over(first: Settings, material: Material) -> dict[str, int]:
     """The fewest test images of each class that anyone has not seen."""
-    views = Counter(image.class_name for image in conditions.held_out(first, material))
-    tests = conditions.most_tests(conditions.orders_of(first, material))
+    views = Counter(image.class_name for image in held_out(first, material))
+    tests = most_tests(orders_of(first, material))
     return {name: views[name] - n * first.test_trials_per_class for name, n in tests.items()}
 
 
-retest = Retest(frozenset(SETTINGS.split()), WORDING, start, check, draw_plan, facts)
+retest = Retest(frozenset(SETTINGS.split()), WORDING, start, check, draw_plan, own_facts)

@@ -9,7 +9,8 @@ from experiments.paradigms import Retest
 from experiments.paradigms.material import Image, Material, deal, shuffled
 from experiments.paradigms.plans import Plan
 
-from . import conditions, planning
+from . import planning
+from .conditions import facts
 from .division import divide, test_counts
 from .settings import Settings
 from .texts import Texts
@@ -35,8 +36,8 @@ def check(settings: Settings, first: Settings, material: Material) -> None:
     _choose(settings, first, seen, material)
 
 
-def facts(settings: Settings, condition: str) -> dict[str, object]:
-    return conditions.facts(settings.model_copy(update={"teaching_trials": 0}), condition)
+def own_facts(settings: Settings, condition: str) -> dict[str, object]:
+    return facts(settings.model_copy(update={"teaching_trials": 0}), condition)
 
 
 def draw_plan(
@@ -74,4 +75,4 @@ def _choose(settings: Settings, first: Settings, seen: set[int], material: Mater
 
 
 SETTINGS = frozenset({"test_trials", "blank_ms", "image_height_px"})
-retest = Retest(SETTINGS, WORDING, start, check, draw_plan, facts)
+retest = Retest(SETTINGS, WORDING, start, check, draw_plan, own_facts)
