@@ -16,6 +16,7 @@ setup: .venv/installed
 
 setup-checks: setup .venv/installed-dev frontend/node_modules/.package-lock.json
 	@scripts/install-system-packages checks
+	@scripts/install-test-programs
 
 # Everything but pytest. The checks get a home of their own, so they never touch your data.
 check: export PSYCHLAB_HOME := $(CURDIR)/build/home

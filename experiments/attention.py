@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from jobs.models import Job
 
-from . import places, quality
+from . import floods, places, quality
 from .models import Design, Participation, Payment, Recruitment, Study
 
 State = Study.State
@@ -73,6 +73,7 @@ def _counts(studies: list[Study], people: QuerySet[Participation]) -> dict[str, 
         "held": _tally(payments.filter(state=Payment.State.HELD), "claim"),
         "trouble": _tally(Recruitment.objects.filter(stopped, study__in=studies)),
         "due": due,
+        "suspects": floods.suspects(studies),
     }
 
 
@@ -80,6 +81,8 @@ def _needs(
     summary: Summary, job_state: str | None, count: dict[str, int]
 ) -> Iterator[tuple[str, str]]:
     study = summary.study
+    if count["suspects"] and study.state != State.CLOSED:
+        yield f"Check {count['suspects']:,} arrivals that may be a flood", "monitor"
     if count["held"]:
         yield f"Check the held payments of {_people(count['held'])}", "payments"
     if count["trouble"]:

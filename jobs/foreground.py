@@ -13,6 +13,9 @@ from rich.console import Console
 from . import polling
 from .models import Job
 
+# Someone is watching, so an outage is not waited out for long.
+MAX_OUTAGES = 2
+
 
 def run(
     job: Job,
@@ -26,6 +29,7 @@ def run(
     Once `time.monotonic()` passes the deadline, what is left goes back to the queue.
     """
     family = Job.objects.filter(Q(pk=job.pk) | Q(parent=job))
+    family.filter(state=Job.State.QUEUED, outages__gt=0).update(outages=0, due_at=None)
     shutdown = threading.Event()
     threads = [
         threading.Thread(target=polling.work, args=[family, shutdown]) for _ in range(workers)
@@ -38,6 +42,8 @@ def run(
             on_progress(job)
             if not job.is_unfinished or time.monotonic() > deadline_s:
                 return
+            if stuck := family.filter(state=Job.State.QUEUED, outages__gt=MAX_OUTAGES).first():
+                raise CommandError(f"{job.title}: {stuck.error}")
             time.sleep(0.2)
     finally:
         shutdown.set()

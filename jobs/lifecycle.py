@@ -56,6 +56,7 @@ def retry(job: Job) -> bool:
             traceback="",
             cancel_requested=False,
             lost_workers=0,
+            outages=0,
             due_at=None,
         )
         return True

@@ -33,6 +33,8 @@ class Job(models.Model):
     # Only ever rises, so it also tells a worker that was presumed dead that the job has moved on.
     attempts = models.PositiveIntegerField(default=0)
     lost_workers = models.PositiveIntegerField(default=0)
+    # Attempts in a row that a database or storage failure has cut short.
+    outages = models.PositiveIntegerField(default=0)
     heartbeat_at = models.DateTimeField("last sign of life", default=timezone.now)
     # A queued job waits until then. On a running one, it asks for another run.
     due_at = models.DateTimeField(null=True, blank=True)

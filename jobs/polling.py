@@ -9,7 +9,7 @@ import time
 from multiprocessing.process import BaseProcess
 
 from django.conf import settings
-from django.db import DatabaseError, connection, connections
+from django.db import Error, connection, connections
 from django.db.models import QuerySet
 
 from . import lifecycle, running
@@ -36,7 +36,7 @@ def work(jobs: QuerySet[Job], shutdown: threading.Event, has_pulse: bool = False
             if job := jobs.filter(is_due()).order_by("pk").first():
                 running.run(job.pk, shutdown)
                 continue
-        except DatabaseError:
+        except Error:
             logger.exception("A worker cannot reach the database, and will try again")
             connection.close()
         shutdown.wait(POLL_INTERVAL_S)

@@ -3,18 +3,21 @@
 import contextlib
 import threading
 import traceback
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import DatabaseError, connection
+from django.db import Error, connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from . import lifecycle
 from .models import Job
+from .outages import is_outage
 
 HEARTBEAT_INTERVAL_S = 0.5
+# With pauses that double, these outlast an hour.
+MAX_OUTAGES = 10
 
 
 class Stopped(Exception):
@@ -60,7 +63,7 @@ class Attempt:
         while not ended.wait(HEARTBEAT_INTERVAL_S):
             try:
                 self._may_continue = lifecycle.beat(self.job, self.progress_done)
-            except DatabaseError:
+            except Error:
                 # The next beat reconnects; a lasting outage is the sweep's to notice.
                 connection.close()
         connection.close()
@@ -75,20 +78,29 @@ def run(job_id: int, shutdown: threading.Event | None = None) -> None:
     heart = threading.Thread(target=attempt.beat_until, args=[ended], daemon=True)
     heart.start()
     state = Job.State.QUEUED
-    changes: dict[str, Any] = {}
+    changes: dict[str, Any] = {"outages": 0, "error": "", "traceback": ""}
     try:
         with contextlib.suppress(Stopped):
             import_string(settings.JOB_KINDS[job.kind][0])(attempt, **job.arguments)
             state = Job.State.WAITING if attempt.awaits_parts else Job.State.DONE
             if attempt.again_in_s is not None:
-                due_at = timezone.now() + timedelta(seconds=attempt.again_in_s)
-                state, changes = Job.State.QUEUED, {"due_at": due_at, "lost_workers": 0}
+                state = Job.State.QUEUED
+                changes |= {"due_at": _after(attempt.again_in_s), "lost_workers": 0}
     except Exception as error:
         # Ctrl-C also reaches a job's child processes, and their death is no fault of the job.
         if not shutdown.is_set():
-            state = Job.State.FAILED
             changes = {"error": str(error) or repr(error), "traceback": traceback.format_exc()}
+            if is_outage(error) and job.outages < MAX_OUTAGES:
+                pause_s = settings.JOB_SILENCE_LIMIT_S / 8 * 2**job.outages
+                changes |= {"outages": job.outages + 1, "due_at": _after(pause_s)}
+                connection.close()
+            else:
+                state = Job.State.FAILED
     finally:
         ended.set()
         heart.join()
         lifecycle.conclude(job, state, progress_done=attempt.progress_done, **changes)
+
+
+def _after(duration_s: float) -> datetime:
+    return timezone.now() + timedelta(seconds=duration_s)

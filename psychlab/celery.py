@@ -18,7 +18,8 @@ app.add_defaults(
         "task_ignore_result": True,
         "task_publish_retry": False,
         "worker_prefetch_multiplier": 1,
-        "beat_schedule_filename": str(settings.HOME / "beat-schedule"),
+        # The default keeps a file, which a crash or a full disk can damage.
+        "beat_scheduler": "celery.beat:Scheduler",
         "beat_schedule": {
             "sweep": {
                 "task": "jobs.tasks.sweep",

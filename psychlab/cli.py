@@ -11,8 +11,12 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from jobs.outages import is_outage
+
 # These inspect or change migrations themselves, or need no database.
 UNMIGRATED_COMMANDS = {"check", "help", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
+# A backup is most wanted before an upgrade's migrations.
+UNMIGRATED_COMMANDS |= {"backup", "restore"}
 
 
 def main() -> None:
@@ -21,12 +25,16 @@ def main() -> None:
         django.setup()
         if len(sys.argv) > 1 and sys.argv[1] not in UNMIGRATED_COMMANDS:
             _bring_database_up_to_date()
-    except (ImproperlyConfigured, OperationalError) as error:
+    except (ImproperlyConfigured, OperationalError, OSError) as error:
         sys.exit(f"psychlab cannot start: {error}")
     try:
         execute_from_command_line(sys.argv)
     except KeyboardInterrupt:
         sys.exit("Interrupted.")
+    except Exception as error:
+        if not is_outage(error):
+            raise
+        sys.exit(f"The database or the storage failed: {error}")
 
 
 def _bring_database_up_to_date() -> None:

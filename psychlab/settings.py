@@ -1,16 +1,19 @@
 """Everything a site can vary comes from the environment; docs/operating.md lists it."""
 
 from datetime import timedelta
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import django_stubs_ext
 import environ
 from csp.constants import NONE, SELF, UNSAFE_INLINE
+from django.conf import global_settings
+from django.core.exceptions import ImproperlyConfigured
 
 from .home import open_home, stored_secret
 
 django_stubs_ext.monkeypatch()
-env = environ.Env()
+# NAME_FILE gives a file that holds NAME's value.
+env = environ.FileAwareEnv()
 
 HOME = open_home()
 SECRET_KEY = env.str("PSYCHLAB_SECRET_KEY", "") or stored_secret(HOME / "secret-key", 48)
@@ -21,7 +24,19 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or PUBLIC_URL)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+if PUBLIC_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 30 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+SILENCED_SYSTEM_CHECKS = [
+    # The proxy redirects to HTTPS. Django would redirect localhost too, which has none.
+    "security.W008",
+    # Joining the browsers' preload list is for the domain's owner, and is hard to undo.
+    "security.W021",
+    # Logins are limited by name alone: a whole university can share one address.
+    "axes.W006",
+]
 
 INSTALLED_APPS = [
     "psychlab",
@@ -47,6 +62,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "psychlab.middleware.limit_size",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
@@ -74,10 +90,8 @@ AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
 ]
-# By name alone: a whole university can share one address, and we store none.
 AXES_LOCKOUT_PARAMETERS = ["username"]
 AXES_CLIENT_IP_CALLABLE = lambda request: None  # noqa: E731
-SILENCED_SYSTEM_CHECKS = ["axes.W006"]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = True
@@ -90,6 +104,7 @@ TIME_ZONE = "UTC"
 
 if env.str("DATABASE_URL", ""):
     database = env.db("DATABASE_URL")
+    database["PASSWORD"] = env.str("DATABASE_PASSWORD", database["PASSWORD"]).strip()
 else:
     database = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "psychlab.sqlite3"}
 if database["ENGINE"].endswith("sqlite3"):
@@ -104,6 +119,21 @@ DATABASES = {"default": {**database, "CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": T
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MEDIA_ROOT = HOME / "files"
+if bucket := env.str("PSYCHLAB_S3_BUCKET", ""):
+    s3 = {
+        "bucket_name": bucket,
+        "endpoint_url": env.str("PSYCHLAB_S3_URL", "") or None,
+        "region_name": env.str("PSYCHLAB_S3_REGION", "") or "us-east-1",
+        # All three are given, or it would take MTurk's from the environment.
+        "access_key": env.str("PSYCHLAB_S3_ACCESS_KEY_ID").strip(),
+        "secret_key": env.str("PSYCHLAB_S3_SECRET_ACCESS_KEY").strip(),
+        "security_token": None,
+    }
+    if not (s3["access_key"] and s3["secret_key"]):
+        raise ImproperlyConfigured("PSYCHLAB_S3_BUCKET needs its access key's id and secret.")
+    STORAGES = global_settings.STORAGES | {
+        "default": {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": s3}
+    }
 DATASETS_FOLDER: str = env.str("PSYCHLAB_DATASETS", "")
 STATIC_URL = "/static/"
 # Serving from the installed packages spares every install a collectstatic step.
@@ -114,6 +144,8 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
+        "script-src": [SELF],
+        "object-src": [NONE],
         "img-src": [SELF, "data:"],
         # jsPsych sets style attributes.
         "style-src": [SELF, UNSAFE_INLINE],
@@ -126,6 +158,14 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "experiments.api.errors.handle",
+    "NUM_PROXIES": 1 if PUBLIC_URL else 0,
+}
+# Rates are counted here, in each process's memory, so that no address is ever stored.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "OPTIONS": {"MAX_ENTRIES": 10_000},
+    }
 }
 SPECTACULAR_SETTINGS = {"TITLE": "psychlab participant API", "VERSION": "1", "OAS_VERSION": "3.1.0"}
 
@@ -148,6 +188,8 @@ JOB_KINDS = {
 }
 JOB_SILENCE_LIMIT_S = env.float("PSYCHLAB_JOB_SILENCE_LIMIT_S", 30)
 REDIS_URL = env.str("REDIS_URL", "")
+if redis_password := quote(env.str("REDIS_PASSWORD", "").strip(), safe=""):
+    REDIS_URL = REDIS_URL.replace("://", f"://:{redis_password}@", 1)
 
 LOGGING = {
     "version": 1,

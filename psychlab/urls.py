@@ -6,6 +6,7 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView
 
 from experiments.admin.home import home
+from jobs.models import Pulse
 
 admin.site.site_header = admin.site.site_title = "psychlab"
 admin.site.index_title = "Home"
@@ -19,11 +20,18 @@ def health(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"status": "ok"})
 
 
+def health_of_jobs(request: HttpRequest) -> JsonResponse:
+    if Pulse.is_recent():
+        return JsonResponse({"status": "ok"})
+    return JsonResponse({"status": "no worker has been seen for two minutes"}, status=503)
+
+
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.admin_view(home)),
     path("admin/", admin.site.urls),
     path("healthz", health),
+    path("healthz/jobs", health_of_jobs),
     path("api/schema/", SpectacularAPIView.as_view()),
     path("", include("experiments.urls")),
 ]

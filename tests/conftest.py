@@ -6,16 +6,19 @@ import sqlite3
 import pytest
 from django.conf import settings
 from django.contrib.auth.models import Permission
+from django.core.cache import cache
+from django.db import connection
 from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 
-from stimuli.models import Stimulus, StimulusSet
+from stimuli.models import StimulusSet
 from tests.support.fakes.mturk import MTurk
 from tests.support.fakes.prolific import Prolific
 from tests.support.fakes.sona import Sona
 from tests.support.material import import_folder, lab_files, write
 from tests.support.paying import SITE, Office
 from tests.support.processes import ROOT, manage
+from tests.support.services import PostgreSQL
 from tests.support.studies import TINY, create_study
 
 hypothesis_settings.register_profile(
@@ -31,6 +34,19 @@ def pytest_addoption(parser):
         help="take the 144-trial study at its real pace, which needs about ten minutes",
     )
     parser.addoption("--screenshots", action="store_true", help="renew those of the tutorial")
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """Each of xdist's workers has its own home and server, so its database needs no suffix."""
+    is_postgresql, port = connection.vendor == "postgresql", connection.settings_dict["PORT"]
+    with PostgreSQL("-c", "fsync=off", port=port) if is_postgresql else contextlib.nullcontext():
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _forget_earlier_tests():
+    cache.clear()
 
 
 @pytest.fixture(scope="session")
@@ -61,8 +77,13 @@ def rendered_rows(demo_home):
 def nod(db, rendered_rows):
     """The demo's real renders, in the test database."""
     stimulus_set = StimulusSet.objects.create(name="nod", sha256="0" * 64)
-    Stimulus.objects.bulk_create(
-        Stimulus(**{**row, "id": None, "stimulus_set_id": stimulus_set.pk}) for row in rendered_rows
+    # In one statement of plain SQL, since the ORM would take a quarter of most tests' time.
+    names = [name for name in rendered_rows[0] if name not in ("id", "stimulus_set_id")]
+    row = f"({stimulus_set.pk}{', %s' * len(names)})"
+    connection.cursor().execute(
+        f"INSERT INTO stimuli_stimulus (stimulus_set_id, {', '.join(names)}) "
+        f"VALUES {', '.join([row] * len(rendered_rows))}",
+        [each[name] for each in rendered_rows for name in names],
     )
     return stimulus_set
 

@@ -5,21 +5,26 @@ import os
 import shutil
 import tempfile
 
+from tests.support.processes import free_port
+
 os.environ["PSYCHLAB_HOME"] = tempfile.mkdtemp(prefix="psychlab-tests-")
 atexit.register(shutil.rmtree, os.environ["PSYCHLAB_HOME"], ignore_errors=True)
-for name in ("DATABASE_URL", "REDIS_URL", "PSYCHLAB_URL"):
-    os.environ.pop(name, None)
-# No test may reach a real recruiter with a developer's own credentials.
+# No test may reach a real service with a developer's own credentials.
+SERVICES = "DATABASE_ REDIS_ PSYCHLAB_URL PSYCHLAB_S3_ PROLIFIC_ AWS_ MTURK_ SONA_"
 for name in list(os.environ):
-    if name.startswith(("PROLIFIC_", "AWS_", "MTURK_", "SONA_")):
+    if name.startswith(tuple(SERVICES.split())):
         del os.environ[name]
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+if os.environ.get("TEST_DATABASE") == "postgresql":
+    # A fixture starts it.
+    os.environ["DATABASE_URL"] = f"postgres://test@127.0.0.1:{free_port()}/psychlab"
 # Playwright runs an event loop, which Django would otherwise take for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 
 from psychlab.settings import *  # noqa: E402, F403
 from psychlab.settings import DATABASES, JOB_KINDS  # noqa: E402
 
-# The home's own file, so that a server or command started by a test shares it.
+# The site's own database, so that a server or command started by a test shares it.
 DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}
 JOB_KINDS |= {
     "count": ("tests.support.job_kinds.count", "default"),

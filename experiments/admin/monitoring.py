@@ -1,10 +1,11 @@
 """While a study runs: how it is going, and the review of flags."""
 
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from experiments import monitoring, places, quality
+from experiments import floods, monitoring, places, quality
 from experiments.models import Flag, Study
 from experiments.paradigms import rules
 from experiments.refusals import Objection
@@ -18,6 +19,10 @@ MAX_CONDITIONS, MAX_CASES = 200, 100
 
 
 def monitor(request: HttpRequest, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        count = floods.free_places(study, request.user.get_username())
+        messages.success(request, f"Places freed: {count}.")
+        return redirect(request.path)
     conditions = places.by_condition(study)
     total, shown = places.in_all(conditions), list(conditions.items())
     if len(shown) > MAX_CONDITIONS:
@@ -39,6 +44,7 @@ def monitor(request: HttpRequest, study: Study) -> HttpResponse:
         comments=monitoring.latest(study, "comment"),
         errors=monitoring.latest(study, "error"),
         flagged=quality.flagged(monitoring.live(study)).filter(quality.UNDECIDED).count(),
+        suspects=floods.suspects([study])[study.pk],
         links=launching.links(request, study),
         interval_s=REFRESH_INTERVAL_S,
     )

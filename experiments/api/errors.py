@@ -7,10 +7,11 @@ import pydantic
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.db import DatabaseError
-from rest_framework.exceptions import APIException
+from rest_framework.exceptions import APIException, Throttled
 from rest_framework.response import Response
 
 from experiments.refusals import Refusal
+from jobs.outages import is_outage
 from stimuli.model_forms import describe_errors
 
 logger = logging.getLogger(__name__)
@@ -25,12 +26,14 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
             refusal = Refusal("too_large", f"A request may hold at most {limit} bytes.", 413)
         case APIException():
             refusal = Refusal(error.default_code, str(error.detail), error.status_code)
-        case DatabaseError():
-            logger.error("The database failed during a participant's request", exc_info=error)
+        case _ if isinstance(error, DatabaseError) or is_outage(error):
+            logger.error("Storage failed during a participant's request", exc_info=error)
             refusal = Refusal("unavailable", "Nothing was saved. Please try again.", 503)
         case _:
             return None
     headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
+    if isinstance(error, Throttled):
+        headers["Retry-After"] = str(getattr(error, "wait", None) or 1)
     body = {"code": refusal.code, "detail": refusal.detail}
     if refusal.opens_at:
         body["opens_at"] = refusal.opens_at.isoformat()

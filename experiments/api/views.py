@@ -14,7 +14,7 @@ from experiments.models import Participation
 from experiments.records import Payload
 from experiments.refusals import Refusal
 
-from . import errors, payloads
+from . import errors, payloads, throttling
 from .authentication import TokenAuthentication
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -46,6 +46,8 @@ def credentials(participation: Participation) -> payloads.Enrolment:
 class Arrivals(APIView):
     """Say whether a visitor can take part, or has begun already. This takes no place."""
 
+    throttle_classes = [throttling.ByAddress]
+
     @documented(payloads.ArrivalRequest, payloads.Welcome)
     def post(self, request: Request, study: str) -> Response:
         body = read(request, payloads.ArrivalRequest)
@@ -69,6 +71,8 @@ class Arrivals(APIView):
 class Enrolments(APIView):
     """Take a place, after consent. A repeat returns the same token."""
 
+    throttle_classes = [throttling.ByAddress]
+
     @documented(payloads.EnrolmentRequest, payloads.Enrolment)
     def post(self, request: Request, study: str) -> Response:
         body = read(request, payloads.EnrolmentRequest)
@@ -81,6 +85,7 @@ class Enrolments(APIView):
 
 class ParticipantView(APIView):
     authentication_classes = [TokenAuthentication]
+    throttle_classes = [throttling.ByParticipant]
 
     @property
     def participation(self) -> Participation:

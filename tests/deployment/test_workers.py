@@ -23,7 +23,7 @@ from stimuli import rendering
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import Stimulus
 from tests.support.paying import work
-from tests.support.processes import Process, Server, wait_until
+from tests.support.processes import Process, Server, descendants, is_running, wait_until
 from tests.support.vectors import overlapping
 
 CELERY = [sys.executable, "-m", "celery", "--quiet", "--app", "psychlab"]
@@ -33,17 +33,6 @@ pytestmark = pytest.mark.django_db(transaction=True)
 def start_render():
     stimulus_set = rendering.create_set("small", Recipe(width_px=80, height_px=60), owner=None)
     return rendering.start(stimulus_set)
-
-
-def descendants(pid):
-    files = Path(f"/proc/{pid}/task").glob("*/children")
-    children = [int(child) for file in files for child in file.read_text().split()]
-    return children + [each for child in children for each in descendants(child)]
-
-
-def is_running(pid):
-    status = Path(f"/proc/{pid}/status")
-    return status.exists() and "zombie" not in status.read_text()
 
 
 def test_celery_renders_a_set_although_redis_and_a_worker_are_killed(redis, settings):

@@ -20,6 +20,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def environment(**changes):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("DJANGO_", "MAKE"))}
+    if "PSYCHLAB_HOME" in changes:
+        inherited.pop("DATABASE_URL", None)
     return inherited | {name: str(value) for name, value in changes.items()}
 
 
@@ -41,6 +43,21 @@ def wait_until(condition, timeout_s=30, pause=time.sleep):
         assert time.monotonic() < deadline, f"Still false after {timeout_s} s: {condition}"
         pause(0.03)
     return result
+
+
+def descendants(pid):
+    children = []
+    # A process may end as it is read.
+    with contextlib.suppress(OSError):
+        for file in Path(f"/proc/{pid}/task").glob("*/children"):
+            children += map(int, file.read_text().split())
+    return children + [each for child in children for each in descendants(child)]
+
+
+def is_running(pid):
+    with contextlib.suppress(OSError):
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    return False
 
 
 class Process:

@@ -1,0 +1,118 @@
+"""The export of a million trials, then the admin at 10,000 participants.
+
+Run it through benchmarks.sites. Twenty simulated participants take the study, and are copied.
+"""
+
+import argparse
+import contextlib
+import math
+import subprocess
+import time
+from pathlib import Path
+from statistics import median
+
+from django.conf import settings
+from django.contrib.auth.models import Permission, User
+from django.db import connection, transaction
+from django.db.models import Model
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+
+from experiments import models
+from tests.support.processes import MANAGE, Server, descendants
+
+from .crowd import Participant
+from .load import open_study
+
+ORIGINALS, STEP = 20, 10**6
+# Each table, and its columns that number a row or point to one that is copied.
+NUMBERED: dict[type[Model], list[str]] = {
+    models.Participation: ["id", "number"],
+    models.StoredPlan: ["participation_id"],
+    models.Trial: ["id", "participation_id"],
+    models.Event: ["id", "participation_id"],
+    models.Flag: ["id", "participation_id"],
+    models.Claim: ["id", "participation_id"],
+    models.Payment: ["id", "claim_id"],
+}
+UNIQUE_TEXTS = ("token", "browser_hash", "key")
+TABS = "change monitor quality launch payments recruitments data follow-up versions audit"
+
+
+@transaction.atomic
+def multiply(total: int) -> None:
+    with connection.cursor() as cursor:
+        for copy in range(models.Participation.objects.count() // ORIGINALS, total // ORIGINALS):
+            for model, numbered in NUMBERED.items():
+                changed = {name: f"{name} + {copy * STEP}" for name in numbered}
+                changed |= {
+                    name: f"'{copy}-' || substr(\"{name}\", 1, 30)" for name in UNIQUE_TEXTS
+                }
+                names = [str(field.column) for field in model._meta.concrete_fields]
+                table, columns = model._meta.db_table, ", ".join(f'"{name}"' for name in names)
+                values = ", ".join(changed.get(name, f'"{name}"') for name in names)
+                originals = f"FROM {table} WHERE {numbered[0]} < {STEP}"
+                cursor.execute(f"INSERT INTO {table} ({columns}) SELECT {values} {originals}")
+        cursor.execute("ANALYZE")
+
+
+def memory_mb(pid: int) -> float:
+    """Of it and its children, with the pages that they share counted once."""
+    total_kb = 0
+    for each in [pid, *descendants(pid)]:
+        with contextlib.suppress(OSError, IndexError):
+            total_kb += int(
+                Path(f"/proc/{each}/smaps_rollup").read_text().split("Pss:")[1].split()[0]
+            )
+    return total_kb / 1024
+
+
+def time_export(study: models.Study) -> None:
+    started_s, peak_mb, output = time.perf_counter(), 0.0, settings.HOME / "export"
+    with subprocess.Popen([*MANAGE, "export_results", study.slug, "--output", output]) as child:
+        while child.poll() is None:
+            peak_mb = max(peak_mb, memory_mb(child.pid))
+            time.sleep(0.25)
+    elapsed_s, events = time.perf_counter() - started_s, models.Event.objects.count()
+    print(f"With {events} events: {elapsed_s:.1f} s, {peak_mb:.0f} MB", flush=True)
+
+
+def time_admin(study: models.Study) -> None:
+    owner, _ = User.objects.get_or_create(username="owner", is_staff=True)
+    owner.user_permissions.set(Permission.objects.all())
+    models.Study.objects.update(owner=owner)
+    client, person = Client(headers={"Host": "localhost"}), study.participations.earliest("pk")
+    client.force_login(owner, "django.contrib.auth.backends.ModelBackend")
+    pages = ["study/", *(f"study/{study.pk}/{tab}/" for tab in TABS.split())]
+    pages += [f"study/{study.pk}/participants/{person.pk}/", f"participation/{person.pk}/change/"]
+    pages += [f"{name}/?study={study.slug}" for name in ("participation", "trial", "event")]
+    print(f"The admin, at {study.participations.count()} participants:")
+    for url in ["/admin/", *(f"/admin/experiments/{page}" for page in pages)]:
+        times_ms = []
+        for _ in range(3):
+            with CaptureQueriesContext(connection) as queries:
+                started_s = time.perf_counter()
+                assert client.get(url).status_code == 200, url
+                times_ms.append(1000 * (time.perf_counter() - started_s))
+        slowest_ms = 1000 * max(float(each["time"]) for each in queries)
+        print(
+            f"  {url:56}{median(times_ms):6.0f} ms, {len(queries):3} queries, "
+            f"the slowest {slowest_ms:.0f} ms"
+        )
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=10**6)
+    parser.add_argument("--participants", type=int, default=10_000)
+    given, study = parser.parse_args(arguments), open_study(10**5, is_full_length=True)
+    with Server() as server:
+        people = [Participant(server.url, study.slug, n / 10, math.inf) for n in range(ORIGINALS)]
+        for person in people:
+            person.start()
+        for person in people:
+            person.join()
+    multiply(ORIGINALS * math.ceil(given.trials / models.Trial.objects.count()))
+    time_export(study)
+    multiply(given.participants)
+    time_admin(study)

@@ -1,0 +1,159 @@
+"""A whole site as one zip: its database, its files and its secret key."""
+
+import contextlib
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import pydantic
+from django.conf import settings
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.core.management import CommandError, call_command
+from django.db import connection, transaction
+from django.utils import timezone
+
+from experiments import audit
+from experiments.models import Payment
+from experiments.payments import ledger
+
+MANIFEST, DATABASE, FILES = "backup.json", "database", "files/"
+# A site that has rows in none of these holds nobody's work.
+TABLES_OF_WORK = ("auth_user", "stimuli_stimulusset", "jobs_job")
+
+
+class Manifest(pydantic.BaseModel):
+    format: Literal[1] = 1
+    made_at: pydantic.AwareDatetime
+    database: str
+    secret_key: str
+
+
+def write(output: Path) -> None:
+    """Nothing is locked. Files follow the snapshot, since a file is stored before its row."""
+    if not _holds_work():
+        raise CommandError(f"There is nothing to back up in {settings.HOME}.")
+    manifest = Manifest(
+        made_at=timezone.now(), database=connection.vendor, secret_key=settings.SECRET_KEY
+    )
+    with tempfile.TemporaryDirectory(dir=output.parent, prefix=".unfinished-") as scratch:
+        snapshot, draft = Path(scratch, DATABASE), Path(scratch, "backup.zip")
+        _take_snapshot(snapshot)
+        draft.touch(mode=0o600)
+        with zipfile.ZipFile(draft, "w") as archive:
+            archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
+            archive.write(snapshot, DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
+            for name in _stored_files():
+                with (
+                    # A finished upload, or a report after an erasure, may go meanwhile.
+                    contextlib.suppress(FileNotFoundError),
+                    default_storage.open(name) as file,
+                    archive.open(FILES + name, "w", force_zip64=True) as member,
+                ):
+                    shutil.copyfileobj(file, member)
+        with draft.open("rb") as written:
+            os.fsync(written.fileno())
+        draft.replace(output)
+
+
+def restore(path: Path) -> Manifest:
+    """Into an empty site. The database goes in last, so a failed try can be repeated."""
+    if _holds_work():
+        raise CommandError("This site is in use. Restore into a new home, or a new database.")
+    with _checked(path) as (archive, manifest):
+        for name in archive.namelist():
+            if name.startswith(FILES) and not name.endswith("/"):
+                default_storage.delete(name.removeprefix(FILES))
+                with archive.open(name) as member:
+                    default_storage.save(name.removeprefix(FILES), File(member))
+        (settings.HOME / "secret-key").touch(mode=0o600)
+        (settings.HOME / "secret-key").write_text(manifest.secret_key)
+        with tempfile.TemporaryDirectory(dir=settings.HOME) as scratch:
+            _load_snapshot(Path(archive.extract(DATABASE, scratch)))
+    call_command("migrate", verbosity=0)
+    _hold_payments(manifest)
+    return manifest
+
+
+@contextlib.contextmanager
+def _checked(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
+    try:
+        archive = zipfile.ZipFile(path)
+        manifest = Manifest.model_validate_json(archive.read(MANIFEST))
+        archive.getinfo(DATABASE)
+        if damaged := archive.testzip():
+            raise zipfile.BadZipFile(damaged)
+    except (zipfile.BadZipFile, zlib.error, KeyError, pydantic.ValidationError) as error:
+        cause = "is damaged, or is not a backup that this version of psychlab can read"
+        raise CommandError(f"{path} {cause}. Nothing was changed.") from error
+    with archive:
+        if manifest.database != connection.vendor:
+            raise CommandError(f"{path} is from {manifest.database}, not {connection.vendor}.")
+        yield archive, manifest
+
+
+@transaction.atomic
+def _hold_payments(manifest: Manifest) -> None:
+    note = (
+        f"Restored from a backup of {manifest.made_at:%Y-%m-%d %H:%M} UTC. It may have been sent."
+    )
+    for payment in Payment.objects.filter(state=Payment.State.CONFIRMED):
+        ledger.move(payment, Payment.State.HELD, note, audit.COMMAND_LINE)
+
+
+def _holds_work() -> bool:
+    with connection.cursor() as cursor:
+        for table in set(TABLES_OF_WORK).intersection(connection.introspection.table_names()):
+            cursor.execute(f"SELECT 1 FROM {table} LIMIT 1")
+            if cursor.fetchone():
+                return True
+    return False
+
+
+def _stored_files(folder: str = "") -> Iterator[str]:
+    with contextlib.suppress(FileNotFoundError):
+        folders, names = default_storage.listdir(folder)
+        yield from (folder + name for name in names)
+        for name in folders:
+            yield from _stored_files(f"{folder}{name}/")
+
+
+def _take_snapshot(path: Path) -> None:
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM INTO %s", [str(path)])
+    else:
+        _run_postgresql_client("pg_dump", "--format=custom", "--compress=0", f"--file={path}")
+
+
+def _load_snapshot(path: Path) -> None:
+    if connection.vendor == "sqlite":
+        with contextlib.closing(sqlite3.connect(path)) as snapshot:
+            snapshot.backup(connection.connection)
+    else:
+        # They are empty, and may be of a later version than the snapshot's.
+        ours = [*connection.introspection.django_table_names(), "django_migrations"]
+        with connection.cursor() as cursor:
+            cursor.execute(f"DROP TABLE IF EXISTS {', '.join(ours)} CASCADE")
+        options = ["--no-owner", "--no-privileges", "--single-transaction"]
+        _run_postgresql_client("pg_restore", *options, str(path))
+    connection.close()
+
+
+def _run_postgresql_client(program: str, *arguments: str) -> None:
+    if not shutil.which(program):
+        raise CommandError(f"This needs {program}, from PostgreSQL's client programs.")
+    (_, *login, name), env = connection.client.settings_to_cmd_args_env(
+        connection.settings_dict, []
+    )
+    command = [program, *login, "--no-password", f"--dbname={name}", *arguments]
+    done = subprocess.run(command, env=os.environ | (env or {}), capture_output=True, text=True)
+    if done.returncode:
+        raise CommandError(done.stderr.strip())
