@@ -5,6 +5,7 @@ They are threads on the standard library's client, since they share the server's
 
 import http.client
 import json
+import math
 import random
 import secrets
 import threading
@@ -22,6 +23,8 @@ CHECKS = comprehension.parse(Texts().comprehension_questions)
 RIGHT_ANSWERS = {option for check in CHECKS for option in check.right_options}
 READING_S, BEFORE_START_S, MEDIAN_RT_S, EXPOSURE_REPORT_S = 3, 0.7, 1.1, 2
 TIMEOUT_S, RETRY_S = 15, 0.3
+# As frontend/src/session.ts has it.
+LINGER_S = {"trial": 1.5, "exposure": 5}
 
 
 class Participant(threading.Thread):
@@ -34,6 +37,8 @@ class Participant(threading.Thread):
         # Once it is cleared they stop before the last page, and wait.
         self.may_finish = threading.Event()
         self.may_finish.set()
+        self.outbox: list[dict[str, Any]] = []
+        self.send_in_s = math.inf
         self.acknowledged: dict[int, str] = {}
         self.waits_s: dict[str, list[float]] = defaultdict(list)
         self.errors: Counter[str] = Counter()
@@ -43,10 +48,9 @@ class Participant(threading.Thread):
         run = self.enter()
         for record in self.records(run):
             record |= {"id": secrets.token_hex(16), "at": datetime.now(UTC).isoformat()}
-            body = {"window": self.window, "records": [record]}
-            self.ask("trial" if record["kind"] == "trial" else "event", "records", body)
-            if record["kind"] == "trial":
-                self.acknowledged[record["trial_index"]] = record["id"]
+            self.outbox.append(record)
+            self.send_in_s = min(self.send_in_s, LINGER_S.get(record["kind"], 0))
+            self.pause(0)
         self.may_finish.wait()
         self.status = self.ask("finish", "finish", {})["status"]
         self.connection.close()
@@ -74,6 +78,7 @@ class Participant(threading.Thread):
         self.load(plan["practice"])
         for trial in plan["practice"]["trials"]:
             yield from self.trial(plan, trial)
+            self.send()
             self.ask("progress", "progress")
             self.pause(BEFORE_START_S)
         for task in plan["tasks"]:
@@ -118,7 +123,19 @@ class Participant(threading.Thread):
         }
 
     def pause(self, duration_s: float) -> None:
+        if self.send_in_s <= duration_s:
+            time.sleep(self.send_in_s / self.speed)
+            duration_s -= self.send_in_s
+            self.send()
+        self.send_in_s -= duration_s
         time.sleep(duration_s / self.speed)
+
+    def send(self) -> None:
+        trials = {r["trial_index"]: r["id"] for r in self.outbox if r["kind"] == "trial"}
+        body = {"window": self.window, "records": self.outbox}
+        self.ask("trial" if trials else "event", "records", body)
+        self.acknowledged |= trials
+        self.outbox, self.send_in_s = [], math.inf
 
     def load(self, part: Any) -> None:
         self.fetch("images", f"/api/participation/bundles/{part['bundle']}/")

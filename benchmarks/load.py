@@ -4,6 +4,7 @@ import argparse
 import math
 import random
 import secrets
+import signal
 import time
 from collections import Counter
 
@@ -43,6 +44,7 @@ def measure(url: str, study: Study, count: int, arrival_s: float, speed: float) 
 
     stored = Trial.objects.filter(participation__study=study).values_list("record_id", flat=True)
     acknowledged = [each for person in people for each in person.acknowledged.values()]
+    request_count = sum(len(waits) for person in people for waits in person.waits_s.values())
     taken = Counter(study.participations.values_list("condition", flat=True))
     sizes = [taken[name] for name in study.current_design().conditions]
     print(
@@ -50,6 +52,7 @@ def measure(url: str, study: Study, count: int, arrival_s: float, speed: float) 
         f"{elapsed_s:.0f} s; {min(sizes)}-{max(sizes)} in each condition; {len(acknowledged)} "
         f"trials acknowledged, {len(stored)} stored, {len({*acknowledged} - {*stored})} lost; "
         f"errors: {dict(sum((each.errors for each in people), Counter[str]()))}; "
+        f"{request_count / elapsed_s:.0f} requests a second; "
         f"the participants themselves used {client_s / elapsed_s:.2f} cores"
     )
     p99_ms = {}
@@ -73,3 +76,4 @@ def main(arguments: list[str]) -> None:
             studies = (open_study(count, given.full_length) for _ in range(given.runs))
             p99_ms = [measure(server.url, s, count, given.arrival_s, given.speed) for s in studies]
             print(f"{count} at once: a trial is saved in {np.median(p99_ms):.0f} ms at p99.")
+        server.kill(signal.SIGTERM)

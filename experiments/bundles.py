@@ -1,6 +1,9 @@
 """Images travel in bundles: each image's length as four big-endian bytes, then the image."""
 
 import logging
+import threading
+
+from cachetools import LRUCache, cached
 
 from stimuli.files import DamagedFile, images
 from stimuli.models import Stimulus
@@ -8,14 +11,21 @@ from stimuli.models import Stimulus
 from .paradigms.plans import Bundle
 from .refusals import Refusal
 
+MAX_BYTES_KEPT = 128 * 1024**2
+
 logger = logging.getLogger(__name__)
+
+
+@cached(LRUCache(MAX_BYTES_KEPT, len), lock=threading.Lock())
+def read_image(sha256: str) -> bytes:
+    return images.read(sha256)
 
 
 def pack(bundle: Bundle) -> bytes:
     hashes = dict(Stimulus.objects.filter(pk__in=bundle.image_ids).values_list("pk", "sha256"))
     try:
         wanted = [*(hashes[image_id] for image_id in bundle.image_ids), *bundle.explanations]
-        contents = list(map(images.read, wanted))
+        contents = list(map(read_image, wanted))
     except DamagedFile as error:
         logger.error("A participant is waiting for an image: %s", error)
         raise Refusal("image_unavailable", "An image cannot be read just now.", 503) from error

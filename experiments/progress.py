@@ -92,14 +92,14 @@ def of(participation: Participation) -> Progress:
 def open_window(participation: Participation, window: str) -> None:
     """The newest window is the one that may go on; any other is told so."""
     participation.lock()
-    apply_break_limit(participation)
+    apply_break_limit(participation, participation.study.longest_break_minutes)
     participation.window = window
     participation.save(update_fields=["window"])
 
 
-def apply_break_limit(participation: Participation) -> None:
+def apply_break_limit(participation: Participation, longest_break_minutes: int) -> None:
     """The caller holds the lock."""
-    is_late = timezone.now() > participation.active_at + _longest_break(participation)
+    is_late = timezone.now() - participation.active_at > timedelta(minutes=longest_break_minutes)
     if is_late and participation.status == Status.IN_PROGRESS:
         participation.status = Status.TIMED_OUT
         participation.save(update_fields=["status"])
@@ -111,7 +111,7 @@ def finish(participation: Participation, *, accept_incomplete: bool) -> Outcome:
     # Money changes under the study's lock, which is always taken before a participant's.
     participation.study.lock()
     participation.lock()
-    apply_break_limit(participation)
+    apply_break_limit(participation, participation.study.longest_break_minutes)
     if participation.status in (Status.WITHDRAWN, Status.ERASED):
         return outcome_of(participation)
     plan = participation.plan
@@ -129,7 +129,8 @@ def finish(participation: Participation, *, accept_incomplete: bool) -> Outcome:
         status = Status.FINISHED
     elif status == Status.TIMED_OUT:
         # The break may have come after the work, which then only waited to be sent.
-        deadline = participation.active_at + _longest_break(participation)
+        longest_break = timedelta(minutes=participation.study.longest_break_minutes)
+        deadline = participation.active_at + longest_break
         status = Status.FINISHED if all(at <= deadline for at in answered_at.values()) else status
     if status != participation.status:
         participation.status, participation.finished_at = status, timezone.now()
@@ -158,7 +159,3 @@ def outcome_of(participation: Participation) -> Outcome:
     if follow_up and follow_up.state != Study.State.CLOSED and is_invited and is_ours_to_invite:
         outcome.invitation = invitations.of(participation, follow_up)
     return outcome
-
-
-def _longest_break(participation: Participation) -> timedelta:
-    return timedelta(minutes=participation.study.longest_break_minutes)

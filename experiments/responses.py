@@ -9,11 +9,13 @@ from django.db.models import Count
 from django.utils import timezone
 
 from . import progress
+from .holders import Holder
 from .models import Event, Participation, Trial
-from .paradigms import phases, survey, timing
+from .paradigms import survey, timing
 from .paradigms.plans import Plan, PlannedTrial, Question
 from .records import Calibration, EventRecord, Presentation, Record, TrialRecord
 from .refusals import Refusal
+from .statements import Statements
 
 # A default study sends about 250.
 MAX_EVENTS = 50_000
@@ -21,61 +23,56 @@ QUESTION_KINDS = {"calibration", "survey", "comprehension", "flash_report", "rat
 # These happen to a forgotten tab too, so they do not keep a place.
 IDLE_KINDS = {"page_opened", "tab_hidden", "tab_shown", "error", "teaching_time", "review_time"}
 TEACHING_STEPS = ("shown", "reviewing", "hidden")
-SUMMARIES = ("phase", "phase_number", "timed_trials", "mistimed_trials")
 
 
-def store(participation: Participation, records: Sequence[Record]) -> None:
+def store(holder: Holder, records: Sequence[Record]) -> Participation:
     """Valid records are stored whatever the participant's status, unless theirs were erased."""
-    plan = participation.plan
+    sql, now = Statements(holder.participation_id), timezone.now()
+    if not records:
+        return sql.read_participation(locks=False)
     with transaction.atomic():
-        participation.lock()
-        if participation.erased_at:
-            return
-        now = timezone.now()
-        trials, events = _new_rows(participation, plan, records, now)
-        if events and participation.events.count() + len(events) > MAX_EVENTS:
+        person = sql.read_participation(locks=True)
+        if person.erased_at:
+            return person
+        trials, events = _new_rows(sql, holder.plan, records, now)
+        if events and sql.event_count() + len(events) > MAX_EVENTS:
             raise Refusal("too_many_events", f"A participant may send {MAX_EVENTS} events.", 413)
-        Trial.objects.bulk_create(trials)
-        Event.objects.bulk_create(events)
+        sql.insert(trials)
+        sql.insert(events)
 
-        progress.apply_break_limit(participation)
-        has_worked = trials or any(event.kind not in IDLE_KINDS for event in events)
-        if has_worked and participation.status == Participation.Status.IN_PROGRESS:
-            reservation = timedelta(minutes=participation.study.reservation_minutes)
-            participation.active_at, participation.reserved_until = now, now + reservation
-            if any(event.kind == "comprehension" for event in events) and _has_failed(
-                participation
-            ):
-                participation.status = Participation.Status.SCREENED_OUT
-        if has_worked:
-            _summarise(participation, plan, trials, events)
-            participation.save(update_fields=["active_at", "reserved_until", "status", *SUMMARIES])
+        progress.apply_break_limit(person, person.longest_break_minutes)
+        if trials or any(event.kind not in IDLE_KINDS for event in events):
+            if person.status == Participation.Status.IN_PROGRESS:
+                person.active_at = now
+                person.reserved_until = now + timedelta(minutes=person.reservation_minutes)
+                has_erred = any(e.kind == "comprehension" and not e.correct for e in events)
+                if has_erred and _has_failed(person):
+                    person.status = Participation.Status.SCREENED_OUT
+            _summarise(person, holder, trials, events)
+            sql.update(person)
+    return person
 
 
-def _summarise(person: Participation, plan: Plan, trials: list[Trial], events: list[Event]) -> None:
+def _summarise(
+    person: Participation, holder: Holder, trials: list[Trial], events: list[Event]
+) -> None:
     person.timed_trials += sum(trial.requested_ms is not None for trial in trials)
     person.mistimed_trials += sum(trial.mistimed for trial in trials)
-    indices = {*(trial.index for trial in trials), *(event.trial_index for event in events)}
-    steps = {event.step for event in events}
-    for number, phase in enumerate(phases.of(plan)):
-        is_touched = indices.intersection(phase.trials) or steps.intersection(phase.steps)
-        if is_touched and number > person.phase_number:
-            person.phase, person.phase_number = phase.name, number
+    touched = [*(t.index for t in trials), *(k for e in events for k in (e.trial_index, e.step))]
+    number, name = max(holder.phase_of.get(key, (0, "")) for key in touched)
+    if number > person.phase_number:
+        person.phase, person.phase_number = name, number
 
 
 def _new_rows(
-    participation: Participation, plan: Plan, records: Sequence[Record], now: datetime
+    sql: Statements, plan: Plan, records: Sequence[Record], now: datetime
 ) -> tuple[list[Trial], list[Event]]:
-    ids = [record.id for record in records]
-    indices = [record.trial_index for record in records if record.kind == "trial"]
-    answered = dict(
-        participation.trials.filter(index__in=indices).values_list("index", "record_id")
-    )
-    known = set(participation.events.filter(record_id__in=ids).values_list("record_id", flat=True))
-    trials, events = [], []
+    answered = sql.answers([record.trial_index for record in records if record.kind == "trial"])
+    trials: list[Trial] = []
+    events: dict[str, Event] = {}
     for record in records:
         if isinstance(record, TrialRecord):
-            trial = _trial(plan, record, participation=participation, received_at=now)
+            trial = _trial(plan, record, participation_id=sql.id, received_at=now)
             if record.trial_index not in answered:
                 trials.append(trial)
             if answered.setdefault(record.trial_index, record.id) == record.id:
@@ -84,12 +81,11 @@ def _new_rows(
             event = Event(kind="second_answer", trial_index=trial.index, response=record.response)
         else:
             event = _event(plan, record)
-        if record.id not in known:
-            known.add(record.id)
-            event.participation, event.record_id = participation, record.id
-            event.occurred_at, event.received_at = record.at, now
-            events.append(event)
-    return trials, events
+        event.participation_id, event.record_id = sql.id, record.id
+        event.occurred_at, event.received_at = record.at, now
+        events.setdefault(record.id, event)
+    known = sql.known_events(list(events))
+    return trials, [event for record_id, event in events.items() if record_id not in known]
 
 
 def _trial(plan: Plan, record: TrialRecord, **row: object) -> Trial:

@@ -1,11 +1,13 @@
 """The web server and, without Redis, the local job workers, started and stopped together."""
 
+import gc
 import os
 import socket
 import subprocess
 import sys
 from argparse import ArgumentParser
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -15,7 +17,8 @@ from gunicorn.app.base import BaseApplication
 
 from .wsgi import application
 
-THREADS_PER_WORKER = 8
+# Enough that arrivals, who queue for their study's lock, leave some for saving trials.
+THREADS_PER_WORKER = 16
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,6 +40,9 @@ def require_free_port(host: str, port: int) -> None:
 def serve(host: str, port: int, on_ready: Callable[[], None]) -> None:
     # Forked workers must not share the parent's database connection.
     connections.close_all()
+    # Loaded before the fork, and then spared the garbage collector, whose pauses everyone waits for.
+    import_module(settings.ROOT_URLCONF)
+    gc.freeze()
     hooks: dict[str, Any] = {"when_ready": lambda _: on_ready()}
     if not settings.REDIS_URL:
         command = [sys.executable, "-m", "psychlab", "run_workers", f"--parent={os.getpid()}"]
@@ -47,6 +53,8 @@ def serve(host: str, port: int, on_ready: Callable[[], None]) -> None:
         bind=f"{host}:{port}",
         workers=min(os.cpu_count() or 1, 4),
         threads=THREADS_PER_WORKER,
+        # Longer than a proxy keeps an idle connection, or it could close as it is reused.
+        keepalive=75,
         graceful_timeout=5,
         loglevel="warning",
         control_socket_disable=True,

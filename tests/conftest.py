@@ -11,6 +11,7 @@ from django.db import connection
 from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 
+from experiments import bundles, holders
 from stimuli.models import StimulusSet
 from tests.support.fakes.mturk import MTurk
 from tests.support.fakes.prolific import Prolific
@@ -47,6 +48,8 @@ def django_db_modify_db_settings():
 @pytest.fixture(autouse=True)
 def _forget_earlier_tests():
     cache.clear()
+    bundles.read_image.cache_clear()
+    holders.of.cache_clear()
 
 
 @pytest.fixture(scope="session")

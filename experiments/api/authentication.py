@@ -7,17 +7,15 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
-from experiments.models import Participation
-from experiments.refusals import Refusal
+from experiments import holders
 
 
 class TokenAuthentication(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[None, Participation]:
-        match = re.fullmatch(r"(?i:bearer) ([\w-]+)", request.headers.get("Authorization", ""))
-        participations = Participation.objects.select_related("study", "stored_plan")
-        if match and (participation := participations.filter(token=match[1]).first()):
-            return None, participation
-        raise Refusal("wrong_token", "The request needs a participant's bearer token.", 401)
+    def authenticate(self, request: Request) -> tuple[None, holders.Holder]:
+        match = re.fullmatch(r"(?i:bearer) ([\w-]+)", request.META.get("HTTP_AUTHORIZATION", ""))
+        if match is None:
+            raise holders.wrong_token()
+        return None, holders.of(match[1])
 
 
 class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]

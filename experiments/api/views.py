@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import pydantic
@@ -9,8 +10,19 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from experiments import arrivals, bundles, departures, enrolment, erasure, pool, progress, responses
+from experiments import (
+    arrivals,
+    bundles,
+    departures,
+    enrolment,
+    erasure,
+    holders,
+    pool,
+    progress,
+    responses,
+)
 from experiments.models import Participation
+from experiments.paradigms.plans import Plan
 from experiments.records import Payload
 from experiments.refusals import Refusal
 
@@ -88,8 +100,16 @@ class ParticipantView(APIView):
     throttle_classes = [throttling.ByParticipant]
 
     @property
+    def holder(self) -> holders.Holder:
+        return cast(holders.Holder, self.request.auth)
+
+    @cached_property
     def participation(self) -> Participation:
-        return cast(Participation, self.request.auth)
+        people = Participation.objects.select_related("study")
+        if (person := people.filter(pk=self.holder.participation_id).first()) is None:
+            raise holders.wrong_token()
+        person.plan = self.holder.plan
+        return person
 
 
 class Windows(ParticipantView):
@@ -109,7 +129,7 @@ class Windows(ParticipantView):
                     for step, question in plan.questions.items()
                 ],
                 trial_count=len(plan.trials),
-                plan=plan.page,
+                plan=Plan.model_validate_json(participation.stored_plan.json).page,
                 progress=progress.of(participation),
             )
         )
@@ -120,9 +140,8 @@ class Records(ParticipantView):
 
     @documented(payloads.RecordsRequest, payloads.Receipt)
     def post(self, request: Request) -> Response:
-        body, participation = read(request, payloads.RecordsRequest), self.participation
-        if body.records:
-            responses.store(participation, body.records)
+        body = read(request, payloads.RecordsRequest)
+        participation = responses.store(self.holder, body.records)
         return reply(
             payloads.Receipt(
                 status=Participation.Status(participation.status),
@@ -176,7 +195,7 @@ class Bundles(ParticipantView):
         }
     )
     def get(self, request: Request, name: str) -> HttpResponse:
-        bundle = self.participation.plan.bundles.get(name)
+        bundle = self.holder.plan.bundles.get(name)
         if bundle is None:
             raise Refusal("unknown_bundle", "The plan has no such bundle.", 404)
         caching = f"{'public' if bundle.is_shared else 'private'}, max-age=86400, immutable"

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from markdown_it import MarkdownIt
 
@@ -11,6 +12,7 @@ from .texts import MARKDOWN, CommonTexts
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 # Images stay off because a page must load nothing from another host.
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+_as_html = lru_cache(maxsize=512)(_markdown.render)
 
 
 def render(texts: CommonTexts, facts: Mapping[str, object]) -> dict[str, str]:
@@ -18,7 +20,7 @@ def render(texts: CommonTexts, facts: Mapping[str, object]) -> dict[str, str]:
     rendered = {}
     for name, info in type(texts).model_fields.items():
         text = fill(getattr(texts, name), facts)
-        rendered[name] = _markdown.render(text) if MARKDOWN in info.metadata else html.escape(text)
+        rendered[name] = _as_html(text) if MARKDOWN in info.metadata else html.escape(text)
     # This one holds the right answers.
     del rendered["comprehension_questions"]
     return rendered

@@ -1,6 +1,8 @@
 const TIMEOUT_MS = 15_000;
 const FIRST_RETRY_MS = 300;
 const LONGEST_RETRY_MS = 5000;
+/** Such a request outlives a closing tab. Browsers allow them 64 KiB in all. */
+const LONGEST_KEEPALIVE = 4000;
 
 /** The server understood and said no. Asking again would not help. */
 export class Refusal extends Error {
@@ -15,13 +17,15 @@ export class Refusal extends Error {
 
 /** A POST when there is a body, and otherwise a GET. */
 export async function call<Reply>(path: string, token?: string, body?: object): Promise<Reply> {
+  const content = body && JSON.stringify(body);
   const response = await fetch(`/api/${path}/`, {
     method: body ? "POST" : "GET",
     headers: {
       "Content-Type": "application/json",
       ...(token && { Authorization: `Bearer ${token}` }),
     },
-    body: JSON.stringify(body),
+    body: content,
+    keepalive: content !== undefined && content.length < LONGEST_KEEPALIVE,
     credentials: "omit",
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });

@@ -15,6 +15,7 @@ const RECORD_FAULTS = ["malformed", "invalid_record", "too_large", "too_many_eve
 export class Outbox {
   private readonly entries = new Map<string, Entry>();
   private sending?: Promise<void>;
+  private lingering?: ReturnType<typeof setTimeout>;
 
   constructor(
     private readonly send: (records: StampedRecord[]) => Promise<void>,
@@ -28,16 +29,19 @@ export class Outbox {
     }
   }
 
-  /** Resolves to whether the record would now survive a reload. */
-  async add(record: NewRecord): Promise<boolean> {
+  /** Resolves to whether the record would now survive a reload. It may wait for others to join it. */
+  async add(record: NewRecord, lingerMs = 0): Promise<boolean> {
     const entry = this.queue(record);
     const isDurable = this.keep([entry]);
-    void this.drain();
+    if (lingerMs) this.lingering ??= setTimeout(() => void this.drain(), lingerMs);
+    else void this.drain();
     return isDurable;
   }
 
   /** Resolves when nothing is left to send. */
   async drain(): Promise<void> {
+    clearTimeout(this.lingering);
+    this.lingering = undefined;
     while (this.unsent().length > 0) {
       this.sending ??= this.deliver(this.unsent().slice(0, BATCH_SIZE)).finally(() => {
         this.sending = undefined;

@@ -11,6 +11,8 @@ import { text, useTexts } from "./texts";
 /** How soon a window that is doing nothing learns that another has taken over. */
 const IDLE_CHECK_MS = 8000;
 const MAX_ERRORS_REPORTED = 20;
+/** An answer then travels with the start of the next trial, which halves the server's work. */
+const LINGER_MS: Partial<Record<NewRecord["kind"], number>> = { trial: 1500, exposure: 5000 };
 
 type Interruption = "other_window" | "ended";
 
@@ -60,12 +62,12 @@ export class Session {
   /** Resolves once the record cannot be lost. In a stopped window it never does. */
   async record(record: NewRecord): Promise<void> {
     if (!this.isRunning) return new Promise(() => undefined);
-    if (!(await this.outbox.add(record))) await this.whileSaving(this.outbox.drain());
+    if (!(await this.queue(record))) await this.whileSaving(this.outbox.drain());
   }
 
   /** Record without holding the participant up. */
   note(record: NewRecord): void {
-    if (this.isRunning) void this.outbox.add(record);
+    if (this.isRunning) void this.queue(record);
   }
 
   reportError(error: unknown): void {
@@ -97,12 +99,17 @@ export class Session {
     find(document, "#task", HTMLElement).hidden = true;
   }
 
+  private queue(record: NewRecord): Promise<boolean> {
+    return this.outbox.add(record, document.hidden ? 0 : LINGER_MS[record.kind]);
+  }
+
   private start(): void {
     this.isRunning = true;
     this.note({ kind: "page_opened" });
     document.addEventListener("visibilitychange", () => {
       this.note({ kind: document.hidden ? "tab_hidden" : "tab_shown" });
     });
+    addEventListener("pagehide", () => void this.outbox.drain());
     addEventListener("focus", () => this.checkIn());
     addEventListener("error", (event) => this.reportError(event.error ?? event.message));
   }

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from experiments.models import Participation, Trial
 from tests.support.person import FINISHED, TROUBLE
+from tests.support.processes import wait_until
 
 RECORDS = "**/api/participation/records/"
 
@@ -125,3 +126,8 @@ def test_field_failure_3_if_the_page_lacks_them_too_the_run_is_incomplete(person
     person.go_until("notice: Some answers did not reach us")
     participation = Participation.objects.get()
     assert (participation.status, person.code()) == ("incomplete", participation.claim_code)
+
+
+def test_an_answer_just_before_the_tab_closes_reaches_the_server(person):
+    person.go_until("start", answers=3).page.close()
+    wait_until(lambda: Trial.objects.count() == 3)

@@ -114,7 +114,7 @@ def test_a_card_and_the_blind_spot_size_the_image_in_degrees(study, visit, tmp_p
         page.keyboard.press("Space")
     person.go_until("start", answers=1)
     page.reload()
-    person.wait_for("start", "page: Round")
+    person.wait_until(lambda: person.screen() not in ("waiting", CARD))
     height_px = person.go_until("start").page.locator("canvas").bounding_box()["height"]
     person.go_until(FINISHED)
 
@@ -129,7 +129,11 @@ def test_a_card_and_the_blind_spot_size_the_image_in_degrees(study, visit, tmp_p
 class Toucher(Person):
     def choose(self):
         self.pressed.append(self.choices()[0])
-        self.press(self.page.locator(".lesson .controls button").first)
+        button = self.page.locator(".lesson .controls button").first
+        tapped = button.element_handle()
+        self.press(button)
+        # A tap becomes a click a moment later.
+        self.page.wait_for_function("button => !button.isConnected", arg=tapped)
 
     def act(self, screen):
         if screen == POOL:

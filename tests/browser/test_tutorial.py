@@ -33,6 +33,7 @@ def photograph(admin, request):
     def take(name, height_px=640):
         if request.config.getoption("--screenshots"):
             admin.set_viewport_size({"width": 1100, "height": height_px})
+            admin.evaluate("scrollTo(0, 0)")
             admin.screenshot(path=ROOT / f"docs/images/tutorial-{name}.png")
 
     return take

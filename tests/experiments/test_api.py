@@ -71,11 +71,12 @@ def test_field_failure_1_records_sent_any_number_of_times_are_stored_once(visito
 
 
 def test_field_failure_2_a_failed_write_is_not_acknowledged(visitor):
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "CREATE TRIGGER full BEFORE INSERT ON experiments_event "
-            "BEGIN SELECT RAISE(FAIL, 'disk full'); END"
-        )
+    connection.cursor().execute(
+        "CREATE TRIGGER full BEFORE INSERT ON experiments_event "
+        "BEGIN SELECT RAISE(FAIL, 'disk full'); END"
+        if connection.vendor == "sqlite"
+        else "ALTER TABLE experiments_event ADD CHECK (false)"
+    )
     assert visitor.send(visitor.script()).status_code == 503
     assert everything_stored() == [[], []]
     assert visitor.finish()["code"] is None

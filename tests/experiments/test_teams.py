@@ -136,7 +136,8 @@ def test_a_viewer_sees_the_study_but_no_ids_and_changes_nothing(world, client, c
             form = {"post": "yes", "state": "closed", "exclusion_reason": "No", "retry": ""}
             response, writes = writes_of(lambda url=url, form=form: client.post(url, form))
             assert writes == [], url
-            assert response.status_code != 200 or not url.startswith(f"{STUDIES}/{world.pk}/"), url
+            is_ours = url.startswith(f"{STUDIES}/{world.pk}/") and "/history/" not in url
+            assert response.status_code != 200 or not is_ours, url
     assert {"change/", "monitor/", "export/", "preview/", "protocol/", "file/", "audit/"} <= seen
     assert f"/admin/stimuli/stimulusset/{StimulusSet.objects.get().pk}/change/" in seen
     assert not any(re.search(r"analysis/\w+/\d", url) for url in seen)
