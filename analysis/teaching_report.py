@@ -106,7 +106,7 @@ def read(
     """Usable finishers, and by condition what became of everyone."""
     people: list[Person] = []
     tallies: dict[Arm, Counter[str]] = {}
-    for run in runs.read(study, [mode]):
+    for run in runs.Reader(study, [mode]):
         participation = run.participation
         if participation.design not in designs:
             continue
@@ -115,7 +115,7 @@ def read(
         if participation.exclusion_reason or participation.status != Participation.Status.FINISHED:
             tally["excluded" if participation.exclusion_reason else "unfinished"] += 1
             continue
-        used = [trial.correct for trial in tests if not trial.flags]
+        used = [trial.correct for trial in tests if not trial.is_flagged]
         tally.update(people=1, flagged=len(tests) - len(used))
         set_number = participation.plan.factors["teaching_set"]
         people.append(

@@ -21,6 +21,7 @@ from experiments.paradigms.curriculum.texts import Texts
 
 CHECKS = comprehension.parse(Texts().comprehension_questions)
 RIGHT_ANSWERS = {option for check in CHECKS for option in check.right_options}
+CONSENT_S, INSTRUCTIONS_S = 10, 20
 READING_S, BEFORE_START_S, MEDIAN_RT_S, EXPOSURE_REPORT_S = 3, 0.7, 1.1, 2
 TIMEOUT_S, RETRY_S = 15, 0.3
 # As frontend/src/session.ts has it.
@@ -61,7 +62,7 @@ class Participant(threading.Thread):
             self.fetch("page", f"/static/experiments/page/page.{suffix}")
         entrance, body = f"/api/studies/{self.slug}", {"browser_key": secrets.token_hex(16)}
         welcome = json.loads(self.fetch("arrival", f"{entrance}/arrivals/", body))
-        self.pause(READING_S)
+        self.pause(CONSENT_S)
         body["consented_version"] = welcome["design_version"]
         self.token = json.loads(self.fetch("enrolment", f"{entrance}/enrolments/", body))["token"]
         return self.ask("plan", "windows", {"window": self.window})
@@ -69,7 +70,7 @@ class Participant(threading.Thread):
     def records(self, run: Any) -> Iterator[dict[str, Any]]:
         plan = run["plan"]
         yield {"kind": "page_opened"}
-        self.pause(2 * READING_S)
+        self.pause(INSTRUCTIONS_S)
         for question in run["questions"]:
             if question["kind"] == "comprehension":
                 [response] = RIGHT_ANSWERS.intersection(question["options"])

@@ -20,14 +20,14 @@ from .crowd import Participant
 SHORT = {"training_s": 4, "test_trials_per_class": 1}
 
 
-def open_study(count: int, is_full_length: bool) -> Study:
+def open_study(count: int, is_full_length: bool, pay_cents: int) -> Study:
     study = Study(title="Load", slug=secrets.token_hex(4), state=Study.State.OPEN)
     creating.copy(Study.objects.get(slug="nod"), study, "")
     design = study.current_design()
     settings = design.typed_settings().model_copy(update={} if is_full_length else SHORT)
     designs.save(study, design.stimulus_set, settings, design.typed_texts())
     study.places_per_condition = math.ceil(count / len(design.conditions))
-    study.base_pay_cents, study.budget_cents = 300, 300 * count
+    study.base_pay_cents, study.budget_cents = pay_cents, pay_cents * count
     study.save()
     return study
 
@@ -70,10 +70,13 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--arrival-s", type=float, default=60)
     parser.add_argument("--speed", type=float, default=1, help="times a person's pace")
     parser.add_argument("--full-length", action="store_true", help="all 144 trials")
+    parser.add_argument("--pay-cents", type=int, default=0, help="makes arrivals check the budget")
     given = parser.parse_args(arguments)
     with Server() as server:
         for count in given.participants:
-            studies = (open_study(count, given.full_length) for _ in range(given.runs))
+            studies = (
+                open_study(count, given.full_length, given.pay_cents) for _ in range(given.runs)
+            )
             p99_ms = [measure(server.url, s, count, given.arrival_s, given.speed) for s in studies]
             print(f"{count} at once: a trial is saved in {np.median(p99_ms):.0f} ms at p99.")
         server.kill(signal.SIGTERM)

@@ -6,6 +6,7 @@ Run it through benchmarks.sites. Twenty simulated participants take the study, a
 import argparse
 import contextlib
 import math
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -40,9 +41,9 @@ TABS = "change monitor quality launch payments recruitments data follow-up versi
 
 
 @transaction.atomic
-def multiply(total: int) -> None:
+def multiply(total: int, originals: int = ORIGINALS) -> None:
     with connection.cursor() as cursor:
-        for copy in range(models.Participation.objects.count() // ORIGINALS, total // ORIGINALS):
+        for copy in range(models.Participation.objects.count() // originals, total // originals):
             for model, numbered in NUMBERED.items():
                 changed = {name: f"{name} + {copy * STEP}" for name in numbered}
                 changed |= {
@@ -51,8 +52,8 @@ def multiply(total: int) -> None:
                 names = [str(field.column) for field in model._meta.concrete_fields]
                 table, columns = model._meta.db_table, ", ".join(f'"{name}"' for name in names)
                 values = ", ".join(changed.get(name, f'"{name}"') for name in names)
-                originals = f"FROM {table} WHERE {numbered[0]} < {STEP}"
-                cursor.execute(f"INSERT INTO {table} ({columns}) SELECT {values} {originals}")
+                source = f"FROM {table} WHERE {numbered[0]} < {STEP}"
+                cursor.execute(f"INSERT INTO {table} ({columns}) SELECT {values} {source}")
         cursor.execute("ANALYZE")
 
 
@@ -105,13 +106,17 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=10**6)
     parser.add_argument("--participants", type=int, default=10_000)
-    given, study = parser.parse_args(arguments), open_study(10**5, is_full_length=True)
+    given, study = (
+        parser.parse_args(arguments),
+        open_study(10**5, is_full_length=True, pay_cents=300),
+    )
     with Server() as server:
         people = [Participant(server.url, study.slug, n / 10, math.inf) for n in range(ORIGINALS)]
         for person in people:
             person.start()
         for person in people:
             person.join()
+        server.kill(signal.SIGTERM)
     multiply(ORIGINALS * math.ceil(given.trials / models.Trial.objects.count()))
     time_export(study)
     multiply(given.participants)

@@ -11,7 +11,7 @@ from stimuli.models import Stimulus
 from .paradigms.plans import Bundle
 from .refusals import Refusal
 
-MAX_BYTES_KEPT = 128 * 1024**2
+MAX_BYTES_KEPT = 64 * 1024**2
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +19,12 @@ logger = logging.getLogger(__name__)
 @cached(LRUCache(MAX_BYTES_KEPT, len), lock=threading.Lock())
 def read_image(sha256: str) -> bytes:
     return images.read(sha256)
+
+
+@cached(LRUCache(MAX_BYTES_KEPT, len), lambda name, bundle: name, threading.Lock())
+def pack_shared(name: str, bundle: Bundle) -> bytes:
+    """A bundle's name is a hash of its content."""
+    return pack(bundle)
 
 
 def pack(bundle: Bundle) -> bytes:

@@ -68,7 +68,7 @@ def enrol(
         study.lock()
         if earlier := arrivals.earlier_participation(arrival, browser_key):
             return earlier
-        if not design.version == consented_version == study.current_design().version:
+        if consented_version != design.version or study.designs.filter(pk__gt=design.pk).exists():
             raise Refusal("design_changed", "The study has changed since this page was loaded.")
         conditions, first_part = find_opening(arrival, browser_key, design)
         if first_part and first_part.design_id != source.pk:

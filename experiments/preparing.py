@@ -3,7 +3,9 @@
 import hashlib
 import json
 from functools import partial
+from threading import Lock
 
+from cachetools import LRUCache, cached
 from django.contrib.auth.models import User
 
 from jobs import lifecycle
@@ -32,6 +34,7 @@ def material_of(
     )
 
 
+@cached(LRUCache(8), lambda design: (design.cache_key, design.is_ready), Lock())
 def material_of_design(design: Design) -> Material:
     preparation = design.preparation
     return material_of(

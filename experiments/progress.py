@@ -59,7 +59,8 @@ def of(participation: Participation) -> Progress:
             exposure_ms[step] = plan.exposures[step].requested_ms
         else:
             settled.add(step)
-    for event in participation.events.all():
+    columns = ("kind", "step", "trial_index", "duration_ms", "correct")
+    for event in participation.events.values_list(*columns, named=True):
         if event.kind == "showing":
             started.add(event.trial_index)
         elif event.kind == "feedback":

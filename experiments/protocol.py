@@ -52,7 +52,7 @@ def _describe(study: Study) -> dict[str, Any]:
     settings, plan, texts = (
         design.typed_settings(),
         designs.sample_plan(design),
-        design.html_texts(),
+        dict(design.html_texts()),
     )
     return {
         "study": study,

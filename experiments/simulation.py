@@ -11,6 +11,7 @@ from typing import Any
 import httpx
 import numpy as np
 from django.core.wsgi import get_wsgi_application
+from django.db import OperationalError
 from django.utils import timezone
 
 from jobs.running import Attempt
@@ -82,6 +83,8 @@ class Simulator:
             raise SimulationError(response.json()["detail"])
         if response.status_code in (403, 404):
             raise SimulationError(f"{self.url} does not share this database and secret key.")
+        if response.status_code == 503:
+            raise OperationalError(f"{address} could not save: {response.text[:200]}")
         if not response.is_success:
             raise SimulationError(
                 f"{address} answered {response.status_code}: {response.text[:200]}"
@@ -93,6 +96,8 @@ def run(attempt: Attempt, study_id: int, count: int, earlier_count: int) -> None
     """The job behind the admin's button."""
     study = Study.objects.get(pk=study_id)
     simulated = study.participations.filter(mode=Participation.Mode.SIMULATED)
+    # One that a crash cut short is replaced.
+    simulated = simulated.filter(status=Participation.Status.FINISHED)
     simulator = Simulator(study, seed=0)
     for done in range(simulated.count() - earlier_count, count):
         attempt.report(done, count)

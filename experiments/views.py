@@ -1,5 +1,6 @@
 """The participant's page. Loading it never takes a place."""
 
+from collections.abc import Mapping
 from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponse
@@ -19,7 +20,7 @@ from .refusals import Refusal
 @never_cache
 @require_safe
 def study(request: HttpRequest, slug: str, recruitment: str | None = None) -> HttpResponse:
-    texts: dict[str, str] = {}
+    texts: Mapping[str, str] = {}
     try:
         found = arrivals.find_study(slug)
         texts = found.current_design().html_texts()

@@ -17,8 +17,8 @@ from gunicorn.app.base import BaseApplication
 
 from .wsgi import application
 
-# Enough that arrivals, who queue for their study's lock, leave some for saving trials.
-THREADS_PER_WORKER = 16
+# Each thread keeps a connection, and PostgreSQL allows 100 by default.
+THREADS_PER_PROCESS, MAX_PROCESSES = 6, 8
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def require_free_port(host: str, port: int) -> None:
 def serve(host: str, port: int, on_ready: Callable[[], None]) -> None:
     # Forked workers must not share the parent's database connection.
     connections.close_all()
-    # Loaded before the fork, and then spared the garbage collector, whose pauses everyone waits for.
+    # Loaded before the fork, and hidden from the collector, whose pauses everyone waits for.
     import_module(settings.ROOT_URLCONF)
     gc.freeze()
     hooks: dict[str, Any] = {"when_ready": lambda _: on_ready()}
@@ -51,8 +51,9 @@ def serve(host: str, port: int, on_ready: Callable[[], None]) -> None:
         hooks["on_exit"] = lambda _: _stop(workers)
     _Gunicorn(
         bind=f"{host}:{port}",
-        workers=min(os.cpu_count() or 1, 4),
-        threads=THREADS_PER_WORKER,
+        workers=min(os.cpu_count() or 1, MAX_PROCESSES),
+        threads=THREADS_PER_PROCESS,
+        worker_class="psychlab.lanes.Worker",
         # Longer than a proxy keeps an idle connection, or it could close as it is reused.
         keepalive=75,
         graceful_timeout=5,

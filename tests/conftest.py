@@ -38,18 +38,23 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings():
+def postgresql():
+    """None when the tests run on SQLite."""
+    with contextlib.ExitStack() as stack:
+        port = connection.settings_dict["PORT"]
+        yield stack.enter_context(PostgreSQL("-c", "fsync=off", port=port)) if port else None
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(postgresql):
     """Each of xdist's workers has its own home and server, so its database needs no suffix."""
-    is_postgresql, port = connection.vendor == "postgresql", connection.settings_dict["PORT"]
-    with PostgreSQL("-c", "fsync=off", port=port) if is_postgresql else contextlib.nullcontext():
-        yield
 
 
 @pytest.fixture(autouse=True)
 def _forget_earlier_tests():
     cache.clear()
-    bundles.read_image.cache_clear()
-    holders.of.cache_clear()
+    for function in (bundles.read_image, bundles.pack_shared, holders.of):
+        function.cache_clear()
 
 
 @pytest.fixture(scope="session")

@@ -38,9 +38,10 @@ def previews(request: HttpRequest, study: Study) -> HttpResponse:
     counts = dict(others.annotate(Count("pk")))
     if form.is_valid() and design.is_ready:
         count = form.cleaned_data["count"]
+        earlier = study.participations.filter(mode=Mode.SIMULATED, status="finished").count()
         job = lifecycle.enqueue(
             "simulate_participants",
-            {"study_id": study.pk, "count": count, "earlier_count": counts.get(Mode.SIMULATED, 0)},
+            {"study_id": study.pk, "count": count, "earlier_count": earlier},
             key=f"simulate-participants-{secrets.token_hex(8)}",
             title=f"{count} simulated participants in {study}",
             owner=request.user,  # type: ignore[arg-type]

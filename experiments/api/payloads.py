@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -44,7 +45,7 @@ class Welcome(BaseModel):
     enrolment: Enrolment | None = Field(description="Set for someone who has enrolled before.")
     design_version: int
     requirements: DeviceRequirements
-    texts: dict[str, str] = Field(description="As HTML.")
+    texts: Mapping[str, str] = Field(description="As HTML.")
     exits: dict[str, HandBack] = Field(
         default={}, description="For `no_consent` and `wrong_device`, where there is a way back."
     )
@@ -86,7 +87,7 @@ class OpenQuestion(BaseModel):
 class Run(BaseModel):
     status: Participation.Status
     paradigm: str
-    texts: dict[str, str] = Field(description="As HTML.")
+    texts: Mapping[str, str] = Field(description="As HTML.")
     questions: list[OpenQuestion]
     trial_count: int
     plan: dict[str, Any] = Field(description="Its shape depends on the paradigm.")

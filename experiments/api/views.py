@@ -105,9 +105,10 @@ class ParticipantView(APIView):
 
     @cached_property
     def participation(self) -> Participation:
-        people = Participation.objects.select_related("study")
-        if (person := people.filter(pk=self.holder.participation_id).first()) is None:
-            raise holders.wrong_token()
+        try:
+            person = Participation.objects.get(pk=self.holder.participation_id)
+        except Participation.DoesNotExist:
+            raise holders.wrong_token() from None
         person.plan = self.holder.plan
         return person
 
@@ -202,9 +203,8 @@ class Bundles(ParticipantView):
         if bundle.closes_at_test:
             pool.require_before_test(self.participation)
             caching = "no-store"
-        return HttpResponse(
-            bundles.pack(bundle), "application/octet-stream", headers={"Cache-Control": caching}
-        )
+        content = bundles.pack_shared(name, bundle) if bundle.is_shared else bundles.pack(bundle)
+        return HttpResponse(content, "application/octet-stream", headers={"Cache-Control": caching})
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         # A client that accepts only bytes still gets its errors, as JSON.

@@ -1,11 +1,15 @@
 """How values are written into files that may be opened in a spreadsheet."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 # A class may well be called -1 or +1, which is no formula.
 PLAIN_NUMBER = re.compile(r"[-+]\d+(\.\d+)?")
+NEEDS_CARE = re.compile(r'^\W|[,"\r\n]')
 
 
 def cell(value: object) -> object:
@@ -13,12 +17,29 @@ def cell(value: object) -> object:
         case bool():
             return int(value)
         case float():
-            return float(f"{value:.13g}")
+            # A whole number is written alike whatever its type, which `Lines` relies on.
+            return int(value) if value.is_integer() else float(f"{value:.13g}")
         case datetime():
             return value.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         case str():
             return as_text(value)
     return value
+
+
+class Lines(dict[object, str]):
+    """Makes lines of CSV. Most values repeat, so each is written once and then looked up."""
+
+    def of(self, rows: Iterable[Iterable[object]]) -> list[str]:
+        look_up = self.__getitem__
+        return [f"{','.join(map(look_up, row))}\r\n" for row in rows]
+
+    def __missing__(self, value: object) -> str:
+        text = "" if value is None else value if isinstance(value, str) else str(cell(value))
+        if isinstance(value, str) and NEEDS_CARE.search(value):
+            csv.writer(line := io.StringIO()).writerow([as_text(value)])
+            text = line.getvalue().removesuffix("\r\n")
+        self[value] = text
+        return text
 
 
 def as_text(value: str) -> str:

@@ -1,13 +1,13 @@
 """Writes the dataset's files."""
 
 import contextlib
-import csv
 import json
 import re
 import tempfile
 import zipfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
@@ -18,10 +18,11 @@ from experiments import audit, designs
 from experiments.models import ConsentText, Participation, Study
 
 from . import columns, runs, tables
-from .cells import cell
+from .cells import Lines, cell
+from .processes import sharing_out
 
 DESCRIPTION_FILE = "dataset_description.json"
-ROWS = {
+ROWS: dict[str, Callable[[runs.Run], Iterator[tables.Row | tables.Cells]]] = {
     "participants": tables.participants,
     "trials": tables.trials,
     "events": tables.events,
@@ -35,7 +36,11 @@ class OccupiedFolder(Exception):
 
 
 def write(
-    study: Study, folder: Path, also: Sequence[str] = (), username: str = audit.COMMAND_LINE
+    study: Study,
+    folder: Path,
+    also: Sequence[str] = (),
+    username: str = audit.COMMAND_LINE,
+    processes: int = 1,
 ) -> Counter[str]:
     """Export live participants and the modes in `also`. Returns each table's number of rows.
 
@@ -52,7 +57,9 @@ def write(
     with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch:
         draft = Path(scratch)
         layout = columns.of(study)
-        counts = _write_tables(study, layout, draft / "data", [Participation.Mode.LIVE, *also])
+        counts = _write_tables(
+            study, layout, draft / "data", [Participation.Mode.LIVE, *also], processes
+        )
         _write_materials(study, draft / "materials")
         _write_json(draft / DESCRIPTION_FILE, _describe(study, layout, also))
         detail = f"The data. Participants: {counts['participants']}."
@@ -77,25 +84,40 @@ def write_zip(study: Study, output: IO[bytes], also: Sequence[str], username: st
 
 
 def _write_tables(
-    study: Study, layout: dict[str, list[str]], folder: Path, modes: list[str]
+    study: Study, layout: dict[str, list[str]], folder: Path, modes: list[str], processes: int
 ) -> Counter[str]:
     folder.mkdir()
     # Psych-DS allows only letters and digits in the values of a file name.
     prefix = f"study-{re.sub('[^A-Za-z0-9]', '', study.slug) or study.pk}"
     counts = Counter(dict.fromkeys(layout, 0))
-    with contextlib.ExitStack() as files:
-        writers = {}
+    reader = runs.Reader(study, modes)
+    with contextlib.ExitStack() as stack:
+        files = {}
         for table, names in layout.items():
-            path = folder / f"{prefix}_table-{table}_data.csv"
-            file = files.enter_context(path.open("w", encoding="utf-8", newline=""))
-            writers[table] = csv.writer(file)
-            writers[table].writerow(names)
-        for run in runs.read(study, modes):
-            for table, writer in writers.items():
-                rows = [[cell(row.get(name)) for name in layout[table]] for row in ROWS[table](run)]
-                writer.writerows(rows)
-                counts[table] += len(rows)
+            files[table] = stack.enter_context(
+                (folder / f"{prefix}_table-{table}_data.csv").open("wb")
+            )
+            files[table].write(Lines().of([names])[0].encode())
+            # Or each forked process would write it again.
+            files[table].flush()
+        render = partial(_render, reader, layout)
+        for rendered in stack.enter_context(sharing_out(render, reader.batches(), processes)):
+            for table, (count, content) in rendered.items():
+                files[table].write(content)
+                counts[table] += count
     return counts
+
+
+def _render(
+    reader: runs.Reader, layout: dict[str, list[str]], ids: list[int]
+) -> dict[str, tuple[int, bytes]]:
+    """These participants' rows of each table, with their number."""
+    batch, lines, rendered = reader.read(ids), Lines(), {}
+    for table, names in layout.items():
+        rows = (row for run in batch for row in ROWS[table](run))
+        written = lines.of(map(row.get, names) if isinstance(row, dict) else row for row in rows)
+        rendered[table] = len(written), "".join(written).encode()
+    return rendered
 
 
 def _write_materials(study: Study, folder: Path) -> None:

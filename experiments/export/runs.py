@@ -1,15 +1,21 @@
 """Reads each participant's records once. Every table comes from that reading, so they agree."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 
 from django.db.models import QuerySet
 
 from experiments import places
-from experiments.models import Event, Participation, Study, Trial
+from experiments.models import Design, Participation, Study
 from experiments.paradigms.plans import Answer, Happening, TaskResult
+from stimuli.models import Stimulus
+
+from . import records
+from .records import EventRow, TrialRow
 
 PARTICIPANTS_PER_READ = 50
 
@@ -17,14 +23,16 @@ PARTICIPANTS_PER_READ = 50
 @dataclass
 class Run:
     participation: Participation
-    trials: list[Trial]
-    events: list[Event]
+    trials: list[TrialRow]
+    events: list[EventRow]
+    # By id. It has at least those of these trials.
+    stimuli: dict[int, Stimulus]
     is_surplus: bool
     follow_up: "Run | None" = None
 
     @cached_property
     def answers(self) -> list[Answer]:
-        return [Answer(trial.index, trial.correct, bool(trial.flags)) for trial in self.trials]
+        return [Answer(t.trial_index, t.correct, t.is_flagged) for t in self.trials]
 
     @cached_property
     def results(self) -> list[TaskResult]:
@@ -35,22 +43,30 @@ class Run:
         )
 
     @property
-    def last_test(self) -> list[Trial]:
+    def last_test(self) -> list[TrialRow]:
         task = self.participation.plan.trials[-1].task
         return [trial for trial in self.trials_of("test") if trial.task == task]
 
     @cached_property
     def measures(self) -> dict[str, float | None]:
+        paradigm = self.participation.study.paradigm
+        if not paradigm.measures:
+            return {}
         events = [Happening(event.kind, event.step, event.duration_ms) for event in self.events]
-        return self.participation.study.paradigm.measure(
-            self.participation.plan, self.answers, events
-        )
+        return paradigm.measure(self.participation.plan, self.answers, events)
 
-    def trials_of(self, kind: str) -> list[Trial]:
+    def trials_of(self, kind: str) -> list[TrialRow]:
         return [trial for trial in self.trials if trial.kind == kind]
 
-    def events_of(self, kind: str) -> list[Event]:
-        return [event for event in self.events if event.kind == kind]
+    def events_of(self, kind: str) -> list[EventRow]:
+        return self._events_by_kind[kind]
+
+    @cached_property
+    def _events_by_kind(self) -> dict[str, list[EventRow]]:
+        by_kind = defaultdict(list)
+        for event in self.events:
+            by_kind[event.kind].append(event)
+        return by_kind
 
     @cached_property
     def exposure_ms(self) -> dict[str, float]:
@@ -63,32 +79,49 @@ class Run:
         return dict(totals)
 
 
-def read(study: Study, modes: Sequence[str]) -> Iterator[Run]:
-    surplus = places.surplus_ids(study)
-    wanted = study.participations.filter(mode__in=modes).order_by("mode", "number")
-    ids = list(wanted.values_list("pk", flat=True))
-    for start in range(0, len(ids), PARTICIPANTS_PER_READ):
-        runs = _load(wanted.filter(pk__in=ids[start : start + PARTICIPANTS_PER_READ]), surplus)
-        if follow_up := study.second_part:
-            for later in _load(follow_up.participations.filter(first_part__in=runs), ()).values():
+class Reader:
+    def __init__(self, study: Study, modes: Sequence[str]) -> None:
+        self.study, self.surplus = study, places.surplus_ids(study)
+        self.people = study.participations.filter(mode__in=modes).order_by("mode", "number")
+        self.stimuli: dict[int, Stimulus] = {}
+        self.designs: dict[int, Design] = {}
+
+    def __iter__(self) -> Iterator[Run]:
+        for ids in self.batches():
+            yield from self.read(ids)
+
+    def batches(self) -> list[list[int]]:
+        ids, size = list(self.people.values_list("pk", flat=True)), PARTICIPANTS_PER_READ
+        return [ids[start : start + size] for start in range(0, len(ids), size)]
+
+    def read(self, ids: Sequence[int]) -> list[Run]:
+        runs = self._load(self.people.filter(pk__in=ids))
+        if follow_up := self.study.second_part:
+            for later in self._load(follow_up.participations.filter(first_part__in=runs)).values():
                 runs[later.participation.first_part_id or 0].follow_up = later
-        yield from runs.values()
+        return list(runs.values())
 
+    def _load(self, people: QuerySet[Participation]) -> dict[int, Run]:
+        people = people.select_related(
+            "stored_plan", "recruitment", "identity", "claim", "ticket__station", "first_part"
+        )
+        # Statuses are read before trials, so anyone shown as finished has all of theirs.
+        runs = {p.pk: self._empty_run(p) for p in people.prefetch_related("flags")}
+        if not runs:
+            return runs
+        for pk, trials in groupby(records.trials_of(runs), itemgetter(0)):
+            runs[pk].trials += trials
+        for pk, events in groupby(records.events_of(runs), itemgetter(0)):
+            runs[pk].events += events
+        shown = {trial.stimulus_id for run in runs.values() for trial in run.trials}
+        self.stimuli |= Stimulus.objects.in_bulk(shown - self.stimuli.keys())
+        # Or someone erased meanwhile would show as finished, with their trials gone.
+        for person in people.filter(pk__in=runs, erased_at__isnull=False):
+            runs[person.pk] = self._empty_run(person)
+        return runs
 
-def _load(people: QuerySet[Participation], surplus: Container[int]) -> dict[int, Run]:
-    people = people.select_related(
-        "stored_plan", "recruitment", "identity", "claim", "ticket__station", "first_part"
-    )
-    # Statuses are read before trials, so anyone shown as finished has all of theirs.
-    runs = {
-        p.pk: Run(p, [], [], p.pk in surplus) for p in people.prefetch_related("design", "flags")
-    }
-    trials = Trial.objects.filter(participation__in=runs).with_interruptions()
-    for trial in trials.select_related("stimulus").order_by("index"):
-        runs[trial.participation_id].trials.append(trial)
-    for event in Event.objects.filter(participation__in=runs).order_by("occurred_at", "pk"):
-        runs[event.participation_id].events.append(event)
-    # Or someone erased meanwhile would show as finished, with their trials gone.
-    for person in people.filter(pk__in=runs, erased_at__isnull=False):
-        runs[person.pk] = Run(person, [], [], is_surplus=False)
-    return runs
+    def _empty_run(self, person: Participation) -> Run:
+        person.design = self.designs.get(person.design_id) or person.design
+        self.designs[person.design_id] = person.design
+        is_surplus = person.pk in self.surplus and not person.erased_at
+        return Run(person, [], [], self.stimuli, is_surplus)

@@ -2,8 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from operator import sub
 from statistics import fmean
 from typing import Any
 
@@ -12,6 +13,7 @@ from experiments.paradigms import survey
 from .runs import Run
 
 Row = dict[str, Any]
+Cells = Sequence[Any]
 
 
 def participants(run: Run) -> Iterator[Row]:
@@ -45,14 +47,14 @@ def participants(run: Run) -> Iterator[Row]:
 
 def _measured(run: Run) -> Row:
     person, tests = run.participation, run.trials_of("test")
-    used = [trial.correct for trial in tests if not trial.flags]
-    catches = [trial.correct for trial in run.trials_of("catch") if not trial.flags]
+    used = [trial.correct for trial in tests if not trial.is_flagged]
+    catches = [trial.correct for trial in run.trials_of("catch") if not trial.is_flagged]
     flash_reports, calibrations = run.events_of("flash_report"), run.events_of("calibration")
-    moments = sorted([t.answered_at for t in run.trials] + [e.occurred_at for e in run.events])
+    times = [t.occurred_at for t in run.trials] + [e.occurred_at for e in run.events]
+    moments = list(map(datetime.fromisoformat, sorted(times)))
+    longest_break = max(map(sub, moments[1:], moments), default=None)
     return {
-        "longest_break_s": max(
-            ((b - a).total_seconds() for a, b in pairwise(moments)), default=None
-        ),
+        "longest_break_s": None if longest_break is None else longest_break.total_seconds(),
         "page_loads": len(run.events_of("page_opened")),
         "trials_planned": len(person.plan.trials),
         "trials_answered": len(run.trials),
@@ -95,94 +97,66 @@ def retention(run: Run) -> Iterator[Row]:
         for trial in each.last_test:
             yield {
                 **whose,
-                "trial_index": trial.index,
-                "stimulus": trial.stimulus.name,
-                "instance": trial.stimulus.instance,
+                "trial_index": trial.trial_index,
+                "stimulus": run.stimuli[trial.stimulus_id].name,
+                "instance": run.stimuli[trial.stimulus_id].instance,
                 "true_class": trial.true_class,
-                "taught_in_task": each.participation.plan.trials[trial.index].taught_in_task,
+                "taught_in_task": each.participation.plan.trials[trial.trial_index].taught_in_task,
                 "response": trial.response,
                 "correct": trial.correct,
                 "rt_ms": trial.rt_ms,
-                "flagged": bool(trial.flags),
+                "flagged": trial.is_flagged,
             }
 
 
-def trials(run: Run) -> Iterator[Row]:
-    whose = _whose(run)
-    for trial in run.trials:
-        planned, flags = run.participation.plan.trials[trial.index], trial.flags
-        position = list(planned.choices.values()).index(trial.response)
-        yield {
-            **whose,
-            **run.participation.plan.factors,
-            "trial_index": trial.index,
-            "task": trial.task,
-            "kind": trial.kind,
-            "stimulus": trial.stimulus.name,
-            "true_class": trial.true_class,
-            "response": trial.response,
-            "correct": trial.correct,
-            "rt_ms": trial.rt_ms,
-            "flagged": bool(flags),
-            **{flag: flag in flags for flag in ("interrupted", "mistimed", "tab_hidden")},
-            "stimulus_class": trial.stimulus.class_name,
-            "instance": trial.stimulus.instance,
-            "azimuth_deg": trial.stimulus.azimuth_deg,
-            "elevation_deg": trial.stimulus.elevation_deg,
-            "taught_in_task": planned.taught_in_task,
-            "exposure_ms": planned.taught_in_task and run.exposure_ms.get(trial.true_class),
-            "true_label": planned.true_label,
-            "response_label": list(planned.choices)[position],
-            "choice_count": len(planned.choices),
-            "button_position": position + 1,
-            "input_method": trial.input_method,
-            "requested_ms": trial.requested_ms,
-            "measured_ms": trial.measured_ms,
-            "frames": trial.frames,
-            "refresh_hz": trial.refresh_hz,
-            "clock": trial.clock,
-            "longest_frame_ms": trial.longest_frame_ms,
-            "fixation_ms": trial.fixation_ms,
-            "mask_ms": trial.mask_ms,
-            "height_deg": trial.height_deg,
-            "blank_ms": trial.blank_ms,
-            "occurred_at": trial.answered_at,
-            "received_at": trial.received_at,
-        }
+def trials(run: Run) -> Iterator[Cells]:
+    """In the order of `columns.of`. This table and the next are too long for rows with keys."""
+    plan, exposure_ms = run.participation.plan, run.exposure_ms
+    name, *whose = _whose(run).values()
+    factors = [plan.factors.get(factor) for factor in run.participation.study.paradigm.factors]
+    for t in run.trials:
+        planned, stimulus = plan.trials[t.trial_index], run.stimuli[t.stimulus_id]
+        labels, classes = list(planned.choices), list(planned.choices.values())
+        position, taught_in_task = classes.index(t.response), planned.taught_in_task
+        yield (
+            *(name, t.trial_index, t.task, t.kind, stimulus.name, t.true_class, t.response),
+            *(t.correct, t.rt_ms, t.is_flagged, t.second_start_id is not None, t.mistimed),
+            *(t.tab_hidden, *whose, stimulus.class_name, stimulus.instance, stimulus.azimuth_deg),
+            *(stimulus.elevation_deg, taught_in_task),
+            taught_in_task and exposure_ms.get(t.true_class),
+            *(labels[classes.index(t.true_class)], labels[position], len(labels), position + 1),
+            *(t.input_method, t.requested_ms, t.measured_ms, t.frames, t.refresh_hz, t.clock),
+            *(t.longest_frame_ms, t.fixation_ms, t.mask_ms, t.blank_ms, t.height_deg),
+            *(t.occurred_at, t.received_at, *factors),
+        )
 
 
-def events(run: Run) -> Iterator[Row]:
-    whose, plan = _whose(run), run.participation.plan
-    stimuli = {trial.index: trial.stimulus.name for trial in run.trials}
+def events(run: Run) -> Iterator[Cells]:
+    (name, *whose), plan = _whose(run).values(), run.participation.plan
+    stimuli: dict[int | None, str] = {
+        trial.trial_index: run.stimuli[trial.stimulus_id].name for trial in run.trials
+    }
     # A review is timed in stretches, so that a closed tab loses little. It is exported whole.
     review_ms: dict[str, float] = defaultdict(float)
     for event in run.events_of("review_time"):
         review_ms[event.step] += event.duration_ms or 0
-    for event in run.events:
-        if event.kind == "review_time":
+    for _, kind, step, index, before, beside, duration_ms, value, correct, *times in run.events:
+        if kind == "review_time":
             continue
-        exposure, question = plan.exposures.get(event.step), plan.questions.get(event.step)
-        trial = None if event.trial_index is None else plan.trials[event.trial_index]
-        about = exposure or question or trial
-        reviewed = trial if event.kind == "review" else None
-        true_label = exposure.label if exposure else question and question.answer
-        yield {
-            **whose,
-            "event": event.kind,
-            "step": event.step,
-            "task": about and about.task,
-            "trial_index": event.trial_index,
-            "stimulus": None if event.trial_index is None else stimuli.get(event.trial_index),
-            "true_class": reviewed.true_class if reviewed else exposure and exposure.class_name,
-            "true_label": reviewed.true_label if reviewed else true_label,
-            "before_trial_index": event.before_trial_index,
-            "beside_trial_index": event.beside_trial_index,
-            "duration_ms": review_ms.get(event.step) if reviewed else event.duration_ms,
-            "value": event.response,
-            "correct": event.correct,
-            "occurred_at": event.occurred_at,
-            "received_at": event.received_at,
-        }
+        task = true_class = true_label = None
+        if exposure := plan.exposures.get(step):
+            task, true_class, true_label = exposure.task, exposure.class_name, exposure.label
+        elif question := plan.questions.get(step):
+            task, true_label = question.task, question.answer
+        elif index is not None:
+            task = plan.trials[index].task
+        if kind == "review" and index is not None:
+            true_class, true_label = plan.trials[index].true_class, plan.trials[index].true_label
+            duration_ms = review_ms.get(step)
+        yield (
+            *(name, kind, step, task, index, stimuli.get(index), true_class, true_label),
+            *(duration_ms, value, correct, before, beside, *times, *whose),
+        )
 
 
 def results(run: Run) -> Iterator[Row]:
@@ -204,7 +178,7 @@ def _fate(run: Run) -> Row:
 
 
 def _last_accuracy(run: Run) -> float | None:
-    used = [trial.correct for trial in run.last_test if not trial.flags]
+    used = [trial.correct for trial in run.last_test if not trial.is_flagged]
     return fmean(used) if used and run.participation.has_finished else None
 
 

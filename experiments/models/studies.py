@@ -1,3 +1,8 @@
+from collections.abc import Mapping
+from datetime import datetime
+from threading import Lock
+
+from cachetools import LRUCache, cached
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -208,5 +213,11 @@ class Design(models.Model):
             is_retest=self.study.follows_id is not None,
         )
 
-    def html_texts(self, condition: str | None = None) -> dict[str, str]:
+    @property
+    def cache_key(self) -> tuple[int, datetime]:
+        """SQLite can give a deleted row's id to a new one."""
+        return self.pk, self.saved_at
+
+    @cached(LRUCache(500), lambda self, condition=None: (self.cache_key, condition), Lock())
+    def html_texts(self, condition: str | None = None) -> Mapping[str, str]:
         return markup.render(self.typed_texts(), self.facts(condition))

@@ -12,6 +12,7 @@ from .texts import MARKDOWN, CommonTexts
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 # Images stay off because a page must load nothing from another host.
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+# Most texts are the same in every condition.
 _as_html = lru_cache(maxsize=512)(_markdown.render)
 
 

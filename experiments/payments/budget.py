@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum
+from django.db.models import Exists, F, OuterRef, QuerySet, Sum
 from django.utils import timezone
 
 from experiments.models import Claim, Listing, Participation, Payment, Study
@@ -38,12 +38,9 @@ class Position:
 
 def position(study: Study) -> Position:
     payments = Payment.objects.filter(claim__study=study).exclude(claim__listing__is_sandbox=True)
-    cost = F("cents") + F("fee_cents")
-    sums = payments.aggregate(
-        spent=Sum(cost, filter=Q(state=State.DONE), default=0),
-        in_flight=Sum(cost, filter=Q(state__in=Payment.IN_FLIGHT), default=0),
-        owed=Sum(cost, filter=Q(state__in=Payment.OWED), default=0),
-    )
+    cents = dict(payments.values_list("state").annotate(cost=Sum(F("cents") + F("fee_cents"))))
+    groups = {"spent": [State.DONE], "in_flight": Payment.IN_FLIGHT, "owed": Payment.OWED}
+    sums = {name: sum(cents.get(state, 0) for state in states) for name, states in groups.items()}
     working = _still_working(study)
     reserved = working.filter(listing=None).aggregate(most=Sum("most_cents", default=0))["most"]
     for listing in Listing.objects.filter(recruitment__study=study, is_sandbox=False):

@@ -3,7 +3,6 @@
 import io
 import os
 import signal
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +22,9 @@ from stimuli import rendering
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import Stimulus
 from tests.support.paying import work
-from tests.support.processes import Process, Server, descendants, is_running, wait_until
+from tests.support.processes import CELERY, Process, Server, descendants, is_running, wait_until
 from tests.support.vectors import overlapping
 
-CELERY = [sys.executable, "-m", "celery", "--quiet", "--app", "psychlab"]
 pytestmark = pytest.mark.django_db(transaction=True)
 
 

@@ -3,11 +3,15 @@ import io
 import re
 import subprocess
 import zipfile
+from datetime import UTC, datetime
 
 import pytest
 from django.core.management import CommandError, call_command
+from hypothesis import given
+from hypothesis import strategies as st
 
 from experiments.export import dataset
+from experiments.export.cells import Lines, cell
 from experiments.export.columns import COLUMNS
 from tests.support.api import Visitor, mturk, stamp, trials_in
 from tests.support.studies import THREE_CONDITIONS, TINY, create_study, export, read_dataset
@@ -134,3 +138,29 @@ def test_the_admin_s_download_is_the_same_dataset(busy_study, admin_client, tmp_
     assert read_dataset(tmp_path / "zip")["trials"].equals(
         export(busy_study, tmp_path / "dir")["trials"]
     )
+
+
+@given(
+    st.lists(
+        st.text() | st.booleans() | st.integers(-2, 2) | st.floats(-2, 2) | st.none(), min_size=2
+    )
+)
+def test_lines_are_those_that_the_csv_module_would_write(values):
+    csv.writer(expected := io.StringIO()).writerow(map(cell, values))
+    assert Lines().of([values]) == [expected.getvalue()]
+
+
+def test_each_trial_s_columns_are_its_own(busy_study, tmp_path):
+    person = busy_study.participations.get(status="finished", mode="live")
+    numbers = "rt_ms requested_ms measured_ms frames refresh_hz longest_frame_ms fixation_ms"
+    numbers = [*numbers.split(), "mask_ms", "blank_ms", "height_deg"]
+    distinct = {name: 1001 + place for place, name in enumerate(numbers)}
+    noon = datetime(2030, 1, 2, 12, tzinfo=UTC)
+    times = {"answered_at": noon, "received_at": noon.replace(microsecond=999_999)}
+    person.trials.update(**distinct, **times)
+    row, trial = export(busy_study, tmp_path)["trials"].iloc[1], person.trials.get(index=1)
+    assert dict(row[numbers]) == distinct
+    assert (row.occurred_at, row.received_at) == tuple(map(cell, times.values()))
+    for name in ("instance", "azimuth_deg", "elevation_deg"):
+        assert row[name] == getattr(trial.stimulus, name)
+    assert (row["mode"], row.design_version, row.condition) == ("live", 1, person.condition)

@@ -1,7 +1,5 @@
 """Paying, with the recruiter misbehaving."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 from django.core.management import call_command
 from django.db import connection
@@ -15,6 +13,7 @@ from experiments.recruiters.pay import Terms
 from jobs import running
 from tests.support.api import Visitor
 from tests.support.paying import complete, visitor_at, words, work
+from tests.support.races import at_once
 
 REASON = (
     "You pressed one key on every trial, including all those that asked you to press another. " * 2
@@ -30,17 +29,6 @@ def one_owed(office):
 
 def bonus():
     return Payment.objects.get(purpose="bonus")
-
-
-def at_once(function, times):
-    def call(_):
-        try:
-            return function()
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(times) as pool:
-        return list(pool.map(call, range(times)))
 
 
 @given(st.integers(0, 10**5), st.integers(0, 100), st.integers(0, 100), st.integers(1, 200))

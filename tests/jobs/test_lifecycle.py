@@ -1,15 +1,18 @@
+import errno
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
-from django.db import connection
+from django.db import OperationalError
 from django.utils import timezone
 
 from jobs import foreground, lifecycle, running
 from jobs.models import Job
+from tests.support import job_kinds
 from tests.support.processes import wait_until
+from tests.support.races import at_once
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -35,13 +38,7 @@ def fall_silent():
 def test_a_job_asked_for_twice_and_delivered_many_times_runs_once(log):
     job = enqueue(log, to=3)
     assert enqueue(log, to=3) == job
-
-    def deliver(_):
-        running.run(job.pk)
-        connection.close()
-
-    with ThreadPoolExecutor(6) as pool:
-        list(pool.map(deliver, range(6)))
+    at_once(lambda: running.run(job.pk), 6)
     job.refresh_from_db()
     assert (job.state, job.attempts, job.progress_done, len(steps(log))) == ("done", 1, 3, 3)
 
@@ -146,3 +143,21 @@ def test_a_job_woken_while_it_runs_runs_again_at_once(log, ending):
     lifecycle.wake(job)
     lifecycle.conclude(job, ending, due_at=timezone.now() + timedelta(hours=1))
     assert lifecycle.claim(job.pk)
+
+
+@pytest.mark.parametrize("error", [OperationalError("Gone"), OSError(errno.ENOSPC, "Disk full")])
+def test_an_outage_is_waited_out_for_a_while_and_then_fails_the_job(log, monkeypatch, error):
+    def run_again():
+        Job.objects.update(due_at=None)
+        running.run(job.pk)
+        job.refresh_from_db()
+        return job.state
+
+    job = enqueue(log, to=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(job_kinds, "count", Mock(side_effect=error))
+        assert (run_again(), job.error, job.due_at > timezone.now()) == ("queued", str(error), True)
+        assert [run_again() for _ in range(10)] == ["queued"] * 9 + ["failed"]
+        lifecycle.retry(job)
+        run_again()
+    assert (run_again(), job.error, job.outages) == ("done", "", 0)

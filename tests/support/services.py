@@ -35,11 +35,21 @@ class PostgreSQL(Process):
         create += ["--auth=scram-sha-256", f"--pwfile={password_file}"] if password_file else []
         subprocess.run(create, user=POSTGRESQL_USER, cwd="/", check=True, capture_output=True)
         place = ["-D", self.folder, "-k", self.folder, "-h", "127.0.0.1", "-p", self.port]
+        place += ["-c", "log_min_messages=fatal"]
         super().__init__([program("postgres"), *place, *options], user=POSTGRESQL_USER)
 
     def start(self):
         super().start()
-        ready = [program("pg_isready"), "-q", "-h", "127.0.0.1", "-p", str(self.port)]
+        ready = [
+            program("pg_isready"),
+            "-q",
+            "-Utest",
+            "-dpostgres",
+            "-h",
+            "127.0.0.1",
+            "-p",
+            str(self.port),
+        ]
         wait_until(lambda: subprocess.run(ready).returncode == 0)
         return self
 

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Any
 
@@ -5,6 +6,9 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from experiments.export import dataset
 from experiments.management.arguments import study_named
+
+# Each takes about 50 MB.
+PROCESSES = min(os.cpu_count() or 1, 3)
 
 
 class Command(BaseCommand):
@@ -24,7 +28,7 @@ class Command(BaseCommand):
     def handle(self, *, study: str, output: Path, include: list[str], **options: Any) -> None:
         found = study_named(study)
         try:
-            counts = dataset.write(found, output, include)
+            counts = dataset.write(found, output, include, processes=PROCESSES)
         except dataset.OccupiedFolder as error:
             raise CommandError(error) from error
         except OSError as error:
