@@ -2,6 +2,9 @@ BIN := .venv/bin
 NPM := npm --prefix frontend --silent
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --constraint constraints.txt --editable
 PORT ?= 8000
+PYTEST := $(BIN)/pytest --numprocesses=2
+ON_POSTGRESQL := tests/experiments tests/jobs \
+	$(addprefix tests/deployment/test_,faults.py running_site.py bursts.py)
 
 .PHONY: demo test setup setup-checks check bundle constraints
 
@@ -9,7 +12,8 @@ demo: setup
 	@$(BIN)/python manage.py demo --port $(PORT)
 
 test: check
-	$(BIN)/pytest
+	$(PYTEST)
+	TEST_DATABASE=postgresql $(PYTEST) $(ON_POSTGRESQL)
 
 setup: .venv/installed
 	@scripts/install-system-packages render

@@ -1,11 +1,13 @@
+import shutil
 import socket
 import stat
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
-from tests.support.processes import environment, free_port, manage
+from tests.support.processes import ROOT, environment, free_port, manage
 
 
 @pytest.mark.parametrize(
@@ -64,3 +66,15 @@ def test_the_web_process_loads_neither_blender_nor_torch(demo_home):
     script = "import sys, psychlab.wsgi, psychlab.urls; print({'bpy', 'torch'} & {*sys.modules})"
     env = environment(PSYCHLAB_HOME=demo_home)
     assert subprocess.check_output([sys.executable, "-c", script], env=env) == b"set()\n"
+
+
+def test_a_wheel_has_every_file_of_the_packages(tmp_path):
+    packages = ["analysis", "experiments", "jobs", "psychlab", "stimuli"]
+    for name in packages:
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
+    files = {str(each.relative_to(tmp_path)) for each in tmp_path.rglob("*") if each.is_file()}
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, tmp_path)
+    command = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "."]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert files - set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()) == set()

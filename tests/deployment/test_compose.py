@@ -108,6 +108,7 @@ def test_its_commands_serve_a_study_over_https_from_s3(services, bucket, tmp_pat
         stack.enter_context(PostgreSQL(*options, port=ports["5432"], **login))
         assert not is_healthy("redis")
         start("redis")
+        assert "Run the `migrate` command" in run("web").stderr
         run("migrate").check_returncode()
         for name in ("web", "beat", "payer", "caddy"):
             start(name)

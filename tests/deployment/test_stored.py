@@ -1,0 +1,64 @@
+"""What earlier versions stored still opens whole. The files in tests/stored are never remade."""
+
+import hashlib
+import json
+import shutil
+
+import httpx
+import pandas as pd
+import pytest
+
+from experiments.sharing import reading
+from experiments.simulation import Simulator
+from tests.support.processes import ROOT, Server, manage
+from tests.support.studies import read_dataset
+
+STORED = ROOT / "tests/stored"
+
+
+def assert_exports_as_it_did(tmp_path, slug, **env):
+    shutil.unpack_archive(STORED / "exports-1.zip", tmp_path / "then")
+    manage("export_results", slug, "--output", tmp_path / slug, "--include", "simulated", **env)
+    then, now = read_dataset(tmp_path / "then" / slug), read_dataset(tmp_path / slug)
+    for name in then.keys() - {"description"}:
+        # Time alone has since made someone under way `abandoned`.
+        table = now[name][then[name].columns].replace("abandoned", "in_progress")
+        pd.testing.assert_frame_equal(table, then[name], check_dtype=False)
+    assert len(then["trials"]) > 20
+
+
+def test_a_home_opens_and_someone_under_way_gets_their_images(tmp_path):
+    env = {"PSYCHLAB_HOME": tmp_path / "home"}
+    shutil.unpack_archive(STORED / "home-1.zip", tmp_path / "home")
+    for slug in ("orders", "trees"):
+        assert_exports_as_it_did(tmp_path, slug, **env)
+    manage("export_ledger", "orders", "--output", tmp_path / "ledger.csv", **env)
+    ledger = pd.read_csv(tmp_path / "then/ledger.csv")
+    assert pd.read_csv(tmp_path / "ledger.csv")[ledger.columns].equals(ledger)
+
+    known = json.loads((tmp_path / "then/known.json").read_text())
+    with Server(**env) as server, httpx.Client(base_url=server.url, follow_redirects=True) as client:
+        bearer = {"Authorization": f"Bearer {known['token']}"}
+        progress = client.get("/api/participation/progress/", headers=bearer).json()
+        assert progress["next_trial"] == known["next_trial"] > 0
+        for name, sha256 in known["bundles"].items():
+            images = client.get(f"/api/participation/bundles/{name}/", headers=bearer).content
+            assert hashlib.sha256(images).hexdigest() == sha256
+        csrf = client.get("/admin/login/").cookies["csrftoken"]
+        login = {"username": "researcher", "password": "stored", "csrfmiddlewaretoken": csrf}
+        client.post("/admin/login/?next=/admin/", data=login)
+        for page in known["pages"]:
+            assert client.get(page, follow_redirects=False).status_code == 200, page
+
+
+def test_a_backup_restores(tmp_path):
+    manage("restore", STORED / "backup-1.zip", PSYCHLAB_HOME=tmp_path / "home")
+    assert_exports_as_it_did(tmp_path, "orders", PSYCHLAB_HOME=tmp_path / "home")
+
+
+def test_a_study_file_imports_and_runs(transactional_db):
+    with (STORED / "study-1.zip").open("rb") as file:
+        study = reading.read(file)
+    for part in study.parts:
+        assert Simulator(part, seed=0).take_part()
+    assert study.second_part.participations.get().trials.count() == 4
