@@ -106,10 +106,8 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=10**6)
     parser.add_argument("--participants", type=int, default=10_000)
-    given, study = (
-        parser.parse_args(arguments),
-        open_study(10**5, is_full_length=True, pay_cents=300),
-    )
+    given = parser.parse_args(arguments)
+    study = open_study(10**5, is_full_length=True, pay_cents=300)
     with Server() as server:
         people = [Participant(server.url, study.slug, n / 10, math.inf) for n in range(ORIGINALS)]
         for person in people:

@@ -17,7 +17,8 @@ from django.db import connections
 # Below this, starting processes costs more than it saves.
 LEAST_BATCHES = 10
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 _work: Callable[[Any], Any]
 
 

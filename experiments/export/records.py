@@ -86,4 +86,5 @@ def _fetch(rows: QuerySet[Any, Any]) -> list[Any]:
     """Without the ORM's conversions, which these columns do not need."""
     with connection.cursor() as cursor:
         cursor.execute(*rows.query.sql_with_params())
-        return cursor.fetchall()
+        found: list[Any] = cursor.fetchall()
+    return found

@@ -88,6 +88,17 @@ test("acknowledged records can be sent again until they are cleared", async () =
   expect(stored()).toEqual([]);
 });
 
+test("a lingering record is safe at once, and leaves with the next or when its time is up", async () => {
+  const sizes: number[] = [];
+  const { send } = server((records) => void sizes.push(records.length));
+  const outbox = new Outbox(send, await Shelf.open(randomId()));
+  expect(await outbox.add(showing(0), 60_000)).toBe(true);
+  expect(sizes).toEqual([]);
+  await outbox.add(showing(1));
+  await outbox.add(showing(2), 20);
+  await vi.waitFor(() => expect(sizes).toEqual([2, 1]));
+});
+
 test("without storage, the caller is told that a record is not yet safe", async () => {
   expect(await new Outbox(never).add(showing(0))).toBe(false);
 });

@@ -6,7 +6,6 @@ import shutil
 
 import httpx
 import pandas as pd
-import pytest
 
 from experiments.sharing import reading
 from experiments.simulation import Simulator
@@ -37,7 +36,10 @@ def test_a_home_opens_and_someone_under_way_gets_their_images(tmp_path):
     assert pd.read_csv(tmp_path / "ledger.csv")[ledger.columns].equals(ledger)
 
     known = json.loads((tmp_path / "then/known.json").read_text())
-    with Server(**env) as server, httpx.Client(base_url=server.url, follow_redirects=True) as client:
+    with (
+        Server(**env) as server,
+        httpx.Client(base_url=server.url, follow_redirects=True) as client,
+    ):
         bearer = {"Authorization": f"Bearer {known['token']}"}
         progress = client.get("/api/participation/progress/", headers=bearer).json()
         assert progress["next_trial"] == known["next_trial"] > 0

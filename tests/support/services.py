@@ -24,10 +24,8 @@ def program(name):
 
 class PostgreSQL(Process):
     def __init__(self, *options, password_file=None, role="test", port=None):
-        self.folder, self.port = (
-            tempfile.mkdtemp(prefix="psychlab-postgresql-"),
-            port or free_port(),
-        )
+        self.folder = tempfile.mkdtemp(prefix="psychlab-postgresql-")
+        self.port = port or free_port()
         self.url = f"postgres://{role}@127.0.0.1:{self.port}/postgres"
         if POSTGRESQL_USER:
             shutil.chown(self.folder, POSTGRESQL_USER)
@@ -40,16 +38,7 @@ class PostgreSQL(Process):
 
     def start(self):
         super().start()
-        ready = [
-            program("pg_isready"),
-            "-q",
-            "-Utest",
-            "-dpostgres",
-            "-h",
-            "127.0.0.1",
-            "-p",
-            str(self.port),
-        ]
+        ready = [program("pg_isready"), "--quiet", "--dbname", self.url]
         wait_until(lambda: subprocess.run(ready).returncode == 0)
         return self
 
