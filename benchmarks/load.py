@@ -7,8 +7,10 @@ import secrets
 import signal
 import time
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from experiments import creating, designs
 from experiments.models import Study, Trial
@@ -32,15 +34,21 @@ def open_study(count: int, is_full_length: bool, pay_cents: int) -> Study:
     return study
 
 
+def processor_ticks() -> NDArray[np.int64]:
+    return np.array(Path("/proc/stat").read_text().split()[1:9], dtype=np.int64)
+
+
 def measure(url: str, study: Study, count: int, arrival_s: float, speed: float) -> float:
     rng = random.Random(study.pk)
     people = [Participant(url, study.slug, rng.uniform(0, arrival_s), speed) for _ in range(count)]
-    started_s, client_s = time.perf_counter(), time.process_time()
+    started_s, client_s, ticks = time.perf_counter(), time.process_time(), processor_ticks()
     for person in people:
         person.start()
     for person in people:
         person.join()
     elapsed_s, client_s = time.perf_counter() - started_s, time.process_time() - client_s
+    ticks = processor_ticks() - ticks
+    *_, idle, waiting, _, _, stolen = ticks / ticks.sum()
 
     stored = Trial.objects.filter(participation__study=study).values_list("record_id", flat=True)
     acknowledged = [each for person in people for each in person.acknowledged.values()]
@@ -53,6 +61,7 @@ def measure(url: str, study: Study, count: int, arrival_s: float, speed: float) 
         f"trials acknowledged, {len(stored)} stored, {len({*acknowledged} - {*stored})} lost; "
         f"errors: {dict(sum((each.errors for each in people), Counter[str]()))}; "
         f"{request_count / elapsed_s:.0f} requests a second; "
+        f"the cores were {1 - idle - waiting - stolen:.0%} busy and {stolen:.0%} stolen; "
         f"the participants themselves used {client_s / elapsed_s:.2f} cores"
     )
     p99_ms = {}

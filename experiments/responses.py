@@ -35,8 +35,6 @@ def store(holder: Holder, records: Sequence[Record]) -> Participation:
         if person.erased_at:
             return person
         trials, events = _new_rows(sql, holder.plan, records, now)
-        if events and sql.event_count() + len(events) > MAX_EVENTS:
-            raise Refusal("too_many_events", f"A participant may send {MAX_EVENTS} events.", 413)
         sql.insert(trials)
         sql.insert(events)
 
@@ -67,7 +65,8 @@ def _summarise(
 def _new_rows(
     sql: Statements, plan: Plan, records: Sequence[Record], now: datetime
 ) -> tuple[list[Trial], list[Event]]:
-    answered = sql.answers([record.trial_index for record in records if record.kind == "trial"])
+    indices = [record.trial_index for record in records if record.kind == "trial"]
+    answered, known, event_count = sql.earlier(indices, [record.id for record in records])
     trials: list[Trial] = []
     events: dict[str, Event] = {}
     for record in records:
@@ -83,9 +82,11 @@ def _new_rows(
             event = _event(plan, record)
         event.participation_id, event.record_id = sql.id, record.id
         event.occurred_at, event.received_at = record.at, now
-        events.setdefault(record.id, event)
-    known = sql.known_events(list(events))
-    return trials, [event for record_id, event in events.items() if record_id not in known]
+        if record.id not in known:
+            events.setdefault(record.id, event)
+    if events and event_count + len(events) > MAX_EVENTS:
+        raise Refusal("too_many_events", f"A participant may send {MAX_EVENTS} events.", 413)
+    return trials, list(events.values())
 
 
 def _trial(plan: Plan, record: TrialRecord, **row: object) -> Trial:

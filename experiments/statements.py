@@ -1,7 +1,7 @@
 """The SQL that saves a record. The ORM takes longer to build it than the database to run it."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
@@ -22,6 +22,14 @@ if TYPE_CHECKING:
 
         reservation_minutes: int
         longest_break_minutes: int
+
+
+class Earlier(NamedTuple):
+    # The record that answered each trial.
+    answers: dict[int, str]
+    event_ids: set[str]
+    # Of all the participant's events.
+    event_count: int
 
 
 class Statements:
@@ -46,19 +54,21 @@ class Statements:
         values = self._values(person, map(person._meta.get_field, CHANGING))
         self._run(f"UPDATE {PEOPLE} SET {assignments} WHERE id = %s", [*values, self.id])
 
-    def answers(self, indices: Sequence[int]) -> dict[int, str]:
-        """The record that answered each of these trials, if any has."""
-        return dict(self._among(f'SELECT "index", record_id FROM {TRIALS}', '"index"', indices))
-
-    def known_events(self, record_ids: Sequence[str]) -> set[str]:
-        rows = self._among(f"SELECT record_id FROM {EVENTS}", "record_id", record_ids)
-        return {record_id for [record_id] in rows}
-
-    def event_count(self) -> int:
-        [[count]] = self._run(
-            f"SELECT COUNT(*) FROM {EVENTS} WHERE participation_id = %s", [self.id]
+    def earlier(self, indices: Sequence[int], record_ids: Sequence[str]) -> Earlier:
+        """Of these trials and events. It is one query, as a round trip costs more than a lookup."""
+        own = f"WHERE participation_id = {self.id:d}"
+        query = f"SELECT 'count', COUNT(*), '' FROM {EVENTS} {own} UNION ALL "
+        query += f"SELECT 'event', 0, record_id FROM {EVENTS} {own}"
+        query += f" AND record_id IN {_places(record_ids)}"
+        if indices:
+            query += f""" UNION ALL SELECT 'trial', "index", record_id FROM {TRIALS} {own}"""
+            query += f' AND "index" IN {_places(indices)}'
+        rows = self._run(query, [*record_ids, *indices])
+        return Earlier(
+            answers={index: record_id for kind, index, record_id in rows if kind == "trial"},
+            event_ids={record_id for kind, _, record_id in rows if kind == "event"},
+            event_count=next(count for kind, count, _ in rows if kind == "count"),
         )
-        return int(count)
 
     def insert(self, rows: Sequence[Trial] | Sequence[Event]) -> None:
         if rows:
@@ -72,10 +82,6 @@ class Statements:
 
     def _values(self, row: object, fields: Iterable[Any]) -> list[object]:
         return [f.get_db_prep_save(getattr(row, f.attname), self.connection) for f in fields]
-
-    def _among(self, select: str, column: str, values: Sequence[object]) -> list[Any]:
-        query = f"{select} WHERE participation_id = %s AND {column} IN {_places(values)}"
-        return self._run(query, [self.id, *values]) if values else []
 
     def _run(self, query: str, values: Sequence[Any]) -> list[Any]:
         with self.connection.cursor() as cursor:
