@@ -187,7 +187,7 @@ def test_the_admin_mixes_stored_work_with_uploads(admin_client, nod, compare, tm
     submit(admin_client, "/admin/analysis/curriculumsimulation/add/", **chosen)
     submit(admin_client, "/admin/analysis/designerrun/add/", **chosen)
     finish_jobs()
-    assert f"{REPORTS}/study/{study.pk}/" in admin_client.get(f"{STUDIES}/{study.pk}/change/").text
+    assert f"{REPORTS}/study/{study.pk}/" in admin_client.get(f"{STUDIES}/{study.pk}/data/").text
     form = admin_client.get(f"{REPORTS}/study/{study.pk}/").url
     refused = submit(
         admin_client,

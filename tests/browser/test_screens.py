@@ -147,6 +147,8 @@ class Toucher(Person):
         assert min(box["width"], box["height"]) >= 44
         assert box["y"] + box["height"] <= window["height"]
         assert self.page.evaluate("document.documentElement.scrollWidth") <= window["width"]
+        # Any sooner, it would be half of a double tap, which the page ignores.
+        self.page.wait_for_timeout(600)
         button.tap()
 
 

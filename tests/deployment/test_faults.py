@@ -9,7 +9,6 @@ from django.db import connection
 
 from jobs import lifecycle
 from jobs.models import Job
-from psychlab.celery import app
 from tests.support import crowds
 from tests.support.processes import CELERY, Process, Server, descendants, wait_until
 from tests.support.studies import create_study
@@ -25,8 +24,7 @@ def limit_writes(service, size):
         subprocess.run(command, user=service.user, capture_output=True)
 
 
-def test_no_trial_and_no_job_is_lost(nod, redis, postgresql, settings):
-    settings.REDIS_URL = app.conf.broker_url = redis.url
+def test_no_trial_and_no_job_is_lost(nod, redis, postgresql):
     env = {"REDIS_URL": redis.url, "PSYCHLAB_JOB_SILENCE_LIMIT_S": 4}
     study = create_study(nod, {"training_s": 2, "test_trials_per_class": 4})
 

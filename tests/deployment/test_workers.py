@@ -17,7 +17,6 @@ from analysis.curricula.origins import FeatureFile
 from experiments.models import Payment
 from jobs import lifecycle
 from jobs.models import Job
-from psychlab.celery import app
 from stimuli import rendering
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import Stimulus
@@ -33,8 +32,7 @@ def start_render():
     return rendering.start(stimulus_set)
 
 
-def test_celery_renders_a_set_although_redis_and_a_worker_are_killed(redis, settings):
-    settings.REDIS_URL = app.conf.broker_url = redis.url
+def test_celery_renders_a_set_although_redis_and_a_worker_are_killed(redis):
     env = {"REDIS_URL": redis.url, "PSYCHLAB_JOB_SILENCE_LIMIT_S": 4}
     redis.kill()
     job = start_render()
@@ -53,8 +51,7 @@ def test_celery_renders_a_set_although_redis_and_a_worker_are_killed(redis, sett
     assert job.parts.filter(lost_workers=1).exists()
 
 
-def test_celery_workers_share_a_sweep_and_a_killed_one_loses_only_its_chunk(redis, settings):
-    settings.REDIS_URL = app.conf.broker_url = redis.url
+def test_celery_workers_share_a_sweep_and_a_killed_one_loses_only_its_chunk(redis):
     env = {"REDIS_URL": redis.url, "PSYCHLAB_JOB_SILENCE_LIMIT_S": 6}
     data, options = overlapping([40] * 7, test_count=50), SimulationOptions(seeds=1, epochs=100)
     train, test = (dict(zip(data.classes, side, strict=True)) for side in (data.train, data.test))
@@ -77,11 +74,11 @@ def test_celery_workers_share_a_sweep_and_a_killed_one_loses_only_its_chunk(redi
     assert np.allclose(table.iloc[:, 4:], alone.reshape(-1, 2), rtol=0, atol=1e-9)
 
 
-def test_celery_settles_a_bonus_whose_worker_was_killed_as_it_paid(redis, settings, prolific):
+def test_celery_settles_a_bonus_whose_worker_was_killed_as_it_paid(prolific, request):
     prolific.publish()
     submission = prolific.take_part()
     work()
-    settings.REDIS_URL = app.conf.broker_url = redis.url
+    redis = request.getfixturevalue("redis")
     env = {"REDIS_URL": redis.url, "PSYCHLAB_JOB_SILENCE_LIMIT_S": 4}
     worker = Process([*CELERY, "worker", "--concurrency=1", "--queues=default"], **env)
 

@@ -130,7 +130,7 @@ def test_a_viewer_sees_the_study_but_no_ids_and_changes_nothing(world, client, c
         url = filled(route, world)
         response = client.get(url, follow=True)
         assert b"AZEBRA" not in response.getvalue(), url
-        if response.status_code == 200:
+        if response.status_code == 200 and response.redirect_chain[-1:] != [("/admin/", 302)]:
             seen.add(url.removeprefix(f"{STUDIES}/{world.pk}/"))
         if "/copy/" not in url:
             form = {"post": "yes", "state": "closed", "exclusion_reason": "No", "retry": ""}

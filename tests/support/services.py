@@ -58,8 +58,7 @@ class PostgreSQL(Process):
 
 
 class Redis(Process):
-    def __init__(self, folder):
-        port = free_port()
+    def __init__(self, folder, port):
         self.url = f"redis://127.0.0.1:{port}/0"
         options = ["--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", folder]
         super().__init__(["redis-server", *options], stdout=subprocess.DEVNULL)
