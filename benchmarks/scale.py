@@ -47,7 +47,7 @@ def multiply(total: int, originals: int = ORIGINALS) -> None:
             for model, numbered in NUMBERED.items():
                 changed = {name: f"{name} + {copy * STEP}" for name in numbered}
                 changed |= {
-                    name: f"'{copy}-' || substr(\"{name}\", 1, 30)" for name in UNIQUE_TEXTS
+                    name: f"'{copy}-' || substr(\"{name}\", 1, 24)" for name in UNIQUE_TEXTS
                 }
                 names = [str(field.column) for field in model._meta.concrete_fields]
                 table, columns = model._meta.db_table, ", ".join(f'"{name}"' for name in names)

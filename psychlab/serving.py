@@ -17,8 +17,8 @@ from gunicorn.app.base import BaseApplication
 
 from .wsgi import application
 
-# Each thread keeps a connection, and PostgreSQL allows 100 by default.
-THREADS_PER_PROCESS, MAX_PROCESSES = 6, 8
+# These threads and the lanes' three each keep a connection. PostgreSQL allows 100 by default.
+THREADS_PER_PROCESS, MAX_PROCESSES = 5, 8
 
 
 def add_arguments(parser: ArgumentParser) -> None:

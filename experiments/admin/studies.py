@@ -38,6 +38,7 @@ class StudyAdmin(OwnedAdmin[Study]):
     list_filter = ["state"]
     list_select_related = ["owner"]
     search_fields = ["slug", "title"]
+    ordering = ["-pk"]
     actions = None
     form = forms.StudyForm
     formfield_overrides = {ManyToManyField: {"widget": CheckboxSelectMultiple}}
