@@ -75,7 +75,7 @@ def screen(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def account(request: HttpRequest, study: Study, claim_id: int) -> HttpResponse:
-    claim = get_object_or_404(owing.with_details(study.claims.all()), pk=claim_id)
+    claim = get_object_or_404(owing.detailed_claims(study), pk=claim_id)
     action, username = request.POST.get("action", ""), request.user.get_username()
     offered = {
         name: form(request.POST if action == name else None, prefix=name)

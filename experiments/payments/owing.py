@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import median
 
-from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet
 
 from experiments.models import Claim, Participation, Payment, Study
 from experiments.recruiters.services import Standing
@@ -54,12 +54,13 @@ class Rate:
     shortfall_cents: int
 
 
-def with_details(claims: QuerySet[Claim]) -> QuerySet[Claim]:
-    twins = Claim.objects.filter(study=OuterRef("study"), person_hash=OuterRef("person_hash"))
+def detailed_claims(study: Study) -> QuerySet[Claim]:
+    people = study.claims.exclude(person_hash="").values("person_hash")
+    twins = people.annotate(count=Count("pk")).filter(count__gt=1).values("person_hash")
     return (
-        claims.select_related("participation__identity", "recruitment", "listing")
+        study.claims.select_related("participation__identity", "recruitment", "listing")
         .prefetch_related(Prefetch("payments", Payment.objects.order_by("pk")))
-        .annotate(is_twin=Exists(twins.exclude(pk=OuterRef("pk")).exclude(person_hash="")))
+        .annotate(is_twin=Q(person_hash__in=twins))
     )
 
 
@@ -72,7 +73,7 @@ def sort(study: Study) -> dict[str, list[Row]]:
     is_rewarded = Q(most_cents__gt=0) | Q(recruitment__in=_credited(study))
     sections = defaultdict(list)
     wanted = unsettled | was_let_down & is_rewarded | Q(standing=Standing.SUBMITTED)
-    for claim in with_details(study.claims.filter(wanted)).order_by("pk"):
+    for claim in detailed_claims(study).filter(wanted).order_by("pk"):
         grouped = defaultdict(list)
         for payment in claim.payments.all():
             if section := _section(claim, payment):
