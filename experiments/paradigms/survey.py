@@ -23,7 +23,9 @@ class SurveyQuestion(BaseModel):
         description="Such as age, which the export gives as the column survey_age.",
         validate_default=True,
     )
-    asked: Literal["before", "after"] = Field(default="after", description="Than the task.")
+    asked: Literal["before", "after"] = Field(
+        default="after", description="Before or after the task."
+    )
     answer: Literal["one choice", "several choices", "number", "text"] = "one choice"
     options: list[Label] = Field(
         default=[], max_length=MAX_OPTIONS, description="For choices, one to a line."

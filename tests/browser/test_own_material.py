@@ -88,6 +88,9 @@ def test_the_woodpeckers_are_a_curriculum_study(admin, server, visit, tmp_path):
 
 def test_the_demo_serves_alta(demo_home, new_page, tmp_path):
     home = shutil.copytree(demo_home, tmp_path / "home")
+    # Or its workers would spend the test building the demo's report.
+    cancel = "Job.objects.filter(kind='build_demo_report').update(state='cancelled')"
+    manage("shell", "--command", cancel, PSYCHLAB_HOME=home)
     with Server(PSYCHLAB_HOME=home) as server:
 
         def arrive():

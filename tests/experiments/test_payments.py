@@ -232,7 +232,9 @@ def test_one_person_with_two_submissions_is_paid_for_one(turk):
     paid = turk.take_part(person="ATWICE")
     again, _ = turk.fake.accept("ATWICE")
     turk.fake.hand_in(again)
+    turk.take_part(person="AONCE")
     work()
+    assert turk.get("payments").text.count("this person has another submission") == 2
     turk.pay()
     assert "the same person as P0001" in turk.pay("doubtful").text
     work()
