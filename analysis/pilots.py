@@ -38,9 +38,7 @@ def of_study(study: Study, is_simulated: bool) -> Pilot:
         pilot = of_results(participants.read(study, options), last.source_name)
     else:
         pilot = _of_teaching(name, teaching_report.read(study, [design], mode)[0])
-    minutes = (
-        design.facts()["minutes"] if is_simulated else _minutes(finishers.filter(design=design))
-    )
+    minutes = design.minutes if is_simulated else _minutes(finishers.filter(design=design))
     return pilot.model_copy(update={"name": name, "minutes": minutes})
 
 

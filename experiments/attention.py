@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
-from django.urls import reverse
 from django.utils import timezone
 
 from jobs.models import Job
@@ -50,7 +49,7 @@ def summarise(studies: list[Study]) -> list[Summary]:
             targets = usable[study.follows_id]
         summary = Summary(study, (own & targets).total(), targets.total(), under_way[study.pk])
         summary.needs = [
-            (text, reverse(f"admin:experiments_{page}", args=[study.pk]))
+            (text, study.admin_url(page))
             for text, page in _needs(
                 summary, job_state, {k: v[study.pk] for k, v in counts.items()}
             )

@@ -135,7 +135,7 @@ def sample_plan(design: Design) -> Plan:
 
 def _check_follow_up(settings: CommonSettings, first: Study) -> list[str]:
     current = first.current_design()
-    taken = Q(pk__in=first.participations.filter(mode=Participation.Mode.LIVE).values("design"))
+    taken = Q(pk__in=first.live.values("design"))
     for design in first.designs.filter(taken | Q(pk=current.pk)):
         material = preparing.material_of(design.stimulus_set)
         first.paradigm.retest.check(settings, design.typed_settings(), material)

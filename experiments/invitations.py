@@ -51,8 +51,7 @@ def of(first_part: Participation, follow_up: Study) -> Invitation:
 
 def holder(follow_up: Study, code: str) -> Participation:
     if match := re.fullmatch(r"([0-9]{1,9})-\w+", code := code.strip()):
-        people = follow_up.first_part.participations.filter(mode=Mode.LIVE)
-        person = people.filter(number=match[1]).first()
+        person = follow_up.first_part.live.filter(number=match[1]).first()
         if person and constant_time_compare(code, _code(person)):
             return person
     raise Refusal("not_invited", "There is no such invitation.", 403)

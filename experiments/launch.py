@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from django.conf import settings
-from django.urls import reverse
 
 from jobs.models import Pulse
 from stimuli.files import DamagedFile, images
@@ -35,15 +34,11 @@ def errors(study: Study) -> list[str]:
     return [each.text for each in _material(study, study.current_design()) if each.level == "error"]
 
 
-def _page(name: str, study: Study) -> str:
-    return reverse(f"admin:experiments_{name}", args=[study.pk])
-
-
 def _material(study: Study, design: Design) -> Iterator[Check]:
     source, preparer = study.first_part.current_design(), study.paradigm.preparer
     if not source.is_ready:
         text = f"Nobody can take this study until “{source.unfinished_job}” is done."
-        yield Check("Stimuli", "error", text, _page("galleries", study.first_part))
+        yield Check("Stimuli", "error", text, study.first_part.admin_url("galleries"))
         return
     material = preparing.material_of_design(source)
     hashes = {image.sha256 for image in material.images}
@@ -55,7 +50,7 @@ def _material(study: Study, design: Design) -> Iterator[Check]:
     except DamagedFile as error:
         yield Check("Stimuli", "error", f"{error} Restore the site's files from a backup.")
     except ValueError as error:
-        yield Check("Stimuli", "error", str(error), _page("study_change", study))
+        yield Check("Stimuli", "error", str(error), study.admin_url("study_change"))
     else:
         yield Check("Stimuli", "ok", f"All {len(hashes):,} images are whole, and are enough.")
 
@@ -66,7 +61,7 @@ def _consent(study: Study, design: Design) -> Iterator[Check]:
             "It is still psychlab's example, which no ethics board has approved, and which does "
             "not say who you are or how to reach you."
         )
-        yield Check("Consent", "warning", text, _page("study_change", study))
+        yield Check("Consent", "warning", text, study.admin_url("study_change"))
     else:
         yield Check("Consent", "ok", "The text is your own.")
 
@@ -85,7 +80,7 @@ def _translation(study: Study, design: Design) -> Iterator[Check]:
     ]
     if left:
         text = f"These texts are still in English: {', '.join(left)}."
-        yield Check("Translation", "warning", text, _page("study_change", study))
+        yield Check("Translation", "warning", text, study.admin_url("study_change"))
 
 
 def _preview(study: Study, design: Design) -> Iterator[Check]:
@@ -94,7 +89,7 @@ def _preview(study: Study, design: Design) -> Iterator[Check]:
         yield Check("Preview", "ok", f"Someone has previewed {design} to its end.")
     else:
         text = f"Nobody has previewed {design} to its end."
-        yield Check("Preview", "warning", text, _page("previews", study))
+        yield Check("Preview", "warning", text, study.admin_url("previews"))
 
 
 def _site(study: Study, design: Design) -> Iterator[Check]:
@@ -117,16 +112,16 @@ def _site(study: Study, design: Design) -> Iterator[Check]:
 
 
 def _pay(study: Study, design: Design) -> Iterator[Check]:
-    url, recruitments = _page("pay", study), list(study.recruitments.all())
+    url, recruitments = study.admin_url("pay"), list(study.recruitments.all())
     if not study.terms.most_cents:
         is_credited = recruitments and all(e.kind.creditor or not e.is_paid for e in recruitments)
         text = "None is set, so nobody is owed money. That suits only volunteers and course credit."
         yield Check("Pay", "ok" if is_credited else "warning", text, url)
         return
-    minutes = int(str(design.facts()["minutes"]))
+    minutes = design.minutes
     hourly_cents = study.base_pay_cents * 60 // minutes
     rate = f"{study.money(hourly_cents)} an hour, by the estimate of {minutes} minutes."
-    minima = [(each.kind.min_hourly_cents or {}).get(study.currency, 0) for each in recruitments]
+    minima = [each.kind.min_hourly_cents.get(study.currency, 0) for each in recruitments]
     if hourly_cents < (least_cents := max(minima, default=0)):
         yield Check("Pay", "warning", f"{rate} The recruiter asks {study.money(least_cents)}.", url)
     else:
@@ -134,10 +129,11 @@ def _pay(study: Study, design: Design) -> Iterator[Check]:
     position, wanted = budget.position(study), places.wanted_count(study)
     most_cents = max(claims.terms_for(study, each).most_cents for each in [None, *recruitments])
     if position.free + position.reserved < wanted * most_cents:
-        text = f"{wanted} more finishers could cost {study.money(wanted * most_cents)}, before any "
-        yield Check(
-            "Budget", "warning", text + "fees not yet quoted. That is more than is left.", url
+        text = (
+            f"{wanted} more finishers could cost {study.money(wanted * most_cents)}, before any "
+            "fees not yet quoted. That is more than is left."
         )
+        yield Check("Budget", "warning", text, url)
 
 
 def _recruitments(study: Study, design: Design) -> Iterator[Check]:
@@ -145,17 +141,17 @@ def _recruitments(study: Study, design: Design) -> Iterator[Check]:
         return
     if not (study.has_plain_link or study.recruitments.exists()):
         text = "The plain link is off and there is no recruitment, so nobody can come."
-        yield Check("Links", "warning", text, _page("recruiting", study))
+        yield Check("Links", "warning", text, study.admin_url("recruiting"))
     elif study.has_plain_link and study.terms.most_cents:
         text = "The plain link is on, so anyone who finds it can take a place and be owed pay."
-        yield Check("Links", "warning", text, _page("study_change", study))
+        yield Check("Links", "warning", text, study.admin_url("study_change"))
 
 
 def _follow_up(study: Study, design: Design) -> Iterator[Check]:
     if later := study.second_part:
         for each in _material(later, later.current_design()):
             if each.level == "error" and design.is_ready:
-                yield Check("Follow-up", "warning", each.text, _page("study_change", later))
+                yield Check("Follow-up", "warning", each.text, later.admin_url("study_change"))
         if later.state == Study.State.DRAFT:
             text = "Finishers will be invited to it, but it is still a draft."
-            yield Check("Follow-up", "warning", text, _page("launch", later))
+            yield Check("Follow-up", "warning", text, later.admin_url("launch"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from django.db.models import Count, F, Min, Q, QuerySet, Sum
+from django.db.models import Count, F, Min, Q, Sum
 from django.db.models.fields.json import KT
 from django.utils import timezone
 
@@ -26,14 +26,10 @@ class Spread:
     bins: list[tuple[float, float, int, float]]
 
 
-def live(study: Study) -> QuerySet[Participation]:
-    return study.participations.filter(mode=Participation.Mode.LIVE)
-
-
 def by_phase(study: Study) -> list[Any]:
     """Those who have not finished, by the last phase that they sent anything from."""
     is_open, is_held = Q(status=Status.IN_PROGRESS), Q(reserved_until__gt=timezone.now())
-    rows = live(study).exclude(status=Status.FINISHED).filter(had_finished=False).values("phase")
+    rows = study.live.exclude(status=Status.FINISHED).filter(had_finished=False).values("phase")
     return list(
         rows.annotate(
             number=Min("phase_number"),
@@ -47,7 +43,7 @@ def by_phase(study: Study) -> list[Any]:
 
 
 def by_browser(study: Study) -> list[Any]:
-    timed = live(study).filter(timed_trials__gt=0)
+    timed = study.live.filter(timed_trials__gt=0)
     return list(
         timed.values(browser=KT("device__browser"), os=KT("device__os"))
         .annotate(people=Count("pk"), timed=Sum("timed_trials"), mistimed=Sum("mistimed_trials"))
@@ -58,7 +54,7 @@ def by_browser(study: Study) -> list[Any]:
 
 def spreads(study: Study) -> tuple[Spread | None, Spread | None]:
     """Of usable finishers' minutes, and of their accuracy in percent."""
-    finishers = live(study).filter(places.USABLE)
+    finishers = study.live.filter(places.USABLE)
     rows: Any = list(finishers.values_list("started_at", "finished_at", "test_accuracy"))
     minutes = [(end - start).total_seconds() / 60 for start, end, _ in rows]
     percents = [100 * accuracy for *_, accuracy in rows if accuracy is not None]
@@ -69,7 +65,7 @@ def spreads(study: Study) -> tuple[Spread | None, Spread | None]:
 
 def latest(study: Study, kind: str) -> tuple[int, list[Event]]:
     """How many comments or errors there are, and the newest."""
-    events = Event.objects.filter(participation__in=live(study).values("pk"), kind=kind)
+    events = Event.objects.filter(participation__in=study.live.values("pk"), kind=kind)
     ids = list(events.values_list("pk", flat=True))
     newest = Event.objects.filter(pk__in=sorted(ids)[-LATEST_COUNT:])
     return len(ids), list(newest.select_related("participation").order_by("-pk"))

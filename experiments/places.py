@@ -41,9 +41,9 @@ def targets(study: Study) -> dict[str, int]:
 def wanted_count(study: Study) -> int:
     """How many more usable finishers the study needs."""
     if study.follows_id:
-        under_way = study.participations.filter(reserved(), mode=Participation.Mode.LIVE)
+        under_way = study.live.filter(reserved())
         return invitations.awaited(study).count() + under_way.count()
-    finishers = study.participations.filter(USABLE, mode=Participation.Mode.LIVE)
+    finishers = study.live.filter(USABLE)
     counts = dict(finishers.values_list("condition").annotate(Count("pk")))
     conditions = study.current_design().conditions
     return sum(max(study.places_per_condition - counts.get(name, 0), 0) for name in conditions)
@@ -59,7 +59,7 @@ def surplus_ids(study: Study) -> set[int]:
     """Usable finishers who came in after their condition had reached its target."""
     if study.follows_id:
         return set()
-    finishers = study.participations.filter(USABLE, mode=Participation.Mode.LIVE)
+    finishers = study.live.filter(USABLE)
     so_far: Counter[str] = Counter()
     surplus = set()
     for pk, condition in finishers.order_by("finished_at", "pk").values_list("pk", "condition"):
@@ -71,15 +71,11 @@ def surplus_ids(study: Study) -> set[int]:
 
 def by_condition(study: Study) -> dict[str, Counter[str]]:
     """What became of the live participants who started each condition."""
-    rows: Any = (
-        study.participations.filter(mode=Participation.Mode.LIVE)
-        .values("condition")
-        .annotate(
-            started=Count("pk"),
-            finished=Count("pk", filter=USABLE),
-            under_way=Count("pk", filter=reserved()),
-            excluded=Count("pk", filter=~INCLUDED),
-        )
+    rows: Any = study.live.values("condition").annotate(
+        started=Count("pk"),
+        finished=Count("pk", filter=USABLE),
+        under_way=Count("pk", filter=reserved()),
+        excluded=Count("pk", filter=~INCLUDED),
     )
     table = {name: Counter(target=target) for name, target in targets(study).items()}
     for row in rows:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from stimuli.files import images
 
 from . import audit, changes, designs, places, preparing
-from .models import Participation, Study
+from .models import Study
 from .paradigms import phases, rules
 from .paradigms.material import Image
 from .sharing import writing
@@ -58,8 +58,8 @@ def _describe(study: Study) -> dict[str, Any]:
         "study": study,
         "design": design,
         "settings": settings,
-        "minutes": design.facts()["minutes"],
-        "begun": study.participations.filter(mode=Participation.Mode.LIVE).count(),
+        "minutes": design.minutes,
+        "begun": study.live.count(),
         "target": sum(places.targets(study).values()),
         "phases": phases.of(plan),
         "rules": {rules.TITLES[rule]: text for rule, text in rules.describe(settings).items()},

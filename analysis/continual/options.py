@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from . import sources
+from . import LEARNERS, sources
 from .data import MAX_CLASSES
 
 MAX_SOURCES = 50
@@ -65,7 +65,7 @@ class Training(Choice):
         default=["vanilla"],
         min_length=1,
         max_length=MAX_SOURCES,
-        description="vanilla, ewc, lwf or replay. Each may have its own settings, as in "
+        description=f"From {', '.join(LEARNERS)}. Each may have its own settings, as in "
         "ewc:strength=40, lwf:temperature=2, replay:buffer=0.1 or vanilla:epochs=5.",
     )
     head: Literal["centred", "paper", "linear"] = Field(

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from analysis.stats.effectiveness import TIE_DECIMALS, Floats, f_score
+from analysis.stats.rankings import Rankings
 
 from .selection import Selection
 
@@ -33,8 +33,7 @@ def agreement(scores: Floats) -> float | None:
     scores = scores[:, ~np.isnan(scores).any(axis=0)].round(TIE_DECIMALS)
     if min(scores.shape) < 2 or not np.ptp(scores, axis=1).any():
         return None
-    ranks = rankdata(scores, axis=1) - (scores.shape[1] + 1) / 2
-    ranks /= np.linalg.norm(ranks, axis=1, keepdims=True).clip(1e-9)
+    ranks = np.nan_to_num(Rankings(scores).unit_ranks)
     return float((ranks @ ranks.T)[np.triu_indices(len(ranks), 1)].mean())
 
 

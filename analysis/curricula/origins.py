@@ -21,6 +21,7 @@ from analysis.continual.options import Training
 from analysis.continual.sources import Source
 from analysis.models import CurriculumWork
 from analysis.stats.effectiveness import Floats
+from experiments.teachers.splitting import TEST_SHARE, hold_out
 from jobs.running import Attempt
 from stimuli import features, files
 from stimuli.backbones import DEFAULT_BACKBONE, datasets
@@ -153,9 +154,6 @@ class OwnSet(Origin):
         return [hashes[rows] for rows in self._rows(classes)[: len(classes)]]
 
     def _rows(self, classes: Sequence[str]) -> list[Any]:
-        # It is slow to import, and the admin loads this module at start-up.
-        from experiments.teachers.splitting import TEST_SHARE, hold_out
-
         labels = np.array([each.class_name for each in self.examples])
         is_test = np.array([each.role == Stimulus.Role.TEST for each in self.examples])
         if any(each.role == Stimulus.Role.EITHER for each in self.examples):
@@ -225,6 +223,7 @@ def load_data(classes: Sequence[str], vectors: Sequence[str]) -> Data:
 
 
 def _sampled(classes: Sequence[Any], seed: int) -> list[Any]:
+    # scipy is slow to import, and the admin loads this module at start-up.
     from analysis.continual.designers.distances import sample
 
     return [each[sample(len(each), seed)] for each in classes]

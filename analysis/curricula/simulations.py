@@ -148,7 +148,7 @@ def table(simulation: CurriculumSimulation) -> Iterator[str]:
 def _result(
     source: sources.Source, hashes: list[list[Any]], selection: Selection
 ) -> Mapping[str, Any]:
-    # scipy.stats is slow to import, and the admin loads this module at start-up.
+    # scipy is slow to import, and the admin loads this module at start-up.
     from analysis.continual import summaries
 
     if not all(map(all, hashes)):

@@ -12,6 +12,7 @@ from analysis.stats.wording import count, listing
 from experiments.export.runs import PARTICIPANTS_PER_READ
 from experiments.models import Design, Participation, Study, Trial
 from experiments.paradigms.curriculum import curricula
+from experiments.paradigms.curriculum.settings import Settings
 from experiments.paradigms.plans import Answer, TaskResult
 from stimuli.fribbles.catalogue import Recipe
 
@@ -86,8 +87,7 @@ def _records(
 
 
 def _groups(design: Design) -> dict[str, str]:
-    listed = (curricula.write(curricula.parse(text)) for text in design.settings["curricula"])
-    groups = dict(zip(listed, design.settings["curriculum_groups"], strict=False))
+    groups = Settings(**design.settings).group_of
     return {text: groups.get(text, "") for text in design.conditions}
 
 

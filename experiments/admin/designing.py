@@ -11,8 +11,8 @@ from django.shortcuts import get_object_or_404, redirect
 from pydantic import ValidationError
 
 from experiments import changes, designs, preparing
-from experiments.models import Design, Participation, Study
-from experiments.paradigms import survey
+from experiments.models import Design, Study
+from experiments.paradigms import Facts, survey
 from experiments.paradigms.survey import SurveyQuestion
 from jobs.admin import refresh_while
 from jobs.ownership import Role
@@ -50,7 +50,7 @@ def announce(request: HttpRequest, design: Design) -> None:
     messages.info(request, f"New participants get {design} of the design. {note}")
 
 
-def in_short(facts: dict[str, object], condition_count: int) -> str:
+def in_short(facts: Facts, condition_count: int) -> str:
     conditions = "one condition" if condition_count == 1 else f"{condition_count:,} conditions"
     return f"About {facts['minutes']} minutes for each person, in {conditions}."
 
@@ -125,8 +125,7 @@ def picture(request: HttpRequest, study: Study, sha256: str) -> HttpResponse:
 
 
 def versions(request: HttpRequest, study: Study) -> HttpResponse:
-    live = study.participations.filter(mode=Participation.Mode.LIVE)
-    begun = dict(live.values_list("design__version").annotate(Count("pk")))
+    begun = dict(study.live.values_list("design__version").annotate(Count("pk")))
     rows = list(study.designs.order_by("-version").values("version", "saved_at", "saved_by"))
     latest = rows[0]["version"]
     field = forms.IntegerField(min_value=1, max_value=latest)

@@ -9,10 +9,10 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from experiments import audit, creating, invitations
 from experiments.export.cells import cell
-from experiments.models import Participation, Study
+from experiments.models import Study
 from jobs.ownership import Role
 
-from .pages import Page, go, show, site_url
+from .pages import Page, csv_download, go, show, site_url
 
 COLUMNS = ("participant", "recruitment", "recruiters_id", "opens_at", "closes_at", "link")
 
@@ -30,7 +30,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         counts = {
             "Too early": awaited - due,
             "Due now": due,
-            "Have begun it": later.participations.filter(mode=Participation.Mode.LIVE).count(),
+            "Have begun it": later.live.count(),
             "Missed it": finishers.filter(follow_up=None).count() - awaited,
         }
         return show(request, study, "follow_up", title="Follow-up", later=later, counts=counts)
@@ -54,8 +54,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
 def download_invitations(request: HttpRequest, study: Study) -> HttpResponse:
     if (later := study.first_part.second_part) is None:
         raise Http404
-    headers = {"Content-Disposition": f'attachment; filename="{later.slug}-invitations.csv"'}
-    response = HttpResponse(content_type="text/csv; charset=utf-8", headers=headers)
+    response = csv_download(f"{later.slug}-invitations.csv")
     writer = csv.writer(response)
     writer.writerow(COLUMNS)
     people = invitations.awaited(later).select_related("recruitment", "identity")

@@ -39,11 +39,11 @@ def monitor(request: HttpRequest, study: Study) -> HttpResponse:
         phases=monitoring.by_phase(study),
         browsers=monitoring.by_browser(study),
         minutes=minutes,
-        estimated_minutes=study.current_design().facts()["minutes"],
+        estimated_minutes=study.current_design().minutes,
         accuracy=accuracy,
         comments=monitoring.latest(study, "comment"),
         errors=monitoring.latest(study, "error"),
-        flagged=quality.flagged(monitoring.live(study)).filter(quality.UNDECIDED).count(),
+        flagged=quality.flagged(study.live).filter(quality.UNDECIDED).count(),
         suspects=floods.suspects([study])[study.pk],
         links=launching.links(request, study),
         interval_s=REFRESH_INTERVAL_S,
@@ -56,7 +56,7 @@ def review(request: HttpRequest, study: Study) -> HttpResponse:
     """A case goes by the number of its first flag, since the participant's could be looked up."""
     if request.method == "POST":
         return _decide(request, study)
-    flagged = quality.flagged(monitoring.live(study)).prefetch_related("flags")
+    flagged = quality.flagged(study.live).prefetch_related("flags")
     waiting, decided = flagged.filter(quality.UNDECIDED), flagged.exclude(quality.UNDECIDED)
     described = rules.describe(study.current_design().typed_settings())
     return show(

@@ -10,7 +10,8 @@ from django.core.exceptions import PermissionDenied
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path
+from django.utils.http import content_disposition_header
 
 from experiments.models import Study
 from experiments.refusals import Objection
@@ -76,11 +77,7 @@ def surroundings(request: HttpRequest, study: Study) -> dict[str, Any]:
         "Versions": "versions",
         "Audit log": "audit",
     }
-    tabs = {
-        title: reverse(f"admin:experiments_{name}", args=[study.pk])
-        for title, name in names.items()
-        if title and name
-    }
+    tabs = {title: study.admin_url(name) for title, name in names.items() if title and name}
     return {
         "study": study,
         "site": site_url(request),
@@ -107,6 +104,12 @@ def download(name: str, write: Callable[[IO[bytes]], object]) -> FileResponse:
     write(file)
     file.seek(0)
     return FileResponse(file, as_attachment=True, filename=name)
+
+
+def csv_download(name: str) -> HttpResponse:
+    """An empty file, to be written to."""
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(content_type="text/csv; charset=utf-8", headers=headers)
 
 
 def site_url(request: HttpRequest) -> str:

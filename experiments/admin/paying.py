@@ -17,7 +17,7 @@ from experiments.refusals import Objection
 from jobs.ownership import Role
 
 from . import money_forms
-from .pages import Page, go, show
+from .pages import Page, csv_download, go, show
 
 Purpose, State = Payment.Purpose, Payment.State
 # Django takes 1,000 fields in a form.
@@ -131,8 +131,7 @@ def extra_for_all(request: HttpRequest, study: Study, name: str) -> HttpResponse
 
 
 def download_ledger(request: HttpRequest, study: Study) -> HttpResponse:
-    headers = {"Content-Disposition": f'attachment; filename="{study.slug}-ledger.csv"'}
-    response = HttpResponse(content_type="text/csv; charset=utf-8", headers=headers)
+    response = csv_download(f"{study.slug}-ledger.csv")
     ledger.write_csv(study, response)  # type: ignore[arg-type]
     audit.record(study, request.user.get_username(), audit.Action.EXPORTED, "The ledger.")
     return response

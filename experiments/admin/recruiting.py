@@ -22,7 +22,7 @@ from jobs.admin import refresh_while
 from jobs.ownership import Role
 
 from . import money_forms
-from .pages import Page, go, require_spender, show, site_url
+from .pages import Page, csv_download, go, require_spender, show, site_url
 
 OFFER_SALT = "experiments.admin.offer"
 QUOTE_LIFETIME_S = 3600
@@ -59,11 +59,9 @@ def pay(request: HttpRequest, study: Study) -> HttpResponse:
             )
             waking.wake_listings(study)
             return go("recruiting", study.pk)
-    minutes = study.current_design().facts()["minutes"]
-    intro = f"The study is estimated at {minutes} minutes, and needs {places.wanted_count(study)} "
-    return show(
-        request, study, "form", title="Pay and budget", form=form, intro=intro + "more finishers."
-    )
+    minutes, wanted = study.current_design().minutes, places.wanted_count(study)
+    intro = f"The study is estimated at {minutes} minutes, and needs {wanted} more finishers."
+    return show(request, study, "form", title="Pay and budget", form=form, intro=intro)
 
 
 def add(request: HttpRequest, study: Study, recruiter: str) -> HttpResponse:
@@ -190,8 +188,7 @@ def unused_tickets(request: HttpRequest, study: Study, name: str) -> HttpRespons
     unused = tickets.unused(recruitment)
     if "csv" not in request.GET:
         return show(request, study, "tickets", recruitment=recruitment, tickets=unused)
-    disposition = f'attachment; filename="{study.slug}-{name}-links.csv"'
-    response = HttpResponse(content_type="text/csv", headers={"Content-Disposition": disposition})
+    response = csv_download(f"{study.slug}-{name}-links.csv")
     rows = ([each, site_url(request) + each.link] for each in unused)
     csv.writer(response).writerows([["ticket", "link"], *rows])
     return response
@@ -234,7 +231,7 @@ def _act_on_tickets(request: HttpRequest, recruitment: Recruitment, action: str)
 
 def _first_offer(study: Study) -> dict[str, Any]:
     design = study.current_design()
-    minutes, wanted = design.facts()["minutes"], places.wanted_count(study)
+    minutes, wanted = design.minutes, places.wanted_count(study)
     return {
         "title": html.unescape(design.html_texts()["page_title"]),
         "description": f"You will look at pictures and answer questions about them for about "

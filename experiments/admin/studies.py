@@ -111,7 +111,7 @@ class StudyAdmin(OwnedAdmin[Study]):
         """Previews and simulated runs go with their study. Anything real keeps it."""
         [study] = objs
         reasons = {
-            "Its participants": study.participations.filter(mode=LIVE).exists(),
+            "Its participants": study.live.exists(),
             "Its payments": study.claims.exists(),
             "Its listings": Listing.objects.filter(recruitment__study=study).exists(),
             "Its follow-up": study.second_part,

@@ -1,6 +1,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 from threading import Lock
+from typing import TYPE_CHECKING
 
 from cachetools import LRUCache, cached
 from django.conf import settings
@@ -17,6 +18,9 @@ from experiments.paradigms.texts import CommonTexts
 from experiments.recruiters.pay import Terms, in_words
 from jobs.models import Job
 from stimuli.models import FeatureSet, StimulusSet
+
+if TYPE_CHECKING:
+    from .participations import Participation
 
 MINUTES_RANGE = [MinValueValidator(1), MaxValueValidator(60 * 24 * 365)]
 MAX_DELAY_HOURS = 24 * 365 * 5
@@ -123,8 +127,16 @@ class Study(models.Model):
         return paradigms.load(self.paradigm_name)
 
     @property
+    def live(self) -> "models.QuerySet[Participation]":
+        """Its real participants, without previews and simulated runs."""
+        return self.participations.filter(mode="live")
+
+    @property
     def link(self) -> str:
         return reverse("study", args=[self.slug])
+
+    def admin_url(self, page: str) -> str:
+        return reverse(f"admin:experiments_{page}", args=[self.pk])
 
     @property
     def terms(self) -> Terms:
@@ -205,13 +217,18 @@ class Design(models.Model):
     def typed_survey(self) -> list[SurveyQuestion]:
         return read_survey(self.survey)
 
-    def facts(self, condition: str | None = None) -> dict[str, object]:
+    def facts(self, condition: str | None = None) -> paradigms.Facts:
         return self.study.paradigm.all_facts(
             self.typed_settings(),
             condition or self.conditions[0],
             len(self.survey),
             is_retest=self.study.follows_id is not None,
         )
+
+    @property
+    def minutes(self) -> int:
+        """The estimate for one person."""
+        return int(self.facts()["minutes"])
 
     @property
     def cache_key(self) -> tuple[int, datetime]:

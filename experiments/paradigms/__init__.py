@@ -22,6 +22,8 @@ PARADIGMS = {
 CALIBRATION_S, SURVEY_S_PER_QUESTION = 90, 10
 
 Record = dict[str, Any]
+# The values that any text may quote, `minutes` among them.
+Facts = dict[str, int | str]
 # A simulated person's records of a plan's own part, in the order in which a page would make them.
 Behaviour = Callable[[Plan, Generator], Iterator[Record]]
 
@@ -33,7 +35,7 @@ class Start(NamedTuple):
     note: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Preparer:
     """Work on the stimuli's features that a design needs before launch. It runs as a job."""
 
@@ -49,7 +51,7 @@ class Preparer:
     images: Callable[[Material], list[str]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Retest:
     """A follow-up: a test alone, on images that the person did not see in the first part."""
 
@@ -63,10 +65,10 @@ class Retest:
     check: Callable[[Any, Any, Material], None]
     # From its settings and texts, and the first part's settings and plan.
     draw_plan: Callable[[Any, Any, Any, Plan, Material, Generator], Plan]
-    facts: Callable[[Any, str], dict[str, object]]
+    facts: Callable[[Any, str], Facts]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Paradigm:
     # What a researcher chooses between.
     title: str
@@ -78,8 +80,8 @@ class Paradigm:
     conditions: Callable[[Any, Material], list[str]]
     # From settings, texts, the condition, and how many people have had that condition before.
     draw_plan: Callable[[Any, Any, str, int, Material, Generator], Plan]
-    # From a condition: the values that any text may quote, `minutes` among them.
-    facts: Callable[[Any, str], dict[str, object]]
+    # From settings and a condition.
+    facts: Callable[[Any, str], Facts]
     # From settings. There is a workbench if there is a preparer.
     simulate: Callable[[Any, Material, Any], Behaviour]
     # From settings: the images that are never taught, from which tests are drawn.
@@ -98,12 +100,12 @@ class Paradigm:
 
     def all_facts(
         self, settings: CommonSettings, condition: str, survey_length: int, is_retest: bool
-    ) -> dict[str, object]:
+    ) -> Facts:
         """Its `minutes` allow for what any paradigm may have added to it."""
         facts = (self.retest.facts if is_retest else self.facts)(settings, condition)
         added_s = survey_length * SURVEY_S_PER_QUESTION
         added_s += CALIBRATION_S if settings.image_height_deg else 0
-        return facts | {"minutes": int(str(facts["minutes"])) + math.ceil(added_s / 60)}
+        return facts | {"minutes": int(facts["minutes"]) + math.ceil(added_s / 60)}
 
 
 def load(name: str) -> Paradigm:

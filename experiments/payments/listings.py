@@ -42,7 +42,7 @@ class Cost:
 def cost(listing: Listing, place_count: int, recruitment: Recruitment) -> Cost:
     study, terms, warnings = recruitment.study, listing.terms, []
     hourly_cents = terms.base_cents * 60 // listing.minutes
-    least_cents = (recruitment.kind.min_hourly_cents or {}).get(study.currency, 0)
+    least_cents = recruitment.kind.min_hourly_cents.get(study.currency, 0)
     if hourly_cents < least_cents:
         warnings.append(f"The recruiter's minimum is {study.money(least_cents)} an hour.")
     if place_count > (wanted := places.wanted_count(study)):

@@ -128,8 +128,8 @@ def rates(study: Study) -> list[Rate]:
     for recruitment_id, people in groups.items():
         taken_s, sure_cents, all_cents = map(median, zip(*people, strict=True))
         recruitment, hours = recruitments.get(recruitment_id), max(taken_s, 1) / 3600
-        minima = recruitment and recruitment.kind.min_hourly_cents
-        least_cents = (minima or {}).get(study.currency, 0) * hours
+        minima = recruitment.kind.min_hourly_cents if recruitment else {}
+        least_cents = minima.get(study.currency, 0) * hours
         found.append(
             Rate(
                 recruitment.name if recruitment else "",

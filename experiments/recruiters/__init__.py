@@ -3,7 +3,7 @@
 import pkgutil
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -103,7 +103,7 @@ class Recruiter:
     # A listing lasts only so long, and opening it again extends it.
     expires: bool = False
     # By currency.
-    min_hourly_cents: Mapping[str, int] | None = None
+    min_hourly_cents: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def can_publish(self) -> bool:

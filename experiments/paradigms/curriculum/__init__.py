@@ -12,18 +12,18 @@ from .starting import start
 from .texts import Texts
 
 paradigm = Paradigm(
-    "In which order? People learn classes task by task, with a test after each, in every "
+    title="In which order? People learn classes task by task, with a test after each, in every "
     "possible order (Singh et al., 2023).",
-    Settings,
-    Texts,
-    start,
-    conditions,
-    draw_plan,
-    facts,
-    lambda *design: behave,
-    held_out,
-    retest,
-    score,
+    Settings=Settings,
+    Texts=Texts,
+    start=start,
+    conditions=conditions,
+    draw_plan=draw_plan,
+    facts=facts,
+    simulate=lambda *design: behave,
+    held_out=held_out,
+    retest=retest,
+    score=score,
     factors={
         "curriculum_group": "The curriculum's group in the design: best, worst or random, say."
     },

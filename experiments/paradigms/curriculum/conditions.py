@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 
+from experiments.paradigms import Facts
 from experiments.paradigms.material import Image, Material
 
 from . import curricula, photographs
@@ -43,7 +44,7 @@ def most_tests(orders: list[curricula.Curriculum]) -> Counter[str]:
     return tests
 
 
-def facts(settings: Settings, condition: str) -> dict[str, object]:
+def facts(settings: Settings, condition: str) -> Facts:
     sizes = [len(task) for task in curricula.parse(condition)]
     trials = settings.practice_trials + sum(
         sum(sizes[: task + 1]) * settings.test_trials_per_class + settings.catch_trials_per_task

@@ -17,9 +17,7 @@ def draw_plan(
     settings: Settings, texts: Texts, condition: str, turn: int, material: Material, rng: Generator
 ) -> Plan:
     plan = Planner(settings, texts, curricula.parse(condition), material, rng).draw()
-    listed = (curricula.write(curricula.parse(text)) for text in settings.curricula)
-    groups = dict(zip(listed, settings.curriculum_groups, strict=False))
-    plan.factors = {"curriculum_group": groups.get(condition)}
+    plan.factors = {"curriculum_group": settings.group_of.get(condition)}
     return plan
 
 

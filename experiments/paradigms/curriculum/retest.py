@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.random import Generator
 
-from experiments.paradigms import Retest
+from experiments.paradigms import Facts, Retest
 from experiments.paradigms.material import Material, deal, shuffled
 from experiments.paradigms.plans import Plan
 
@@ -15,9 +15,12 @@ from .planning import Planner
 from .settings import Settings
 from .texts import Texts
 
-SETTINGS = (
-    "flag_catch_errors flag_mistimed_percent practice_trials test_trials_per_class "
-    "catch_trials_per_task fixation_ms image_ms mask_ms blank_ms image_height_px"
+SETTINGS = frozenset(
+    {
+        *("flag_catch_errors", "flag_mistimed_percent"),
+        *("practice_trials", "test_trials_per_class", "catch_trials_per_task"),
+        *("fixation_ms", "image_ms", "mask_ms", "blank_ms", "image_height_px"),
+    }
 )
 WORDING = {
     "instructions": "# What you will do\n\nThis is a test of what you remember from the first "
@@ -47,7 +50,7 @@ def check(settings: Settings, first: Settings, material: Material) -> None:
         raise ValueError(f"Practice and catch trials need {needed} views of solids, not {solids}.")
 
 
-def own_facts(settings: Settings, condition: str) -> dict[str, object]:
+def own_facts(settings: Settings, condition: str) -> Facts:
     as_one_task = "+".join(curricula.classes(condition))
     return facts(settings.model_copy(update={"training_s": 0}), as_one_task)
 
@@ -61,7 +64,7 @@ def draw_plan(
     rng: Generator,
 ) -> Plan:
     # The split of the images is the first part's, whatever this design was copied from.
-    own = settings.model_dump(include=set(SETTINGS.split()))
+    own = settings.model_dump(include=set(SETTINGS))
     planner = _Planner(first.model_copy(update=own), texts, first_plan, material, rng)
     planner.plan.factors = first_plan.factors
     return planner.draw()
@@ -95,4 +98,11 @@ def _left_over(first: Settings, material: Material) -> dict[str, int]:
     return {name: views[name] - n * first.test_trials_per_class for name, n in tests.items()}
 
 
-retest = Retest(frozenset(SETTINGS.split()), WORDING, start, check, draw_plan, own_facts)
+retest = Retest(
+    settings=SETTINGS,
+    wording=WORDING,
+    start=start,
+    check=check,
+    draw_plan=draw_plan,
+    facts=own_facts,
+)

@@ -5,6 +5,8 @@ from pydantic import Field, field_validator, model_validator
 from experiments.paradigms.settings import OFF, CommonSettings
 from experiments.paradigms.texts import Label
 
+from . import curricula
+
 MAX_CLASSES = 20
 MAX_CURRICULA = 5040
 
@@ -146,6 +148,12 @@ class Settings(CommonSettings):
         title="Image height (px)",
         description="For degrees of visual angle, see Screen and device.",
     )
+
+    @property
+    def group_of(self) -> dict[str, str]:
+        """By curriculum, as a condition is written."""
+        listed = (curricula.write(curricula.parse(text)) for text in self.curricula)
+        return dict(zip(listed, self.curriculum_groups, strict=False))
 
     @field_validator("classes", "names")
     @classmethod

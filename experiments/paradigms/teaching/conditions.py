@@ -2,7 +2,7 @@
 
 import math
 
-from experiments.paradigms import Start
+from experiments.paradigms import Facts, Start
 from experiments.paradigms.material import Material
 
 from . import arms
@@ -75,7 +75,7 @@ def conditions(settings: Settings, material: Material) -> list[str]:
     return list(map(str, settings.arms))
 
 
-def facts(settings: Settings, condition: str) -> dict[str, object]:
+def facts(settings: Settings, condition: str) -> Facts:
     teaching_s = settings.teaching_trials * TEACHING_S_PER_TRIAL
     return {
         "teaching_trials": settings.teaching_trials,

@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 from numpy.random import Generator
 
-from experiments.paradigms import Retest
+from experiments.paradigms import Facts, Retest
 from experiments.paradigms.material import Image, Material, deal, shuffled
 from experiments.paradigms.plans import Plan
 
@@ -15,6 +15,7 @@ from .division import divide, test_counts
 from .settings import Settings
 from .texts import Texts
 
+SETTINGS = frozenset({"test_trials", "blank_ms", "image_height_px"})
 WORDING = {
     "instructions": "# What you will do\n\nThis is a test of what you remember from the first "
     "part. You will see {test_trials} new pictures. Say what you think each one is.\n\nIf you are "
@@ -36,7 +37,7 @@ def check(settings: Settings, first: Settings, material: Material) -> None:
     _choose(settings, first, seen, material)
 
 
-def own_facts(settings: Settings, condition: str) -> dict[str, object]:
+def own_facts(settings: Settings, condition: str) -> Facts:
     return facts(settings.model_copy(update={"teaching_trials": 0}), condition)
 
 
@@ -74,5 +75,11 @@ def _choose(settings: Settings, first: Settings, seen: set[int], material: Mater
     return chosen
 
 
-SETTINGS = frozenset({"test_trials", "blank_ms", "image_height_px"})
-retest = Retest(SETTINGS, WORDING, start, check, draw_plan, own_facts)
+retest = Retest(
+    settings=SETTINGS,
+    wording=WORDING,
+    start=start,
+    check=check,
+    draw_plan=draw_plan,
+    facts=own_facts,
+)
