@@ -6,6 +6,9 @@ PYTEST := $(BIN)/pytest --numprocesses=2
 ON_POSTGRESQL := tests/experiments tests/jobs \
 	$(addprefix tests/deployment/test_,faults.py running_site.py bursts.py)
 
+# The tests start Python hundreds of times, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test setup setup-checks check bundle constraints
 
 demo: setup

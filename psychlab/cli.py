@@ -1,5 +1,6 @@
 """The entry point of both `psychlab` and `manage.py`."""
 
+import gc
 import os
 import sys
 
@@ -22,7 +23,7 @@ UNMIGRATED_COMMANDS |= {"backup", "restore"}
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "psychlab.settings")
     try:
-        django.setup()
+        _load_django()
         if len(sys.argv) > 1 and sys.argv[1] not in UNMIGRATED_COMMANDS:
             _bring_database_up_to_date()
     except (ImproperlyConfigured, OperationalError, OSError) as error:
@@ -35,6 +36,14 @@ def main() -> None:
         if not is_outage(error):
             raise
         sys.exit(f"The database or the storage failed: {error}")
+
+
+def _load_django() -> None:
+    # What is imported lasts as long as the process, so the collector need never go over it.
+    gc.disable()
+    django.setup()
+    gc.freeze()
+    gc.enable()
 
 
 def _bring_database_up_to_date() -> None:

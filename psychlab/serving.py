@@ -37,14 +37,15 @@ def require_free_port(host: str, port: int) -> None:
         raise CommandError(f"Cannot listen on {host}:{port}: {error}. Try --port.") from error
 
 
-def serve(host: str, port: int, on_ready: Callable[[], None]) -> None:
+def serve(host: str, port: int, on_ready: Callable[[], None], *, has_workers: bool = True) -> None:
     # Forked workers must not share the parent's database connection.
     connections.close_all()
     # Loaded before the fork, and hidden from the collector, whose pauses everyone waits for.
     import_module(settings.ROOT_URLCONF)
     gc.freeze()
     hooks: dict[str, Any] = {"when_ready": lambda _: on_ready()}
-    if not settings.REDIS_URL:
+    if has_workers and not settings.REDIS_URL:
+        # Not a fork, since `demo` may have started torch's threads or CUDA in this process.
         command = [sys.executable, "-m", "psychlab", "run_workers", f"--parent={os.getpid()}"]
         # Out of Ctrl-C's reach, so that they are stopped in good order, by us.
         workers = subprocess.Popen(command, start_new_session=True)

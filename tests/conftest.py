@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import hashlib
 import shutil
 import sqlite3
@@ -12,6 +13,7 @@ from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 
 from experiments import bundles, holders
+from stimuli.intake import solids
 from stimuli.models import StimulusSet
 from tests.support.fakes.mturk import MTurk
 from tests.support.fakes.prolific import Prolific
@@ -96,9 +98,15 @@ def nod(db, rendered_rows):
     return stimulus_set
 
 
+@functools.cache
+def drawn_solids(frame, draw=solids.draw_all):
+    return list(draw(frame))
+
+
 @pytest.fixture
-def trees(transactional_db, tmp_path):
+def trees(transactional_db, tmp_path, monkeypatch):
     """Three imported classes of 20 images, with a table of features and explanations."""
+    monkeypatch.setattr(solids, "draw_all", drawn_solids)
     return import_folder(write(tmp_path / "trees", lab_files(explanations=True)))
 
 

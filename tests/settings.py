@@ -18,6 +18,8 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 if os.environ.get("TEST_DATABASE") == "postgresql":
     # A fixture starts it.
     os.environ["DATABASE_URL"] = f"postgres://test@127.0.0.1:{free_port()}/psychlab"
+# The tests keep every core busy, and a library's threads would spin as they waited for one.
+os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LP_NUM_THREADS"], "1")
 # Playwright runs an event loop, which Django would otherwise take for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 

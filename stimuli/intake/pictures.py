@@ -9,7 +9,6 @@ import numpy as np
 import pi_heif
 from numpy.typing import ArrayLike, NDArray
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
-from scipy.special import entr
 
 from .faults import BadInput
 
@@ -76,7 +75,8 @@ def unit_range(values: ArrayLike) -> NDArray[np.float64]:
 
 def map_entropy(explanation: ArrayLike) -> float:
     """The mean of −e·log e over a map e scaled to [0, 1]. A diffuse map has more."""
-    return float(entr(unit_range(explanation)).mean())
+    scaled = unit_range(explanation)
+    return float(np.mean(-scaled * np.log(np.where(scaled > 0, scaled, 1))))
 
 
 def spotlight(content: bytes, explanation: ArrayLike) -> bytes:

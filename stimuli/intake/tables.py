@@ -14,7 +14,6 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
-import openpyxl
 from bs4.dammit import UnicodeDammit
 from numpy.typing import NDArray
 
@@ -218,6 +217,9 @@ def _dialects(name: str, content: bytes) -> list[Rows]:
 
 
 def _sheets(name: str, content: bytes) -> list[Rows]:
+    # It is slow to import, and every command loads this module.
+    import openpyxl
+
     faults = (zipfile.BadZipFile, KeyError, OSError, ParseError, ValueError)
     damaged = BadInput(f"{name} is not a whole Excel workbook. Save it as .xlsx or as CSV.")
     try:

@@ -25,7 +25,7 @@ def browser(playwright):
 
 @pytest.fixture(scope="module")
 def server(django_db_setup):
-    with Server() as running:
+    with Server(has_workers=False) as running:
         yield running
 
 

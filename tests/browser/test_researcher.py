@@ -55,12 +55,9 @@ def test_from_a_stimulus_set_to_downloaded_data(
     assert person.code() in page.inner_text("#result_list")
 
 
-def test_the_local_worker_renders_a_set_that_is_cancelled_and_retried(
-    server, new_page, django_user_model
-):
-    page = new_page()
-    log_in(page, server, django_user_model)
-    page.goto(f"{server.url}/admin/stimuli/stimulusset/add/")
+def test_the_local_worker_renders_a_set_that_is_cancelled_and_retried(admin, fresh_server):
+    page = admin
+    page.goto(f"{fresh_server.url}/admin/stimuli/stimulusset/add/")
     page.get_by_label("Name").fill("small")
     page.get_by_label("Height").fill("60")
     page.get_by_label("Width").fill("80")

@@ -17,7 +17,11 @@ def test_simultaneous_arrivals_are_balanced_and_one_person_gets_one_place(transa
         return client.post(f"{site.url}/api/studies/shapes/enrolments/", json=body).json()["token"]
 
     study = create_study(nod)
-    with Server() as site, httpx.Client(timeout=60) as client, ThreadPoolExecutor(16) as pool:
+    with (
+        Server(has_workers=False) as site,
+        httpx.Client(timeout=60) as client,
+        ThreadPoolExecutor(16) as pool,
+    ):
         assert len(set(pool.map(enrol, [mturk()] * 16))) == 1
         assert len(set(pool.map(enrol, [{}] * 119))) == 119
         manage("simulate_participants", "shapes", "--count", 2, "--url", site.url)

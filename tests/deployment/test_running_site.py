@@ -40,7 +40,7 @@ def test_field_failure_18_an_export_agrees_with_itself_and_a_killed_one_is_not_c
     nod, tmp_path
 ):
     study = create_study(nod, {"training_s": 2}, places_per_condition=100)
-    with Server() as web:
+    with Server(has_workers=False) as web:
         crowds.finish(crowds.start_crowd(web.url, study, 2, speed=float("inf")))
         multiply(LEAST_BATCHES * runs.PARTICIPANTS_PER_READ, originals=2)
         crowd = crowds.start_crowd(web.url, study, 4, speed=8)

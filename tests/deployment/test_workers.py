@@ -20,6 +20,7 @@ from jobs.models import Job
 from stimuli import rendering
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import Stimulus
+from tests.support.material import boxes
 from tests.support.paying import work
 from tests.support.processes import CELERY, Process, Server, descendants, is_running, wait_until
 from tests.support.vectors import overlapping
@@ -27,15 +28,15 @@ from tests.support.vectors import overlapping
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
-def start_render():
-    stimulus_set = rendering.create_set("small", Recipe(width_px=80, height_px=60), owner=None)
-    return rendering.start(stimulus_set)
+def start_render(meshes=()):
+    recipe = Recipe(width_px=80, height_px=60)
+    return rendering.start(rendering.create_set("small", recipe, None, meshes))
 
 
-def test_celery_renders_a_set_although_redis_and_a_worker_are_killed(redis):
+def test_celery_renders_a_set_although_redis_and_a_worker_are_killed(redis, tmp_path):
     env = {"REDIS_URL": redis.url, "PSYCHLAB_JOB_SILENCE_LIMIT_S": 4}
     redis.kill()
-    job = start_render()
+    job = start_render(rendering.store_meshes(boxes(tmp_path / "meshes", "abcd")))
     redis.start()
     with (
         Process([*CELERY, "beat"], **env),
@@ -47,7 +48,8 @@ def test_celery_renders_a_set_although_redis_and_a_worker_are_killed(redis):
         renderer.start()
         wait_until(lambda: not Job.objects.get(pk=job.pk).is_unfinished, 180)
     job.refresh_from_db()
-    assert (job.state, job.progress_done, Stimulus.objects.count()) == ("done", 1056, 1056)
+    assert (job.state, job.progress_done, Stimulus.objects.count()) == ("done", 372, 372)
+    assert job.parts.count() == 2
     assert job.parts.filter(lost_workers=1).exists()
 
 

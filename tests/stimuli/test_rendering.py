@@ -13,6 +13,7 @@ from stimuli.blender import process
 from stimuli.files import DamagedFile, images
 from stimuli.fribbles import camera, catalogue
 from stimuli.models import Stimulus, StimulusSet
+from tests.support.material import boxes
 from tests.support.processes import MANAGE, Process, manage, wait_until
 
 SMALL = ["--width", 80, "--height", 60]
@@ -82,10 +83,10 @@ def test_half_a_file_is_never_served_and_is_replaced(settings, tmp_path):
     assert images.read(images.store(b"a whole image")) == b"a whole image"
 
 
-def test_a_render_resumes_after_ctrl_c_and_after_a_kill(transactional_db):
-    command = ["render_stimuli", "small", *SMALL]
+def test_a_render_resumes_after_ctrl_c_and_after_a_kill(transactional_db, tmp_path):
+    command = ["render_stimuli", "small", "--meshes", boxes(tmp_path), *SMALL]
     kept = {}
-    for stop, at_least in [(signal.SIGINT, 20), (signal.SIGKILL, 150)]:
+    for stop, at_least in [(signal.SIGINT, 20), (signal.SIGKILL, 80)]:
         with Process([*MANAGE, *command], stdout=subprocess.DEVNULL) as render:
             wait_until(lambda count=at_least: Stimulus.objects.count() > count, 90)
             assert render.kill(stop) != 0
@@ -93,7 +94,7 @@ def test_a_render_resumes_after_ctrl_c_and_after_a_kill(transactional_db):
         assert not Job.objects.filter(state="failed").exists()
         kept |= dict(Stimulus.objects.values_list("pk", "sha256"))
 
-    assert "1056 images" in manage(*command, PSYCHLAB_JOB_SILENCE_LIMIT_S=3).stdout
+    assert "204 images" in manage(*command, PSYCHLAB_JOB_SILENCE_LIMIT_S=3).stdout
     assert StimulusSet.objects.get().is_ready
     assert kept.items() <= dict(Stimulus.objects.values_list("pk", "sha256")).items()
     assert all(images.read(sha256) for sha256 in Stimulus.objects.values_list("sha256", flat=True))

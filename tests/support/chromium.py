@@ -20,14 +20,16 @@ QUIET = [
 ]
 
 
-def executable():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+def executable(*preferred):
+    path = next(filter(None, map(shutil.which, [*preferred, "chromium", "chromium-browser"])), None)
     assert path, "Chromium is not on PATH."
     return path
 
 
 def launch(playwright):
-    return playwright.chromium.launch(executable_path=executable(), args=QUIET)
+    """The headless shell is the same engine, without a browser's window to draw for each page."""
+    path = executable("chromium-headless-shell")
+    return playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @contextlib.contextmanager

@@ -1,10 +1,12 @@
 """A lab's files, made up: each class is a colour, and its features a cluster."""
 
+import functools
 import io
 
 import numpy as np
 import pandas as pd
 import pytest
+import trimesh
 from PIL import Image
 
 from experiments.teachers.pools import Examples
@@ -38,6 +40,7 @@ def encoded(image, kind="PNG", **options):
     return content.getvalue()
 
 
+@functools.cache
 def picture(colour, seed):
     noise = np.random.default_rng(seed).integers(-50, 50, (4, 4, 3))
     return encoded(Image.fromarray((noise + colour).astype(np.uint8)).resize((128, 128)))
@@ -58,6 +61,15 @@ def lab_files(per_class=20, *, features=True, explanations=False):
     if features:
         contents["features.csv"] = table.to_csv(index=False).encode()
     return contents
+
+
+def boxes(folder, classes="ab"):
+    """Meshes for a short render: 84 views of each class, and 36 of the solids."""
+    folder.mkdir(exist_ok=True)
+    for height, name in enumerate(classes, start=1):
+        for width in (1, 2):
+            trimesh.creation.box([width, height, 1]).export(folder / f"{name}_{width}.obj")
+    return folder
 
 
 def import_folder(folder, name="trees", **options):

@@ -89,10 +89,11 @@ class Process:
 
 
 class Server(Process):
-    def __init__(self, command=None, port=None, **options):
+    def __init__(self, command=None, port=None, has_workers=True, **options):
         port = port or free_port()
         self.url = f"http://localhost:{port}"
-        super().__init__(command or [*MANAGE, "serve", "--port", port], **options)
+        serve = [*MANAGE, "serve", "--port", port, *([] if has_workers else ["--no-workers"])]
+        super().__init__(command or serve, **options)
 
     def start(self, timeout_s=60):
         super().start()
@@ -101,5 +102,6 @@ class Server(Process):
 
     def is_up(self):
         with contextlib.suppress(httpx.TransportError):
-            return httpx.get(f"{self.url}/healthz").is_success
+            # Loading certificates for each try would take more than the server's start does.
+            return httpx.get(f"{self.url}/healthz", verify=False).is_success
         return False

@@ -10,8 +10,11 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         serving.add_arguments(parser)
+        parser.add_argument("--no-workers", action="store_true", help="leave jobs to `run_workers`")
 
-    def handle(self, *, host: str, port: int, **options: Any) -> None:
+    def handle(self, *, host: str, port: int, no_workers: bool, **options: Any) -> None:
         serving.require_free_port(host, port)
         announcement = f"psychlab is serving {serving.base_url(port)}/admin/ (Ctrl-C stops it)"
-        serving.serve(host, port, lambda: print(announcement, flush=True))
+        serving.serve(
+            host, port, lambda: print(announcement, flush=True), has_workers=not no_workers
+        )
