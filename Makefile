@@ -2,7 +2,7 @@ BIN := .venv/bin
 NPM := npm --prefix frontend --silent
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --constraint constraints.txt --editable
 PORT ?= 8000
-PYTEST := $(BIN)/pytest --numprocesses=2
+PYTEST := $(BIN)/pytest --numprocesses=3
 ON_POSTGRESQL := tests/experiments tests/jobs \
 	$(addprefix tests/deployment/test_,faults.py running_site.py bursts.py)
 

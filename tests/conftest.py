@@ -1,6 +1,7 @@
 import contextlib
 import functools
 import hashlib
+import json
 import shutil
 import sqlite3
 
@@ -39,6 +40,12 @@ def pytest_addoption(parser):
     parser.addoption("--screenshots", action="store_true", help="renew those of the tutorial")
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest first, so that no worker is left with one at the end."""
+    slow = ["test_demo", "test_faults", "test_killed", "test_calibration", "/browser/", "/deploy"]
+    items.sort(key=lambda item: [part not in str(item.path) for part in slow])
+
+
 @pytest.fixture(scope="session")
 def postgresql():
     """None when the tests run on SQLite."""
@@ -70,7 +77,7 @@ def demo_home():
     with FileLock(ROOT / "build/demo-homes.lock"):
         if not (done := home.with_suffix(".done")).exists():
             shutil.rmtree(home.parent, ignore_errors=True)
-            manage("demo", "--no-serve", PSYCHLAB_HOME=home)
+            manage("demo", "--no-serve", PSYCHLAB_HOME=home, OMP_NUM_THREADS=2)
             done.touch()
     return home
 
@@ -78,9 +85,13 @@ def demo_home():
 @pytest.fixture(scope="session")
 def rendered_rows(demo_home):
     shutil.copytree(demo_home / "files", settings.MEDIA_ROOT, dirs_exist_ok=True)
-    with contextlib.closing(sqlite3.connect(demo_home / "psychlab.sqlite3")) as database:
+    return rows_of(demo_home, "stimuli_stimulus")
+
+
+def rows_of(home, table):
+    with contextlib.closing(sqlite3.connect(home / "psychlab.sqlite3")) as database:
         database.row_factory = sqlite3.Row
-        return [dict(row) for row in database.execute("SELECT * FROM stimuli_stimulus")]
+        return [dict(row) for row in database.execute(f"SELECT * FROM {table}")]
 
 
 @pytest.fixture
@@ -96,6 +107,17 @@ def nod(db, rendered_rows):
         [each[name] for each in rendered_rows for name in names],
     )
     return stimulus_set
+
+
+@pytest.fixture
+def described_nod(nod, demo_home):
+    """With the ResNet features that the demo extracted from them."""
+    [row] = rows_of(demo_home, "stimuli_featureset")
+    chunks = json.loads(row["chunks"])
+    nod.feature_sets.create(
+        name=row["name"], backbone=row["backbone"], chunks=chunks, is_ready=True
+    )
+    return nod
 
 
 @functools.cache

@@ -18,6 +18,9 @@ def _fewer_draws(monkeypatch):
     monkeypatch.setattr(draws, "MOST", 120)
     monkeypatch.setattr("analysis.comparison.profiles.SHUFFLES", 199)
     monkeypatch.setattr("analysis.comparison.profiles.SPLITS", 10)
+    # Nothing here reads these.
+    monkeypatch.setattr("analysis.comparison.recall.MAX_K", 10)
+    monkeypatch.setattr("analysis.comparison.agreement.against_random", lambda *_: None)
 
 
 def rates(world, count):

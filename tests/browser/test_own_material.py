@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from django.core.management import call_command
 
 from experiments.models import Study
 from stimuli.models import StimulusSet
@@ -10,7 +11,7 @@ from tests.support.admin import edit_design, launch, open_tab
 from tests.support.material import PUBLIC_SETS, lab_files, needs_public_sets, write
 from tests.support.person import FINISHED, POOL, Person
 from tests.support.processes import Server, manage
-from tests.support.studies import read_dataset
+from tests.support.studies import export, read_dataset
 
 
 @pytest.fixture
@@ -31,20 +32,12 @@ def open_study(admin, server, paradigm, **settings):
     launch(admin)
 
 
-def exported(slug, tmp_path, **env):
-    manage("export_results", slug, "--output", tmp_path / "out", **env)
-    return read_dataset(tmp_path / "out")
-
-
-def take_all_four_conditions(arrive):
-    people = []
-    for _ in range(4):
-        people.append(person := arrive())
-        person.go_until((POOL, "page: Test"))
-        if person.screen() == POOL:
-            person.page.keyboard.press("Digit1")
-        person.go_until(FINISHED).page.close()
-    return [label for person in people for label in person.pressed]
+def take_part(person):
+    person.go_until((POOL, "page: Test"))
+    if person.screen() == POOL:
+        person.page.keyboard.press("Digit1")
+    person.go_until(FINISHED).page.close()
+    return person.pressed
 
 
 @needs_public_sets
@@ -52,13 +45,14 @@ def take_all_four_conditions(arrive):
     ("folder", "target"), [("woodpecker", "Red_bellied_Woodpecker"), ("chinese-characters", "")]
 )
 def test_a_public_set_is_taught(admin, server, visit, tmp_path, folder, target):
-    manage("import_stimuli", folder, PUBLIC_SETS / folder)
-    open_study(admin, server, "teaching", target_class=target, blank_ms=0)
-    pressed = take_all_four_conditions(lambda: visit("/s/own/"))
-    tables = exported("own", tmp_path)
+    call_command("import_stimuli", folder, PUBLIC_SETS / folder)
+    length = {"teaching_trials": 3, "test_trials": 4, "teaching_sets": 2}
+    open_study(admin, server, "teaching", target_class=target, blank_ms=0, **length)
+    pressed = [label for _ in range(4) for label in take_part(visit("/s/own/"))]
+    tables = export(Study.objects.get(), tmp_path)
     trials = tables["trials"]
     assert list(trials.response_label) == pressed
-    assert list(trials.kind) == (["teach"] * 10 + ["test"] * 20) * 4
+    assert list(trials.kind) == (["teach"] * 3 + ["test"] * 4) * 4
     assert all((PUBLIC_SETS / folder / "images" / name).exists() for name in trials.stimulus)
     assert set(trials.choice_count) == {2 if target else 3}
     reviews = dict(tables["participants"][["teacher", "reviews"]].to_numpy())
@@ -67,8 +61,8 @@ def test_a_public_set_is_taught(admin, server, visit, tmp_path, folder, target):
 
 @needs_public_sets
 def test_the_woodpeckers_are_a_curriculum_study(admin, server, visit, tmp_path):
-    manage("import_stimuli", "birds", PUBLIC_SETS / "woodpecker/images")
-    pace = {"training_s": 2, "fixation_ms": 250, "blank_ms": 0, "test_trials_per_class": 3}
+    call_command("import_stimuli", "birds", PUBLIC_SETS / "woodpecker/images")
+    pace = {"training_s": 2, "fixation_ms": 250, "blank_ms": 0, "test_trials_per_class": 1}
     open_study(admin, server, "curriculum", **pace)
     person = visit("/s/own/").go_until("training")
     slides, page = set(), person.page
@@ -76,7 +70,7 @@ def test_the_woodpeckers_are_a_curriculum_study(admin, server, visit, tmp_path):
     person.wait_until(lambda: slides.add(page.evaluate(read)) or len(slides - {None}) > 3)
     person.go_until(FINISHED)
 
-    tables = exported("own", tmp_path)
+    tables = export(Study.objects.get(), tmp_path)
     assert list(tables["trials"].response_label) == person.pressed
     assert "Red headed Woodpecker" in set(tables["trials"].true_label)
     assert list(tables["results"].task) == [1, 2]
@@ -88,18 +82,15 @@ def test_the_woodpeckers_are_a_curriculum_study(admin, server, visit, tmp_path):
 
 def test_the_demo_serves_alta(demo_home, new_page, tmp_path):
     home = shutil.copytree(demo_home, tmp_path / "home")
-    # Or its workers would spend the test building the demo's report.
-    cancel = "Job.objects.filter(kind='build_demo_report').update(state='cancelled')"
-    manage("shell", "--command", cancel, PSYCHLAB_HOME=home)
-    with Server(PSYCHLAB_HOME=home) as server:
-
-        def arrive():
-            (page := new_page()).goto(f"{server.url}/s/alta/")
-            return Person(page)
-
-        pressed = take_all_four_conditions(arrive)
-    trials = exported("alta", tmp_path, PSYCHLAB_HOME=home)["trials"]
-    assert list(trials.response_label) == pressed
+    with Server(has_workers=False, PSYCHLAB_HOME=home) as server:
+        (page := new_page()).goto(f"{server.url}/s/alta/")
+        pressed = take_part(Person(page))
+    manage("simulate_participants", "alta", "--count", 4, PSYCHLAB_HOME=home)
+    output = ["--output", tmp_path / "out", "--include", "simulated"]
+    manage("export_results", "alta", *output, PSYCHLAB_HOME=home)
+    trials = read_dataset(tmp_path / "out")["trials"]
+    assert list(trials.query("mode == 'live'").response_label) == pressed
+    assert list(trials.kind) == (["teach"] * 10 + ["test"] * 20) * 5
     assert set(trials.condition) == {"random", "strict", "explain+explanations", "alta+review"}
     taught, tested = (set(trials.instance[trials.kind == kind]) for kind in ("teach", "test"))
     assert not taught & tested

@@ -1,7 +1,10 @@
 """Takes a study in a real browser, by what is on the screen, and remembers what it pressed."""
 
+import contextlib
 import random
 import re
+
+from playwright.sync_api import Error
 
 from .processes import wait_until
 
@@ -19,6 +22,14 @@ READ_SCREEN = """() => {
   if (has("#task .feedback")) return "feedback";
   return has("#task h1") ? "page: " + has("#task h1").innerText : "waiting";
 }"""
+# Waiting in the page costs far less than asking it again and again.
+AWAIT_CHANGE = f"""(screen) => new Promise((resolve) => {{
+  const read = {READ_SCREEN};
+  const end = () => resolve(observer.disconnect());
+  const observer = new MutationObserver(() => read() === screen || end());
+  observer.observe(document, {{ subtree: true, childList: true, attributes: true }});
+  setTimeout(end, read() === screen ? 250 : 0);
+}})"""
 CONSENT = "page: Before you begin"
 DEBRIEF = "notice: What this study was about"
 FINISHED = "notice: You have finished"
@@ -43,19 +54,28 @@ class Person:
         return wait_until(condition, timeout_s, lambda s: self.page.wait_for_timeout(s * 1000))
 
     def wait_for(self, *screens):
-        self.wait_until(lambda: self.screen().startswith(screens))
+        self.watch(lambda screen: screen.startswith(screens), 30)
+
+    def watch(self, is_enough, timeout_s):
+        def step():
+            if is_enough(screen := self.screen()):
+                return True
+            # The page may be left meanwhile.
+            with contextlib.suppress(Error):
+                self.frame.evaluate(AWAIT_CHANGE, screen)
+
+        wait_until(step, timeout_s, pause=lambda _: None)
 
     def go_until(self, goal=FINISHED, *, answers=None):
         """Act on each screen until `goal`, once at least `answers` trials have been answered."""
 
-        def step():
-            screen = self.screen()
+        def step(screen):
             if screen.startswith(goal) and len(self.pressed) >= (answers or 0):
                 return True
             self.act(screen)
             return False
 
-        self.wait_until(step, timeout_s=self.patience_s)
+        self.watch(step, self.patience_s)
         return self
 
     patience_s = 60
