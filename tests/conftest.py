@@ -1,5 +1,6 @@
 import contextlib
 import functools
+import gc
 import hashlib
 import json
 import shutil
@@ -38,6 +39,17 @@ def pytest_addoption(parser):
         help="take the 144-trial study at its real pace, which needs about ten minutes",
     )
     parser.addoption("--screenshots", action="store_true", help="renew those of the tutorial")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Going over torch and the other libraries would take the collector a tenth of the run."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(items):

@@ -75,6 +75,15 @@ def test_a_wheel_has_every_file_of_the_packages(tmp_path):
     files = {str(each.relative_to(tmp_path)) for each in tmp_path.rglob("*") if each.is_file()}
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, tmp_path)
-    command = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "."]
+    command = [
+        sys.executable,
+        "-m",
+        "pip",
+        "wheel",
+        "--quiet",
+        "--no-deps",
+        "--no-build-isolation",
+        ".",
+    ]
     subprocess.run(command, cwd=tmp_path, check=True)
     assert files - set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()) == set()

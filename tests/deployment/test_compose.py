@@ -14,7 +14,7 @@ import boto3
 import httpx
 import pytest
 
-from tests.support.processes import ROOT, Process, environment, free_port, wait_until
+from tests.support.processes import POLLER, ROOT, Process, environment, free_port, wait_until
 from tests.support.services import PATH, PostgreSQL, program
 from tests.support.studies import read_dataset
 
@@ -42,7 +42,7 @@ def bucket(tmp_path):
 
     def is_made():
         with contextlib.suppress(httpx.TransportError):
-            return httpx.get(url) and client.create_bucket(Bucket="lab")
+            return POLLER.get(url) and client.create_bucket(Bucket="lab")
 
     with Process(command, AWS_ACCESS_KEY_ID=key, AWS_SECRET_ACCESS_KEY=secret):
         wait_until(is_made, 60)

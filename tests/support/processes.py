@@ -14,6 +14,8 @@ import httpx
 ROOT = Path(__file__).parents[2]
 MANAGE = [sys.executable, str(ROOT / "manage.py")]
 CELERY = [sys.executable, "-m", "celery", "--quiet", "--app", "psychlab"]
+# For asking again and again: each `httpx.get` would load the certificates anew.
+POLLER = httpx.Client(headers={"Connection": "close"})
 
 # A shell's background jobs ignore Ctrl-C, and so would every process that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -102,6 +104,5 @@ class Server(Process):
 
     def is_up(self):
         with contextlib.suppress(httpx.TransportError):
-            # Loading certificates for each try would take more than the server's start does.
-            return httpx.get(f"{self.url}/healthz", verify=False).is_success
+            return POLLER.get(f"{self.url}/healthz").is_success
         return False

@@ -17,6 +17,7 @@ TINY = {
     "classes": ["fa1", "fc1"],
     "task_sizes": [2],
     "training_s": 0.3,
+    "training_instances": 1,
     "flash_ms": 100,
     "practice_trials": 1,
     "test_trials_per_class": 2,
