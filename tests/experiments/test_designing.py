@@ -26,6 +26,22 @@ def test_every_setting_is_explained(name):
     assert [name for name, info in fields.items() if not info.description] == []
 
 
+@pytest.mark.parametrize("name", paradigms.PARADIGMS)
+def test_every_paradigm_runs_from_its_starting_design_to_an_export(
+    trees, admin_client, name, tmp_path
+):
+    form = {"title": "New", "slug": "new", "paradigm_name": name, "stimulus_set": trees.pk}
+    admin_client.post(f"{STUDIES}/add/", form)
+    finish_jobs()
+    study = Study.objects.get()
+    admin_client.post(f"{STUDIES}/{study.pk}/state/", {"state": "open"})
+    visitor = Visitor(study).enrol()
+    visitor.complete()
+    assert len(export(study, tmp_path / "out")["trials"]) == len(visitor.participation.plan.trials)
+    for page in ("change", "monitor", "data", "follow-up", "protocol", "file"):
+        assert admin_client.get(f"{STUDIES}/{study.pk}/{page}/").status_code == 200
+
+
 def test_the_estimate_follows_the_form_and_saves_nothing(study, admin_client):
     def estimate(**changes):
         url = f"{STUDIES}/{study.pk}/estimate/"
