@@ -4,7 +4,7 @@ import math
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from numpy.random import Generator
 
@@ -68,6 +68,20 @@ class Retest:
     facts: Callable[[Any, str], Facts]
 
 
+def _refuse_follow_up(*_: object) -> NoReturn:
+    raise ValueError("This kind of study cannot have a follow-up.")
+
+
+NO_RETEST = Retest(
+    settings=frozenset(),
+    wording={},
+    start=_refuse_follow_up,
+    check=_refuse_follow_up,
+    draw_plan=_refuse_follow_up,
+    facts=_refuse_follow_up,
+)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Paradigm:
     # What a researcher chooses between.
@@ -86,7 +100,7 @@ class Paradigm:
     simulate: Callable[[Any, Material, Any], Behaviour]
     # From settings: the images that are never taught, from which tests are drawn.
     held_out: Callable[[Any, Material], list[Image]]
-    retest: Retest
+    retest: Retest = NO_RETEST
     score: Callable[[Plan, Sequence[Answer]], list[TaskResult]] = lambda plan, answers: []
     preparer: Preparer | None = None
     # The export's further columns, with their meanings: `Plan.factors`, and what `measure` gives.

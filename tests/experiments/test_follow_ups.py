@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import io
 from datetime import timedelta
 from urllib.parse import parse_qsl, urlsplit
@@ -9,6 +10,7 @@ from django.db.models import F
 
 from experiments import arrivals, erasure
 from experiments.models import Participation, Study, Trial
+from experiments.paradigms import NO_RETEST
 from tests.support.admin import STUDIES
 from tests.support.api import Visitor, mturk, refusal
 from tests.support.paying import Office, complete, words, work
@@ -160,3 +162,14 @@ def test_too_few_unseen_images_are_noticed_before_anyone_comes(trees, admin_clie
     later = Study.objects.get(follows=study)
     admin_client.post(f"{STUDIES}/{later.pk}/state/", {"state": "open"})
     assert Study.objects.get(follows=study).state == "draft"
+
+
+def test_a_paradigm_without_a_retest_has_no_follow_up(study, admin_client, monkeypatch):
+    without = dataclasses.replace(study.paradigm, retest=NO_RETEST)
+    monkeypatch.setattr("experiments.paradigms.curriculum.paradigm", without)
+    delays = {"min_delay_hours": 1, "max_delay_hours": 2}
+    assert (
+        "cannot have a follow-up"
+        in admin_client.post(f"{STUDIES}/{study.pk}/follow-up/", delays).text
+    )
+    assert not Study.objects.filter(follows=study).exists()
