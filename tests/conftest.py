@@ -53,9 +53,12 @@ def pytest_collection():
 
 
 def pytest_collection_modifyitems(items):
-    """The slowest first, so that no worker is left with one at the end."""
-    slow = ["test_demo", "test_faults", "test_killed", "test_calibration", "/browser/", "/deploy"]
-    items.sort(key=lambda item: [part not in str(item.path) for part in slow])
+    """The slowest files first. The rest go by name, which mixes waiting browsers with work."""
+    slow = ["demo", "killed_payments", "calibration", "own_material", "workers", "tutorial"]
+    slow += ["screens", "saving"]
+    items.sort(
+        key=lambda item: (item.path.stem.removeprefix("test_") not in slow, item.path.parts[::-1])
+    )
 
 
 @pytest.fixture(scope="session")
