@@ -52,7 +52,7 @@ def of_results(given: Input, source_name: str = "") -> Pilot:
     name, runs = f"{source.name} in {given.name}", source.runs
     assert runs is not None
     accuracies = 100 * runs.values[:, 0]
-    spread = effects.spread(accuracies, runs.curricula, runs.blocks)
+    spread = effects.spread(accuracies, runs.curricula, runs.blocks, full_scale=100)
     # With one person to a curriculum, any effect is counted as noise.
     person_sd = _checked(name, len(runs), spread.within_sd if spread else _sd(accuracies.tolist()))
     return Pilot(
@@ -77,7 +77,7 @@ def _of_teaching(name: str, people: list[results.Person]) -> Pilot:
         variances.append(_sd(accuracies) ** 2)
         weights.append(len(members) - 1)
         numbers = np.array(list(map(sets.index, sets)))
-        if spread := effects.spread(np.array(accuracies), numbers, np.zeros_like(numbers)):
+        if spread := effects.spread(np.array(accuracies), numbers, np.zeros_like(numbers), 100):
             set_variances.append(spread.between_sd**2)
     total = fmean(variances, weights) if sum(weights) else 0
     between_sets = fmean(set_variances) if set_variances else None

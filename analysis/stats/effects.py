@@ -22,6 +22,7 @@ class Spread:
     between_freedom: int
     within_freedom: int
     typical_count: float
+    full_scale: float
 
     @property
     def within_sd(self) -> float:
@@ -39,10 +40,13 @@ class Spread:
 
     def _between_sd(self, ratio: float) -> float:
         excess = self.between_mean_square / ratio - self.within_mean_square
-        return float((max(excess, 0) / self.typical_count) ** 0.5)
+        # With few conditions the formula passes what values on this scale can have.
+        return float(min((max(excess, 0) / self.typical_count) ** 0.5, self.full_scale / 2))
 
 
-def spread(values: Floats, conditions: Indices, blocks: Indices) -> Spread | None:
+def spread(
+    values: Floats, conditions: Indices, blocks: Indices, full_scale: float = 1
+) -> Spread | None:
     """None unless there are two conditions, and one of them has two values in it."""
     _, conditions, counts = np.unique(conditions, return_inverse=True, return_counts=True)
     between_freedom = len(counts) - 1
@@ -57,6 +61,7 @@ def spread(values: Floats, conditions: Indices, blocks: Indices) -> Spread | Non
         between_freedom,
         within_freedom,
         float(len(values) - counts @ counts / len(values)) / between_freedom,
+        full_scale,
     )
 
 

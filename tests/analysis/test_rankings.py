@@ -109,6 +109,12 @@ def test_spread_and_reliability_recover_known_variances():
     assert reliability.split_half(runs, 20, rng)["alpha"].value == pytest.approx(0.5, abs=0.04)
 
 
+def test_an_interval_stops_at_the_largest_spread_that_accuracies_can_have():
+    alphas, places = np.array([0.2, 0.3, 0.8, 0.9]), np.array([0, 0, 1, 1])
+    assert effects.spread(alphas, places, 0 * places).between_sd_interval[1] == 0.5
+    assert effects.spread(100 * alphas, places, 0 * places, 100).between_sd_interval[1] == 50
+
+
 def test_the_shuffle_test_matches_the_f_test_and_ignores_a_difference_between_blocks():
     rng, places = np.random.default_rng(1), np.arange(20).repeat(5)
     values = rng.normal(size=100) + rng.normal(0, 0.3, 20)[places]
