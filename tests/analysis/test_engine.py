@@ -81,10 +81,11 @@ def test_replay_scores_the_same_when_its_blocks_are_stacked_as_on_a_gpu(head, mo
 
 def test_a_seed_repeats_exactly_on_any_number_of_cores_and_another_differs():
     source, threads = source_of("replay"), torch.get_num_threads()
-    found = sweep(source)
-    assert torch.get_num_threads() == threads
-    torch.set_num_threads(1)
     try:
+        torch.set_num_threads(2)
+        found = sweep(source)
+        assert torch.get_num_threads() == 2
+        torch.set_num_threads(1)
         assert (sweep(source) == found).all()
     finally:
         torch.set_num_threads(threads)
