@@ -43,7 +43,7 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
-    """Going over torch and the other libraries would take the collector a tenth of the run."""
+    """Or the collector would keep going over torch and the other libraries."""
     gc.disable()
     try:
         return (yield)

@@ -75,8 +75,10 @@ def unit_range(values: ArrayLike) -> NDArray[np.float64]:
 
 def map_entropy(explanation: ArrayLike) -> float:
     """The mean of −e·log e over a map e scaled to [0, 1]. A diffuse map has more."""
-    scaled = unit_range(explanation)
-    return float(np.mean(-scaled * np.log(np.where(scaled > 0, scaled, 1))))
+    # It is slow to import, and every command loads this module.
+    from scipy.special import entr
+
+    return float(entr(unit_range(explanation)).mean())
 
 
 def spotlight(content: bytes, explanation: ArrayLike) -> bytes:

@@ -6,9 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import httpx
-
-from .processes import Process, wait_until
+from .processes import POLLER, Process, wait_until
 
 # Chromium would otherwise try to reach its maker's servers.
 QUIET = [
@@ -62,8 +60,8 @@ class Tab:
     def hide_for(self, duration_s):
         """Really switch to another tab. Playwright keeps a page visible, so it has to let go."""
         self.browser.close()
-        other = httpx.put(f"{self.address}/json/new").json()["id"]
+        other = POLLER.put(f"{self.address}/json/new").json()["id"]
         time.sleep(duration_s)
-        httpx.get(f"{self.address}/json/close/{other}")
-        wait_until(lambda: other not in httpx.get(f"{self.address}/json/list").text)
+        POLLER.get(f"{self.address}/json/close/{other}")
+        wait_until(lambda: other not in POLLER.get(f"{self.address}/json/list").text)
         self.attach()
