@@ -5,6 +5,8 @@ from django.conf import settings
 from kombu import Queue
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "psychlab.settings")
+# Django's checks would load the whole web site into each worker.
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 app = Celery("psychlab", include=["jobs.tasks"])
 app.set_default()

@@ -7,7 +7,7 @@ import sys
 import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import call_command, execute_from_command_line
+from django.core.management import BaseCommand, call_command, execute_from_command_line
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
@@ -44,6 +44,8 @@ def _load_django() -> None:
     django.setup()
     gc.freeze()
     gc.enable()
+    # Django's checks load the whole web site. They are left to the `check` command.
+    BaseCommand.requires_system_checks = []
 
 
 def _bring_database_up_to_date() -> None:

@@ -76,6 +76,8 @@ def of_scores(name: str, rows: pd.DataFrame, catalogue: Catalogue) -> Source:
 
 def of_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue) -> Source:
     """`rows` have each curriculum's `place`, and the `part` that tells pooled inputs apart."""
+    # Of plain text, pandas would take each run's `max` in Python.
+    rows = rows.astype({"status": pd.CategoricalDtype(ordered=True)})
     # Numbered in sorted order, so that the order of rows changes no random draw.
     by_run = rows.groupby(["place", "run", "part"])
     numbers, tasks = by_run.ngroup().to_numpy(), rows.task.to_numpy(int) - 1
