@@ -3,12 +3,13 @@ NPM := npm --prefix frontend --silent
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --constraint constraints.txt --editable
 PORT ?= 8000
 PYTEST := $(BIN)/pytest --numprocesses=3
-# MTurk differs from Prolific in nothing that a database sees.
-ON_POSTGRESQL := -k 'not MTurk' tests/experiments tests/jobs \
+ON_POSTGRESQL := tests/experiments tests/jobs \
 	$(addprefix tests/deployment/test_,faults.py running_site.py bursts.py)
 
 # The tests start Python hundreds of times, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
+# Huge pages for malloc. Page faults are slow in a virtual machine.
+test: export GLIBC_TUNABLES := glibc.malloc.hugetlb=1
 
 .PHONY: demo test setup setup-checks check bundle constraints
 

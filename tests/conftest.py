@@ -52,8 +52,20 @@ def pytest_collection():
         gc.enable()
 
 
-def pytest_collection_modifyitems(items):
-    """The slowest files first. The rest go by name, which mixes waiting browsers with work."""
+def depends_on_database(item):
+    has_one = {"db", "transactional_db"} & {*item.fixturenames} or item.get_closest_marker(
+        "django_db"
+    )
+    return bool(has_one) and not item.get_closest_marker("sqlite_only")
+
+
+def pytest_collection_modifyitems(config, items):
+    if connection.vendor == "postgresql":
+        config.hook.pytest_deselected(
+            items=[item for item in items if not depends_on_database(item)]
+        )
+        items[:] = filter(depends_on_database, items)
+    # The slowest files first. The rest go by name, which mixes waiting browsers with work.
     slow = ["demo", "killed_payments", "calibration", "own_material", "workers", "tutorial"]
     slow += ["screens", "saving"]
     items.sort(
@@ -72,6 +84,19 @@ def postgresql():
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(postgresql):
     """Each of xdist's workers has its own home and server, so its database needs no suffix."""
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _flush_by_deleting():
+    """Quicker than TRUNCATE. Content types and permissions stay, since a server caches them."""
+
+    def sql_flush(operations, style, tables, **options):
+        kept = {"django_content_type", "auth_permission"}
+        return [f"DELETE FROM {operations.quote_name(each)}" for each in set(tables) - kept]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(type(connection.ops), "sql_flush", sql_flush)
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -185,7 +210,7 @@ def office_for(transactional_db, admin_client, study, serve_fake):
     return open_office
 
 
-@pytest.fixture(params=[Prolific, MTurk])
+@pytest.fixture(params=[Prolific, pytest.param(MTurk, marks=pytest.mark.sqlite_only)])
 def office(request, office_for):
     """A study with pay, and the fake of each recruiter that psychlab can publish on."""
     return office_for(request.param)

@@ -30,7 +30,10 @@ HEADERS = {
 
 
 @pytest.fixture
-def compare(tmp_path):
+def compare(tmp_path, monkeypatch):
+    """With SVGs alone until `monkeypatch` is undone, since a PDF's font is slow to embed."""
+    monkeypatch.setattr("analysis.reports.building.FIGURE_FORMATS", ["svg"])
+
     def compare(*arguments):
         for place, table in enumerate(arguments):
             if isinstance(table, pd.DataFrame):
@@ -42,7 +45,10 @@ def compare(tmp_path):
     return compare
 
 
-def test_the_folder_has_its_tables_its_figures_and_a_page_that_needs_nothing_else(compare):
+def test_the_folder_has_its_tables_its_figures_and_a_page_that_needs_nothing_else(
+    compare, monkeypatch
+):
+    monkeypatch.undo()
     ablation = made_up(seed=1)[2].assign(source="designer-euclidean")
     folder = compare(PEOPLE, LEARNER, pd.concat([DESIGNER, ablation]))
     for name, header in HEADERS.items():
@@ -162,7 +168,7 @@ def test_named_groups_of_curricula_are_contrasted(compare, nod):
     folder = compare("--study", "shapes", "--include", "simulated")
     groups = pd.read_csv(folder / "contrasts.csv").query("family == 'group'")
     assert (set(groups.contrast), set(groups.n_a)) == ({"worst − best"}, {4})
-    assert (folder / "contrasts.pdf").exists()
+    assert (folder / "contrasts.svg").exists()
 
 
 def test_bad_requests_name_their_cause(compare, trees, tmp_path):

@@ -4,7 +4,7 @@ from playwright.sync_api import sync_playwright
 from tests.support import chromium
 from tests.support.admin import log_in
 from tests.support.person import Person
-from tests.support.processes import Server
+from tests.support.processes import MANAGE, Process, Server
 
 
 @pytest.fixture(autouse=True)
@@ -12,33 +12,33 @@ def _committed(transactional_db):
     """The server is another process, so it sees only what is committed."""
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def playwright():
     with sync_playwright() as started:
         yield started
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser(playwright):
     return chromium.launch(playwright)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def server(django_db_setup):
     with Server(has_workers=False) as running:
         yield running
 
 
 @pytest.fixture
-def fresh_server(transactional_db):
-    """For the admin, whose cache of content types would outlive the emptied database."""
-    with Server() as running:
+def workers(transactional_db):
+    """For one test, or they would take other tests' jobs."""
+    with Process([*MANAGE, "run_workers"]) as running:
         yield running
 
 
 @pytest.fixture
-def admin(new_page, fresh_server, django_user_model):
-    log_in(page := new_page(), fresh_server, django_user_model)
+def admin(new_page, server, django_user_model):
+    log_in(page := new_page(), server, django_user_model)
     return page
 
 

@@ -12,7 +12,7 @@ TRY_SCRIPTS = """() => new Promise((resolve) => setTimeout(() => {
 }))"""
 
 
-def test_a_participant_s_text_stays_text_in_the_admin(study, admin, fresh_server):
+def test_a_participant_s_text_stays_text_in_the_admin(study, admin, server):
     visitor = Visitor(study)
     visitor.try_to_enrol(device={"browser": MARKUP, "os": MARKUP})
     visitor.send([stamp({"kind": kind, "response": MARKUP}) for kind in ("comment", "error")])
@@ -24,15 +24,15 @@ def test_a_participant_s_text_stays_text_in_the_admin(study, admin, fresh_server
         f"/admin/experiments/participation/{person.pk}/change/",
         "/admin/experiments/event/",
     ]:
-        admin.goto(fresh_server.url + path)
+        admin.goto(server.url + path)
         assert MARKUP in admin.inner_text("body"), path
         assert admin.locator("#injected").count() == 0, path
 
 
-def test_pages_run_no_inline_or_evaluated_script(study, browser, fresh_server):
+def test_pages_run_no_inline_or_evaluated_script(study, browser, server):
     with browser.new_context() as context:
         page = context.new_page()
         assert page.evaluate(TRY_SCRIPTS) == "evaluated"
         for path in (study.link, "/admin/login/"):
-            page.goto(fresh_server.url + path)
+            page.goto(server.url + path)
             assert page.evaluate(TRY_SCRIPTS) == "nothing"

@@ -14,11 +14,6 @@ from tests.support.processes import Server, manage
 from tests.support.studies import export, read_dataset
 
 
-@pytest.fixture
-def server(fresh_server):
-    return fresh_server
-
-
 def open_study(admin, server, paradigm, **settings):
     admin.goto(f"{server.url}/admin/stimuli/stimulusset/{StimulusSet.objects.get().pk}/change/")
     admin.get_by_role("link", name="Create a study").click()
@@ -44,7 +39,7 @@ def take_part(person):
 @pytest.mark.parametrize(
     ("folder", "target"), [("woodpecker", "Red_bellied_Woodpecker"), ("chinese-characters", "")]
 )
-def test_a_public_set_is_taught(admin, server, visit, tmp_path, folder, target):
+def test_a_public_set_is_taught(admin, server, workers, visit, tmp_path, folder, target):
     call_command("import_stimuli", folder, PUBLIC_SETS / folder)
     length = {"teaching_trials": 3, "test_trials": 4, "teaching_sets": 2}
     open_study(admin, server, "teaching", target_class=target, blank_ms=0, **length)
@@ -97,7 +92,7 @@ def test_the_demo_serves_alta(demo_home, new_page, tmp_path):
 
 
 def test_a_refused_zip_is_explained_and_the_mended_folder_uploads(
-    admin, server, tmp_path, settings
+    admin, server, workers, tmp_path, settings
 ):
     folder = write(tmp_path / "Bäume", lab_files(3, features=False) | {"ash/bad.jpg": b"words"})
 

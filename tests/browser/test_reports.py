@@ -5,8 +5,8 @@ from tests.support.reports import as_file, made_up
 ALL_DRAWN = "[...document.images].every(image => image.naturalWidth > 0) && document.images.length"
 
 
-def test_several_uploads_become_a_report_whose_figures_show(admin, fresh_server):
-    admin.goto(f"{fresh_server.url}/admin/analysis/report/add/")
+def test_several_uploads_become_a_report_whose_figures_show(admin, server, workers):
+    admin.goto(f"{server.url}/admin/analysis/report/add/")
     uploads = [
         {"name": f"{number}.csv", "mimeType": "text/csv", "buffer": as_file(table)}
         for number, table in enumerate(made_up())
@@ -18,8 +18,8 @@ def test_several_uploads_become_a_report_whose_figures_show(admin, fresh_server)
     assert admin.wait_for_function(f"() => {ALL_DRAWN}").json_value() == 6
 
 
-def test_the_untouched_form_plans_the_papers_study(admin, fresh_server):
-    admin.goto(f"{fresh_server.url}/admin/analysis/studyplan/add/")
+def test_the_untouched_form_plans_the_papers_study(admin, server, workers):
+    admin.goto(f"{server.url}/admin/analysis/studyplan/add/")
     admin.get_by_role("button", name="Plan a study").click()
     admin.get_by_role("row", name="all 60 curricula").wait_for(timeout=120_000)
     assert admin.locator("img.column").evaluate("image => image.decode().then(() => image.width)")

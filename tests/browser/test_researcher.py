@@ -55,9 +55,9 @@ def test_from_a_stimulus_set_to_downloaded_data(
     assert person.code() in page.inner_text("#result_list")
 
 
-def test_the_local_worker_renders_a_set_that_is_cancelled_and_retried(admin, fresh_server):
+def test_the_local_worker_renders_a_set_that_is_cancelled_and_retried(admin, server, workers):
     page = admin
-    page.goto(f"{fresh_server.url}/admin/stimuli/stimulusset/add/")
+    page.goto(f"{server.url}/admin/stimuli/stimulusset/add/")
     page.get_by_label("Name").fill("small")
     page.get_by_label("Height").fill("60")
     page.get_by_label("Width").fill("80")

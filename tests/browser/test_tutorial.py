@@ -47,7 +47,9 @@ def download(page, button, folder):
     return read_dataset(folder)
 
 
-def test_from_a_zip_to_a_mixed_model(admin, fresh_server, new_page, archive, photograph, tmp_path):
+def test_from_a_zip_to_a_mixed_model(
+    admin, server, workers, new_page, archive, photograph, tmp_path
+):
     press(admin, "Import images")
     admin.get_by_label("Name").fill("objects")
     admin.set_input_files("[name=images]", archive)

@@ -39,11 +39,13 @@ def new_site(tmp_path, postgresql):
 def test_field_failure_18_an_export_agrees_with_itself_and_a_killed_one_is_not_complete(
     nod, tmp_path
 ):
-    study = create_study(nod, {"training_s": 2}, places_per_condition=100)
+    study = create_study(
+        nod, {"training_s": 2, "test_trials_per_class": 4}, places_per_condition=100
+    )
     with Server(has_workers=False) as web:
         crowds.finish(crowds.start_crowd(web.url, study, 2, speed=float("inf")))
         multiply(LEAST_BATCHES * runs.PARTICIPANTS_PER_READ, originals=2)
-        crowd = crowds.start_crowd(web.url, study, 4, speed=8)
+        crowd = crowds.start_crowd(web.url, study, 4, speed=5)
         output, before = tmp_path / "out", len(crowds.acknowledged(crowd))
         with Process([*MANAGE, "export_results", study.slug, "--output", output]) as killed:
             wait_until(lambda: any(f.stat().st_size > 10**5 for f in output.glob(".*/data/*")), 60)
@@ -61,7 +63,7 @@ def test_field_failure_18_an_export_agrees_with_itself_and_a_killed_one_is_not_c
     people = tables["participants"].set_index("participant")
     assert people.status.value_counts().to_dict() == {"finished": 500, "in_progress": 4}
     assert dict(people.trials_answered) == dict(tables["trials"].groupby("participant").size())
-    assert set(people.query("status == 'finished'").trials_answered) == {147}
+    assert set(people.query("status == 'finished'").trials_answered) == {63}
     assert list(tables["trials"].participant.unique()) == list(people.index)
 
 

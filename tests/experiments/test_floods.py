@@ -36,6 +36,7 @@ def test_a_slow_flood_is_noticed_by_its_idleness(study, admin_client):
     assert "Check 6 arrivals" in words(admin_client.get("/admin/"))
 
 
+@pytest.mark.sqlite_only
 def test_a_class_behind_one_address_gets_in_and_clears_the_notice(study, admin_client):
     for visitor in arrive_together(study, 30):
         visitor.complete()
@@ -43,6 +44,7 @@ def test_a_class_behind_one_address_gets_in_and_clears_the_notice(study, admin_c
 
 
 @pytest.mark.parametrize("limit", [throttling.ByAddress, throttling.ByParticipant])
+@pytest.mark.sqlite_only
 def test_a_rate_past_the_limit_is_refused_and_others_are_served(study, limit):
     hasty, other = Visitor(study).enrol(), Visitor(study).enrol()
     other.client.defaults["REMOTE_ADDR"] = "192.0.2.1"

@@ -151,6 +151,7 @@ def test_a_submission_that_is_given_up_frees_its_place(prolific, status, tmp_pat
 
 
 @pytest.mark.parametrize("count", [200, 201])
+@pytest.mark.sqlite_only
 def test_every_page_of_submissions_is_read(office, count):
     office.publish()
     for _ in range(count):

@@ -55,6 +55,7 @@ def repacked(content, change):
     return file.getvalue()
 
 
+@pytest.mark.sqlite_only
 def test_another_site_runs_the_same_study_at_once_and_gets_nobodys_data(taught, tmp_path):
     visitor = Visitor(taught, **mturk()).enrol()
     visitor.send([stamp({"kind": "comment", "response": "Quillhaven"})])

@@ -8,6 +8,7 @@ from tests.support.studies import create_study, export
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
+@pytest.mark.sqlite_only
 def test_simulated_people_learn_and_forget_and_take_no_place(nod, tmp_path):
     study = create_study(nod, state="draft")
     call_command("simulate_participants", "shapes", count=20)

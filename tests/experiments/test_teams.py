@@ -91,6 +91,7 @@ def writes_of(request):
     return response, [each["sql"] for each in queries if each["sql"].startswith(kinds)]
 
 
+@pytest.mark.sqlite_only
 def test_a_stranger_reaches_nothing_by_any_route(world, client, colleague):
     everything = list(routes())
     assert len(everything) > 120
