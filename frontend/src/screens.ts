@@ -16,9 +16,12 @@ type Html = string | (() => string);
 export async function runTimeline(timeline: Timeline): Promise<void> {
   const task = find(document, "#task", HTMLElement);
   task.replaceChildren();
-  await initJsPsych({ display_element: task, on_trial_start: () => task.scrollTo(0, 0) }).run(
-    timeline,
-  );
+  await initJsPsych({
+    display_element: task,
+    on_trial_start: () => task.scrollTo(0, 0),
+    // Or each timeline would leave an audio thread running beside the timed trials.
+    use_webaudio: false,
+  }).run(timeline);
 }
 
 /** A page to read, with Enter or a click to go on. */
