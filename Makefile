@@ -2,7 +2,6 @@ BIN := .venv/bin
 NPM := npm --prefix frontend --silent
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --constraint constraints.txt --editable
 PORT ?= 8000
-PYTEST := $(BIN)/pytest --numprocesses=3
 ON_POSTGRESQL := tests/experiments tests/jobs \
 	$(addprefix tests/deployment/test_,faults.py running_site.py bursts.py)
 
@@ -11,14 +10,20 @@ unexport PYTHONDONTWRITEBYTECODE
 # Huge pages for malloc. Page faults are slow in a virtual machine.
 test: export GLIBC_TUNABLES := glibc.malloc.hugetlb=1
 
-.PHONY: demo test setup setup-checks check bundle constraints
+.PHONY: demo test test-sqlite test-postgresql setup setup-checks check bundle constraints
 
 demo: setup
 	@$(BIN)/python manage.py demo --port $(PORT)
 
-test: check
-	$(PYTEST)
-	TEST_DATABASE=postgresql $(PYTEST) $(ON_POSTGRESQL)
+test: setup-checks
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync test-sqlite check test-postgresql
+
+# The + lets its progress show. The others, which run beside it, are printed when they end.
+test-sqlite: setup-checks
+	+$(BIN)/pytest --numprocesses=3
+
+test-postgresql: setup-checks
+	TEST_DATABASE=postgresql $(BIN)/pytest $(ON_POSTGRESQL)
 
 setup: .venv/installed
 	@scripts/install-system-packages render

@@ -1,5 +1,5 @@
 import contextlib
-import functools
+import copy
 import gc
 import hashlib
 import json
@@ -10,18 +10,18 @@ import pytest
 from django.conf import settings
 from django.contrib.auth.models import Permission
 from django.core.cache import cache
-from django.db import connection
+from django.db import connection, transaction
 from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 
 from experiments import bundles, holders
-from stimuli.intake import solids
+from experiments.models import Study
 from stimuli.models import StimulusSet
 from tests.support.fakes.mturk import MTurk
 from tests.support.fakes.prolific import Prolific
 from tests.support.fakes.sona import Sona
 from tests.support.material import import_folder, lab_files, write
-from tests.support.paying import SITE, Office
+from tests.support.paying import SITE, STORED_PAY, Office
 from tests.support.processes import ROOT, manage
 from tests.support.services import PostgreSQL
 from tests.support.studies import TINY, create_study
@@ -49,6 +49,7 @@ def pytest_collection():
         return (yield)
     finally:
         gc.freeze()
+        gc.set_threshold(50_000)
         gc.enable()
 
 
@@ -59,18 +60,20 @@ def depends_on_database(item):
     return bool(has_one) and not item.get_closest_marker("sqlite_only")
 
 
+def turn(item):
+    """The slowest files go first, and those that never wait go last, to keep every core busy."""
+    slowest = ["demo", "own_material", "workers", "screens", "killed_payments", "calibration"]
+    waits = item.path.parent.name in ("browser", "deployment")
+    return item.path.stem.removeprefix("test_") not in slowest, not waits, item.path.name
+
+
 def pytest_collection_modifyitems(config, items):
     if connection.vendor == "postgresql":
         config.hook.pytest_deselected(
             items=[item for item in items if not depends_on_database(item)]
         )
         items[:] = filter(depends_on_database, items)
-    # The slowest files first. The rest go by name, which mixes waiting browsers with work.
-    slow = ["demo", "killed_payments", "calibration", "own_material", "workers", "tutorial"]
-    slow += ["screens", "saving"]
-    items.sort(
-        key=lambda item: (item.path.stem.removeprefix("test_") not in slow, item.path.parts[::-1])
-    )
+    items.sort(key=turn)
 
 
 @pytest.fixture(scope="session")
@@ -160,16 +163,27 @@ def described_nod(nod, demo_home):
     return nod
 
 
-@functools.cache
-def drawn_solids(frame, draw=solids.draw_all):
-    return list(draw(frame))
+@pytest.fixture(scope="session")
+def imported_rows(django_db_setup, django_db_blocker, tmp_path_factory):
+    folder = write(tmp_path_factory.mktemp("lab") / "trees", lab_files(explanations=True))
+    with django_db_blocker.unblock(), transaction.atomic():
+        made = import_folder(folder)
+        rows = [[made], list(made.stimuli.all()), list(made.feature_sets.all())]
+        transaction.set_rollback(True)
+    return rows
 
 
 @pytest.fixture
-def trees(transactional_db, tmp_path, monkeypatch):
+def trees(transactional_db, imported_rows):
     """Three imported classes of 20 images, with a table of features and explanations."""
-    monkeypatch.setattr(solids, "draw_all", drawn_solids)
-    return import_folder(write(tmp_path / "trees", lab_files(explanations=True)))
+    [made], *parts = copy.deepcopy(imported_rows)
+    made.pk = None
+    made.save()
+    for rows in parts:
+        for row in rows:
+            row.pk, row.stimulus_set = None, made
+        type(rows[0]).objects.bulk_create(rows)
+    return made
 
 
 @pytest.fixture
@@ -203,9 +217,9 @@ def serve_fake(monkeypatch, settings):
 @pytest.fixture
 def office_for(transactional_db, admin_client, study, serve_fake):
     def open_office(kind):
-        office = Office(admin_client, study, serve_fake(kind))
-        office.set_pay()
-        return office
+        Study.objects.filter(pk=study.pk).update(**STORED_PAY)
+        study.refresh_from_db()
+        return Office(admin_client, study, serve_fake(kind))
 
     return open_office
 

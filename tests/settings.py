@@ -33,4 +33,6 @@ JOB_KINDS |= {
     "repeat": ("tests.support.job_kinds.repeat", "default"),
     "count_in_parts": ("tests.support.job_kinds.count_in_parts", "default"),
 }
+# Or each test client would list every static file.
+WHITENOISE_AUTOREFRESH = True
 PASSWORD_HASHERS = ["tests.support.hashers.QuickHasher"]

@@ -23,19 +23,26 @@ def _fewer_draws(monkeypatch):
     monkeypatch.setattr("analysis.comparison.agreement.against_random", lambda *_: None)
 
 
-def rates(world, count):
-    studies = (calibration.study(WORLDS[world], seed) for seed in range(count))
-    return pd.DataFrame(map(calibration.rejections, studies)).mean()
+@pytest.fixture
+def rates(monkeypatch):
+    # Rejections need no intervals.
+    monkeypatch.setattr(draws.Draws, "replicates", lambda *_: None)
+
+    def measure(world, count):
+        studies = (calibration.study(WORLDS[world], seed) for seed in range(count))
+        return pd.DataFrame(map(calibration.rejections, studies)).mean()
+
+    return measure
 
 
-def test_with_no_effect_each_test_rejects_about_one_time_in_twenty():
+def test_with_no_effect_each_test_rejects_about_one_time_in_twenty(rates):
     found = rates("No effect", 200)
     assert (found <= MOST).all(), found
     # Recall has so few values that its test is conservative.
     assert (found[~found.index.str.startswith("Recall")] >= LEAST).all(), found
 
 
-def test_strong_but_unrelated_effects_are_not_taken_for_agreement():
+def test_strong_but_unrelated_effects_are_not_taken_for_agreement(rates):
     found = rates("Unrelated effects", 200)
     assert found.pop(EFFECT) > 0.8
     assert found.pop(CONTROL) > MOST
@@ -43,7 +50,7 @@ def test_strong_but_unrelated_effects_are_not_taken_for_agreement():
     assert (found.filter(regex="^(ρ|H)") >= LEAST).all(), found
 
 
-def test_a_planted_effect_and_its_agreement_are_found():
+def test_a_planted_effect_and_its_agreement_are_found(rates):
     found = rates("A shared effect", 20)
     assert found[EFFECT] >= 0.8
     assert found[[VERDICT, "ρ by α", "ρ by F"]].min() >= 0.9

@@ -1,10 +1,11 @@
 """The statistics are held to their definitions, written out the slow way."""
 
 import itertools
+from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
@@ -93,10 +94,10 @@ def test_the_joint_correction_costs_nothing_for_copies_and_more_for_strangers():
     assert permutations.corrected([one, other])[0] == pytest.approx(2 * plain, rel=0.3)
 
 
-@settings(max_examples=10)
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=8))
 def test_holm_agrees_with_statsmodels(p_values):
-    expected = multipletests(p_values, method="holm")[1]
+    with mock.patch("gc.collect"):
+        expected = multipletests(p_values, method="holm")[1]
     assert contrasts.holm([None, *p_values]) == [None, *map(pytest.approx, expected)]
 
 

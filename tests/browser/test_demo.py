@@ -29,7 +29,7 @@ class Observer(Person):
         self.seen = []
 
     def start(self):
-        url = self.page.evaluate("document.querySelector('canvas').toDataURL()")
+        url = self.page.evaluate("document.querySelector('canvas').toDataURL('image/jpeg', 1)")
         self.seen.append(thumbnail(io.BytesIO(base64.b64decode(url.split(",")[1]))))
         super().start()
 
@@ -49,7 +49,7 @@ def read_the_report(page, server):
     """The workers build it, and would upset a participant's timing meanwhile."""
     link = page.get_by_role("link", name="Simulated participants and machines on NOD")
     reports = f"{server.url}/admin/analysis/report/"
-    wait_until(lambda: page.goto(reports) and link.count(), 900, lambda _: time.sleep(3))
+    wait_until(lambda: page.goto(reports) and link.count(), 900, lambda _: time.sleep(8))
     link.click()
     page.get_by_role("link", name="Open the report").click(timeout=180_000)
     page.get_by_text("Simulated data.").wait_for()

@@ -7,7 +7,7 @@ from django.core.management import call_command
 
 from experiments.models import Study
 from stimuli.models import StimulusSet
-from tests.support.admin import edit_design, launch, open_tab
+from tests.support.admin import edit_design, finish_jobs, launch, open_tab
 from tests.support.material import PUBLIC_SETS, lab_files, needs_public_sets, write
 from tests.support.person import FINISHED, POOL, Person
 from tests.support.processes import Server, manage
@@ -22,8 +22,9 @@ def open_study(admin, server, paradigm, **settings):
     admin.get_by_role("button", name="Save", exact=True).click()
     edit_design(admin, **settings)
     if paradigm == "teaching":
+        finish_jobs()
         open_tab(admin, "Teaching sets")
-        admin.get_by_role("heading", name="alta+review").wait_for(timeout=60_000)
+        admin.get_by_role("heading", name="alta+review").wait_for()
     launch(admin)
 
 
@@ -39,7 +40,7 @@ def take_part(person):
 @pytest.mark.parametrize(
     ("folder", "target"), [("woodpecker", "Red_bellied_Woodpecker"), ("chinese-characters", "")]
 )
-def test_a_public_set_is_taught(admin, server, workers, visit, tmp_path, folder, target):
+def test_a_public_set_is_taught(admin, server, visit, tmp_path, folder, target):
     call_command("import_stimuli", folder, PUBLIC_SETS / folder)
     length = {"teaching_trials": 3, "test_trials": 4, "teaching_sets": 2}
     open_study(admin, server, "teaching", target_class=target, blank_ms=0, **length)

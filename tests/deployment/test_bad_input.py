@@ -68,8 +68,9 @@ def oversized(tmp_path_factory):
     with zipfile.ZipFile(folder / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         for name in ("study.json", "ash/1.png"):
             archive.writestr(name, bytes(101 * 2**20))
+        picture = encoded(Image.new("1", (12_000, 12_000)))
         for name in ("ash", "birch"):
-            archive.writestr(f"{name}/2.png", encoded(Image.new("1", (12_000, 12_000))))
+            archive.writestr(f"{name}/2.png", picture)
     classes = np.repeat(np.arange(12), 3)
     np.savez(folder / "twelve.npz", X=np.eye(36), y=classes, X_test=np.eye(36), y_test=classes)
     return folder

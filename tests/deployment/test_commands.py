@@ -6,8 +6,10 @@ import sys
 import zipfile
 
 import pytest
+from django.core.management import execute_from_command_line
 
 from tests.support.processes import ROOT, environment, free_port, manage
+from tests.support.studies import create_study
 
 
 @pytest.mark.parametrize(
@@ -33,10 +35,13 @@ from tests.support.processes import ROOT, environment, free_port, manage
     ],
     ids=lambda value: value.split(" http")[0],
 )
-def test_bad_input_gets_one_line_that_names_the_cause(demo_home, arguments, cause):
-    done = manage(*arguments.split(), check=False, PSYCHLAB_HOME=demo_home)
-    assert done.returncode != 0
-    [line] = done.stderr.splitlines()
+def test_bad_input_gets_one_line_that_names_the_cause(
+    transactional_db, described_nod, capfd, arguments, cause
+):
+    create_study(described_nod, slug="nod")
+    with pytest.raises(SystemExit, match="1"):
+        execute_from_command_line(["psychlab", *arguments.split(), "--skip-checks"])
+    [line] = capfd.readouterr().err.splitlines()
     assert cause in line
 
 
@@ -52,7 +57,8 @@ def test_any_command_sets_up_a_new_private_home(tmp_path):
     done = manage(
         "export_results", "nod", "--output", tmp_path, check=False, PSYCHLAB_HOME=tmp_path / "new"
     )
-    assert "none yet" in done.stderr
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, "none yet" in line) == (1, True)
     assert stat.S_IMODE((tmp_path / "new/secret-key").stat().st_mode) == 0o600
 
 

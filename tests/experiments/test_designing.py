@@ -1,12 +1,14 @@
 """Surveys, previews, the launch check and versions."""
 
+from functools import partial
+
 import pytest
-from django.core.files.storage import default_storage
 
 from experiments import launch, paradigms
 from experiments.models import Participation, Study
 from experiments.paradigms import phases
 from jobs.models import Pulse
+from stimuli.files import images
 from tests.support.admin import STUDIES, finish_jobs, form_data, save
 from tests.support.api import Visitor, refusal, stamp
 from tests.support.paying import soup, words
@@ -169,10 +171,12 @@ def test_the_launch_check_names_what_is_missing_until_it_is_mended(study, admin_
     assert doubts() == set()
 
 
-def test_a_study_with_a_lost_image_cannot_open(trees, admin_client):
+def test_a_study_with_a_lost_image_cannot_open(trees, admin_client, request):
     study = create_study(trees, {"task_sizes": [3]}, state="draft")
     sha256 = trees.stimuli.first().sha256
-    default_storage.delete(f"images/{sha256[:2]}/{sha256}.webp")
+    # Later tests need it.
+    request.addfinalizer(partial(images.store, images.read(sha256)))
+    images.delete(sha256)
     page = admin_client.post(f"{STUDIES}/{study.pk}/state/", {"state": "open"}, follow=True)
     assert f"{sha256}.webp is missing" in words(page)
     assert (Study.objects.get().state, soup(page).select("button[value=open]")) == ("draft", [])

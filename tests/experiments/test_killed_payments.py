@@ -7,13 +7,16 @@ import random
 import signal
 from datetime import timedelta
 
+import pytest
 from django.db import connection, connections
 from django.utils import timezone
 
 from experiments.models import Payment, Recruitment, Study
-from experiments.payments import sending
+from experiments.payments import decisions, owing, sending
 from jobs import lifecycle, running
 from jobs.models import Job
+from tests.support.fakes.mturk import MTurk
+from tests.support.fakes.prolific import Prolific
 from tests.support.paying import work
 
 MOMENTS = ("before a write", "before a call", "after a call")
@@ -52,6 +55,11 @@ def work_until_killed(office, moment, number):
     return worker.exitcode != 0
 
 
+def confirm_owed(study):
+    owed = [payment for row in owing.sort(study)["owed"] for payment in row.payments]
+    decisions.confirm(study, [(p.pk, p.revision, decisions.route_for(p)) for p in owed], "admin")
+
+
 def sweep(office, moments=MOMENTS):
     """For each kill: what the recruiter paid, and the states of our two payments."""
     Study.objects.update(places_per_condition=1000, budget_cents=10**6)
@@ -61,7 +69,7 @@ def sweep(office, moments=MOMENTS):
         for number in itertools.count():
             submission = office.take_part()
             work()
-            office.pay()
+            confirm_owed(office.study)
             office.fake.is_slow = rng.random() < 0.5
             was_killed = work_until_killed(office, moment, number)
             work_until_killed(office, rng.choice(MOMENTS), rng.randrange(12))
@@ -78,7 +86,9 @@ def sweep(office, moments=MOMENTS):
                 break
 
 
-def test_each_person_is_paid_exactly_once_or_held(office):
+def test_each_person_is_paid_exactly_once_or_held(office_for):
+    """It is slow, so each database gets one recruiter."""
+    office = office_for(Prolific if connection.vendor == "postgresql" else MTurk)
     paid, held = ((True, [150]), ["done", "done"]), ((True, []), ["done", "held"])
     outcomes = list(sweep(office))
     print(f"{len(outcomes)} people: {outcomes.count(paid)} paid, {outcomes.count(held)} held")
@@ -89,6 +99,7 @@ def test_each_person_is_paid_exactly_once_or_held(office):
     assert round(float(office.spent()) * 100) == sum(each.cost_cents for each in done)
 
 
+@pytest.mark.sqlite_only
 def test_control_sending_a_doubtful_bonus_again_would_pay_twice(prolific, monkeypatch):
     monkeypatch.setattr(sending, "REPEATABLE", ("approve", "bonus"))
     monkeypatch.setattr(sending, "_has_arrived", lambda payment, found: False)

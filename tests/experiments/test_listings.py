@@ -27,6 +27,7 @@ def listing():
         ("turk", 10, "12.00", "60.00"),
     ],
 )
+@pytest.mark.sqlite_only
 def test_the_cost_with_fees_is_shown_before_anything_is_published(
     request, which, count, fees, most
 ):
@@ -61,6 +62,7 @@ def test_a_listing_is_published_paused_topped_up_and_ended(office):
 
 
 @pytest.mark.parametrize("fault", ["busy", "error", "drop", "done-drop", "done-error"])
+@pytest.mark.sqlite_only
 def test_whatever_becomes_of_a_call_one_listing_opens_with_the_places_asked_for(office, fault):
     office.add(office.name, **office.fake.settings)
     signed = office.quote().context["signed"]
@@ -88,6 +90,7 @@ def test_a_refused_listing_says_why_and_reserves_nothing(office):
     assert listing() == ("open", 2)
 
 
+@pytest.mark.sqlite_only
 def test_a_small_hit_cannot_reach_ten_and_can_be_extended(turk):
     turk.publish(places=9)
     turk.post("recruitments/mturk/top-up", places=12)
@@ -150,7 +153,7 @@ def test_a_submission_that_is_given_up_frees_its_place(prolific, status, tmp_pat
     assert "all the finishers it needs" in words(prolific.get("recruitments/prolific"))
 
 
-@pytest.mark.parametrize("count", [200, 201])
+@pytest.mark.parametrize("count", [40, 41])
 @pytest.mark.sqlite_only
 def test_every_page_of_submissions_is_read(office, count):
     office.publish()
@@ -217,11 +220,13 @@ def test_people_keep_the_pay_they_began_with(sona):
 
 
 @pytest.mark.parametrize("typed", ["1,500", "1.505", "-1", "1e3", "NaN", "9" * 400])
+@pytest.mark.sqlite_only
 def test_an_amount_that_is_ambiguous_or_no_amount_is_refused(sona, typed):
     assert "Type an amount" in sona.set_pay(budget_cents=typed).text
     assert sona.study.budget_cents == 10_000
 
 
+@pytest.mark.sqlite_only
 def test_a_wrong_credential_is_reported_and_reaches_no_page_or_log(office, monkeypatch, caplog):
     caplog.set_level(logging.DEBUG)
     office.publish()

@@ -119,6 +119,7 @@ def test_field_failure_16_an_approval_that_keeps_failing_is_held_and_never_reads
 
 
 @pytest.mark.parametrize("fault", ["busy", "done-error", "done-drop", "done-refuse"])
+@pytest.mark.sqlite_only
 def test_a_call_that_did_go_through_is_settled_from_the_recruiter_s_records(office, fault):
     submission = one_owed(office)
     for call in (office.fake.APPROVE, office.fake.BONUS):
@@ -143,6 +144,7 @@ def test_a_bonus_that_was_lost_is_held_until_a_person_has_checked(office):
 
 
 @pytest.mark.parametrize("person_says", [None, "did_not"])
+@pytest.mark.sqlite_only
 def test_a_bonus_that_shows_late_is_not_sent_again(prolific, person_says):
     submission, prolific.fake.is_slow = one_owed(prolific), True
     prolific.pay()
@@ -173,6 +175,7 @@ def test_a_bonus_paid_on_the_recruiter_s_site_stops_ours(prolific, answer, bonus
     assert prolific.spent() == "6.00"
 
 
+@pytest.mark.sqlite_only
 def test_rate_limits_are_met_with_longer_and_longer_waits(office):
     submission, waits_s = one_owed(office), []
     office.fake.fail(office.fake.BONUS, "busy", times=4)
@@ -287,6 +290,7 @@ def test_pay_by_hand_is_recorded_and_can_be_undone_or_waived(sona):
     assert "'=1+1" in [row["note"] for row in sona.ledger()]
 
 
+@pytest.mark.sqlite_only
 def test_the_screen_makes_as_many_queries_for_one_person_as_for_four(prolific):
     counts = []
     prolific.publish()

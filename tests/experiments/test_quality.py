@@ -219,6 +219,7 @@ def test_the_monitor_shows_where_people_stop_and_what_they_say(study, admin_clie
     assert len(timeline.select("tr.bad")) == 3
 
 
+@pytest.mark.sqlite_only
 def test_pages_make_no_more_queries_as_studies_and_participants_are_added(study, nod, admin_client):
     pages = "change monitor quality payments recruitments data audit versions launch follow-up team"
     urls = [f"{STUDIES}/{study.pk}/{page}/" for page in pages.split()]

@@ -119,6 +119,7 @@ def test_the_export_has_every_review_and_each_persons_measures(trees, tmp_path):
     assert person.criterion == pytest.approx(-norm.ppf(2.5 / 3), abs=1e-3)
 
 
+@pytest.mark.sqlite_only
 def test_simulated_people_learn_from_teaching_and_review_only_where_they_may(trees, tmp_path):
     study = teaching_study(trees, teaching_trials=20, test_trials=8)
     call_command("simulate_participants", "trees", "--count", 16)

@@ -25,6 +25,12 @@ PAY = {
     "bonus_full_percent": 100,
     "budget_cents": "100",
 }
+STORED_PAY = PAY | {
+    "currency": "USD",
+    "base_pay_cents": 300,
+    "max_bonus_cents": 150,
+    "budget_cents": 10_000,
+}
 OFFER = {"title": "Shapes", "description": "Look at shapes.", "minutes": 10, "places": 4}
 
 
@@ -69,19 +75,21 @@ class Office:
     def get(self, path, **query):
         return self.client.get(f"{STUDIES}/{self.study.pk}/{path}/", query, follow=True)
 
-    def post(self, path, **data):
-        return self.client.post(f"{STUDIES}/{self.study.pk}/{path}/", data, follow=True)
+    def post(self, path, follow=True, **data):
+        return self.client.post(f"{STUDIES}/{self.study.pk}/{path}/", data, follow=follow)
 
     def set_pay(self, **changes):
         response = self.post("pay", **PAY | changes)
         self.study.refresh_from_db()
         return response
 
-    def add(self, recruiter, name=None, **settings):
+    def add(self, recruiter, name=None, follow=True, **settings):
         form = self.get(f"add-recruitment/{recruiter}").context["form"]
         data = {field.name: field.value() for field in form if field.value()}
         data |= {f"setting_{key}": value for key, value in settings.items()}
-        return self.post(f"add-recruitment/{recruiter}", **data | {"name": name or recruiter})
+        return self.post(
+            f"add-recruitment/{recruiter}", follow, **data | {"name": name or recruiter}
+        )
 
     def quote(self, name=None, **changes):
         return self.post(f"recruitments/{name or self.name}/publish", **OFFER | changes)
@@ -89,7 +97,7 @@ class Office:
     def publish(self, name=None, settings=None, **changes):
         name = name or self.name
         if not self.study.recruitments.filter(name=name).exists():
-            self.add(self.name, name, **self.fake.settings | (settings or {}))
+            self.add(self.name, name, follow=False, **self.fake.settings | (settings or {}))
         signed = self.quote(name, **changes).context["signed"]
         response = self.post(f"recruitments/{name}/publish", offer=signed)
         work()

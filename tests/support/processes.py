@@ -41,10 +41,11 @@ def free_port():
 
 
 def wait_until(condition, timeout_s=30, pause=time.sleep):
-    deadline = time.monotonic() + timeout_s
+    start_s = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"Still false after {timeout_s} s: {condition}"
-        pause(0.03)
+        waited_s = time.monotonic() - start_s
+        assert waited_s < timeout_s, f"Still false after {timeout_s} s: {condition}"
+        pause(min(0.03 + waited_s / 50, 0.15))
     return result
 
 

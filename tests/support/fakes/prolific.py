@@ -168,7 +168,9 @@ class Prolific(Site):
         return 200, study
 
     def list_submissions(self, request):
-        page, size = int(request.query.get("page", 1)), int(request.query.get("page_size", 20))
+        page = int(request.query.get("page", 1))
+        # Fewer than were asked for, so that a test needs few to fill a page.
+        size = min(int(request.query.get("page_size", 20)), 40)
         found = [e for e in self.submissions.values() if e["study_id"] == request.query["study"]]
         if page > 1 and (page - 1) * size >= len(found):
             return problem(404, "Invalid page.")
