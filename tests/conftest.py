@@ -50,6 +50,7 @@ def depends_on_database(item):
 def turn(item):
     """The slowest files go first, and those that never wait go last, to keep every core busy."""
     slowest = ["demo", "own_material", "workers", "screens", "killed_payments", "calibration"]
+    slowest += ["saving", "tutorial", "teams"]
     waits = item.path.parent.name in ("browser", "deployment")
     return item.path.stem.removeprefix("test_") not in slowest, not waits, item.path.name
 
