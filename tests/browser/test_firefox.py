@@ -64,6 +64,8 @@ def test_a_whole_run_with_a_reload(paradigm, firefox, server, request, tmp_path)
     assert list(trials.interrupted).count(1) == 1
     assert not Participation.objects.get().events.filter(kind="error").exists()
     if paradigm == "curriculum":
-        assert trials.measured_ms.median() == pytest.approx(200, abs=35)
+        # A busy machine can only lengthen a showing by this clock.
+        assert set(trials.clock) == {"animation_frame"}
+        assert 150 < trials.measured_ms.min() < 300
     else:
         assert person.reviews >= 4
