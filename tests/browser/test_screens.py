@@ -101,6 +101,7 @@ def test_a_survey_and_a_mask_reach_the_export(study, visit, tmp_path):
     # A busy machine moves any one showing. Counted together, mask and image would make 500 ms.
     assert 250 < trials.mask_ms.min() < 400
     assert trials.measured_ms.min() < 400
+    assert trials.measured_ms.median() > 100
     assert math.isnan(row.viewing_distance_mm)
     assert trials.height_deg.isna().all()
 
