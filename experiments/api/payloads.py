@@ -1,6 +1,6 @@
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -39,6 +39,11 @@ class DeviceRequirements(BaseModel):
 class Enrolment(BaseModel):
     token: str
     claim_code: str = Field(description="For claiming payment if the run cannot be finished.")
+    erasure_scope: Literal["run", "both_parts", "follow_up_only", "none"] = Field(
+        default="run",
+        description="What this token can have deleted. It is `none` where only a recruiter's id "
+        "or a ticket resumed the run.",
+    )
 
 
 class Welcome(BaseModel):

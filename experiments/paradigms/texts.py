@@ -88,6 +88,11 @@ class CommonTexts(BaseModel):
         "# This link is incomplete\n\nIt does not say who you are, so we could not credit your "
         "work. Please go back to the site where you found the study, and open it from there."
     )
+    enter_code: Markdown = "# Welcome\n\nTo begin, we need your ticket or your participant ID."
+    wrong_code: Markdown = (
+        "# That code is not right\n\nPlease check it and type it again. If it still does not work, "
+        "ask the researcher."
+    )
     bad_link: Markdown = (
         "# This link does not work\n\nPlease check that you have the whole link, or ask whoever "
         "gave it to you."
@@ -105,6 +110,15 @@ class CommonTexts(BaseModel):
     id_in_use: Markdown = (
         "# This link has already been used\n\nIf you began the study, please open the link in the "
         "browser that you began in. Otherwise, ask the researcher."
+    )
+    run_closed: Markdown = (
+        "# This session is over\n\nTo keep its answers private, it cannot be opened from here. If "
+        "it was yours and you need your code, or want your answers deleted, use the browser that "
+        "you took part in, or ask the researcher."
+    )
+    no_budget: Markdown = (
+        "# This study cannot take anyone just now\n\nPlease try again later. If you accepted it as "
+        "a task, please return it. Thank you for your interest."
     )
     took_related_study: Markdown = (
         "# You have taken part in a related study\n\nThis one needs people who have not seen its "
