@@ -12,6 +12,8 @@ class TeachingSimulation(models.Model):
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True)
     # Each learner's errors so far, as a stored array, so that a stopped job resumes.
     errors_sha256 = models.CharField(max_length=64, blank=True)
+    # Of the code that computed those. See `stimuli.versions`.
+    code_version = models.BigIntegerField(null=True, editable=False)
     is_finished = models.BooleanField(default=False)
     created_at = models.DateTimeField("created", auto_now_add=True)
 
@@ -46,6 +48,8 @@ class CurriculumSimulation(CurriculumWork):
     estimate = models.TextField()
     # The hashes of each class's vectors, once they have been extracted.
     vectors = models.JSONField(null=True)
+    # Of the engine that its chunks are for. See `stimuli.versions`.
+    code_version = models.BigIntegerField(null=True, editable=False)
 
 
 class DesignerRun(CurriculumWork):
