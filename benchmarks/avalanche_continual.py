@@ -52,6 +52,8 @@ def run(plain: PlainRun, curriculum: Sequence[Task]) -> NDArray[np.float64]:
     ]
     found = []
     for place, experience in enumerate(benchmark_from_datasets(train=datasets).train_stream):
+        # Its LwF copies the head as each task ends, so that copy keeps the earlier centre.
+        plain.move_centre(head, curriculum[:place])
         # Its replay calls its own deprecated functions, and turns their warnings back on.
         with warnings.catch_warnings(record=True):
             strategy.train(experience, shuffle=False, pin_memory=False)

@@ -79,13 +79,14 @@ def at_scale(learner: str) -> str:
 
 
 def between_seeds(data: Data) -> None:
-    for learner in [*LEARNERS, "vanilla:head=paper", "vanilla:head=linear"]:
+    centred = [f"{each}:head=centred" for each in LEARNERS]
+    for learner in [*LEARNERS, *centred, "vanilla:head=paper", "vanilla:head=linear"]:
         runs = np.array([sweep(data, learner, seed)[0] for seed in range(SEEDS)])
         outcome = summaries.Outcome(*alpha_and_beta(runs))
         alphas = outcome.means()["alpha"]
         rhos = {k: "none" if v is None else f"{v:.2f}" for k, v in outcome.agreements().items()}
         print(
-            f"{learner:20} α {alphas.min():.3f}–{alphas.max():.3f}; between seeds ρ is "
+            f"{learner:21} α {alphas.min():.3f}–{alphas.max():.3f}; between seeds ρ is "
             f"{rhos['f']} for F and {rhos['alpha']} for α"
         )
 

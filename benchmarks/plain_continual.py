@@ -21,21 +21,39 @@ from analysis.continual.orders import Indices, Task
 from analysis.continual.sources import Source
 
 
+class Head(nn.Module):
+    """Its centre is no parameter, but a copy of the head keeps it."""
+
+    def __init__(self, initial: Tensor, has_relu: bool) -> None:
+        super().__init__()
+        self.layer = nn.Linear(initial.shape[1] - 1, len(initial))
+        self.layer.load_state_dict({"weight": initial[:, :-1], "bias": initial[:, -1]})
+        self.centre, self.has_relu = torch.zeros(self.layer.in_features), has_relu
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self.layer(inputs - self.centre)
+        return outputs.relu() if self.has_relu else outputs
+
+
 class PlainRun:
     def __init__(self, data: Data, source: Source, seed: int) -> None:
         self.source, self.draws = source, Draws(data, seed)
-        train = np.concatenate(data.train)
-        centre = train.mean(axis=0, dtype=float) * (source.head == "centred")
-        self.inputs = torch.tensor(train - centre.astype(np.float32))
+        self.inputs = torch.tensor(np.concatenate(data.train))
         self.labels = torch.tensor([c for c, each in enumerate(data.train) for _ in each])
-        self.test = [torch.tensor(each - centre.astype(np.float32)) for each in data.test]
+        self.test = list(map(torch.tensor, data.test))
 
-    def new_head(self) -> nn.Module:
+    def new_head(self) -> Head:
         outputs = output_count(self.source.head, len(self.test))
-        initial = torch.tensor(self.draws.initial_weights(outputs))
-        layer = nn.Linear(self.inputs.shape[1], outputs)
-        layer.load_state_dict({"weight": initial[:, :-1], "bias": initial[:, -1]})
-        return nn.Sequential(layer, nn.ReLU()) if self.source.head == "paper" else layer
+        head = Head(torch.tensor(self.draws.initial_weights(outputs)), self.source.head == "paper")
+        if self.source.head == "centred":
+            head.centre = self.inputs.double().mean(0).float()
+        return head
+
+    def move_centre(self, head: Head, finished: Sequence[Task]) -> None:
+        """Call it before each task, once any copy of the earlier head has been taken."""
+        if self.source.head == "running" and finished:
+            classes = torch.tensor([number for task in finished for number in task])
+            head.centre = self.inputs[torch.isin(self.labels, classes)].double().mean(0).float()
 
     @torch.no_grad()
     def accuracies(self, head: nn.Module, tasks: Sequence[Task]) -> list[float]:
@@ -54,12 +72,14 @@ class PlainRun:
         for place, task in enumerate(curriculum):
             earlier, order = curriculum[:place], self.draws.order(task)
             old_head, old_classes = copy.deepcopy(head), [c for each in earlier for c in each]
+            self.move_centre(head, earlier)
             for epoch in range(self.source.epochs):
                 batches = self._batches(order, "learner", task, epoch)
                 if isinstance(learner, Lwf):
                     others = self._batches(order, "teacher", task, epoch)
                 if isinstance(learner, Replay) and earlier:
-                    buffer = self.draws.buffer(earlier, learner.buffer)
+                    is_online = self.source.head == "running"
+                    buffer = self.draws.buffer(earlier, learner.buffer, is_online=is_online)
                     drawn = self.draws.replayed(buffer, task, epoch)
                     others = self._batches(drawn, "replay", task, epoch)
                     batches = [

@@ -25,6 +25,11 @@ def collect(found: Findings) -> list[str]:
     said = list(found.gathered.notes)
     for source in found.gathered.sources:
         said += _gaps(found, source)
+    if offline := [each.name for each in found.gathered.sources if each.head == "centred"]:
+        said.append(
+            f"The centred head was used for {listing(offline)}. It subtracts a mean over classes "
+            "that have not been taught yet, so it is not online. The running head is."
+        )
     return [*said, *_weaknesses(found), *_limits_of_tests(found)]
 
 

@@ -35,11 +35,12 @@ class Gathered:
 
 @dataclass(frozen=True, eq=False)
 class _Part:
-    """One input's rows for one source and one version of its design."""
+    """One input's rows for one source, with one head and one version of its design."""
 
     given: Input
     source: str
     version: str
+    head: str
     rows: pd.DataFrame
 
     @property
@@ -51,11 +52,10 @@ class _Part:
 def gather(inputs: Sequence[Input], *, pool: bool = False) -> Gathered:
     """Parts with one name are one source only if they are to be pooled. Raises ValueError."""
     parts = [part for each in inputs for part in _parts(each)]
+    names = _names(parts)
     namesakes: dict[tuple[Kind, str], list[_Part]] = defaultdict(list)
-    for part in parts:
-        namesakes[
-            sources.kind_of(part.source, part.given.is_scores), part.source.casefold()
-        ].append(part)
+    for part, name in names.items():
+        namesakes[sources.kind_of(name, part.given.is_scores), name.casefold()].append(part)
     texts = {text for part in parts for text in part.conditions}
     check_size(len(namesakes if pool else parts), len(texts))
     spelt = _spellings(texts)
@@ -70,7 +70,7 @@ def gather(inputs: Sequence[Input], *, pool: bool = False) -> Gathered:
     found, notes = [], [note for each in inputs for note in each.notes]
     clashing = Counter(name for _, name in namesakes)
     for (kind, key), alike in namesakes.items():
-        name = alike[0].source + (" (scores)" if kind == "designer" and clashing[key] > 1 else "")
+        name = names[alike[0]] + (" (scores)" if kind == "designer" and clashing[key] > 1 else "")
         labels = _labels(alike)
         if pool or len(alike) == 1:
             found.append(_source(name, kind, alike, catalogue, places))
@@ -84,6 +84,8 @@ def gather(inputs: Sequence[Input], *, pool: bool = False) -> Gathered:
                 else "are kept apart, since pooling was not asked for"
             )
             notes.append(f"The parts of {name} ({wording.listing(labels)}) {verdict}.")
+        if pool and len({part.head for part in alike}) > 1:
+            notes.append(f"Only some parts of {name} name their head, so they may differ in it.")
     return Gathered(catalogue, sorted(found, key=_rank), notes)
 
 
@@ -116,8 +118,20 @@ def check_classes(named: Iterator[tuple[str, Iterable[str]]]) -> None:
 
 def _parts(given: Input) -> Iterator[_Part]:
     table = given.table.assign(**{k: v for k, v in FURTHER.items() if k not in given.table})
-    for (source, version), rows in table.groupby(["source", "design_version"]):
-        yield _Part(given, str(source), str(version), rows)
+    for (source, version, head), rows in table.groupby(["source", "design_version", "head"]):
+        yield _Part(given, str(source), str(version), str(head), rows)
+
+
+def _names(parts: list[_Part]) -> dict[_Part, str]:
+    """Two heads are two sources, even where each was the default and so not in the name."""
+    named = {(part.source.casefold(), part.head) for part in parts if part.head}
+    head_counts = Counter(source for source, _ in named)
+    return {
+        part: f"{part.source}:head={part.head}"
+        if part.head and head_counts[part.source.casefold()] > 1
+        else part.source
+        for part in parts
+    }
 
 
 def _spellings(texts: set[str]) -> dict[str, str]:
@@ -153,8 +167,9 @@ def _source(
     keys = ["part", "place", *(() if kind == "designer" else ("run", "task"))]
     for text in rows.curriculum[rows.duplicated(keys)][:1]:
         raise ValueError(f"{name} has the curriculum {text} twice, in different letter case.")
+    head = parts[0].head if len({part.head for part in parts}) == 1 else ""
     if kind == "designer":
-        return sources.of_scores(name, rows, catalogue)
+        return dataclasses.replace(sources.of_scores(name, rows, catalogue), head=head)
 
     group_of = {places[text]: group for part in parts for text, group in part.conditions.items()}
     groups = {
@@ -167,6 +182,7 @@ def _source(
         is_planned=np.isin(np.arange(len(catalogue)), list(group_of)),
         groups=groups,
         confusions=_confusions(parts),
+        head=head,
     )
 
 

@@ -20,12 +20,13 @@ MAX_SCORE = 1e100
 ACCURACIES = ["accuracy_seen", "accuracy_first"]
 RESULTS = ["source", "run", "curriculum", "task", *ACCURACIES]
 SCORES = ["source", "curriculum", "score"]
-# An export has these too. They are what a table without them is taken to say.
+# An export or a simulation has these too. They are what a table without them is taken to say.
 FURTHER: dict[str, Any] = {
     "status": "finished",
     "excluded": False,
     "design_version": "",
     "trials_left_out": 0,
+    "head": "",
 }
 CONFUSIONS = ["source", "design_version", "true_class", "response", "count"]
 SYNONYMS = {
@@ -38,7 +39,7 @@ YES, NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no", *tables.NO_VA
 @dataclass(frozen=True, eq=False)
 class Input:
     name: str
-    # With the columns SCORES, or else RESULTS and any of FURTHER.
+    # With the columns SCORES and perhaps `head`, or else RESULTS and any of FURTHER.
     table: pd.DataFrame
     # For each version of a design: its curricula, each with its group or "".
     conditions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
@@ -65,7 +66,7 @@ def read(name: str, content: bytes) -> Input:
         )
     if repeated := [each for each in columns if table.header.count(each) > 1]:
         raise BadInput(f"{name} has two columns named {repeated[0]}.")
-    columns = columns if is_scores else [*columns, *(c for c in FURTHER if c in table.header)]
+    columns = [*columns, *(c for c in (["head"] if is_scores else FURTHER) if c in table.header)]
     numeric = [
         each for each in columns if each in ("score", "task", "trials_left_out", *ACCURACIES)
     ]
@@ -75,7 +76,7 @@ def read(name: str, content: bytes) -> Input:
 
     distinct = rows.drop_duplicates()
     keys = ["source", "curriculum"] if is_scores else ["source", "run", "curriculum", "task"]
-    keys += [each for each in ["design_version"] if each in rows]
+    keys += [each for each in ["design_version", "head"] if each in rows]
     for line in distinct.index[distinct.duplicated(keys)][:1]:
         what = f"{', '.join(keys[:-1])} and {keys[-1]}"
         raise table.fault(line, f"an earlier row has the same {what}, with other values.")
@@ -87,7 +88,13 @@ def read(name: str, content: bytes) -> Input:
 
 def _texts(table: tables.Table, columns: list[str]) -> pd.DataFrame:
     """Indexed by line."""
-    readers = {"curriculum": _curriculum, "excluded": _is_yes, "status": _status, "run": _run}
+    readers = {
+        "curriculum": _curriculum,
+        "excluded": _is_yes,
+        "status": _status,
+        "run": _run,
+        "head": _head,
+    }
     cached = [functools.cache(readers.get(column, from_text)) for column in columns]
     lines, cells = [], []
     for line, texts in table.texts(*columns):
@@ -125,6 +132,10 @@ def _run(text: str) -> str:
 
 def _status(text: str) -> str:
     return text.casefold().replace(" ", "_") or "finished"
+
+
+def _head(text: str) -> str:
+    return "" if text.casefold() in tables.NO_VALUE else from_text(text).casefold()
 
 
 def _is_yes(text: str) -> bool:

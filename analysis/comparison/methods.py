@@ -1,20 +1,38 @@
 """The part of the methods paragraph that describes the analysis itself."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from importlib.metadata import version
 
 from analysis.stats.wording import count, listing
 
 from .draws import SHUFFLES, SPLITS
 from .findings import Findings
+from .sources import Source
 
 PACKAGES = ("psychlab", "numpy", "scipy", "pandas")
+
+
+def of_heads(sources: Iterable[Source]) -> list[str]:
+    """A sentence for each head that was trained, and one for the learners that do not say."""
+    names = defaultdict(list)
+    for each in sources:
+        if each.head or each.kind == "learner":
+            names[each.head].append(each.name)
+    return [
+        f"The {head} head was used for {listing(users, 20)}."
+        if head
+        else f"The inputs do not say which head was used for {listing(users, 20)}."
+        for head, users in names.items()
+    ]
 
 
 def of_analysis(found: Findings) -> str:
     draws, catalogue = found.draws, found.gathered.catalogue
     sentences = [
         f"The analysis covers {count(len(catalogue), 'curriculum', 'curricula')} over the classes "
-        f"{listing(catalogue.classes, 20)}."
+        f"{listing(catalogue.classes, 20)}.",
+        *of_heads(found.gathered.sources),
     ]
     if found.profiles:
         sentences.append(

@@ -42,6 +42,8 @@ class Source:
     groups: Mapping[str, Indices] = field(default_factory=dict)
     # Counts, with a row for each true class and a column for each answer.
     confusions: pd.DataFrame | None = None
+    # Of the network that was trained for it, where its inputs say.
+    head: str = ""
 
     @property
     def is_simulated(self) -> bool:

@@ -54,7 +54,7 @@ def _effectiveness(found: Findings) -> Iterator[Row]:
         for place in source.covered():
             values = [column[place].item() for column in columns]
             note = "α = 1 with β = −1 has no F." if math.isnan(values[2]) else ""
-            yield [source.name, found.gathered.catalogue.texts[place], *values, note]
+            yield [source.name, found.gathered.catalogue.texts[place], *values, note, source.head]
 
 
 def f_by_task(source: Source) -> Floats:
@@ -181,7 +181,7 @@ def _columns(text: str) -> list[str]:
 
 
 TABLES: dict[str, tuple[list[str], Callable[[Findings], Iterator[Row]]]] = {
-    "effectiveness": (_columns("source,curriculum,alpha,beta,f,runs,note"), _effectiveness),
+    "effectiveness": (_columns("source,curriculum,alpha,beta,f,runs,note,head"), _effectiveness),
     "curves": (_columns("source,curriculum,task,accuracy_seen,accuracy_first,f"), _curves),
     "agreement": (["source_a", "source_b", *_both(AGREEMENT)], _agreement),
     "agreement-with-excluded": (

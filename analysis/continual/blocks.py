@@ -1,4 +1,8 @@
-"""Many heads that learn the same task. They read the same batches, so train as one matrix."""
+"""Many heads that learn the same task. They read the same batches, so train as one matrix.
+
+Each `running` head has its own centre μ. Since W(x − μ) + b = Wx + (b − Wμ), that moves only its
+bias, and the batches stay shared.
+"""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -23,6 +27,7 @@ class Block:
         state: Tensor,
         steps: Indices,
         was_taught: Tensor,
+        was_taught_before_latest: Tensor,
         earlier: Sequence[Sequence[Task]],
         task: Task,
         *,
@@ -39,6 +44,10 @@ class Block:
         self._examples, self._earlier, self._task = examples, earlier, task
         self._source, self._gradient = examples.source, torch.empty_like(self.weights)
         self._has_relu = self._source.head == "paper"
+        self._is_running = self._source.head == "running"
+        self._was_taught_before_latest = was_taught_before_latest
+        # (nodes, 1, width). They stay fixed through the task and its test.
+        self._centres = examples.means(was_taught) if self._is_running else None
         self._flat_weights = self.weights.flatten(0, 1)
         self._flat_gradient = self._gradient.flatten(0, 1)
 
@@ -71,18 +80,29 @@ class Block:
             yield from self.batches()
             return
         examples, task = self._examples, self._task
-        buffers = [examples.draws.buffer(each, share) for each in self._earlier]
+        buffers = [
+            examples.draws.buffer(each, share, is_online=self._is_running) for each in self._earlier
+        ]
         for epoch in range(self._source.epochs):
             drawn = np.stack([examples.draws.replayed(each, task, epoch) for each in buffers])
             yield from examples.lesson_with(drawn, task, epoch)
 
+    def earlier_head(self) -> Tensor:
+        """The weights that ended the task before, with that task's centre. Ask before any step."""
+        weights: Tensor = self.weights.clone()
+        if self._is_running:
+            self._fold_centres(weights, self._examples.means(self._was_taught_before_latest))
+        return weights
+
     def outputs(self, batch: Batch, weights: Tensor | None = None) -> Tensor:
-        """(nodes, outputs, examples)"""
+        """(nodes, outputs, examples). Any `weights` are from `earlier_head`."""
         flat = self._flat_weights if weights is None else weights.flatten(0, 1)
         if batch.columns.ndim == 2:
             outputs = flat.mm(batch.columns).view(-1, *batch.targets.shape)
         else:
             outputs = self._by_part(flat).bmm(batch.columns).view(-1, *batch.targets.shape[1:])
+        if weights is None and self._centres is not None:
+            outputs -= _shifts(self.weights, self._centres)
         return outputs.relu_() if self._has_relu else outputs
 
     def errors(self, batch: Batch, outputs: Tensor) -> Tensor:
@@ -105,6 +125,9 @@ class Block:
             self._by_part(gradient).baddbmm_(
                 self._by_part(flat), batch.inputs, beta=0, alpha=1 / count
             )
+        if self._centres is not None:
+            of_bias = self._gradient[..., self._examples.bias_column, None].clone()
+            self._gradient.addcmul_(of_bias, self._centres, value=-1)
         return self._gradient
 
     def gradient(self, batch: Batch) -> Tensor:
@@ -120,6 +143,8 @@ class Block:
     def count_answers(self, class_number: int, nodes: Tensor) -> Tensor:
         """(nodes, outputs): how often each wins, among the class's test examples."""
         weights = self.weights.index_select(0, nodes)
+        if self._centres is not None:
+            self._fold_centres(weights, self._centres.index_select(0, nodes))
         counts: Tensor = weights.new_zeros(weights.shape[:2])
         for columns in torch.split(self._examples.test[class_number], TEST_EXAMPLES_AT_ONCE, 1):
             outputs = weights.flatten(0, 1).mm(columns).view(len(nodes), -1, columns.shape[1])
@@ -131,5 +156,14 @@ class Block:
             counts += ranked.eq_(ranked.amax(1, keepdim=True)).sum(2)
         return counts
 
+    def _fold_centres(self, weights: Tensor, centres: Tensor) -> None:
+        """In place, so that the weights then take raw features."""
+        weights[..., self._examples.bias_column, None].sub_(_shifts(weights, centres))
+
     def _by_part(self, array: Tensor) -> Tensor:
         return array.view(len(self._earlier), -1, *array.shape[1:])
+
+
+def _shifts(weights: Tensor, centres: Tensor) -> Tensor:
+    """Wμ, as (nodes, outputs, 1)."""
+    return centres.bmm(weights.mT).mT

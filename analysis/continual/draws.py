@@ -52,11 +52,30 @@ class Draws:
             shape
         )
 
-    def buffer(self, earlier: Sequence[Task], share: float) -> Indices:
+    def buffer(self, earlier: Sequence[Task], share: float, *, is_online: bool) -> Indices:
         """Each task's part only ever shrinks, and never below one example."""
-        capacity = round(share * sum(map(len, self.data.train)))
-        part = max(capacity // len(earlier), 1)
-        return np.concatenate([self.order(task)[:part] for task in sorted(earlier)])
+        tasks = sorted(earlier)
+        if is_online:
+            parts = self._online_parts(tasks, share)
+        else:
+            parts = [round(share * sum(map(len, self.data.train))) // len(tasks)] * len(tasks)
+        return np.concatenate(
+            [self.order(task)[: max(part, 1)] for task, part in zip(tasks, parts, strict=True)]
+        )
+
+    def _online_parts(self, tasks: Sequence[Task], share: float) -> list[int]:
+        """An online learner cannot count the training set, so it expects more classes like these.
+
+        That estimate may rise, but what was dropped is gone. So a task keeps the least that any
+        order of these tasks would have left it, which is the order with the smallest classes first.
+        """
+        sizes = [sum(len(self.data.train[each]) for each in task) / len(task) for task in tasks]
+        counts, parts = np.arange(1, len(tasks) + 1), []
+        for place, size in enumerate(sizes):
+            means = np.cumsum([size, *sorted(sizes[:place] + sizes[place + 1 :])]) / counts
+            capacities = np.round(share * (len(self.data.train) * means))
+            parts.append(int((capacities // counts).min()))
+        return parts
 
     def replayed(self, buffer: Indices, task: Task, epoch: int) -> Indices:
         """One from the buffer, with replacement, for each of the task's examples."""

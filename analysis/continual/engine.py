@@ -200,8 +200,13 @@ class _Walk:
         task = tasks[prefixes[0, -1]]
         was_taught = self.members[prefixes[:, :-1]].any(axis=1)
         is_last = depth == self.orders.task_count - 1
-        taught = self._tensor(was_taught.astype(np.float32))
-        block = Block(self.examples, state, steps, taught, earlier, task, is_last=is_last)
+        taught, before_latest = (
+            self._tensor(each.astype(np.float32))
+            for each in (was_taught, self.members[prefixes[:, :-2]].any(axis=1))
+        )
+        block = Block(
+            self.examples, state, steps, taught, before_latest, earlier, task, is_last=is_last
+        )
         self.source.learner.train(block)
         # An overflow in Adam's variance alone would freeze the weights without a sign.
         if not state.sum().isfinite():

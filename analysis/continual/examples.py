@@ -36,17 +36,32 @@ class Examples:
         self.source, self.draws, self.device = source, Draws(data, seed), device
         self.outputs = output_count(source.head, len(data.classes))
         self.width = (data.width // ROW_MULTIPLE + 1) * ROW_MULTIPLE
-        self._features, self._cache_bytes = data.width, cache_bytes
+        self.bias_column, self._cache_bytes = data.width, cache_bytes
+        # For each class, the sum of its training rows. So the bias's column counts them.
+        sums = np.zeros((self.outputs, self.width))
+        for total, each in zip(sums, data.train, strict=False):
+            total[: data.width], total[data.width] = each.sum(axis=0, dtype=float), len(each)
+        self._sums = torch.from_numpy(sums).to(device)
         self._centre = np.zeros(data.width, np.float32)
         if source.head == "centred":
-            total = sum(each.sum(axis=0, dtype=np.float64) for each in data.train)
-            self._centre = np.asarray(total / sum(map(len, data.train)), np.float32)
+            total = sums.sum(axis=0)
+            self._centre = np.asarray(total[: data.width] / total[data.width], np.float32)
         self._train = self._rows(data.train)
         # For each class, (width, examples).
         self.test = [self._rows([each]).T.contiguous() for each in data.test]
         self._labels = np.repeat(np.arange(len(data.train)), list(map(len, data.train)))
         self._one_hot = torch.eye(self.outputs, device=device)
         self._lessons: dict[tuple[Task, str, int], list[Batch]] = {}
+
+    def means(self, members: Tensor) -> Tensor:
+        """(nodes, 1, width): the mean training features of each node's classes, or 0 with none.
+
+        `members` is (nodes, outputs), with 1 for those classes. The bias's column stays 0.
+        """
+        totals = members.double().mm(self._sums)
+        means = (totals / totals[:, self.bias_column, None].clamp(min=1)).float()
+        means[:, self.bias_column] = 0
+        return means[:, None]
 
     def lesson(self, task: Task, dropout: str = "", epoch: int = 0) -> list[Batch]:
         """`dropout` names the draws to use, if the head has any."""
@@ -86,7 +101,7 @@ class Examples:
     def _drop(self, inputs: Tensor, task: Task, dropout: str, epoch: int) -> None:
         if dropout and self.source.head == "paper":
             kept = torch.from_numpy(self.draws.kept_features(dropout, task, epoch))
-            inputs[..., : self._features] *= kept.to(self.device) * 2
+            inputs[..., : self.bias_column] *= kept.to(self.device) * 2
 
     def _batches(
         self, inputs: Tensor, examples: Indices, size: int, is_kept: bool = False
@@ -105,9 +120,9 @@ class Examples:
         rows = np.empty((sum(map(len, arrays)), self.width), np.float32)
         parts = np.split(rows, np.cumsum(list(map(len, arrays)))[:-1])
         for part, vectors in zip(parts, arrays, strict=True):
-            np.subtract(vectors, self._centre, out=part[:, : self._features])
-        rows[:, self._features :] = 0
-        rows[:, self._features] = 1
+            np.subtract(vectors, self._centre, out=part[:, : self.bias_column])
+        rows[:, self.bias_column :] = 0
+        rows[:, self.bias_column] = 1
         return torch.from_numpy(rows).to(self.device)
 
     def _empty(self, *shape: int) -> Tensor:

@@ -68,9 +68,11 @@ class Training(Choice):
         description=f"From {', '.join(LEARNERS)}. Each may have its own settings, as in "
         "ewc:strength=40, lwf:temperature=2, replay:buffer=0.1 or vanilla:epochs=5.",
     )
-    head: Literal["centred", "paper", "linear"] = Field(
-        default="centred",
-        description="With paper the seeds disagree, and with linear the curricula often all tie.",
+    head: Literal["running", "centred", "paper", "linear"] = Field(
+        default="running",
+        description="running subtracts the mean feature of the tasks already finished. centred "
+        "subtracts that of all tasks, so it is not online. With paper the seeds disagree, and "
+        "with linear the curricula often all tie.",
     )
     epochs: int = Field(default=1, description="Passes through each task.")
     learning_rate: float = Field(default=0.001, description="Adam's.")

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from . import LEARNERS
 from .learners import Learner
 
-HEADS = ("centred", "paper", "linear")
+HEADS = ("running", "centred", "paper", "linear")
 SYNONYMS = {"lambda": "strength", "λ": "strength", "lr": "learning_rate", "centered": "centred"}
 DEFAULTS: dict[str, object] = {
-    "head": "centred",
+    "head": "running",
     "epochs": 1,
     "learning_rate": 0.001,
     "batch_size": 64,

@@ -71,11 +71,13 @@ def plan(
 
 
 def table(work: DesignerRun) -> Iterator[str]:
-    """The scores as CSV, each source's best first."""
-    yield "source,curriculum,score\n"
-    for result in work.results or ():
-        rows = zip(*scores_of(result), strict=True)
-        yield works.as_csv((result["name"], as_text(text), score) for text, score in rows)
+    """The scores as CSV, each source's best first. Only `search` trains a head."""
+    results = work.results or ()
+    further = ["head"] if any("head" in each for each in results) else []
+    yield works.as_csv([["source", "curriculum", "score", *further]])
+    for result in results:
+        rows, cells = zip(*scores_of(result), strict=True), [result.get(key) for key in further]
+        yield works.as_csv((result["name"], as_text(text), score, *cells) for text, score in rows)
 
 
 def scores_of(result: dict[str, Any]) -> tuple[list[str], list[float]]:

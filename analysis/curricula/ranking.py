@@ -117,7 +117,7 @@ def _searched(planned: Plan, attempt: Attempt) -> dict[str, Ranking]:
             "flatter the best: simulate those for their test scores."
         )
         name = "search" if source.name == "vanilla" else f"search:{source.name}"
-        found[name] = dataclasses.replace(ranking, note=note)
+        found[name] = dataclasses.replace(ranking, note=note, head=source.head)
     return found
 
 
@@ -141,4 +141,5 @@ def _result(name: str, ranking: Ranking, selection: Selection) -> dict[str, Any]
             )
         ],
         "warnings": warnings,
+        **({"head": ranking.head} if ranking.head else {}),
     }

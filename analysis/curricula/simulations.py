@@ -22,7 +22,7 @@ from stimuli import files
 from . import cache, origins, works
 from .origins import Origin
 
-COLUMNS = ("source", "run", "curriculum", "task", "accuracy_seen", "accuracy_first")
+COLUMNS = ("source", "run", "curriculum", "task", "accuracy_seen", "accuracy_first", "head")
 DECIMALS = 10
 
 
@@ -141,6 +141,7 @@ def table(simulation: CurriculumSimulation) -> Iterator[str]:
                     texts.repeat(task_count),
                     [*range(1, task_count + 1)] * count,
                     *accuracies.round(DECIMALS).reshape(-1, 2).T.tolist(),
+                    [result["head"]] * count * task_count,
                 ]
                 yield works.as_csv(zip(*columns, strict=True))
 
@@ -164,6 +165,7 @@ def _result(
     outcome = summaries.Outcome(*both)
     means = outcome.means()
     return summaries.summarise(source.name, outcome, selection) | {
+        "head": source.head,
         "settings": source.in_full,
         "accuracies": hashes,
         "scores": {key: files.store_array(means[key]) for key in ("f", "alpha")},

@@ -1,9 +1,10 @@
 import re
+from typing import Any
 
 from django.db import migrations, models
 
 
-def name_heads(apps, schema_editor):
+def name_heads(apps: Any, schema_editor: Any) -> None:
     """A name used to leave out the head `centred`, which is no longer the default."""
     for model in ("CurriculumSimulation", "DesignerRun"):
         for work in apps.get_model("analysis", model).objects.filter(results__isnull=False):

@@ -48,7 +48,7 @@ def _simulation(work: CurriculumSimulation) -> Input:
         for seed, hashes in enumerate(result["accuracies"], start=first_seed):
             values = np.concatenate(list(map(files.load_array, hashes))).round(simulations.DECIMALS)
             table = pd.DataFrame(values.reshape(-1, 2), places, ACCURACIES).reset_index()
-            tables.append(table.assign(source=result["name"], run=str(seed)))
+            tables.append(table.assign(source=result["name"], run=str(seed), head=result["head"]))
         for name, row in zip(classes, result.get("confusions") or (), strict=False):
             answers = [*classes, *[NO_CLASS] * (len(row) - len(classes))]
             confusions += [
@@ -68,9 +68,8 @@ def _designers(work: CurriculumWork) -> Input:
     tables, results = [], work.results or []
     for result in results:
         texts, scores = designing.scores_of(result)
-        tables.append(
-            pd.DataFrame({"source": result["name"], "curriculum": texts, "score": scores})
-        )
+        table = pd.DataFrame({"source": result["name"], "curriculum": texts, "score": scores})
+        tables.append(table.assign(head=result.get("head", "")))
     method = (
         f"In {name_of(work)}, curricula were scored by {listing([e['name'] for e in results], 20)} "
         f"on {_examples(work)}, with the seed {work.options['seed']}."

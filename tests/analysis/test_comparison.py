@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from analysis.comparison import gathering, inputs
+from analysis.comparison import gathering, inputs, methods
 from analysis.stats.catalogue import Catalogue
 from benchmarks.observers import NOD
 from experiments.paradigms.curriculum import curricula
@@ -54,6 +54,22 @@ def test_the_published_logs_give_the_published_table_in_any_row_order(name):
         shares = compared["reliability"].first_task_share
         assert (shares.min(), shares.max()) == pytest.approx((0.83, 1), abs=0.005)
     assert "no participants" in compared.answer
+
+
+def test_a_report_names_each_head_and_never_pools_two():
+    _, learner, _ = made_up(SIX)
+    heads = [learner.assign(head=each) for each in ("centred", "Running")]
+    compared = Compared(pd.concat(heads), learner.assign(source="ewc"), pool=True)
+    named = compared["effectiveness"].fillna("").groupby("source")["head"].agg(set)
+    assert dict(named) == {
+        "vanilla:head=centred": {"centred"},
+        "vanilla:head=running": {"running"},
+        "ewc": {""},
+    }
+    assert "centred head was used for vanilla:head=centred. It subtracts" in compared.cautions
+    method = methods.of_analysis(compared.found)
+    assert "The running head was used for vanilla:head=running." in method
+    assert "do not say which head was used for ewc." in method
 
 
 def test_alpha_and_beta_are_averaged_before_f_and_one_pair_has_no_f():

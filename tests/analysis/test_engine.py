@@ -1,5 +1,6 @@
 """The batched engine is held to a plain autograd loop."""
 
+import itertools
 import subprocess
 import sys
 
@@ -8,6 +9,8 @@ import pytest
 import torch
 
 from analysis.continual import LEARNERS, sources
+from analysis.continual.data import Data
+from analysis.continual.draws import Draws
 from analysis.continual.engine import Engine
 from analysis.continual.orders import Grouping, one_class_per_task
 from benchmarks.plain_continual import PlainRun
@@ -56,6 +59,47 @@ def test_every_learner_and_head_agrees_with_the_plain_loop(learner, head, device
             assert np.abs(found - vanilla)[::3].max() > 20 * TOLERANCE
 
 
+@pytest.mark.parametrize("count", [140, 3, 1500])
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_by_default_no_task_depends_on_a_later_class_or_its_size(learner, count):
+    data = overlapping((270, 140, 180, 345))
+    replaced = np.random.default_rng(0).normal(3, 2, (count, data.width)).astype(np.float32)
+    other = Data(data.classes, [data.train[0], replaced, *data.train[2:]], data.test)
+    before, after = (
+        Engine(each, sources.parse(learner), device="cpu").sweep(SINGLES) for each in (data, other)
+    )
+    is_earlier = np.cumsum(SINGLES.rows == 1, axis=1) == 0
+    assert (before[is_earlier] == after[is_earlier]).all()
+    assert (before[~is_earlier] != after[~is_earlier]).any()
+
+
+def test_the_running_head_starts_as_the_linear_one_and_copes_with_features_far_from_zero():
+    far = Data(DATA.classes, *([each + 100 for each in side] for side in (DATA.train, DATA.test)))
+    source = source_of("lwf")
+    found, linear = (
+        Engine(far, each, 1, "cpu").sweep(UNEVEN)
+        for each in (source, source_of("lwf", head="linear"))
+    )
+    assert (found[:, 0] == linear[:, 0]).all()
+    assert found[0] == pytest.approx(
+        PlainRun(far, source, 1).run(UNEVEN.listed()[0]), abs=TOLERANCE
+    )
+
+
+def test_an_online_buffer_is_the_usual_one_for_equal_classes_and_never_regains_an_example():
+    equal = Draws(overlapping([100] * 4), 0)
+    for earlier in ([(2,)], [(0, 1), (3,)], [(3,), (1,), (0,)]):
+        online, usual = (equal.buffer(earlier, 0.06, is_online=each) for each in (True, False))
+        assert (len(online), list(online)) == (24, list(usual))
+
+    unequal = Draws(overlapping((20, 900, 60, 300)), 0)
+    for order in SINGLES.listed():
+        buffers = [set(unequal.buffer(order[:end], 0.1, is_online=True)) for end in (1, 2, 3)]
+        for task, (before, after) in zip(order[1:], itertools.pairwise(buffers), strict=False):
+            assert after - before
+            assert after - before <= set(unequal.order(task))
+
+
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_a_curriculum_scores_the_same_in_any_company_and_any_memory(learner, device):
@@ -93,7 +137,7 @@ def test_a_seed_repeats_exactly_on_any_number_of_cores_and_another_differs():
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("head", ["centred", "paper"])
+@pytest.mark.parametrize("head", ["running", "paper"])
 def test_confusions_count_each_test_example_once_for_each_curriculum(head, device):
     engine = Engine(DATA, source_of("vanilla", head=head), device=device)
     alphas = engine.sweep(SINGLES)[:, -1, 0]
@@ -129,10 +173,11 @@ def test_it_simulates_with_numpy_and_torch_alone():
 
 
 def test_two_settings_of_a_learner_are_two_sources():
-    texts = ["ewc", "EWC: lambda = 400", "ewc:strength=4", "ewc:epochs=2", "ewc:head=paper"]
+    texts = ["ewc", "EWC: lambda = 1e4", "ewc:strength=4", "ewc:epochs=2", "ewc:head=paper"]
     parsed = list(map(sources.parse, texts))
     assert [each.name for each in parsed] == ["ewc", "ewc", *texts[2:]]
     assert parsed[-1].learner.strength == 0.4
+    assert sources.parse("ewc:head=centred").learner.strength == 400
     assert [sources.parse(each.in_full) for each in parsed] == parsed
     weights = map(sources.parse("lwf").learner.weight, range(5))
     assert list(weights) == pytest.approx([0, 0.5, 1.333, 2.25, 3.2], abs=0.001)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from analysis.comparison import methods
 from analysis.comparison.findings import Findings
 from analysis.comparison.sources import Source
 from analysis.stats.effectiveness import MEASURES, TIE_DECIMALS
@@ -29,6 +30,8 @@ def effectiveness(found: Findings) -> Iterator[Section]:
         "task's classes after the first task, less that after the last. Both are averaged over a "
         "curriculum's runs, and F = 2α / (αβ + 1)."
     ]
+    if heads := methods.of_heads(sources):
+        paragraphs.append(" ".join(heads))
     if lacking := [each.name for each in sources if each.confusions is None]:
         paragraphs.append(
             f"There is no confusion matrix for {listing(lacking)}, since a results table holds no "

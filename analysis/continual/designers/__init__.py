@@ -1,6 +1,6 @@
 """Designers score curricula without training on them all. None of them imports torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,8 +15,10 @@ class Ranking:
     scores: Floats
     # What a reader of the scores should know.
     note: str = ""
+    # The learner's, if the scores come from simulating one.
+    head: str = ""
 
     def best(self, count: int | None = None) -> "Ranking":
         """In falling order of score. Ties keep their order."""
         places = np.argsort(-self.scores.round(TIE_DECIMALS), kind="stable")[:count]
-        return Ranking(self.orders.take(places).compact(), self.scores[places], self.note)
+        return replace(self, orders=self.orders.take(places).compact(), scores=self.scores[places])

@@ -8,13 +8,14 @@ from . import Learner
 if TYPE_CHECKING:
     from analysis.continual.blocks import Block
 
-PAPER_STRENGTH = 0.4
+# The paper's λ does next to nothing with the other heads.
+STRENGTHS = {"paper": 0.4, "centred": 400, "linear": 400}
 
 
 @dataclass(frozen=True)
 class Ewc(Learner):
-    # λ. The paper's does next to nothing with the other heads.
-    strength: float = 400
+    # λ. This is the `running` head's, chosen with benchmarks/ewc_strength.py.
+    strength: float = 10_000
 
     # However many tasks there were, their penalties' gradient is stiffness·(θ − anchor).
     kept_count = 2
@@ -22,7 +23,7 @@ class Ewc(Learner):
 
     @classmethod
     def defaults(cls, head: str) -> dict[str, float]:
-        return {"strength": PAPER_STRENGTH} if head == "paper" else {}
+        return {"strength": STRENGTHS[head]} if head in STRENGTHS else {}
 
     def train(self, block: "Block") -> None:
         stiffness, anchor = block.kept

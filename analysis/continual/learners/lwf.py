@@ -31,7 +31,7 @@ class Lwf(Learner):
             for batch in block.batches():
                 block.step(block.gradient(batch))
             return
-        before, scale = block.weights.clone(), 1 / self.temperature
+        before, scale = block.earlier_head(), 1 / self.temperature
         only_earlier = block.was_taught.log()[:, :, None]
         weight = self.weight(block.earlier_task_count) * scale
         # As in Avalanche, the old head's dropout stays on, with draws of its own.

@@ -24,9 +24,10 @@ class Command(BaseCommand):
             curricula.write(output, designing.table(run))
         for result in results:
             best, scope = result["best"][0], "all" if result["is_whole"] else "only"
+            head = f", with the {result['head']} head" if "head" in result else ""
             self.stdout.write(
-                f"{result['name']} lists {scope} {result['count']:,} curricula. The first scores "
-                f"{best['score']:.3f}: {best['curriculum']}"
+                f"{result['name']} lists {scope} {result['count']:,} curricula{head}. The first "
+                f"scores {best['score']:.3f}: {best['curriculum']}"
             )
             for warning in result["warnings"]:
                 self.stderr.write(warning, self.style.WARNING)

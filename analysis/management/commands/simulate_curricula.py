@@ -25,7 +25,9 @@ class Command(BaseCommand):
             curricula.write(output, simulations.table(simulation))
         for result in results:
             low, high = result["alpha_range"]
-            line = f"{result['name']}: α from {low:.3f} to {high:.3f}."
+            line = (
+                f"{result['name']}: α from {low:.3f} to {high:.3f}, with the {result['head']} head."
+            )
             for best in result["best"][:1]:
                 ties = f", tied with {best['ties']:,} more" if best["ties"] else ""
                 line += f" The highest F is {best['f']:.3f}, for {best['curriculum']}{ties}."

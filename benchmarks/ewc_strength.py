@@ -1,0 +1,36 @@
+"""How EWC's final accuracy depends on λ. It is scored on held-out training examples.
+
+Run with: python -m benchmarks.ewc_strength
+"""
+
+import argparse
+
+import numpy as np
+
+from analysis.continual import sources
+from analysis.continual.engine import Engine
+from analysis.continual.orders import Grouping
+from analysis.stats.effectiveness import alpha_and_beta
+
+from . import fashion_features
+
+STRENGTHS = (0, 400, 4000, 10_000, 40_000, 100_000, 400_000, 4_000_000)
+SEEDS = 2
+# For each, the classes and how many of them make a task.
+SETS = {"classes 0–4": (range(5), 1), "classes 5–9": (range(5, 10), 1), "pairs": (range(10), 2)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--head", choices=sources.HEADS, default=sources.DEFAULTS["head"])
+    head = parser.parse_args().head
+    print(f"Mean α over 120 curricula and {SEEDS} seeds, with the {head} head")
+    print(f"{'λ':12}", *(f"{each:7g}" for each in STRENGTHS))
+    for name, (numbers, size) in SETS.items():
+        data = fashion_features.load(numbers).for_validation()
+        units = tuple(tuple(range(start, start + size)) for start in range(0, len(numbers), size))
+        orders, alphas = Grouping(units, (1,) * len(units)).take(range(120)), []
+        for strength in STRENGTHS:
+            source = sources.parse(f"ewc:strength={strength}:head={head}")
+            runs = np.array([Engine(data, source, seed).sweep(orders) for seed in range(SEEDS)])
+            alphas.append(alpha_and_beta(runs)[0].mean())
+        print(f"{name:12}", *(f"{each:7.3f}" for each in alphas), flush=True)
