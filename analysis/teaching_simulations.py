@@ -9,7 +9,7 @@ from django.db import transaction
 from experiments import preparing
 from jobs import lifecycle
 from jobs.running import Attempt
-from stimuli import features
+from stimuli import features, versions
 from stimuli.files import load_array, store_array
 
 from .models import TeachingSimulation
@@ -52,7 +52,10 @@ def run(attempt: Attempt, simulation_id: int) -> None:
             return None
         return explain(problem, problem.pool.rows.tolist(), material, workbench)[1]
 
-    done = list(load_array(simulation.errors_sha256)) if simulation.errors_sha256 else []
+    # Learners from before an upgrade must not be averaged with those from after it.
+    version = versions.of(__name__)
+    may_resume = simulation.is_finished or simulation.code_version == version
+    done = list(load_array(simulation.errors_sha256)) if may_resume else []
     saved_at = time.monotonic()
     while len(done) < options.learners:
         attempt.report(len(done), options.learners)
@@ -60,7 +63,9 @@ def run(attempt: Attempt, simulation_id: int) -> None:
         is_finished = len(done) == options.learners
         if is_finished or time.monotonic() - saved_at > SAVE_EVERY_S:
             TeachingSimulation.objects.filter(pk=simulation_id, is_finished=False).update(
-                errors_sha256=store_array(np.array(done)), is_finished=is_finished
+                errors_sha256=store_array(np.array(done)),
+                code_version=version,
+                is_finished=is_finished,
             )
             saved_at = time.monotonic()
     attempt.report(len(done), options.learners)

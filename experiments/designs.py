@@ -10,7 +10,7 @@ from stimuli import features
 from stimuli.models import StimulusSet
 
 from . import preparing
-from .models import Design, Participation, Study
+from .models import Design, Participation, Preparation, Study
 from .paradigms import Paradigm, Start, comprehension, markup
 from .paradigms.material import Material
 from .paradigms.plans import Plan, Question
@@ -51,12 +51,15 @@ def save(
     texts: CommonTexts,
     survey: Sequence[SurveyQuestion] | None = None,
     username: str = "",
+    preparation: Preparation | None = None,
 ) -> Design:
-    """Any change makes a new version, so people under way keep theirs. None keeps the survey."""
+    """Any change makes a new version, so people under way keep theirs. None keeps the survey.
+
+    A `preparation` is for a design that comes with its own.
+    """
     conditions = check(study.paradigm, stimulus_set, settings, texts, study.follows)
-    preparation = None
-    if study.follows is None:
-        preparation = preparing.start(study.paradigm_name, stimulus_set, settings, study.owner)
+    if study.follows is None and preparation is None:
+        preparation = preparing.start(study, stimulus_set, settings)
     study.lock()
     latest = study.designs.order_by("version").last()
     if survey is None:

@@ -4,18 +4,18 @@ import hashlib
 import json
 from functools import partial
 from threading import Lock
+from typing import Any
 
 from cachetools import LRUCache, cached
-from django.contrib.auth.models import User
 
 from jobs import lifecycle
 from jobs.running import Attempt
-from stimuli import features
+from stimuli import features, versions
 from stimuli.files import images
 from stimuli.models import FeatureSet, Stimulus, StimulusSet
 
 from . import paradigms
-from .models import Design, Preparation
+from .models import Design, Preparation, Study
 from .paradigms.material import Image, Material, Workbench
 from .paradigms.settings import CommonSettings
 
@@ -52,37 +52,71 @@ def workbench_of(feature_set: FeatureSet, attempt: Attempt | None = None) -> Wor
     )
 
 
-def start(
-    paradigm_name: str, stimulus_set: StimulusSet, settings: CommonSettings, owner: User | None
-) -> Preparation | None:
+def start(study: Study, stimulus_set: StimulusSet, settings: CommonSettings) -> Preparation | None:
     """Queue the work, unless it is done or the paradigm has none. Work that failed is retried."""
-    preparation = define(paradigm_name, stimulus_set, settings)
-    preparer = paradigms.load(paradigm_name).preparer
-    if preparation and preparer and preparation.content is None:
+    if (preparer := study.paradigm.preparer) is None:
+        return None
+    if kept := _kept(study, stimulus_set, settings, preparer.inputs):
+        return kept
+    feature_set = features.saved(features.find(stimulus_set, preparer.features(settings)))
+    version = versions.of(preparer.run.__module__)
+    preparation = _define(
+        study, feature_set, settings.model_dump(include={*preparer.inputs}), version
+    )
+    if preparation.content is None:
         preparation.job = lifecycle.enqueue(
             "prepare_design",
             {"preparation_id": preparation.pk},
             key=f"prepare-{preparation.pk}",
             title=f"{preparer.title} from {stimulus_set}",
-            owner=owner,
+            owner=study.owner,
         )
         preparation.save(update_fields=["job"])
     return preparation
 
 
-def define(
-    paradigm_name: str, stimulus_set: StimulusSet, settings: CommonSettings
+def adopt(
+    study: Study,
+    stimulus_set: StimulusSet,
+    settings: CommonSettings,
+    content: dict[str, Any] | None,
 ) -> Preparation | None:
-    preparer = paradigms.load(paradigm_name).preparer
-    if preparer is None:
+    """Store a study file's. Its version is unknown, so only that study uses it.
+
+    Raises ValueError if the file lacks something.
+    """
+    if (preparer := study.paradigm.preparer) is None:
         return None
-    feature_set = features.saved(features.find(stimulus_set, preparer.features(settings)))
-    inputs = settings.model_dump(include=set(preparer.inputs))
-    digest = hashlib.sha256(json.dumps([paradigm_name, inputs], sort_keys=True).encode())
+    feature_set = features.find_any_version(stimulus_set, preparer.features(settings))
+    if not feature_set.is_ready:
+        raise ValueError("It lacks the features that its design uses.")
+    preparation = _define(study, feature_set, settings.model_dump(include={*preparer.inputs}), None)
+    preparation.content = content
+    preparation.save(update_fields=["content"])
+    return preparation
+
+
+def _kept(
+    study: Study, stimulus_set: StimulusSet, settings: CommonSettings, names: frozenset[str]
+) -> Preparation | None:
+    """What the study already has for these settings. An upgrade never swaps that."""
+    wanted = settings.model_dump(include={*names})
+    ready = study.designs.filter(stimulus_set=stimulus_set, preparation__content__isnull=False)
+    for design in ready.order_by("-version"):
+        # Typed, since an older design lacks whatever has been added to psychlab since.
+        if design.typed_settings().model_dump(include={*names}) == wanted:
+            return design.preparation
+    return None
+
+
+def _define(
+    study: Study, feature_set: FeatureSet, inputs: dict[str, Any], code_version: int | None
+) -> Preparation:
+    key = json.dumps([code_version, study.paradigm_name, inputs], sort_keys=True)
     preparation, _ = Preparation.objects.get_or_create(
         features=feature_set,
-        inputs_sha256=digest.hexdigest(),
-        defaults={"paradigm_name": paradigm_name, "inputs": inputs},
+        inputs_sha256=hashlib.sha256(key.encode()).hexdigest(),
+        defaults={"paradigm_name": study.paradigm_name, "inputs": inputs},
     )
     return preparation
 

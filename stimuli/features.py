@@ -27,6 +27,11 @@ MAX_WEIGHTS_BYTES = 2 * 1024**3
 
 
 def find(stimulus_set: StimulusSet, name: str) -> FeatureSet:
+    """For new work, so never outdated. They may be unsaved."""
+    return _current(find_any_version(stimulus_set, name))
+
+
+def find_any_version(stimulus_set: StimulusSet, name: str) -> FeatureSet:
     """With no name, the set's first that has not failed. The default backbone's may be unsaved."""
     known = list(stimulus_set.feature_sets.select_related("job"))
     for each in known:
@@ -34,26 +39,51 @@ def find(stimulus_set: StimulusSet, name: str) -> FeatureSet:
         if each.name.casefold() == name.casefold() or (not name and is_sound):
             return each
     if name.casefold() in ("", DEFAULT_BACKBONE):
-        default = FeatureSet(
-            stimulus_set=stimulus_set, name=DEFAULT_BACKBONE, backbone=DEFAULT_BACKBONE
-        )
+        default = _unsaved(stimulus_set, DEFAULT_BACKBONE, DEFAULT_BACKBONE)
         return next((each for each in known if each.name == DEFAULT_BACKBONE), default)
     offered = ", ".join(dict.fromkeys([*(each.name for each in known), DEFAULT_BACKBONE]))
     raise BadInput(f"The set {stimulus_set} has no features named {name!r}. Use {offered}.")
 
 
+def _current(features: FeatureSet) -> FeatureSet:
+    if not features.is_outdated:
+        return features
+    new = _unsaved(features.stimulus_set, features.name, features.backbone, features.weights_sha256)
+    alike = features.stimulus_set.feature_sets.filter(name=new.name, code_version=new.code_version)
+    return alike.first() or new
+
+
+def _unsaved(
+    stimulus_set: StimulusSet, name: str, backbone: str, weights_sha256: str = ""
+) -> FeatureSet:
+    return FeatureSet(
+        stimulus_set=stimulus_set,
+        name=name,
+        backbone=backbone,
+        weights_sha256=weights_sha256,
+        code_version=FeatureSet.current_version(),
+    )
+
+
 def saved(features: FeatureSet) -> FeatureSet:
-    return features if features.pk else define(features.stimulus_set, features.backbone)
+    if features.pk:
+        return features
+    return features.stimulus_set.feature_sets.get_or_create(
+        name=features.name,
+        code_version=features.code_version,
+        defaults={"backbone": features.backbone, "weights_sha256": features.weights_sha256},
+    )[0]
 
 
 def define(stimulus_set: StimulusSet, backbone: str, weights: bytes | None = None) -> FeatureSet:
     if not 0 < len(backbone) <= 100:
         raise BadInput("A backbone's name has from 1 to 100 characters.")
     sha256 = "" if weights is None else files.weights.store(weights)
-    return stimulus_set.feature_sets.get_or_create(
-        name=f"{backbone}@{sha256[:8]}" if sha256 else backbone,
-        defaults={"backbone": backbone, "weights_sha256": sha256},
-    )[0]
+    name = f"{backbone}@{sha256[:8]}" if sha256 else backbone
+    # The lab's own table has no version.
+    if table := stimulus_set.feature_sets.filter(name=name, backbone="").first():
+        return table
+    return saved(_unsaved(stimulus_set, name, backbone, sha256))
 
 
 def read_weights(path: Path | None) -> bytes | None:
@@ -90,6 +120,13 @@ def extract(attempt: Attempt, features_id: int) -> FeatureSet:
     features = FeatureSet.objects.get(pk=features_id)
     if features.is_ready:
         return features
+    if features.is_outdated:
+        # An upgrade came in the middle, and two versions' chunks must not be joined.
+        whole = extract(attempt, saved(_current(features)).pk)
+        FeatureSet.objects.filter(pk=features_id, is_ready=False).update(
+            chunks=whole.chunks, is_ready=True
+        )
+        return FeatureSet.objects.get(pk=features_id)
     examples, network = (
         features.stimulus_set.examples(),
         network_of(features.backbone, features.weights_sha256),

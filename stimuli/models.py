@@ -6,6 +6,7 @@ from django.db import models
 
 from jobs.models import Job
 
+from . import versions
 from .fribbles.catalogue import Instance, View
 
 
@@ -24,6 +25,8 @@ class StimulusSet(models.Model):
     # What an import left out or noticed, a line each.
     notes = models.TextField(blank=True)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True)
+    # Of the code that rendered its images. See `versions`.
+    code_version = models.BigIntegerField(null=True, editable=False)
     # Of every image's name and content. It is set once, when the set is complete.
     sha256 = models.CharField("content hash", max_length=64, blank=True)
     created_at = models.DateTimeField("created", auto_now_add=True)
@@ -105,6 +108,9 @@ class FeatureSet(models.Model):
     name = models.CharField(max_length=120)
     backbone = models.CharField(max_length=100, blank=True)
     weights_sha256 = models.CharField(max_length=64, blank=True)
+    # Of the code that ran the backbone. See `versions`. A study file does not say, so its features
+    # count as the first version's.
+    code_version = models.BigIntegerField(default=1)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True)
     # For each run of examples so far, the hashes of its `vectors` and of its `maps`, if any.
     chunks = models.JSONField(default=list)
@@ -113,11 +119,22 @@ class FeatureSet(models.Model):
     class Meta:
         ordering = ["pk"]
         constraints = [
-            models.UniqueConstraint(fields=["stimulus_set", "name"], name="one_per_backbone")
+            models.UniqueConstraint(
+                fields=["stimulus_set", "name", "code_version"], name="one_per_backbone_and_version"
+            )
         ]
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_outdated(self) -> bool:
+        """If so, what was made from them keeps them, and new work computes its own."""
+        return bool(self.backbone) and self.code_version != self.current_version()
+
+    @staticmethod
+    def current_version() -> int:
+        return versions.of("stimuli.features")
 
     @property
     def may_have_maps(self) -> bool:

@@ -13,6 +13,7 @@ from jobs import lifecycle
 from jobs.models import Job
 from jobs.running import Attempt
 
+from . import versions
 from .blender import process
 from .files import arrays, images
 from .fribbles import catalogue
@@ -70,6 +71,8 @@ def start(stimulus_set: StimulusSet) -> Job:
 
 def render_set(attempt: Attempt, set_id: int) -> None:
     stimulus_set = StimulusSet.objects.get(pk=set_id)
+    if not stimulus_set.is_ready and stimulus_set.code_version != versions.of(__name__):
+        _start_afresh(attempt.job, stimulus_set)
     recipe = Recipe(**stimulus_set.recipe)
     chunks: list[dict[str, int]] = [{}]
     for instance in _instances(stimulus_set, with_shapes_of=[]):
@@ -85,8 +88,20 @@ def render_set(attempt: Attempt, set_id: int) -> None:
         stimulus_set.seal()
 
 
+@transaction.atomic
+def _start_afresh(job: Job, stimulus_set: StimulusSet) -> None:
+    """If an upgrade came in the middle, a class could be told by which version drew it."""
+    job.parts.all().delete()
+    stimulus_set.stimuli.all().delete()
+    stimulus_set.code_version = versions.of(__name__)
+    stimulus_set.save(update_fields=["code_version"])
+
+
 def render_chunk(attempt: Attempt, set_id: int, instance_names: list[str]) -> None:
     stimulus_set = StimulusSet.objects.get(pk=set_id)
+    if stimulus_set.code_version != versions.of(__name__):
+        # The whole job runs again after its parts, and then starts afresh.
+        return
     recipe = Recipe(**stimulus_set.recipe)
     stored = stimulus_set.stimuli.filter(instance__in=instance_names)
     stored_names = set(stored.values_list("name", flat=True))

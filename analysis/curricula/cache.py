@@ -10,14 +10,10 @@ from numpy.typing import NDArray
 from analysis.models import CachedArray
 from stimuli import files
 
-# Raise it when a change of method makes earlier features or accuracies wrong.
-METHOD_VERSION = 1
 
-
-def key_of(*inputs: object) -> str:
-    return hashlib.sha256(
-        json.dumps([METHOD_VERSION, *inputs], sort_keys=True).encode()
-    ).hexdigest()
+def key_of(code_version: int, *inputs: object) -> str:
+    """`code_version` is from `stimuli.versions`."""
+    return hashlib.sha256(json.dumps([code_version, *inputs], sort_keys=True).encode()).hexdigest()
 
 
 def find(key: str) -> str | None:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from stimuli import features, files
+from stimuli import features, files, versions
 
 from . import cache
 
@@ -53,8 +53,11 @@ def describe(backbone: Backbone, classes: Sequence[Pictures], report: Report) ->
             )
         return np.concatenate(found)
 
+    version = versions.of(__name__, features.__name__)
     return [
-        cache.computed(cache.key_of(inputs, digest), functools.partial(vectors, pictures, done))
+        cache.computed(
+            cache.key_of(version, inputs, digest), functools.partial(vectors, pictures, done)
+        )
         for pictures, digest, done in zip(classes, digests, starts, strict=False)
     ]
 

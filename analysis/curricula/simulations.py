@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from django.contrib.auth.models import User
+from django.db import transaction
 
 from analysis.continual import costs, sources
 from analysis.continual.data import Data
@@ -16,8 +17,9 @@ from analysis.continual.selection import Selection
 from analysis.models import CurriculumSimulation
 from analysis.stats.effectiveness import Floats, alpha_and_beta
 from experiments.export.cells import as_text
+from jobs.models import Job
 from jobs.running import Attempt
-from stimuli import files
+from stimuli import files, versions
 
 from . import cache, origins, works
 from .origins import Origin
@@ -63,24 +65,30 @@ def plan(
     return Plan(origin, options, selection, estimate)
 
 
+def engine_version() -> int:
+    return versions.of("analysis.continual.engine")
+
+
 def run(attempt: Attempt, work_id: int) -> None:
     simulation = CurriculumSimulation.objects.get(pk=work_id)
     origin, options = origins.load(simulation), SimulationOptions(**simulation.options)
     selection = works.selection_of(simulation.selection)
+    if simulation.code_version != engine_version():
+        _start_afresh(attempt.job, simulation)
     if not simulation.vectors:
         simulation.vectors = origin.vectors(selection.classes, attempt)
         simulation.save(update_fields=["vectors"])
 
     chunks, seeds = selection.curricula.chunks(), range(options.seed, options.seed + options.seeds)
     learners, total = origin.sources(options), selection.curricula.count * len(seeds)
-    common = cache.key_of(simulation.vectors, simulation.selection, options.device)
+    common = _key_of(simulation.vectors, simulation.selection, options.device)
     found: dict[str, list[list[str | None]]] = {}
     keys: dict[str, list[str]] = {source.name: [] for source in learners}
     for number, source in enumerate(learners, start=1):
         found[source.name] = [[] for _ in seeds]
         for seed, chunk in itertools.product(seeds, chunks):
             attempt.report(0, total * len(learners))
-            key = cache.key_of(common, source.in_full, seed, chunk.start, chunk.stop)
+            key = _key_of(common, source.in_full, seed, chunk.start, chunk.stop)
             keys[source.name].append(key)
             found[source.name][seed - seeds[0]].append(sha256 := cache.find(key))
             if not sha256:
@@ -107,6 +115,9 @@ def run_chunk(
     attempt: Attempt, work_id: int, key: str, learner: str, seed: int, start: int, stop: int
 ) -> None:
     simulation = CurriculumSimulation.objects.get(pk=work_id)
+    if simulation.code_version != engine_version():
+        # The whole job runs again after its parts, and then starts afresh.
+        return
     selection = works.selection_of(simulation.selection)
 
     def sweep() -> Floats:
@@ -117,7 +128,7 @@ def run_chunk(
             selection.curricula.take(range(start, stop)),
             lambda done, total: attempt.report((stop - start) * done // total),
         )
-        cache.computed(cache.key_of(key, "confusions"), lambda: engine.confusions)
+        cache.computed(_key_of(key, "confusions"), lambda: engine.confusions)
         return accuracies
 
     cache.computed(key, sweep)
@@ -144,6 +155,18 @@ def table(simulation: CurriculumSimulation) -> Iterator[str]:
                     [result["head"]] * count * task_count,
                 ]
                 yield works.as_csv(zip(*columns, strict=True))
+
+
+def _key_of(*inputs: object) -> str:
+    return cache.key_of(engine_version(), *inputs)
+
+
+@transaction.atomic
+def _start_afresh(job: Job, simulation: CurriculumSimulation) -> None:
+    """If an upgrade came in the middle, the chunks that were done before it no longer count."""
+    job.parts.all().delete()
+    simulation.code_version = engine_version()
+    simulation.save(update_fields=["code_version"])
 
 
 def _result(
@@ -174,7 +197,7 @@ def _result(
 
 def _confusions(keys: list[str]) -> list[list[int]] | None:
     """The chunks' answers after the last task, as (classes, outputs). None if any are lost."""
-    hashes = [sha256 for key in keys if (sha256 := cache.find(cache.key_of(key, "confusions")))]
+    hashes = [sha256 for key in keys if (sha256 := cache.find(_key_of(key, "confusions")))]
     return (
         np.sum(list(map(files.load_array, hashes)), 0).tolist()
         if len(hashes) == len(keys)

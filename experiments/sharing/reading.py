@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from numpy.random import default_rng
 
 from experiments import audit, creating, designs, paradigms, preparing
-from experiments.models import Design, Study
+from experiments.models import Design, Preparation, Study
 from experiments.paradigms.material import Image, Material
 from experiments.refusals import Objection
 from stimuli import files
@@ -82,12 +82,8 @@ def _create(content: Manifest, owner: User | None, name: str) -> Study:
     study.full_clean()
     study.save()
     settings = study.paradigm.Settings(**content.design.settings)
-    if preparation := preparing.define(content.paradigm, stimulus_set, settings):
-        if not preparation.features.is_ready:
-            raise ValueError("It lacks the features that its design uses.")
-        preparation.content = content.prepared
-        preparation.save()
-    design = _save(study, stimulus_set, content.design)
+    preparation = preparing.adopt(study, stimulus_set, settings, content.prepared)
+    design = _save(study, stimulus_set, content.design, preparation)
     material = preparing.material_of_design(design)
     if [each.name for each in study.paradigm.held_out(settings, material)] != content.held_out:
         raise ValueError("Its settings do not give the split of the images that it lists.")
@@ -127,7 +123,9 @@ def _fields(content: Manifest, stage: Stage) -> dict[str, object]:
     return fields
 
 
-def _save(study: Study, stimulus_set: StimulusSet, stage: Stage) -> Design:
+def _save(
+    study: Study, stimulus_set: StimulusSet, stage: Stage, preparation: Preparation | None = None
+) -> Design:
     settings, texts = study.paradigm.Settings(**stage.settings), study.paradigm.Texts(**stage.texts)
     username = str(study.owner or audit.COMMAND_LINE)
-    return designs.save(study, stimulus_set, settings, texts, stage.survey, username)
+    return designs.save(study, stimulus_set, settings, texts, stage.survey, username, preparation)

@@ -3,9 +3,10 @@ from importlib.metadata import version
 from typing import IO
 
 from experiments import audit, creating, preparing
-from experiments.models import Study
+from experiments.models import Design, Study
 from experiments.refusals import Objection
 from stimuli import files
+from stimuli.models import FeatureSet
 
 from . import manifest
 from .manifest import Manifest, Stage
@@ -30,7 +31,7 @@ def describe(study: Study) -> Manifest:
             "follow_up": later and _stage(later),
             "stimuli": stimulus_set,
             "images": sorted(stimulus_set.stimuli.all(), key=str),
-            "features": list(stimulus_set.feature_sets.filter(is_ready=True)),
+            "features": _features(design),
             "held_out": [image.name for image in held_out],
             "prepared": design.preparation and design.preparation.content,
         }
@@ -52,6 +53,14 @@ def write(study: Study, output: IO[bytes], username: str) -> None:
     except files.DamagedFile as error:
         raise Objection(f"The study's material is not whole: {error}") from error
     audit.record(study, username, audit.Action.EXPORTED, "The study file, which holds no data.")
+
+
+def _features(design: Design) -> list[FeatureSet]:
+    """One for each name: the version that the design was prepared from, or else the latest."""
+    by_name = {each.name: each for each in design.stimulus_set.feature_sets.filter(is_ready=True)}
+    if design.preparation:
+        by_name[design.preparation.features.name] = design.preparation.features
+    return list(by_name.values())
 
 
 def _stage(study: Study) -> Stage:
