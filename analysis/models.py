@@ -64,7 +64,9 @@ class Report(models.Model):
     inputs = models.JSONField()
     options = models.JSONField()
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
-    # These two are set once it is built: its files as a zip, and what its page in the admin shows.
+    # Who was in it and what had become of them, so that it can be built again less one person.
+    roster = models.JSONField(null=True)
+    # Its files as a zip. The hash is set just before they are stored, and `results` just after.
     archive_sha256 = models.CharField(max_length=64, blank=True)
     results = models.JSONField(null=True)
     created_at = models.DateTimeField("created", auto_now_add=True)

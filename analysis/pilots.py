@@ -8,13 +8,13 @@ from django.db.models import QuerySet
 
 from experiments.models import Participation, Study
 from experiments.paradigms.curriculum import curricula
-from experiments.places import USABLE
+from experiments.usable import USABLE
 
 from . import teaching_report
 from .comparison import gathering
 from .comparison.inputs import Input
 from .planning.options import Pilot
-from .reports import participants, studies
+from .reports import participants, rosters, studies
 from .reports.options import Options
 from .stats import contrasts, effects
 from .teaching import results
@@ -35,7 +35,9 @@ def of_study(study: Study, is_simulated: bool) -> Pilot:
     name = f"{design} of {study}" + " (simulated participants)" * is_simulated
     if studies.is_comparable(study):
         options = Options(include_simulated=is_simulated, design_version=design.version)
-        pilot = of_results(participants.read(study, options), last.source_name)
+        pilot = of_results(
+            participants.read(study, options, rosters.take([study])), last.source_name
+        )
     else:
         pilot = _of_teaching(name, teaching_report.read(study, [design], mode)[0])
     minutes = design.minutes if is_simulated else _minutes(finishers.filter(design=design))

@@ -112,7 +112,8 @@ def read(
             continue
         arm, tests = arms.parse(participation.condition), run.trials_of("test")
         tally = tallies.setdefault(arm, Counter())
-        if participation.exclusion_reason or participation.status != Participation.Status.FINISHED:
+        # Previews count for nothing, but whoever asks for their results wants to see them.
+        if run.unusable_reason not in ("", "preview"):
             tally["excluded" if participation.exclusion_reason else "unfinished"] += 1
             continue
         used = [trial.correct for trial in tests if not trial.is_flagged]

@@ -30,6 +30,7 @@ def open_study(count: int, is_full_length: bool, pay_cents: int) -> Study:
     designs.save(study, design.stimulus_set, settings, design.typed_texts())
     study.places_per_condition = math.ceil(count / len(design.conditions))
     study.base_pay_cents, study.budget_cents = pay_cents, pay_cents * count
+    study.has_plain_link = True
     study.save()
     return study
 

@@ -12,14 +12,17 @@ from django.core import signing
 from django.db.models import Q
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from . import invitations, recruiters
+from . import access, invitations, recruiters
+from .access import Access
 from .models import Participation, RecruiterIdentity, Recruitment, Study, Ticket
+from .recruiters.services import Refused, Trouble
 from .refusals import Refusal
 
 KEY_LIFETIME = timedelta(days=7)
 KEY_SALT = "experiments.arrivals.key"
 # In a link, our own word that the recruiter has vouched for it.
 PASS_PARAMETER = "pass"
+Mode, Status = Participation.Mode, Participation.Status
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Arrival:
     study: Study
     recruitment: Recruitment | None = None
     identity: recruiters.Identity | None = None
-    mode: str = Participation.Mode.LIVE
+    mode: str = Mode.LIVE
     key: str = ""
     # Makes a simulation repeatable.
     seed: int | None = None
@@ -55,6 +58,10 @@ class Arrival:
 
 
 def hash_person(recruiter: str, person_id: str) -> str:
+    return _hash_as_spelt(recruiter, recruiters.load(recruiter).usual_spelling(person_id))
+
+
+def _hash_as_spelt(recruiter: str, person_id: str) -> str:
     person = f"{recruiter} {person_id}"
     return salted_hmac("experiments.arrivals.person", person, algorithm="sha256").hexdigest()
 
@@ -87,50 +94,70 @@ def read(study: Study, recruitment_name: str | None, parameters: Mapping[str, st
     kind = recruitment.kind
     try:
         identity = kind.identify(recruitment.typed_settings(), parameters)
-        arrival = Arrival(study, recruitment, identity, invited=invited)
+        # A recruiter's test site sends researchers, and no participants.
+        mode = Mode.PREVIEW if identity and identity.is_sandbox else Mode.LIVE
+        arrival = Arrival(study, recruitment, identity, mode, invited=invited)
         _check_with_recruiter(arrival, parameters)
     except recruiters.JustLooking:
         raise Refusal("recruiter_preview", "The task has not been accepted yet.") from None
     except recruiters.MissingIdentity as error:
-        raise Refusal("missing_id", str(error), 400) from error
+        if isinstance(error, recruiters.SetupError):
+            _note_fault(recruitment, f"People are being turned away. {error}")
+        was_typed = kind.typed_parameter and parameters.get(kind.typed_parameter, "").strip()
+        raise Refusal("wrong_code" if was_typed else "missing_id", str(error), 400) from error
     if identity and kind.uses_tickets:
         ticket = recruitment.tickets.filter(code=identity.person_id, is_cancelled=False).first()
         if ticket is None:
-            raise Refusal("missing_id", "There is no such ticket, or it was cancelled.", 400)
+            raise Refusal("wrong_code", "There is no such ticket, or it was cancelled.", 400)
         return replace(arrival, ticket=ticket)
     return arrival
 
 
-def earlier_participation(arrival: Arrival, browser_key: str) -> Participation | None:
-    if arrival.identity is None:
-        if arrival.study.follows_id and arrival.mode == Participation.Mode.LIVE:
-            first = first_part(arrival, browser_key)
-            return first.second_part if first else None
-        return Participation.objects.filter(browser_hash=arrival.browser_hash(browser_key)).first()
-    known = _known_identity(arrival)
-    if known is None:
-        return None
-    if not known.person_id:
+def earlier_run(arrival: Arrival, browser_key: str) -> Access | None:
+    """None for a newcomer. Refuses a browser that may not open the run that its link names."""
+    browser_hash = arrival.browser_hash(browser_key)
+    if arrival.identity:
+        known = _known_identity(arrival)
+        return _reopen(known, arrival, browser_hash) if known else None
+    if arrival.study.follows_id and arrival.mode == Mode.LIVE:
+        first = first_part(arrival, browser_key)
+        person = first.second_part if first else None
+    else:
+        person = Participation.objects.filter(browser_hash=browser_hash).first()
+    return Access(person).require_open() if person else None
+
+
+def _reopen(known: RecruiterIdentity, arrival: Arrival, browser_hash: str) -> Access:
+    identity, recruitment, person = arrival.identity, arrival.recruitment, known.participation
+    assert identity
+    assert recruitment
+    spell = recruitment.kind.usual_spelling
+    is_new_submission = spell(known.submission_id) != spell(identity.submission_id)
+    # Handing back a second submission for the same work could get it paid twice.
+    may_hand_back = person.status == Status.IN_PROGRESS and known.is_sandbox == identity.is_sandbox
+    if not known.person_id or (is_new_submission and not may_hand_back):
         raise Refusal("already_took_part", "This person has already taken part.")
-    assert arrival.recruitment
-    is_under_way = known.participation.status == Participation.Status.IN_PROGRESS
-    reopens = arrival.recruitment.kind.id_reopens
-    if reopens != "always" and known.browser_hash != arrival.browser_hash(browser_key):
-        if reopens == "never" or not is_under_way:
-            raise Refusal("id_in_use", "This link has been used in another browser.")
-        known.browser_hash = arrival.browser_hash(browser_key)
-        known.save(update_fields=["browser_hash"])
-    if known.submission_id != arrival.identity.submission_id:
-        # Handing back a second submission for the same work could get it paid twice.
-        if not is_under_way:
-            raise Refusal("already_took_part", "This person has already taken part.")
-        known.submission_id = arrival.identity.submission_id
-        known.is_sandbox = arrival.identity.is_sandbox
-        known.save(update_fields=["submission_id", "is_sandbox"])
+    if known.browser_hash != browser_hash:
+        may_resume = recruitment.kind.resumes_by_id and not is_new_submission
+        if resumed := may_resume and access.resume_elsewhere(person, browser_hash):
+            return resumed
+        raise Refusal("id_in_use", "This link has been used in another browser.")
+    if is_new_submission:
+        known.submission_id = identity.submission_id
+        known.save(update_fields=["submission_id"])
         # The new submission needs its own recruitment's completion code.
-        same = Participation.objects.filter(pk=known.participation_id)
-        same.update(recruitment=arrival.recruitment, left_recruiter=False)
-    return known.participation
+        same = Participation.objects.filter(pk=person.pk)
+        same.update(recruitment=recruitment, left_recruiter=False)
+    return Access(person).require_open()
+
+
+def proves_first_part(arrival: Arrival, first: Participation, browser_key: str) -> bool:
+    """Whether someone at a follow-up has shown more than the id of its first part."""
+    if arrival.invited:
+        # An invitation is shown to whichever browser finished the run.
+        return not first.resumptions.filter(is_current=True).exists()
+    known = getattr(first, "identity", first)
+    return known.browser_hash == replace(arrival, study=first.study).browser_hash(browser_key)
 
 
 def first_part(arrival: Arrival, browser_key: str) -> Participation | None:
@@ -164,22 +191,42 @@ def _check_with_recruiter(arrival: Arrival, parameters: Mapping[str, str]) -> No
     if constant_time_compare(parameters.get(PASS_PARAMETER, ""), arrival.pass_code()):
         return
     known = _known_identity(arrival)
-    if not (known and known.submission_id == identity.submission_id):
-        host = urlsplit(settings.PUBLIC_URL).hostname or "localhost"
-        recruitment.kind.vouch(recruitment.typed_settings(), identity, parameters, host)
+    if known and known.submission_id == identity.submission_id:
+        return
+    host, listing = urlsplit(settings.PUBLIC_URL).hostname or "localhost", recruitment.published
+    listing_id = (listing and listing.remote_id) or recruitment.seen_listing_id
+    visit = recruiters.Visit(identity, parameters, host, listing_id)
+    try:
+        seen_id = recruitment.kind.vouch(recruitment.typed_settings(), visit)
+    except Refused as error:
+        _note_fault(recruitment, f"People are being let in unchecked. {error}")
+    except Trouble:
+        # The recruiter's outage stops nobody. Only its own submissions are ever paid.
+        pass
+    else:
+        checked = {"arrival_fault": "", "seen_listing_id": seen_id or recruitment.seen_listing_id}
+        Recruitment.objects.filter(pk=recruitment.pk).exclude(**checked).update(**checked)
+
+
+def _note_fault(recruitment: Recruitment, fault: str) -> None:
+    if fault != recruitment.arrival_fault:
+        Recruitment.objects.filter(pk=recruitment.pk).update(arrival_fault=fault)
 
 
 def _known_identity(arrival: Arrival) -> RecruiterIdentity | None:
     assert arrival.recruitment
     assert arrival.identity
+    recruiter, person_id = arrival.recruitment.recruiter, arrival.identity.person_id
+    known = RecruiterIdentity.objects.filter(study=arrival.study)
     # The id itself still finds someone after the site's secret key has been replaced.
-    same_id = Q(
-        person_id=arrival.identity.person_id,
-        participation__recruitment__recruiter=arrival.recruitment.recruiter,
-    )
-    return RecruiterIdentity.objects.filter(
-        Q(person_hash=arrival.person_hash()) | same_id, study=arrival.study
-    ).first()
+    same_id = Q(person_id=person_id, participation__recruitment__recruiter=recruiter)
+    # An unlinked id may have been hashed in any spelling.
+    spellings = {person_id}
+    if arrival.recruitment.kind.ignores_case:
+        spellings |= {person_id.upper(), person_id.lower()}
+    hashes = [_hash_as_spelt(recruiter, each) for each in spellings]
+    found = list(known.filter(same_id | Q(person_hash__in=hashes)).order_by("pk"))
+    return max(found, key=lambda each: each.person_id == person_id, default=None)
 
 
 def _read_key(study: Study, key: str) -> Arrival:

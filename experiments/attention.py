@@ -11,8 +11,10 @@ from django.utils import timezone
 
 from jobs.models import Job
 
-from . import floods, places, quality
+from . import floods, obstacles, places, quality
 from .models import Design, Participation, Payment, Recruitment, Study
+from .obstacles import Obstacle
+from .usable import USABLE
 
 State = Study.State
 JOB_STATE = "preparation__job__state"
@@ -26,14 +28,15 @@ class Summary:
     under_way: int
     # Each with the address at which to deal with it.
     needs: list[tuple[str, str]] = field(default_factory=list)
+    obstacles: list[Obstacle] = field(default_factory=list)
 
 
 def summarise(studies: list[Study]) -> list[Summary]:
-    """With the same number of queries for any number of studies."""
+    """Only a study that is open and paid, or has no recruitment, adds queries of its own."""
     parts = [*studies, *(study.follows for study in studies if study.follows)]
     people = Participation.objects.filter(study__in=parts, mode=Participation.Mode.LIVE)
     usable: dict[int | None, Counter[str]] = defaultdict(Counter)
-    finishers = people.filter(places.USABLE).values_list("study", "condition")
+    finishers = people.filter(USABLE).values_list("study", "condition")
     for study_id, condition, count in finishers.annotate(Count("pk")):
         usable[study_id][condition] = count
     newest = Design.objects.filter(study=OuterRef("study")).order_by("-version").values("pk")[:1]
@@ -41,6 +44,9 @@ def summarise(studies: list[Study]) -> list[Summary]:
     designs = {row[0]: row[1:] for row in current.values_list("study", "conditions", JOB_STATE)}
     under_way, counts = _tally(people.filter(places.reserved())), _counts(studies, people)
 
+    recruitments = defaultdict(list)
+    for each in Recruitment.objects.filter(study__in=studies).select_related("listing"):
+        recruitments[each.study_id].append(each)
     summaries = []
     for study in studies:
         (conditions, job_state), own = designs[study.pk], usable[study.pk]
@@ -54,6 +60,7 @@ def summarise(studies: list[Study]) -> list[Summary]:
                 summary, job_state, {k: v[study.pk] for k, v in counts.items()}
             )
         ]
+        summary.obstacles = obstacles.find(study, recruitments[study.pk])
         summaries.append(summary)
     return summaries
 
@@ -61,7 +68,7 @@ def summarise(studies: list[Study]) -> list[Summary]:
 def _counts(studies: list[Study], people: QuerySet[Participation]) -> dict[str, Counter[int]]:
     payments = Payment.objects.filter(claim__study__in=studies).values(study=F("claim__study"))
     stopped = Q(job__state__in=[Job.State.FAILED, Job.State.CANCELLED]) | ~Q(trouble="")
-    waiting = people.filter(places.USABLE, follow_up=None, study__follow_up__in=studies)
+    waiting = people.filter(USABLE, follow_up=None, study__follow_up__in=studies)
     due: Counter[int] = Counter()
     by_id = {study.pk: study for study in studies}
     for study_id, finished_at in waiting.values_list("study__follow_up", "finished_at"):

@@ -5,6 +5,8 @@ from .models import AuditEntry, Study
 Action = AuditEntry.Action
 # In place of an account's name, which cannot hold brackets.
 COMMAND_LINE, PARTICIPANT = "(command line)", "(the participant)"
+# In place of any text about someone whose answers have been deleted.
+ERASED_TEXT = "(erased)"
 
 
 def record(study: Study, username: str, action: AuditEntry.Action, detail: str) -> None:

@@ -11,7 +11,8 @@ from django.db.models import Max
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
-from . import arrivals, designs, invitations, places, preparing
+from . import access, arrivals, designs, invitations, places, preparing
+from .access import Access
 from .arrivals import Arrival
 from .models import ConsentText, Design, Participation, RecruiterIdentity, StoredPlan, Study, Ticket
 from .models.recruitments import CODE_ALPHABET
@@ -38,6 +39,9 @@ def find_opening(arrival: Arrival, browser_key: str, design: Design) -> Opening:
         if study.follows_id:
             first_part = invitations.admit(arrivals.first_part(arrival, browser_key), study)
         _require_room(arrival, browser_key)
+    elif arrival.recruitment:
+        # Anyone can make a link say that it is from a sandbox, so it is no key to a closed study.
+        _require_open(study)
     elif arrival.mode == Mode.SIMULATED and study.follows_id:
         first_part = invitations.finishers(study, arrival.mode).filter(follow_up=None).first()
         if first_part is None:
@@ -57,7 +61,7 @@ def find_opening(arrival: Arrival, browser_key: str, design: Design) -> Opening:
 
 def enrol(
     arrival: Arrival, browser_key: str, consented_version: int, device: dict[str, Any]
-) -> Participation:
+) -> Access:
     """Enrolling twice returns the same participation."""
     study = arrival.study
     design = study.current_design()
@@ -66,7 +70,7 @@ def enrol(
     material, consent = preparing.material_of_design(source), ConsentText.of(design)
     with transaction.atomic():
         study.lock()
-        if earlier := arrivals.earlier_participation(arrival, browser_key):
+        if earlier := arrivals.earlier_run(arrival, browser_key):
             return earlier
         if consented_version != design.version or study.designs.filter(pk__gt=design.pk).exists():
             raise Refusal("design_changed", "The study has changed since this page was loaded.")
@@ -89,6 +93,9 @@ def enrol(
             design=design,
             consent=consent,
             first_part=first_part,
+            may_erase_first_part=bool(
+                first_part and arrivals.proves_first_part(arrival, first_part, browser_key)
+            ),
             recruitment=arrival.recruitment,
             mode=arrival.mode,
             number=number,
@@ -113,24 +120,29 @@ def enrol(
             )
         if arrival.ticket:
             Ticket.objects.filter(pk=arrival.ticket.pk).update(participation=participation)
-        if arrival.mode == Mode.LIVE:
+            access.hand_over_browser(arrival.ticket, arrival.browser_hash(browser_key))
+        listing = arrival.recruitment and arrival.recruitment.published
+        # A sandbox listing's previews are paid in its play money, so that paying can be tried too.
+        if arrival.mode == Mode.LIVE or (listing and listing.is_sandbox):
             claims.open_for(participation)
-    return participation
+    return Access(participation)
+
+
+def _require_open(study: Study) -> None:
+    if study.state != Study.State.OPEN:
+        raise Refusal("not_open", "The study is not taking new participants.")
 
 
 def _require_room(arrival: Arrival, browser_key: str) -> None:
     study = arrival.study
-    if study.state != Study.State.OPEN:
-        raise Refusal("not_open", "The study is not taking new participants.")
-    if not (arrival.recruitment or arrival.invited or study.has_plain_link):
+    _require_open(study)
+    if not (arrival.recruitment or arrival.invited or study.is_plain_link_on):
         raise Refusal("missing_id", "The study takes people only through a recruitment.", 400)
     if arrivals.took_part_in(study.sister_studies.all(), arrival, browser_key):
         raise Refusal("took_related_study", "This person has begun a related study.")
-    # A listing's places were all reserved when it was published.
-    is_listed = arrival.recruitment and arrival.recruitment.published
-    most_cents = 0 if is_listed else claims.terms_for(study, arrival.recruitment).most_cents
-    if most_cents and budget.position(study).free < most_cents:
-        raise Refusal("study_full", "The study's budget has no room for another participant.")
+    cents = claims.newcomer_cents(study, arrival.recruitment)
+    if cents and budget.position(study).free < cents:
+        raise Refusal("no_budget", "The study's budget has no room for another participant.")
 
 
 def _draw_seed(arrival: Arrival, number: int) -> int:

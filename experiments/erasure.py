@@ -5,20 +5,29 @@ import secrets
 from django.db import transaction
 from django.utils import timezone
 
-from jobs import lifecycle
+from jobs import compaction, lifecycle
 
-from . import audit, unlinking
+from . import audit, quality, unlinking
+from .access import Access
 from .models import Participation
+from .payments import ledger
+from .refusals import Refusal
 
 Status = Participation.Status
 
 
 @transaction.atomic
-def withdraw(person: Participation, *, erases: bool) -> None:
+def withdraw(access: Access, *, erases: bool) -> None:
     """At their own request. A run that has ended can only be erased."""
+    person, scope = access.participation, access.erasure_scope
+    if erases and scope == "none":
+        raise Refusal("cannot_erase", "Only the browser that began the run can delete it.", 403)
     if erases:
-        _erase(person, Status.WITHDRAWN, audit.PARTICIPANT)
+        _erase(
+            person, Status.WITHDRAWN, audit.PARTICIPANT, only_this_part=scope == "follow_up_only"
+        )
     person.lock()
+    access.take_over()
     if person.status == Status.IN_PROGRESS:
         person.status, person.finished_at = Status.WITHDRAWN, timezone.now()
         person.save(update_fields=["status", "finished_at"])
@@ -28,42 +37,51 @@ def withdraw(person: Participation, *, erases: bool) -> None:
 def erase(person: Participation, username: str) -> bool:
     """Whether their recruiter's id went too. It stays while it is needed to pay them."""
     parts = _erase(person, Status.ERASED, username)
-    claims = [part.claim for part in parts if hasattr(part, "claim")]
-    if any(unlinking.unsettled(claim.study).filter(pk=claim.pk).exists() for claim in claims):
+    if any(unlinking.unsettled(part.study).filter(participation=part).exists() for part in parts):
         return False
-    for claim in claims:
-        unlinking.forget(claim)
+    unlinking.forget(parts)
     return True
 
 
-def _erase(person: Participation, status: str, username: str) -> list[Participation]:
-    """Both parts of a study with a follow-up, since they are one person's answers."""
+def _erase(
+    person: Participation, status: str, username: str, *, only_this_part: bool = False
+) -> list[Participation]:
+    """By default both parts of a study with a follow-up, since they are one person's answers."""
     first = person.first_part or person
     # A follow-up's lock too, under which they might be enrolling in it.
     for study in first.study.parts:
         study.lock()
-    parts = [first, *Participation.objects.filter(first_part=first)]
+    parts = [person] if only_this_part else [first, *Participation.objects.filter(first_part=first)]
+    is_first_time = False
     for part in parts:
         part.lock()
-        if part.erased_at:
-            continue
-        for records in (part.trials, part.events, part.flags):
-            records.all().delete()
-        Participation.objects.filter(pk=part.pk).update(
-            status=status,
-            had_finished=part.has_finished,
-            erased_at=timezone.now(),
-            device={},
-            timed_trials=0,
-            mistimed_trials=0,
-            test_accuracy=None,
-        )
-        audit.record(part.study, username, audit.Action.ERASED, f"The answers of {part}.")
-    if first.mode == Participation.Mode.LIVE:
+        # These can be typed after an erasure too, so a second one takes them again.
+        quality.forget_reasons(part)
+        ledger.forget_notes(part)
+        if not part.erased_at:
+            _delete_answers(part, status, username)
+            is_first_time = True
+    if is_first_time or username != audit.PARTICIPANT:
         lifecycle.enqueue(
             "renew_reports",
             {"study_id": first.study_id},
             key=f"renew-reports-{secrets.token_hex(8)}",
             title=f"Take erased answers out of the reports on {first.study}",
         )
+        compaction.request()
     return parts
+
+
+def _delete_answers(person: Participation, status: str, username: str) -> None:
+    for records in (person.trials, person.events, person.flags):
+        records.all().delete()
+    Participation.objects.filter(pk=person.pk).update(
+        status=status,
+        had_finished=person.has_finished,
+        erased_at=timezone.now(),
+        device={},
+        timed_trials=0,
+        mistimed_trials=0,
+        test_accuracy=None,
+    )
+    audit.record(person.study, username, audit.Action.ERASED, f"The answers of {person}.")

@@ -11,9 +11,10 @@ from pydantic import BaseModel, Field
 
 from .models import Participation, Study
 from .refusals import Refusal
+from .usable import USABLE
 
 PARAMETER = "invitation"
-Mode, Status = Participation.Mode, Participation.Status
+Mode = Participation.Mode
 
 
 class Invitation(BaseModel):
@@ -24,9 +25,7 @@ class Invitation(BaseModel):
 
 def finishers(follow_up: Study, mode: str = Mode.LIVE) -> QuerySet[Participation]:
     """Everyone who is invited, whatever the time."""
-    return follow_up.first_part.participations.filter(
-        mode=mode, status=Status.FINISHED, exclusion_reason="", left_recruiter=False
-    )
+    return follow_up.first_part.participations.filter(USABLE, mode=mode)
 
 
 def awaited(follow_up: Study) -> QuerySet[Participation]:

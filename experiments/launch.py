@@ -139,10 +139,10 @@ def _pay(study: Study, design: Design) -> Iterator[Check]:
 def _recruitments(study: Study, design: Design) -> Iterator[Check]:
     if study.follows_id:
         return
-    if not (study.has_plain_link or study.recruitments.exists()):
+    if not (study.is_plain_link_on or study.recruitments.exists()):
         text = "The plain link is off and there is no recruitment, so nobody can come."
         yield Check("Links", "warning", text, study.admin_url("recruiting"))
-    elif study.has_plain_link and study.terms.most_cents:
+    elif study.is_plain_link_on and study.terms.most_cents:
         text = "The plain link is on, so anyone who finds it can take a place and be owed pay."
         yield Check("Links", "warning", text, study.admin_url("study_change"))
 

@@ -10,8 +10,8 @@ from django.db.models import Count, F, Min, Q, Sum
 from django.db.models.fields.json import KT
 from django.utils import timezone
 
-from . import places
 from .models import Event, Participation, Study
+from .usable import USABLE
 
 Status = Participation.Status
 LATEST_COUNT = 20
@@ -54,7 +54,7 @@ def by_browser(study: Study) -> list[Any]:
 
 def spreads(study: Study) -> tuple[Spread | None, Spread | None]:
     """Of usable finishers' minutes, and of their accuracy in percent."""
-    finishers = study.live.filter(places.USABLE)
+    finishers = study.live.filter(USABLE)
     rows: Any = list(finishers.values_list("started_at", "finished_at", "test_accuracy"))
     minutes = [(end - start).total_seconds() / 60 for start, end, _ in rows]
     percents = [100 * accuracy for *_, accuracy in rows if accuracy is not None]

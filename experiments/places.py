@@ -8,20 +8,20 @@ from django.utils import timezone
 
 from . import invitations
 from .models import Design, Participation, Study
+from .usable import ELIGIBLE, EXCLUDED, USABLE
 
 Status = Participation.Status
-INCLUDED = Q(exclusion_reason="")
-HOLDING = INCLUDED & Q(left_recruiter=False)
-USABLE = HOLDING & Q(status=Status.FINISHED)
 
 
 def reserved() -> Q:
-    return HOLDING & Q(status=Status.IN_PROGRESS, reserved_until__gt=timezone.now())
+    return ELIGIBLE & Q(status=Status.IN_PROGRESS, reserved_until__gt=timezone.now())
 
 
 def least_filled(study: Study, conditions: list[str], mode: str) -> list[str]:
     """The conditions that the next person may get. Empty when a live study is full."""
-    holders = study.participations.filter(USABLE | reserved(), mode=mode)
+    # This differs from USABLE only in that previews, too, are balanced among themselves.
+    finished = ELIGIBLE & Q(status=Status.FINISHED)
+    holders = study.participations.filter(finished | reserved(), mode=mode)
     taken = dict(holders.values_list("condition").annotate(Count("pk")))
     fewest = min(taken.get(condition, 0) for condition in conditions)
     if mode == Participation.Mode.LIVE and fewest >= study.places_per_condition:
@@ -75,7 +75,7 @@ def by_condition(study: Study) -> dict[str, Counter[str]]:
         started=Count("pk"),
         finished=Count("pk", filter=USABLE),
         under_way=Count("pk", filter=reserved()),
-        excluded=Count("pk", filter=~INCLUDED),
+        excluded=Count("pk", filter=EXCLUDED),
     )
     table = {name: Counter(target=target) for name, target in targets(study).items()}
     for row in rows:

@@ -18,6 +18,13 @@ from .paradigms.material import Image
 from .sharing import writing
 
 MAX_SAMPLES = 20
+# A fingerprint may have been preregistered before these existed. So that an upgrade does not
+# change it, each of them counts only once it has been edited.
+LATER_TEXTS = (
+    *("enter_code", "wrong_code", "run_closed", "no_budget", "cannot_resume_here"),
+    *("reference_code", "erases_both_parts", "erases_follow_up_only", "cannot_erase"),
+    "withdrawal_waiting",
+)
 
 
 def fingerprint(study: Study) -> str:
@@ -25,6 +32,11 @@ def fingerprint(study: Study) -> str:
     # A set's own hash covers its images, and `prepared` all that the features decide.
     left_out: Any = {"made_by": True, "title": True, "name": True, "features": True}
     content = writing.describe(study).model_dump(exclude=left_out | {"stimuli": {"name"}})
+    defaults = study.paradigm.Texts()
+    for texts in (content[part]["texts"] for part in ("design", "follow_up") if content[part]):
+        for name in LATER_TEXTS:
+            if texts[name] == getattr(defaults, name):
+                del texts[name]
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 from statistics import fmean
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -10,7 +11,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from . import audit
 from .audit import Action
 from .models import Flag, Participation
+from .models.records import TRIAL_FLAGS, is_flagged
 from .paradigms import rules
+from .usable import EXCLUDED
 
 UNDECIDED = Q(exclusion_reason="", is_kept=False)
 
@@ -18,9 +21,12 @@ UNDECIDED = Q(exclusion_reason="", is_kept=False)
 def assess(person: Participation) -> None:
     """Once, as a live participant finishes, by the rules of the version that they began with."""
     assert person.finished_at
-    rows = person.trials.all().with_any_flag().order_by("index")
-    columns = ("index", "response", "correct", "rt_ms", "input_method", "mistimed", "is_flagged")
-    responses = [rules.Response(*row) for row in rows.values_list(*columns)]
+    rows: Any = person.trials.all().with_interruptions().order_by("index")
+    columns = ("index", "response", "correct", "rt_ms", "input_method")
+    responses = [
+        rules.Response._make([*row[: len(columns)], row.mistimed, is_flagged(row)])
+        for row in rows.values_list(*columns, *TRIAL_FLAGS, named=True)
+    ]
     comings = person.events.filter(kind__in=["tab_hidden", "tab_shown", "page_opened"])
     conduct = rules.Conduct(
         responses,
@@ -56,6 +62,14 @@ def decide(
     sight = "with the condition hidden" if is_blind else "with the condition in view"
     detail = f"{person}, {sight}" + (f": {reason}" if reason else ".")
     audit.record(person.study, username, action, detail)
+
+
+def forget_reasons(person: Participation) -> None:
+    """Deletes every reason that was typed for excluding them. An exclusion itself stays."""
+    Participation.objects.filter(EXCLUDED, pk=person.pk).update(exclusion_reason=audit.ERASED_TEXT)
+    for entry in person.study.audit.filter(action=Action.EXCLUDED, detail__startswith=f"{person},"):
+        entry.detail = f"{entry.detail.partition(': ')[0]}: {audit.ERASED_TEXT}"
+        entry.save(update_fields=["detail"])
 
 
 def _away_s(events: Iterable[tuple[str, datetime]]) -> float:

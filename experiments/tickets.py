@@ -1,9 +1,8 @@
 """The lab's single-use links, and its stations."""
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
-from .models import Participation, Recruitment, Station, Ticket
+from .models import Recruitment, Station, Ticket
 
 MAX_AT_ONCE = 2000
 
@@ -29,8 +28,4 @@ def next_at(station: Station) -> Ticket:
 def interrupted_at(station: Station) -> Ticket | None:
     """The latest run there, if it can still be carried on."""
     latest = station.tickets.exclude(participation=None).order_by("pk").last()
-    person = latest.participation if latest else None
-    if person is None or person.status != Participation.Status.IN_PROGRESS:
-        return None
-    away_minutes = (timezone.now() - person.active_at).total_seconds() / 60
-    return latest if away_minutes < person.study.longest_break_minutes else None
+    return latest if latest and latest.participation and latest.participation.can_carry_on else None

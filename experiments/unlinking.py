@@ -9,6 +9,8 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from jobs import compaction
+
 from . import audit
 from .models import Claim, Participation, Payment, RecruiterIdentity, Study, Ticket
 from .models.recruitments import random_key, random_ticket
@@ -52,19 +54,24 @@ def unlink(study: Study, username: str) -> int:
     total = 0
     for part in study.parts:
         claims = list(linked(part).select_related("recruitment", "participation__identity"))
-        _forget(claims)
+        _forget_submissions(claims)
+        _forget_people(
+            part.participations.filter(Q(claim__isnull=False) | Q(identity__isnull=False))
+        )
         detail = f"Ids and codes. Participants: {len(claims)}."
         audit.record(part, username, audit.Action.UNLINKED, detail)
         total += len(claims)
+    compaction.request()
     return total
 
 
-def forget(claim: Claim) -> None:
-    """One person. The caller holds the study's lock."""
-    _forget([] if claim.unlinked_hash else [claim])
+def forget(parts: list[Participation]) -> None:
+    """One person's runs. The caller holds their studies' locks."""
+    _forget_submissions(list(Claim.objects.filter(participation__in=parts, unlinked_hash="")))
+    _forget_people(Participation.objects.filter(pk__in=[part.pk for part in parts]))
 
 
-def _forget(claims: list[Claim]) -> None:
+def _forget_submissions(claims: list[Claim]) -> None:
     for claim in claims:
         identity = getattr(claim.participation, "identity", None)
         submission_id = claim.submission_id or (identity and identity.submission_id)
@@ -72,12 +79,14 @@ def _forget(claims: list[Claim]) -> None:
         if claim.recruitment and submission_id:
             claim.unlinked_hash = claim.recruitment.hash_submission(submission_id)
     Claim.objects.bulk_update(claims, ["unlinked_hash", "submission_id"], batch_size=200)
-    people = [claim.participation_id for claim in claims if claim.participation_id]
+
+
+def _forget_people(people: QuerySet[Participation]) -> None:
     RecruiterIdentity.objects.filter(participation__in=people).update(
         person_id="", submission_id=""
     )
     # A recruiter's records, or the person's own message, pair these with their name.
-    Participation.objects.filter(pk__in=people).update(completion_code="", claim_code="")
-    for ticket in Ticket.objects.filter(participation__in=people):
+    people.update(completion_code="", claim_code="")
+    for ticket in Ticket.objects.filter(participation__in=people, is_cancelled=False):
         ticket.code, ticket.is_cancelled = random_ticket(), True
         ticket.save()

@@ -10,7 +10,7 @@ from django.views.decorators.clickjacking import xframe_options_exempt
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_safe
 
-from . import arrivals, tickets
+from . import access, arrivals, tickets
 from .models import Participation, Station
 from .refusals import Refusal
 
@@ -26,13 +26,18 @@ def study(request: HttpRequest, slug: str, recruitment: str | None = None) -> Ht
         texts = found.current_design().html_texts()
         arrival = arrivals.read(found, recruitment, request.GET.dict())
     except Refusal as refusal:
-        notice = texts.get(refusal.code) or texts.get("bad_link")
-        context = {"texts": texts, "notice": notice, "detail": refusal.detail}
-        if refusal.code == "missing_id" and recruitment:
-            context["typed_parameter"] = found.recruitments.get(
-                name=recruitment
-            ).kind.typed_parameter
-        status = 200 if refusal.code == "recruiter_preview" else refusal.status
+        code, typed_parameter = refusal.code, ""
+        if code in ("missing_id", "wrong_code") and recruitment:
+            typed_parameter = found.recruitments.get(name=recruitment).kind.typed_parameter
+        # The address on a printed ticket has no code in it, and that is no fault.
+        code = "enter_code" if typed_parameter and code == "missing_id" else code
+        context = {
+            "texts": texts,
+            "notice": texts.get(code) or texts.get("bad_link"),
+            "detail": refusal.detail,
+            "typed_parameter": typed_parameter,
+        }
+        status = 200 if code in ("recruiter_preview", "enter_code") else refusal.status
         return render(request, "experiments/notice.html", context, status=status)
     if arrival.recruitment and arrival.recruitment.kind.vouch:
         query = {**request.GET.dict(), arrivals.PASS_PARAMETER: arrival.pass_code()}
@@ -58,8 +63,9 @@ def study(request: HttpRequest, slug: str, recruitment: str | None = None) -> Ht
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def station(request: HttpRequest, key: str) -> HttpResponse:
-    found = Station.objects.filter(key=key, is_retired=False).first()
-    if found is None:
+    if found := Station.objects.filter(key=key).first():
+        access.leave_station(found)
+    if found is None or found.is_retired:
         context = {"detail": "There is no such station, or it has been retired."}
         return render(request, "experiments/notice.html", context, status=404)
     if request.method == "POST":

@@ -74,7 +74,7 @@ class JobAdmin(RecordAdmin[Job]):
     @admin.action(description="Retry selected jobs", permissions=["change"])
     def retry(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
         for job in visible_to(request.user, jobs, Role.EDITOR):
-            if lifecycle.retry(job):
+            if lifecycle.retry(job, request.user):  # type: ignore[arg-type]
                 messages.success(request, f"“{job}” will carry on from where it stopped.")
             else:
                 messages.warning(request, f"“{job}” has neither failed nor been cancelled.")

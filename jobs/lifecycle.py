@@ -12,9 +12,11 @@ from typing import Any
 from celery import current_app
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import F, Q, Sum
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
 from .models import Job, is_due
 
@@ -41,14 +43,19 @@ def enqueue(
     if is_new:
         _deliver(job)
     else:
-        retry(job)
+        retry(job, owner)
     return job
 
 
-def retry(job: Job) -> bool:
+def retry(job: Job, user: User | None = None) -> bool:
+    """If its owner has lost their access, it passes to the user who asks for it."""
     with _locked(job) as current:
         if current.state not in (State.FAILED, State.CANCELLED):
             return False
+        try:
+            import_string(settings.JOB_ACCESS_CHECK)(current)
+        except PermissionDenied:
+            Job.objects.filter(pk=job.pk).update(owner=user or current.owner)
         _move(
             job,
             State.QUEUED,

@@ -81,6 +81,7 @@ def run(job_id: int, shutdown: threading.Event | None = None) -> None:
     changes: dict[str, Any] = {"outages": 0, "error": "", "traceback": ""}
     try:
         with contextlib.suppress(Stopped):
+            import_string(settings.JOB_ACCESS_CHECK)(job)
             import_string(settings.JOB_KINDS[job.kind][0])(attempt, **job.arguments)
             state = Job.State.WAITING if attempt.awaits_parts else Job.State.DONE
             if attempt.again_in_s is not None:

@@ -91,7 +91,7 @@ def _study(
     if is_new:
         designs.save(study, stimuli, study.paradigm.Settings(**changes), study.paradigm.Texts())
         if study.state == Study.State.OPEN:
-            study.recruitments.create(name="mturk", recruiter="mturk")
+            study.recruitments.create(name="mturk", recruiter="mturk", is_example=True)
     return study
 
 

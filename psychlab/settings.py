@@ -34,8 +34,6 @@ SILENCED_SYSTEM_CHECKS = [
     "security.W008",
     # Joining the browsers' preload list is for the domain's owner, and is hard to undo.
     "security.W021",
-    # Logins are limited by name alone: a whole university can share one address.
-    "axes.W006",
 ]
 
 INSTALLED_APPS = [
@@ -63,6 +61,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "psychlab.middleware.limit_size",
+    "psychlab.logins.remember_browser",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
@@ -90,16 +89,19 @@ AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
 ]
-AXES_LOCKOUT_PARAMETERS = ["username"]
-AXES_CLIENT_IP_CALLABLE = lambda request: None  # noqa: E731
+AXES_HANDLER = "psychlab.logins.Handler"
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_CLIENT_IP_CALLABLE = "psychlab.logins.source"
 AXES_FAILURE_LIMIT = 5
-AXES_COOLOFF_TIME = timedelta(minutes=15)
+# Wrong passwords are remembered for this long.
+AXES_COOLOFF_TIME = timedelta(days=1)
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
-AXES_LOCKOUT_TEMPLATE = "admin/locked_out.html"
+AXES_LOCKOUT_CALLABLE = "psychlab.logins.ask_to_wait"
 SHARED_WITH = "experiments.teams.shared_with"
+JOB_ACCESS_CHECK = "psychlab.job_access.check"
 TIME_ZONE = "UTC"
 
 if env.str("DATABASE_URL", ""):
@@ -109,8 +111,8 @@ else:
     database = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "psychlab.sqlite3"}
 if database["ENGINE"].endswith("sqlite3"):
     database["OPTIONS"] = {
-        # FULL, because an acknowledged trial has to survive a power cut. Without
-        # secure_delete, erased answers would linger in the file's free pages.
+        # FULL, because an acknowledged trial has to survive a power cut. secure_delete
+        # overwrites erased answers at once, and jobs.compaction then removes stray copies.
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
@@ -172,6 +174,7 @@ SPECTACULAR_SETTINGS = {"TITLE": "psychlab participant API", "VERSION": "1", "OA
 JOB_KINDS = {
     "render_set": ("stimuli.rendering.render_set", "default"),
     "tend_recruitment": ("experiments.payments.tending.run", "default"),
+    "compact_database": ("jobs.compaction.run", "default"),
     "renew_reports": ("analysis.reports.stored.renew", "default"),
     "simulate_participants": ("experiments.simulation.run", "render"),
     "render_chunk": ("stimuli.rendering.render_chunk", "render"),

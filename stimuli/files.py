@@ -1,7 +1,9 @@
 """Files stored under the hash of their content: a name then says nothing of an image's class."""
 
+import contextlib
 import hashlib
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +44,14 @@ class Store:
 
     def delete(self, sha256: str) -> None:
         default_storage.delete(self._path(sha256))
+
+    def hashes(self) -> Iterator[str]:
+        """Of every file that is stored."""
+        # A folder on disk exists only once it has had a file.
+        with contextlib.suppress(FileNotFoundError):
+            for group in default_storage.listdir(self.folder)[0]:
+                for name in default_storage.listdir(f"{self.folder}/{group}")[1]:
+                    yield name.removesuffix(self.suffix)
 
     def _path(self, sha256: str) -> str:
         return f"{self.folder}/{sha256[:2]}/{sha256}{self.suffix}"

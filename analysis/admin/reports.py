@@ -5,9 +5,12 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
+from django.utils.dateparse import parse_datetime
 
 from analysis.models import CurriculumSimulation, DesignerRun, Report
 from analysis.reports import stored
@@ -15,7 +18,7 @@ from analysis.reports.options import Options
 from analysis.reports.studies import RESULTS_PAGE, is_comparable
 from experiments.models import Participation, Study
 from experiments.paradigms.curriculum import curricula
-from jobs.ownership import visible_to
+from jobs.ownership import Role, has_role, visible_to
 from stimuli import model_forms
 from stimuli.admin.forms import TABLE_KINDS, LimitedFiles, offered_sets
 from stimuli.models import StimulusSet
@@ -122,8 +125,21 @@ class ReportAdmin(StartedAdmin):
             *super().get_urls(),
         ]
 
+    def get_or_404(self, request: HttpRequest, pk: int | str, *, to_change: bool = False) -> Any:
+        report = super().get_or_404(request, pk, to_change=to_change)
+        if not all(has_role(request.user, each, Role.VIEWER) for each in stored.sources(report)):
+            raise PermissionDenied
+        return report
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        super().delete_model(request, obj)
+        transaction.on_commit(stored.delete_unused_files)
+
     def results_context(self, request: HttpRequest, report: Report) -> dict[str, Any]:
-        return {"title": report.title}
+        return {
+            "title": report.title,
+            "taken_at": report.roster and parse_datetime(report.roster["taken_at"]),
+        }
 
     def file(self, request: HttpRequest, pk: int, name: str) -> HttpResponse:
         report = self.get_or_404(request, pk)
@@ -132,10 +148,13 @@ class ReportAdmin(StartedAdmin):
         return HttpResponse(stored.read(report, name), mimetypes.guess_type(name)[0])
 
     def archive(self, request: HttpRequest, pk: int) -> HttpResponse:
-        if not (sha256 := self.get_or_404(request, pk).archive_sha256):
+        report = self.get_or_404(request, pk)
+        if not report.results:
             raise Http404
         headers = {"Content-Disposition": f'attachment; filename="report-{pk}.zip"'}
-        return HttpResponse(stored.archives.read(sha256), "application/zip", headers=headers)
+        return HttpResponse(
+            stored.archives.read(report.archive_sha256), "application/zip", headers=headers
+        )
 
     def for_study(self, request: HttpRequest, pk: int) -> HttpResponse:
         """The form, with the study and the latest machines on its stimuli already chosen."""

@@ -15,7 +15,7 @@ from .sources import Source
 LEFT_OUT = {
     "excluded": "excluded",
     "under_way": "still under way",
-    "unfinished": "unfinished",
+    "unfinished": "unfinished or returned",
     "unscored": "with no accuracy for the first or last task",
 }
 MOST_FROM_FIRST_TASK = 0.5

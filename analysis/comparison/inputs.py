@@ -24,6 +24,8 @@ SCORES = ["source", "curriculum", "score"]
 FURTHER: dict[str, Any] = {
     "status": "finished",
     "excluded": False,
+    "usable": True,
+    "unusable_reason": "",
     "design_version": "",
     "trials_left_out": 0,
     "head": "",
@@ -33,7 +35,7 @@ SYNONYMS = {
     **{name.replace("_", gap): name for name in [*ACCURACIES, *FURTHER] for gap in " .-"},
     **{"seed": "run", "participant": "run"},
 }
-YES, NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no", *tables.NO_VALUE}
+YES, NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +90,10 @@ def read(name: str, content: bytes) -> Input:
 
 def _texts(table: tables.Table, columns: list[str]) -> pd.DataFrame:
     """Indexed by line."""
-    readers = {
+    readers: dict[str, Any] = {
         "curriculum": _curriculum,
-        "excluded": _is_yes,
+        "excluded": functools.partial(_is_yes, "excluded"),
+        "usable": functools.partial(_is_yes, "usable"),
         "status": _status,
         "run": _run,
         "head": _head,
@@ -138,9 +141,11 @@ def _head(text: str) -> str:
     return "" if text.casefold() in tables.NO_VALUE else from_text(text).casefold()
 
 
-def _is_yes(text: str) -> bool:
+def _is_yes(column: str, text: str) -> bool:
+    if text.casefold() in tables.NO_VALUE:
+        return bool(FURTHER[column])
     if text.casefold() not in YES | NO:
-        raise ValueError(f"excluded must be 1 or 0, not {text[:30]!r}.")
+        raise ValueError(f"{column} must be 1 or 0, not {text[:30]!r}.")
     return text.casefold() in YES
 
 

@@ -80,11 +80,17 @@ def of_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue) 
     """`rows` have each curriculum's `place`, and the `part` that tells pooled inputs apart."""
     # Of plain text, pandas would take each run's `max` in Python.
     rows = rows.astype({"status": pd.CategoricalDtype(ordered=True)})
+    # A finisher who returned the study is a dropout, even in the analysis with the excluded.
+    is_only_excluded = rows.excluded & rows.unusable_reason.isin(["", "excluded"])
+    rows["has_left"] = ~(rows.usable | is_only_excluded)
     # Numbered in sorted order, so that the order of rows changes no random draw.
     by_run = rows.groupby(["place", "run", "part"])
     numbers, tasks = by_run.ngroup().to_numpy(), rows.task.to_numpy(int) - 1
     roster = by_run.agg(
-        excluded=("excluded", "any"), status=("status", "max"), left_out=("trials_left_out", "sum")
+        excluded=("excluded", "any"),
+        has_left=("has_left", "any"),
+        status=("status", "max"),
+        left_out=("trials_left_out", "sum"),
     ).reset_index()
     if len(roster) * catalogue.task_counts.max() > MAX_ROWS:
         raise ValueError(f"{name} is past the limit of {MAX_ROWS:,} for runs × tasks.")
@@ -97,6 +103,7 @@ def of_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue) 
     ends = np.stack([accuracies[:, 0], accuracies[np.arange(len(roster)), last]], axis=1)
     values = np.column_stack(alpha_and_beta(ends))
     is_finished = (roster.status == "finished") & (by_run.task.max().to_numpy() == last + 1)
+    is_finished &= ~roster.has_left
     is_scored = is_finished & ~np.isnan(values).any(axis=1)
     tests = [roster.excluded, roster.status == "in_progress", ~is_finished, ~is_scored]
     roster["fate"] = np.select(tests, FATES[:-1], FATES[-1])

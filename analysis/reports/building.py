@@ -28,7 +28,7 @@ from experiments.paradigms.curriculum import curricula
 from stimuli.backbones import BackboneError
 from stimuli.models import StimulusSet
 
-from . import machines, participants, studies, thumbnails
+from . import machines, participants, rosters, studies, thumbnails
 from .options import Options
 
 PAGE = "report.html"
@@ -54,6 +54,8 @@ class Request:
     stimulus_set: StimulusSet | None = None
     options: Options = field(default_factory=Options)
     title: str = ""
+    # Without one, the studies' participants are taken as they stand.
+    roster: rosters.Roster | None = None
 
     def check(self) -> None:
         """All that can be known without reading trials or results. Raises ValueError."""
@@ -73,7 +75,8 @@ class Request:
     def build(self, report: Callable[[], None] = lambda: None) -> Built:
         """`report` is called now and then, and may raise to stop. Raises ValueError."""
         self.check()
-        given = [participants.read(study, self.options) for study in self.studies]
+        roster = self.roster or rosters.take(self.studies)
+        given = [participants.read(study, self.options, roster) for study in self.studies]
         given += [*map(machines.read, self.works), *self._read_tables]
         gathered = gathering.gather(given, pool=self.options.pool)
         found = findings.analyse(gathered, self.options.seed, self.options.recall_learners, report)
@@ -94,7 +97,7 @@ class Request:
 
     def _classes(self) -> Iterator[tuple[str, list[str]]]:
         for study in self.studies:
-            for design in studies.designs_of(studies.chosen(study, self.options)):
+            for design in studies.designs_of(studies.chosen(study, self.options, self.roster)):
                 yield f"{design} of {study}", curricula.classes(design.conditions[0])
         for work in self.works:
             yield machines.name_of(work), work.selection["classes"]
@@ -106,7 +109,8 @@ class Request:
         sets = [self.stimulus_set] if self.stimulus_set else []
         for study in self.studies:
             sets += [
-                d.stimulus_set for d in studies.designs_of(studies.chosen(study, self.options))
+                d.stimulus_set
+                for d in studies.designs_of(studies.chosen(study, self.options, self.roster))
             ]
         sets += [work.features.stimulus_set for work in self.works if work.features]
         problems = []

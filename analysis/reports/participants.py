@@ -7,44 +7,46 @@ from typing import Any
 import pandas as pd
 from django.db.models import QuerySet
 
-from analysis.comparison.inputs import CONFUSIONS, FURTHER, RESULTS, Input
+from analysis.comparison.inputs import CONFUSIONS, RESULTS, Input
 from analysis.stats.wording import count, listing
 from experiments.export.runs import PARTICIPANTS_PER_READ
 from experiments.models import Design, Participation, Study, Trial
+from experiments.models.records import TRIAL_FLAGS, is_flagged
 from experiments.paradigms.curriculum import curricula
 from experiments.paradigms.curriculum.settings import Settings
 from experiments.paradigms.plans import Answer, TaskResult
 from stimuli.fribbles.catalogue import Recipe
 
 from .options import Options
-from .studies import Mode, chosen, designs_of
+from .rosters import Roster
+from .studies import Mode, chosen, designs_of, on_roster
+
+FATE_COLUMNS = ["status", "excluded", "unusable_reason", "usable", "design_version"]
 
 
-def read(study: Study, options: Options) -> Input:
-    people = chosen(study, options)
+def read(study: Study, options: Options, roster: Roster) -> Input:
+    people = chosen(study, options, roster)
     rows, confusions = [], Counter[tuple[str, ...]]()
     for person, answers, last_test in _records(people):
         source, version = person.source_name, str(person.design.version)
         # Someone who completed no test still counts among those who began.
         results = study.paradigm.score(person.plan, answers) or [TaskResult(1, None, None, 0, 0)]
-        fate = person.current_status, bool(person.exclusion_reason), version
+        fate = roster.fates[person.pk]
+        standing = fate.status, fate.excluded, fate.unusable_reason
+        who, is_usable = (source, str(person), person.condition), not fate.unusable_reason
         for each in results:
             accuracies = each.task, each.accuracy_seen, each.accuracy_first
-            rows.append(
-                (source, str(person), person.condition, *accuracies, *fate, each.trials_left_out)
-            )
-        is_scored = None not in (results[0].accuracy_first, results[-1].accuracy_seen)
-        if fate[:2] == (Participation.Status.FINISHED, False) and is_scored:
+            rows.append((*who, *accuracies, *standing, is_usable, version, each.trials_left_out))
+        if is_usable and None not in (results[0].accuracy_first, results[-1].accuracy_seen):
             confusions.update((source, version, *pair) for pair in last_test)
-
-    table = pd.DataFrame(rows, columns=[*RESULTS, *FURTHER])
+    table = pd.DataFrame(rows, columns=[*RESULTS, *FATE_COLUMNS, "trials_left_out"])
     designs = designs_of(people).select_related("stimulus_set")
     return Input(
         study.slug,
         table.astype({"accuracy_seen": float, "accuracy_first": float}),
         {str(design.version): _groups(design) for design in designs},
         pd.DataFrame([(*key, n) for key, n in confusions.items()], columns=CONFUSIONS),
-        list(_notes(study, people, options)),
+        list(_notes(study, people, options, roster)),
         " ".join(_method(study, design, people.filter(design=design)) for design in designs),
     )
 
@@ -56,33 +58,20 @@ def _records(
     ids = list(people.order_by("pk").values_list("pk", flat=True))
     for start in range(0, len(ids), PARTICIPANTS_PER_READ):
         batch = ids[start : start + PARTICIPANTS_PER_READ]
-        # Statuses are read before trials, so anyone shown as finished has all of theirs.
-        persons = list(
-            people.filter(pk__in=batch).select_related("stored_plan").prefetch_related("design")
-        )
-        trials: Any = Trial.objects.filter(participation__in=batch, kind="test").with_any_flag()
-        columns = (
-            "participation",
-            "index",
-            "correct",
-            "is_flagged",
-            "task",
-            "true_class",
-            "response",
-        )
+        persons = people.filter(pk__in=batch).select_related("stored_plan")
+        tests = Trial.objects.filter(participation__in=batch, kind="test")
+        columns = ("participation", "index", "correct", "task", "true_class", "response")
+        trials: Any = tests.with_interruptions()
         own = defaultdict(list)
-        for pk, *row in trials.values_list(*columns):
-            own[pk].append(row)
-        for person in persons:
+        for trial in trials.values_list(*columns, *TRIAL_FLAGS, named=True):
+            own[trial.participation].append(trial)
+        for person in persons.prefetch_related("design"):
             last = len(curricula.parse(person.condition))
+            last_test = (t for t in own[person.pk] if t.task == last and not is_flagged(t))
             yield (
                 person,
-                [Answer(*row[:3]) for row in own[person.pk]],
-                [
-                    (c, answer)
-                    for *_, flag, task, c, answer in own[person.pk]
-                    if task == last and not flag
-                ],
+                [Answer(t.index, t.correct, is_flagged(t)) for t in own[person.pk]],
+                [(t.true_class, t.response) for t in last_test],
             )
 
 
@@ -91,13 +80,15 @@ def _groups(design: Design) -> dict[str, str]:
     return {text: groups.get(text, "") for text in design.conditions}
 
 
-def _notes(study: Study, people: QuerySet[Participation], options: Options) -> Iterator[str]:
+def _notes(
+    study: Study, people: QuerySet[Participation], options: Options, roster: Roster
+) -> Iterator[str]:
     if study.state == Study.State.OPEN and people.filter(mode=Mode.LIVE).exists():
         yield (
             f"The study {study} is still open. Stopping it because a test looks good makes that "
             "test's p too small."
         )
-    others = study.participations.filter(mode__in=people.values("mode"))
+    others = on_roster(study, roster).filter(mode__in=people.values("mode"))
     if left_out := others.count() - people.count():
         yield (
             f"Only version {options.design_version} of {study} was asked for, which leaves out "

@@ -1,5 +1,6 @@
 """A report that is made by a job, and kept."""
 
+import hashlib
 import io
 import zipfile
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,12 +13,13 @@ from django.utils.text import Truncator
 
 from analysis.models import CurriculumSimulation, DesignerRun, Report
 from experiments import audit
-from experiments.models import Study
-from jobs import lifecycle
+from experiments.models import Participation, Study
+from jobs import compaction, lifecycle
 from jobs.running import Attempt
 from stimuli import files
 from stimuli.models import StimulusSet
 
+from . import rosters
 from .options import Options
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ uploads, archives = files.Store("tables", ""), files.Store("reports", ".zip")
 
 def start(request: "Request", owner: User | None) -> Report:
     inputs = {
-        "tables": [[name, uploads.store(content)] for name, content in request.tables],
+        "tables": [[name, _sha256(content)] for name, content in request.tables],
         "title": request.title,
         "studies": [each.pk for each in request.studies],
         "simulations": [e.pk for e in request.works if isinstance(e, CurriculumSimulation)],
@@ -38,10 +40,12 @@ def start(request: "Request", owner: User | None) -> Report:
     }
     names = [*map(str, request.studies), *map(str, request.works), *(n for n, _ in request.tables)]
     title = request.title or Truncator("; ".join(names)).chars(200)
+    report = Report.objects.create(
+        owner=owner, title=title, inputs=inputs, options=request.options.model_dump()
+    )
+    for _, content in request.tables:
+        uploads.store(content)
     with transaction.atomic():
-        report = Report.objects.create(
-            owner=owner, title=title, inputs=inputs, options=request.options.model_dump()
-        )
         arguments, key = {"report_id": report.pk}, f"build_report-{report.pk}"
         report.job = lifecycle.enqueue(
             "build_report", arguments, key=key, title=report.title, owner=owner
@@ -58,10 +62,12 @@ def run(attempt: Attempt, report_id: int) -> None:
     from .building import Request
 
     report = Report.objects.get(pk=report_id)
-    given = report.inputs
+    given, studies = report.inputs, _rows(Study, report.inputs["studies"])
+    first = rosters.Roster(**report.roster) if report.roster else rosters.take(studies)
+    roster = rosters.without_the_erased(first, studies)
     request = Request(
         [(name, uploads.read(sha256)) for name, sha256 in given["tables"]],
-        _rows(Study, given["studies"]),
+        studies,
         [
             *_rows(CurriculumSimulation, given["simulations"]),
             *_rows(DesignerRun, given["designer_runs"]),
@@ -69,36 +75,61 @@ def run(attempt: Attempt, report_id: int) -> None:
         StimulusSet.objects.filter(pk=given["stimulus_set"]).first(),
         Options(**report.options),
         given["title"],
+        roster,
     )
     built = request.build(lambda: attempt.report(0))
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in built.files.items():
             archive.writestr(name, content)
-    _discard(report)
-    report.archive_sha256 = archives.store(packed.getvalue())
-    report.results = {
-        "answer": built.answer,
-        "cautions": built.cautions,
-        "files": sorted(built.files),
-    }
-    report.save(update_fields=["archive_sha256", "results"])
+    row, content = Report.objects.filter(pk=report_id), packed.getvalue()
+    row.update(archive_sha256=_sha256(content), results=None, roster=roster.model_dump(mode="json"))
+    archives.store(content)
+    row.update(
+        results={"answer": built.answer, "cautions": built.cautions, "files": sorted(built.files)}
+    )
+    delete_unused_files()
 
 
 def renew(attempt: Attempt, study_id: int) -> None:
-    """After an erasure: deletes the files of every report on the study, and builds it anew."""
+    """After an erasure, deletes every report that has those answers, and builds it without them."""
+    people = Participation.objects.filter(study=study_id, erased_at__isnull=False)
+    erased = set(people.values_list("pk", flat=True))
     for report in Report.objects.select_related("job"):
-        if study_id in report.inputs["studies"]:
-            _discard(report)
-            report.renewed_at = timezone.now()
-            report.save(update_fields=["renewed_at"])
-            if report.job:
-                lifecycle.wake(report.job)
+        if study_id not in report.inputs["studies"]:
+            continue
+        if report.roster:
+            if not rosters.has_answers_of(rosters.Roster(**report.roster), erased):
+                continue
+            discarded = {"archive_sha256": "", "results": None, "renewed_at": timezone.now()}
+            Report.objects.filter(pk=report.pk).update(**discarded)
+        # One that is being built for the first time may have read the answers already.
+        if report.job and (report.roster or report.job.is_unfinished):
+            lifecycle.wake(report.job)
+    delete_unused_files()
+    compaction.request()
 
 
-def _discard(report: Report) -> None:
-    if report.archive_sha256:
-        archives.delete(report.archive_sha256)
-    Report.objects.filter(pk=report.pk).update(archive_sha256="", results=None)
+def delete_unused_files() -> None:
+    """A report names a file before storing it, so this never takes one that is on its way in."""
+    stored = {store: set(store.hashes()) for store in (uploads, archives)}
+    for sha256, inputs in Report.objects.values_list("archive_sha256", "inputs"):
+        stored[archives].discard(sha256)
+        stored[uploads] -= {each for _, each in inputs["tables"]}
+    for store, hashes in stored.items():
+        for sha256 in hashes:
+            store.delete(sha256)
+
+
+def sources(report: Report) -> list[Model]:
+    """What it is built from that a team shares, and that its maker can therefore lose."""
+    return [
+        *Study.objects.filter(pk__in=report.inputs["studies"]),
+        *StimulusSet.objects.filter(pk=report.inputs["stimulus_set"]),
+    ]
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def read(report: Report, name: str) -> bytes:

@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from experiments.models import Design, Participation, Study
 
 from .options import Options
+from .rosters import Roster
 
 RESULTS_PAGE = "analysis_report_study"
 Mode = Participation.Mode
@@ -14,7 +15,7 @@ def is_comparable(study: Study) -> bool:
     return study.paradigm.results_page == f"admin:{RESULTS_PAGE}" and not study.follows_id
 
 
-def chosen(study: Study, options: Options) -> QuerySet[Participation]:
+def chosen(study: Study, options: Options, roster: Roster | None = None) -> QuerySet[Participation]:
     """Raises ValueError if there is nobody."""
     if study.follows_id:
         raise ValueError(
@@ -22,7 +23,7 @@ def chosen(study: Study, options: Options) -> QuerySet[Participation]:
         )
     if not is_comparable(study):
         raise ValueError(f"The study {study} has no curricula. Its results are on its own page.")
-    people = study.participations.filter(mode__in=[Mode.LIVE, Mode.SIMULATED])
+    people = on_roster(study, roster).filter(mode__in=[Mode.LIVE, Mode.SIMULATED])
     where = f"The study {study}"
     if options.design_version:
         people = people.filter(design__version=options.design_version)
@@ -35,6 +36,14 @@ def chosen(study: Study, options: Options) -> QuerySet[Participation]:
             )
         raise ValueError(f"{where} has no participants yet.")
     return wanted
+
+
+def on_roster(study: Study, roster: Roster | None) -> QuerySet[Participation]:
+    """A study's enrolments are made one at a time, so later ones have higher keys."""
+    if roster is None:
+        return study.participations.all()
+    own = study.participations.values_list("pk", flat=True)
+    return study.participations.filter(pk__lte=max(roster.fates.keys() & own, default=0))
 
 
 def designs_of(people: QuerySet[Participation]) -> QuerySet[Design]:

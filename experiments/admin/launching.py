@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 
-from experiments import arrivals, audit, designs, launch, protocol
+from experiments import arrivals, audit, designs, launch, obstacles, protocol
 from experiments.models import Participation, Study
 from experiments.paradigms import phases
 from experiments.payments import waking
@@ -77,6 +77,7 @@ def check(request: HttpRequest, study: Study) -> HttpResponse:
         "launch",
         title="Launch check",
         checks=checks,
+        obstacles=obstacles.find(study),
         has_errors="error" in levels,
         has_warnings="warning" in levels,
         links=links(request, study),
@@ -84,7 +85,7 @@ def check(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def links(request: HttpRequest, study: Study) -> dict[str, str]:
-    paths = {"Plain link": study.link} if study.has_plain_link else {}
+    paths = {"Plain link": study.link} if study.is_plain_link_on else {}
     paths |= {
         f"Recruitment “{each}”": each.link_for_recruiter
         for each in study.recruitments.all()

@@ -7,7 +7,6 @@ from typing import Any
 from django import forms
 
 from experiments.models import Recruitment, Station
-from experiments.models.recruitments import random_key
 from experiments.payments.listings import MAX_PLACES
 from experiments.recruiters import Recruiter
 from experiments.recruiters.pay import in_units
@@ -148,6 +147,7 @@ class OfferForm(forms.Form):
 
 class TopUpForm(forms.Form):
     places = forms.IntegerField(min_value=1, max_value=MAX_PLACES)
+    before = forms.IntegerField(required=False)
 
 
 class StationForm(forms.ModelForm[Station]):
@@ -161,9 +161,9 @@ class ExtraForm(forms.Form):
     reason = forms.CharField(
         max_length=300,
         widget=forms.TextInput({"size": 60}),
-        help_text="It goes in the ledger, and the participant may see it.",
+        help_text="It goes in the ledger, and the participant may see it. Nobody is owed the "
+        "same amount for the same reason twice.",
     )
-    occasion = forms.RegexField(r"^[0-9a-f]{32}$", initial=random_key, widget=forms.HiddenInput)
 
     def clean_cents(self) -> int:
         if not (cents := int(self.cleaned_data["cents"])):

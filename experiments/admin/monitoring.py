@@ -5,7 +5,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from experiments import floods, monitoring, places, quality
+from experiments import floods, monitoring, obstacles, places, quality
 from experiments.models import Flag, Study
 from experiments.paradigms import rules
 from experiments.refusals import Objection
@@ -33,6 +33,7 @@ def monitor(request: HttpRequest, study: Study) -> HttpResponse:
         study,
         "monitor",
         title="Monitor",
+        obstacles=obstacles.find(study),
         total=total,
         conditions=shown,
         condition_count=len(conditions),

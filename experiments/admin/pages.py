@@ -20,6 +20,10 @@ from jobs.ownership import OwnedAdmin, Role, has_role
 SPEND = "experiments.spend"
 
 
+class UnconfirmedError(Exception):
+    """Its argument is the context of the page that asks whether to go on."""
+
+
 class Page(NamedTuple):
     route: str
     name: str
@@ -44,6 +48,8 @@ class Page(NamedTuple):
                 require_spender(request)
             try:
                 return self.view(request, study, **arguments)
+            except UnconfirmedError as error:
+                return show(request, study, "are_you_sure", **error.args[0])
             except Objection as objection:
                 messages.error(request, str(objection))
                 return go(self.back, pk) if self.back else redirect(request.path)
@@ -55,6 +61,14 @@ class Page(NamedTuple):
 def require_spender(request: HttpRequest) -> None:
     if not request.user.has_perm(SPEND):
         raise PermissionDenied
+
+
+def require_confirmation(request: HttpRequest, question: str, consequence: str, yes: str) -> None:
+    """For whatever cannot be undone. The page that asks sends the same form again."""
+    if "confirmed" not in request.POST:
+        fields = [(name, value) for name, values in request.POST.lists() for value in values]
+        context = {"title": question, "consequence": consequence, "yes": yes, "fields": fields}
+        raise UnconfirmedError(context)
 
 
 def surroundings(request: HttpRequest, study: Study) -> dict[str, Any]:

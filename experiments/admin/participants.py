@@ -11,11 +11,14 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
-from experiments import quality
+from experiments import codes, quality
 from experiments.models import Event, Participation, Study, Trial
 from experiments.paradigms.plans import PlannedTrial
 from experiments.records import EventRecord
 from jobs.ownership import RecordAdmin, Role, has_role, visible_to
+
+# These name a person, or would let someone else claim their pay.
+FOR_EDITORS = ("identity", "payments", "completion", "claim_code")
 
 
 def _path_to_participation(rows: QuerySet[Any]) -> str:
@@ -92,8 +95,9 @@ class ParticipationAdmin(RecordAdmin[Participation]):
     ]
     list_filter = [StudyFilter, ModeFilter, StatusFilter]
     list_select_related = ["study"]
-    search_fields = ["=completion_code", "=claim_code", "=identity__person_id"]
-    search_help_text = "A number such as P0012, a completion or claim code, or a recruiter's id."
+    # Django shows its search box only if there are some. `codes.find` does the searching.
+    search_fields = ["completion_code"]
+    search_help_text = "A number such as P0012, a completion or claim code, a ticket or an id."
     show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False
     readonly_fields = [
@@ -118,7 +122,7 @@ class ParticipationAdmin(RecordAdmin[Participation]):
 
     def get_fields(self, request: HttpRequest, obj: Participation | None = None) -> Any:
         is_editor = obj and has_role(request.user, obj, Role.EDITOR)
-        shown = [n for n in self.readonly_fields if is_editor or n not in ("identity", "payments")]
+        shown = [n for n in self.readonly_fields if is_editor or n not in FOR_EDITORS]
         return [*shown, "exclusion_reason"]
 
     def get_search_results(
@@ -126,9 +130,10 @@ class ParticipationAdmin(RecordAdmin[Participation]):
     ) -> tuple[QuerySet[Participation], bool]:
         if number := re.fullmatch(r"[Pp]([0-9]{1,9})", search_term.strip()):
             return queryset.filter(number=number[1]), False
+        if not search_term:
+            return queryset, False
         # Or a viewer could learn whether someone whose id they know took part.
-        searched = visible_to(request.user, queryset, Role.EDITOR) if search_term else queryset
-        return super().get_search_results(request, searched, search_term)
+        return codes.find(visible_to(request.user, queryset, Role.EDITOR), search_term), False
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # Django would filter by any column, and so give away a token letter by letter.
@@ -143,7 +148,9 @@ class ParticipationAdmin(RecordAdmin[Participation]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Participation]:
         trials = Trial.objects.filter(participation=OuterRef("pk")).values("participation")
         count = Subquery(trials.annotate(count=Count("pk")).values("count"))
-        return super().get_queryset(request).annotate(trial_count=count)
+        edited = visible_to(request.user, Study.objects.all(), Role.EDITOR).values("pk")
+        rows = super().get_queryset(request)
+        return rows.annotate(trial_count=count, shows_code=Q(study__in=edited))
 
     def save_model(self, request: HttpRequest, obj: Participation, form: Any, change: bool) -> None:
         if form.has_changed():
@@ -163,8 +170,9 @@ class ParticipationAdmin(RecordAdmin[Participation]):
         return participation.trial_count or 0
 
     @admin.display(description="Completion code")
-    def completion(self, participation: Participation) -> str | None:
-        return participation.completion_code if participation.has_finished else None
+    def completion(self, participation: Any) -> str | None:
+        is_shown = participation.has_finished and participation.shows_code
+        return participation.completion_code if is_shown else None
 
     @admin.display
     def flagged_for(self, participation: Participation) -> str | None:

@@ -6,10 +6,11 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core import signing
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from experiments import audit
+from experiments import audit, codes, obstacles
 from experiments.models import Claim, LedgerEntry, Participation, Payment, Study
 from experiments.payments import budget, decisions, ledger, owing
 from experiments.recruiters.services import Action, Standing
@@ -17,7 +18,7 @@ from experiments.refusals import Objection
 from jobs.ownership import Role
 
 from . import money_forms
-from .pages import Page, csv_download, go, show
+from .pages import Page, csv_download, go, require_confirmation, show
 
 Purpose, State = Payment.Purpose, Payment.State
 # Django takes 1,000 fields in a form.
@@ -43,11 +44,38 @@ SECTIONS = {
     "sending": ("Being sent", "", False),
     "waiting": ("Not yet handed in", "These can be paid once the recruiter lists them.", False),
 }
+# For each decision that cannot be undone: the question, its consequence and the button.
+CONFIRMATIONS = {
+    "rejection": (
+        "Reject the submission of {}?",
+        "They are left unpaid, get your message, and have it on their record.",
+        "Reject it",
+    ),
+    "return": ("Ask {} to return the submission?", "They get your message at once.", "Ask them"),
+    "went_through": (
+        "Did the payment to {} go through?",
+        "It is recorded as paid, and is never sent again.",
+        "Yes, it went through",
+    ),
+    "did_not": (
+        "Did the payment to {} fail?",
+        "It can then be sent again. If it did go through, that would pay them twice.",
+        "Yes, it failed",
+    ),
+}
 
 
 def screen(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
         return _confirm(request, study) if "seen" in request.POST else _review(request, study)
+    code, matches = request.GET.get("code", ""), []
+    if code:
+        people = codes.find(Participation.objects.filter(study__in=study.parts), code)
+        everyone = Claim.objects.filter(participation__in=people).order_by("pk")
+        # A follow-up's participant has the same number and id in the first part.
+        matches = list(everyone.filter(study=study)) or list(everyone)
+        if len(matches) == 1:
+            return go("account", matches[0].study_id, matches[0].pk)
     found = owing.sort(study)
     sections = [
         {
@@ -68,6 +96,10 @@ def screen(request: HttpRequest, study: Study) -> HttpResponse:
         "payments",
         title="Payments",
         position=budget.position(study),
+        obstacles=obstacles.find(study),
+        code=code,
+        matches=matches,
+        miss=code and not matches and codes.explain_miss(study, code),
         sections=sections,
         rates=owing.rates(study),
         recruitments=study.recruitments.exclude(job=None).select_related("job"),
@@ -84,8 +116,10 @@ def account(request: HttpRequest, study: Study, claim_id: int) -> HttpResponse:
     if action in offered and offered[action].is_valid():
         values = offered[action].cleaned_data
         if action == Purpose.EXTRA:
-            decisions.owe_extra(study, [claim], username=username, **values)
+            _owe_extra(request, study, [claim], values)
         else:
+            question, consequence, yes = CONFIRMATIONS[action]
+            require_confirmation(request, question.format(claim), consequence, yes)
             decisions.turn_down(
                 claim, action, values["message"], values.get("category", ""), username
             )
@@ -105,7 +139,15 @@ def account(request: HttpRequest, study: Study, claim_id: int) -> HttpResponse:
         title=f"Payments to {claim}",
         claim=claim,
         why=owing.explain(claim),
-        payments=[(each, decisions.route_for(each), decisions.can_undo(each)) for each in payments],
+        payments=[
+            (
+                e,
+                decisions.route_for(e),
+                decisions.can_undo(e),
+                decisions.is_approved_unless_stopped(e),
+            )
+            for e in payments
+        ],
         can_owe_in_full=not has_base and (is_credited or claim.terms.base_cents),
         is_credited=is_credited,
         forms=offered,
@@ -122,12 +164,27 @@ def extra_for_all(request: HttpRequest, study: Study, name: str) -> HttpResponse
     initial = {"cents": shortfall, "reason": "The study took longer than we had said."}
     form = money_forms.ExtraForm(request.POST or None, initial=initial if shortfall else {})
     if form.is_valid():
-        username = request.user.get_username()
-        decisions.owe_extra(study, finishers, username=username, **form.cleaned_data)
+        _owe_extra(request, study, list(finishers), form.cleaned_data)
         return go("payments", study.pk)
     intro = f"It is added to what each of the {finishers.count()} is owed. You confirm it next."
+    extras = Payment.objects.filter(claim__in=finishers, purpose=Purpose.EXTRA)
+    given = extras.exclude(state__in=Payment.DROPPED).values_list("cents", "reason")
+    for cents, reason, count in given.annotate(count=Count("pk")).order_by("-count")[:5]:
+        intro += f" Already added, for {count} of them: {study.money(cents)}, “{reason}”."
     title = f"An extra payment for the finishers of “{name}”"
     return show(request, study, "form", title=title, form=form, intro=intro, button="Add it")
+
+
+def _owe_extra(request: HttpRequest, study: Study, chosen: list[Claim], values: Any) -> None:
+    added = decisions.owe_extra(study, chosen, username=request.user.get_username(), **values)
+    if added:
+        messages.success(request, f"Added for {added} of {len(chosen)}.")
+    if added < len(chosen):
+        messages.warning(
+            request,
+            f"It was not added again for the {len(chosen) - added} who already had this amount for "
+            "this reason. To owe it a second time, give another reason.",
+        )
 
 
 def download_ledger(request: HttpRequest, study: Study) -> HttpResponse:
@@ -189,6 +246,8 @@ def _decide(request: HttpRequest, claim: Claim, action: str) -> None:
     elif action == "undo":
         decisions.undo(study, pk, revision, username)
     elif action in ("went_through", "did_not"):
+        question, consequence, yes = CONFIRMATIONS[action]
+        require_confirmation(request, question.format(claim), consequence, yes)
         decisions.settle(study, pk, revision, action == "went_through", username)
 
 

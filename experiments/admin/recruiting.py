@@ -13,7 +13,7 @@ from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from experiments import invitations, places, recruiters, tickets
+from experiments import invitations, obstacles, places, recruiters, tickets
 from experiments.models import Listing, Participation, Recruitment, Study
 from experiments.payments import budget, decisions, listings, waking
 from experiments.recruiters.services import Availability
@@ -22,7 +22,7 @@ from jobs.admin import refresh_while
 from jobs.ownership import Role
 
 from . import money_forms
-from .pages import Page, csv_download, go, require_spender, show, site_url
+from .pages import Page, csv_download, go, require_confirmation, require_spender, show, site_url
 
 OFFER_SALT = "experiments.admin.offer"
 QUOTE_LIFETIME_S = 3600
@@ -38,6 +38,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         study,
         "recruiting",
         title="Recruit and pay",
+        obstacles=obstacles.find(study),
         position=budget.position(study),
         bonus=study.terms.describe_bonus(study.currency),
         recruitments=recruitments.order_by("pk"),
@@ -49,6 +50,7 @@ def pay(request: HttpRequest, study: Study) -> HttpResponse:
     initial = {name: getattr(study, name) for name in decisions.PAY_FIELDS}
     form = money_forms.PayForm(request.POST or None, initial=initial)
     if form.is_valid():
+        had_plain_link = study.is_plain_link_on
         try:
             decisions.set_pay(study, form.cleaned_data, request.user.get_username())
         except Objection as objection:
@@ -57,6 +59,7 @@ def pay(request: HttpRequest, study: Study) -> HttpResponse:
             messages.success(
                 request, "Saved. Anyone who has begun, and any listing, keeps its pay."
             )
+            _announce_plain_link(request, study, had_plain_link)
             waking.wake_listings(study)
             return go("recruiting", study.pk)
     minutes, wanted = study.current_design().minutes, places.wanted_count(study)
@@ -72,9 +75,18 @@ def add(request: HttpRequest, study: Study, recruiter: str) -> HttpResponse:
     with transaction.atomic():
         study.lock()
         if form.is_valid():
-            return go("recruitment", study.pk, form.save().name)
+            had_plain_link = study.is_plain_link_on
+            form.save()
+            _announce_plain_link(request, study, had_plain_link)
+            return go("recruitment", study.pk, recruitment.name)
     kind = recruitment.kind
     return show(request, study, "form", title=f"Add: {kind.title}", form=form, intro=kind.advice)
+
+
+def _announce_plain_link(request: HttpRequest, study: Study, was_on: bool) -> None:
+    if was_on and not study.is_plain_link_on:
+        advice = "To have it on all the same, look under Design, in Places and links."
+        messages.info(request, f"The plain link is now off, so people need a recruitment. {advice}")
 
 
 def detail(request: HttpRequest, study: Study, name: str) -> HttpResponse:
@@ -88,32 +100,34 @@ def detail(request: HttpRequest, study: Study, name: str) -> HttpResponse:
             study.lock()
             if Listing.objects.filter(recruitment=recruitment).exists():
                 raise Objection("A published recruitment's settings are fixed.")
-            recruitment.save(update_fields=["settings", "is_paid"])
+            recruitment.arrival_fault = ""
+            recruitment.save(update_fields=["settings", "is_paid", "arrival_fault"])
         messages.success(request, "Saved.")
         return redirect(request.path)
     if action == "remove":
-        if listing or recruitment.participation_set.exists() or recruitment.claims.exists():
-            raise Objection("It has been used, so it stays.")
-        recruitment.delete()
+        _remove(request, recruitment)
         return go("recruiting", study.pk)
     if action and action != "save":
         (_act_on_tickets if kind.uses_tickets else _act_on_listing)(request, recruitment, action)
         return redirect(request.path)
 
     context: dict[str, Any] = {"recruitment": recruitment, "kind": kind, "form": form}
+    context |= {"obstacles": obstacles.find(study), "wanted": places.wanted_count(study)}
     context["is_used"] = listing or recruitment.participation_set.exists()
     if kind.uses_shared_codes:
         context["codes"] = {k.replace("_", " "): v for k, v in recruitment.shared_codes().items()}
     if kind.uses_tickets:
         context["stations"] = recruitment.stations.filter(is_retired=False)
         context["tickets"] = tickets.handed_out(recruitment).filter(is_cancelled=False)
+        context["issued_count"] = tickets.handed_out(recruitment).count()
     if listing:
         standings = listing.claims.exclude(standing="").values_list("standing").order_by("standing")
         context["standings"] = [
             (s.replace("_", " "), n) for s, n in standings.annotate(Count("pk"))
         ]
         context |= {"listing": listing, "can_discard": listings.can_discard(listing)}
-        context["wanted"] = places.wanted_count(study)
+        context["can_resume"] = listings.can_resume(listing)
+        context["total_places"] = listings.total_places(listing)
     response = show(request, study, "recruitment", title=f"Recruitment “{name}”", **context)
     return refresh_while(bool(listing and listing.wanted_availability), response)
 
@@ -132,6 +146,7 @@ def publish(request: HttpRequest, study: Study, name: str) -> HttpResponse:
         except signing.BadSignature:
             raise Objection("That quote is out of date. Please get another.") from None
         listing = Listing(recruitment=recruitment, **fields)
+        listing.is_left_as_draft = "draft" in request.POST and recruitment.kind.has_drafts
         listings.publish(listing, currency, request.user.get_username())
         return go("recruitment", study.pk, name)
 
@@ -176,7 +191,14 @@ def top_up(request: HttpRequest, study: Study, name: str) -> HttpResponse:
     if request.method == "POST":
         listings.request(listing, Availability.OPEN, username, place_count=count)
         return go("recruitment", study.pk, name)
-    total = max(listing.places, listing.wanted_places) + count
+    # The address names the total, so that coming Back to it does not add the places again.
+    now = listings.total_places(listing)
+    if (before := form.cleaned_data["before"]) is None:
+        return redirect(f"{request.path}?places={count}&before={now}")
+    if before != now:
+        messages.warning(request, f"Nothing more was added: it has {now} places by now.")
+        return go("recruitment", study.pk, name)
+    total = before + count
     cost = listings.cost(listing, count, recruitment)
     return show(
         request, study, "quote", title="Add places", recruitment=recruitment, cost=cost, total=total
@@ -202,31 +224,84 @@ def _act_on_listing(request: HttpRequest, recruitment: Recruitment, action: str)
         waking.wake(recruitment)
         messages.success(request, "Asking the recruiter. Reload the page in a moment.")
     elif action == "discard":
+        consequence = "Its title and description here are deleted."
+        if listing.remote_id:
+            consequence += (
+                " Delete its draft on the recruiter's site too: psychlab stops following it."
+            )
+        require_confirmation(request, "Discard this listing?", consequence, "Discard it")
         listings.discard(listing, username)
-    elif action in (Availability.OPEN, Availability.PAUSED, Availability.ENDED):
-        if action == Availability.OPEN:
-            require_spender(request)
+    elif action == Availability.ENDED:
+        consequence = "Nobody new can take it, and anyone who has begun can finish."
+        if not recruitment.kind.expires:
+            consequence += " Only more places can open it again. To stop for a while, pause it."
+        require_confirmation(request, "End this listing?", consequence, "End it")
+        listings.request(listing, action, username)
+    elif action == Availability.PAUSED:
+        listings.request(listing, action, username)
+    elif action in (Availability.OPEN, Availability.DRAFT):
+        require_spender(request)
+        if (
+            action == Availability.OPEN
+            and listing.is_left_as_draft
+            and listings.can_discard(listing)
+        ):
+            most = recruitment.study.money(listing.places * listing.terms.most_cents)
+            consequence = f"Its {listing.places} places can cost {most}, with bonuses and fees."
+            require_confirmation(request, "Publish this draft?", consequence, "Publish it")
         listings.request(listing, action, username)
 
 
+def _remove(request: HttpRequest, recruitment: Recruitment) -> None:
+    if (
+        recruitment.published
+        or recruitment.participation_set.exists()
+        or recruitment.claims.exists()
+    ):
+        raise Objection("It has been used, so it stays.")
+    consequence = "Its link stops working, for anyone who has been given it."
+    if recruitment.kind.uses_tickets:
+        unused, stations = (
+            tickets.unused(recruitment),
+            recruitment.stations.filter(is_retired=False),
+        )
+        consequence = (
+            f"Its tickets ({unused.count()}), printed or not, and its stations "
+            f"({stations.count()}) are deleted and stop working."
+        )
+    require_confirmation(request, f"Remove “{recruitment}”?", consequence, "Remove it")
+    recruitment.delete()
+
+
 def _act_on_tickets(request: HttpRequest, recruitment: Recruitment, action: str) -> None:
+    key = request.POST.get("key", "")
     if action == "issue":
         field = forms.IntegerField(min_value=1, max_value=tickets.MAX_AT_ONCE)
         try:
-            tickets.issue(recruitment, field.clean(request.POST.get("count")))
+            count = field.clean(request.POST.get("count"))
         except forms.ValidationError:
             raise Objection(f"Make from 1 to {tickets.MAX_AT_ONCE} links at a time.") from None
+        with transaction.atomic():
+            recruitment.study.lock()
+            issued = str(tickets.handed_out(recruitment).count())
+            if request.POST.get("issued", issued) != issued:
+                raise Objection("Links were made since that page was loaded, so no more were.")
+            tickets.issue(recruitment, count)
     elif action == "add_station":
         form = money_forms.StationForm(request.POST)
         if not form.is_valid():
             raise Objection("A station needs a name of up to 50 characters.")
-        recruitment.stations.create(name=form.cleaned_data["name"])
-    elif action == "retire":
-        recruitment.stations.filter(key=request.POST.get("key", "")).update(is_retired=True)
-    elif action == "cancel":
-        tickets.unused(recruitment).filter(code=request.POST.get("key", "")).update(
-            is_cancelled=True
-        )
+        namesakes = recruitment.stations.filter(name=form.cleaned_data["name"], is_retired=False)
+        if not namesakes.exists():
+            recruitment.stations.create(name=form.cleaned_data["name"])
+    elif action == "retire" and (station := recruitment.stations.filter(key=key).first()):
+        consequence = "Its address stops working. Anyone who has begun there can finish."
+        require_confirmation(request, f"Retire “{station}”?", consequence, "Retire it")
+        recruitment.stations.filter(key=key).update(is_retired=True)
+    elif action == "cancel" and (ticket := tickets.unused(recruitment).filter(code=key).first()):
+        consequence = "Whoever has been given it can no longer take part with it."
+        require_confirmation(request, f"Cancel the ticket {ticket}?", consequence, "Cancel it")
+        tickets.unused(recruitment).filter(code=key).update(is_cancelled=True)
 
 
 def _first_offer(study: Study) -> dict[str, Any]:

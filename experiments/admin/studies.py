@@ -8,7 +8,8 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
 from experiments import changes, designs, places
-from experiments.models import Listing, Participation, Study
+from experiments.models import Listing, Participation, Station, Study, Ticket
+from experiments.usable import USABLE
 from jobs.ownership import OwnedAdmin
 
 from . import (
@@ -47,7 +48,7 @@ class StudyAdmin(OwnedAdmin[Study]):
     change_list_template = "admin/experiments/studies.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Study]:
-        usable = Participation.objects.filter(places.USABLE, mode=LIVE, study=OuterRef("pk"))
+        usable = Participation.objects.filter(USABLE, mode=LIVE, study=OuterRef("pk"))
         count = Subquery(usable.values("study").annotate(count=Count("pk")).values("count"))
         return super().get_queryset(request).select_related("follows").annotate(finished=count)
 
@@ -116,7 +117,15 @@ class StudyAdmin(OwnedAdmin[Study]):
             "Its listings": Listing.objects.filter(recruitment__study=study).exists(),
             "Its follow-up": study.second_part,
         }
-        return [str(study)], {}, set(), [name for name, applies in reasons.items() if applies]
+        going = {
+            "Previews and simulated runs": study.participations.count(),
+            "Recruitments": study.recruitments.count(),
+            "Tickets, printed or not": Ticket.objects.filter(recruitment__study=study).count(),
+            "Stations": Station.objects.filter(recruitment__study=study).count(),
+        }
+        listed = [f"{study}, with its design and its audit log. This cannot be undone."]
+        counts = {name: count for name, count in going.items() if count}
+        return listed, counts, set(), [name for name, applies in reasons.items() if applies]
 
     def delete_model(self, request: HttpRequest, obj: Study) -> None:
         obj.participations.exclude(mode=LIVE).delete()

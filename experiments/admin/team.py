@@ -7,7 +7,7 @@ from experiments import teams
 from experiments.models import Study
 from jobs.ownership import Role, has_role
 
-from .pages import Page, show
+from .pages import Page, require_confirmation, show
 
 
 class MemberForm(forms.Form):
@@ -32,6 +32,11 @@ def members(request: HttpRequest, study: Study) -> HttpResponse:
     form = MemberForm(request.POST or None)
     if form.is_valid():
         user, role = form.cleaned_data["user"], form.cleaned_data["role"]
+        owners = [each for each, held in teams.members(study.first_part) if held == Role.OWNER]
+        steps_down = user == request.user and role != Role.OWNER and not user.is_superuser
+        if steps_down and owners != [user]:
+            consequence = "You could no longer choose the team, so not take your own role back."
+            require_confirmation(request, "Stop being an owner?", consequence, "Yes, stop")
         teams.set_role(study.first_part, user, role, request.user.get_username())
         return redirect(
             request.path if has_role(request.user, study, Role.VIEWER) else "admin:index"

@@ -21,6 +21,7 @@ from experiments import (
     progress,
     responses,
 )
+from experiments.access import Access
 from experiments.models import Participation
 from experiments.paradigms.plans import Plan
 from experiments.records import Payload
@@ -51,8 +52,12 @@ def reply(model: pydantic.BaseModel) -> Response:
     return Response(model.model_dump(mode="json"), headers={"Cache-Control": "no-store"})
 
 
-def credentials(participation: Participation) -> payloads.Enrolment:
-    return payloads.Enrolment(token=participation.token, claim_code=participation.claim_code)
+def credentials(access: Access) -> payloads.Enrolment:
+    return payloads.Enrolment(
+        token=access.token,
+        claim_code=access.participation.claim_code,
+        erasure_scope=access.erasure_scope,
+    )
 
 
 class Arrivals(APIView):
@@ -64,8 +69,8 @@ class Arrivals(APIView):
     def post(self, request: Request, study: str) -> Response:
         body = read(request, payloads.ArrivalRequest)
         arrival = arrivals.read(arrivals.find_study(study), body.recruitment, body.parameters)
-        earlier = arrivals.earlier_participation(arrival, body.browser_key)
-        design = earlier.design if earlier else arrival.study.current_design()
+        earlier = arrivals.earlier_run(arrival, body.browser_key)
+        design = earlier.participation.design if earlier else arrival.study.current_design()
         if not earlier:
             enrolment.find_opening(arrival, body.browser_key, design)
         return reply(
@@ -89,10 +94,10 @@ class Enrolments(APIView):
     def post(self, request: Request, study: str) -> Response:
         body = read(request, payloads.EnrolmentRequest)
         arrival = arrivals.read(arrivals.find_study(study), body.recruitment, body.parameters)
-        participation = enrolment.enrol(
+        access = enrolment.enrol(
             arrival, body.browser_key, body.consented_version, body.device.model_dump()
         )
-        return reply(credentials(participation))
+        return reply(credentials(access))
 
 
 class ParticipantView(APIView):
@@ -104,13 +109,19 @@ class ParticipantView(APIView):
         return cast(holders.Holder, self.request.auth)
 
     @cached_property
+    def access(self) -> Access:
+        """Records and images do not ask for it, so that a late answer is never lost."""
+        holder = self.holder
+        people = Participation.objects.select_related("study", "ticket")
+        if (person := people.filter(pk=holder.participation_id).first()) is None:
+            raise holders.wrong_token()
+        person.plan = holder.plan
+        resumption = person.resumptions.get(pk=pk) if (pk := holder.resumption_id) else None
+        return Access(person, resumption).require_open()
+
+    @property
     def participation(self) -> Participation:
-        try:
-            person = Participation.objects.get(pk=self.holder.participation_id)
-        except Participation.DoesNotExist:
-            raise holders.wrong_token() from None
-        person.plan = self.holder.plan
-        return person
+        return self.access.participation
 
 
 class Windows(ParticipantView):
@@ -119,7 +130,9 @@ class Windows(ParticipantView):
     @documented(payloads.WindowRequest, payloads.Run)
     def post(self, request: Request) -> Response:
         participation, plan = self.participation, self.participation.plan
-        progress.open_window(participation, read(request, payloads.WindowRequest).window)
+        window = read(request, payloads.WindowRequest).window
+        self.access.take_over()
+        progress.open_window(participation, window)
         return reply(
             payloads.Run(
                 status=Participation.Status(participation.status),
@@ -173,6 +186,7 @@ class Finish(ParticipantView):
     @documented(payloads.FinishRequest, progress.Outcome)
     def post(self, request: Request) -> Response:
         body = read(request, payloads.FinishRequest)
+        self.access.take_over()
         return reply(progress.finish(self.participation, accept_incomplete=body.accept_incomplete))
 
 
@@ -182,7 +196,7 @@ class Withdrawal(ParticipantView):
     @documented(payloads.WithdrawalRequest, progress.Outcome)
     def post(self, request: Request) -> Response:
         body = read(request, payloads.WithdrawalRequest)
-        erasure.withdraw(self.participation, erases=body.erase)
+        erasure.withdraw(self.access, erases=body.erase)
         return reply(progress.outcome_of(self.participation))
 
 

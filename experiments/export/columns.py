@@ -15,6 +15,11 @@ DESCRIPTIONS = {
     "status": "finished; in_progress; abandoned (their place expired); screened_out (failed the "
     "comprehension check); timed_out (too long a break); incomplete (data went missing); "
     "withdrawn (by their own choice); or erased (by a researcher).",
+    "usable": "1 if they count: they finished, are not excluded, and their submission was not "
+    "returned, timed out or rejected. psychlab's places, results and reports use the same rule.",
+    "unusable_reason": "Why they do not count: submission_returned, submission_timed_out, "
+    "submission_rejected, excluded, first_part_unusable (in a follow-up), unfinished or preview. "
+    "The first that applies is given.",
     "erased": "1 if their answers were deleted, so that they have no rows in the other tables.",
     "consent_sha256": "The hash of the consent text that they accepted, which is in materials/.",
     "flags": "The quality rules that a finisher broke, with spaces between. None excludes them.",
@@ -25,7 +30,7 @@ DESCRIPTIONS = {
     "surplus": "1 if they finished after their condition had reached its target.",
     "recruitment": "The name of the link they came by. Empty for the plain link.",
     "recruiter": "The service behind that link.",
-    "recruiter_sandbox": "1 if they came from the recruiter's test site.",
+    "recruiter_sandbox": "1 if they came from the recruiter's test site, so are a preview.",
     "recruiter_status": "Their submission, as the recruiter last reported it: working, submitted, "
     "approved, rejected, returned, timed_out or other. Empty unless psychlab published the study.",
     "station": "The lab's station at which they sat.",
@@ -48,6 +53,7 @@ DESCRIPTIONS = {
     "total_exposure_ms": "All training that was really on screen, in milliseconds.",
     "rating": "Their rating of difficulty, from 1 (easiest) to the design's rating_points.",
     "comment": "Their free comment. Read it before publishing: it could identify them.",
+    "device_kind": "computer, tablet or phone, by its pointer, touch points and screen.",
     "browser": "The browser at enrolment.",
     "browser_version": "Its version.",
     "os": "The operating system at enrolment.",
@@ -63,6 +69,7 @@ DESCRIPTIONS = {
     "last_test_accuracy": "The share right of their unflagged trials in the last test, if they "
     "finished.",
     "follow_up_status": "Their status in the follow-up. Empty if they never began it.",
+    "follow_up_usable": "1 if their follow-up counts, by the rule of usable.",
     "follow_up_excluded": "1 if a researcher excluded them from the follow-up.",
     "follow_up_accuracy": "The share right of its unflagged test trials, if they finished it.",
     "delay_hours": "From finishing the first part to beginning the follow-up, by the server's "
@@ -129,13 +136,15 @@ DESCRIPTIONS = {
 
 COLUMNS = {
     "participants": """
-        participant condition status mode design_version excluded exclusion_reason surplus
+        participant condition status usable unusable_reason mode design_version excluded
+        exclusion_reason surplus
         erased flags flag_reasons flags_kept consent_sha256
         recruitment recruiter recruiter_sandbox recruiter_status station
         seed started_at finished_at duration_s
         longest_break_s page_loads trials_planned trials_answered trials_used trials_left_out
         test_accuracy catch_trials catch_correct flashes_asked flashes_correct comprehension_errors
-        total_exposure_ms rating comment browser browser_version os window_width_px window_height_px
+        total_exposure_ms rating comment device_kind browser browser_version os
+        window_width_px window_height_px
         pixel_ratio clock_step_ms cross_origin_isolated durable_outbox is_automated px_per_mm
         viewing_distance_mm""",
     "trials": """
@@ -150,14 +159,16 @@ COLUMNS = {
         condition""",
     "results": """
         source run curriculum task accuracy_seen accuracy_first trials_used trials_left_out
-        design_version status excluded""",
+        design_version status excluded usable unusable_reason""",
 }
 
 
-JOINED = "last_test_accuracy follow_up_status follow_up_excluded follow_up_accuracy delay_hours"
+JOINED = """
+    last_test_accuracy follow_up_status follow_up_usable follow_up_excluded follow_up_accuracy
+    delay_hours"""
 RETENTION = """
-    participant part delay_hours status excluded condition mode design_version trial_index stimulus
-    instance true_class taught_in_task response correct rt_ms flagged"""
+    participant part delay_hours status usable excluded condition mode design_version trial_index
+    stimulus instance true_class taught_in_task response correct rt_ms flagged"""
 
 
 def of(study: Study) -> dict[str, list[str]]:

@@ -7,6 +7,7 @@ from django.db import connection
 from django.db.models import Func, QuerySet, TextField
 
 from experiments.models import Event, Trial
+from experiments.models.records import is_flagged
 
 
 class TrialRow(NamedTuple):
@@ -32,14 +33,14 @@ class TrialRow(NamedTuple):
     height_deg: float | None
     mistimed: bool
     tab_hidden: bool
-    second_start_id: int | None
+    interrupted: bool
     # Times are text, as `cells.cell` would write them.
     occurred_at: str
     received_at: str
 
     @property
     def is_flagged(self) -> bool:
-        return self.second_start_id is not None or self.mistimed or self.tab_hidden
+        return is_flagged(self)
 
 
 class EventRow(NamedTuple):

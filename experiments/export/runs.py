@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 from django.db.models import QuerySet
 
 from experiments import places
 from experiments.models import Design, Participation, Study
 from experiments.paradigms.plans import Answer, Happening, TaskResult
+from experiments.usable import UNUSABLE_REASON
 from stimuli.models import Stimulus
 
 from . import records
@@ -28,6 +30,8 @@ class Run:
     # By id. It has at least those of these trials.
     stimuli: dict[int, Stimulus]
     is_surplus: bool
+    # Empty for someone who counts.
+    unusable_reason: str
     follow_up: "Run | None" = None
 
     @cached_property
@@ -104,7 +108,7 @@ class Reader:
     def _load(self, people: QuerySet[Participation]) -> dict[int, Run]:
         people = people.select_related(
             "stored_plan", "recruitment", "identity", "claim", "ticket__station", "first_part"
-        )
+        ).annotate(unusable_reason=UNUSABLE_REASON)
         # Statuses are read before trials, so anyone shown as finished has all of theirs.
         runs = {p.pk: self._empty_run(p) for p in people.prefetch_related("flags")}
         if not runs:
@@ -120,8 +124,8 @@ class Reader:
             runs[person.pk] = self._empty_run(person)
         return runs
 
-    def _empty_run(self, person: Participation) -> Run:
+    def _empty_run(self, person: Any) -> Run:
         person.design = self.designs.get(person.design_id) or person.design
         self.designs[person.design_id] = person.design
         is_surplus = person.pk in self.surplus and not person.erased_at
-        return Run(person, [], [], self.stimuli, is_surplus)
+        return Run(person, [], [], self.stimuli, is_surplus, person.unusable_reason)

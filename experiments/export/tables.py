@@ -120,7 +120,7 @@ def trials(run: Run) -> Iterator[Cells]:
         position, taught_in_task = classes.index(t.response), planned.taught_in_task
         yield (
             *(name, t.trial_index, t.task, t.kind, stimulus.name, t.true_class, t.response),
-            *(t.correct, t.rt_ms, t.is_flagged, t.second_start_id is not None, t.mistimed),
+            *(t.correct, t.rt_ms, t.is_flagged, t.interrupted, t.mistimed),
             *(t.tab_hidden, *whose, stimulus.class_name, stimulus.instance, stimulus.azimuth_deg),
             *(stimulus.elevation_deg, taught_in_task),
             taught_in_task and exposure_ms.get(t.true_class),
@@ -174,7 +174,12 @@ def results(run: Run) -> Iterator[Row]:
 
 def _fate(run: Run) -> Row:
     person = run.participation
-    return {"status": person.current_status, "excluded": bool(person.exclusion_reason)}
+    return {
+        "status": person.current_status,
+        "usable": not run.unusable_reason,
+        "unusable_reason": run.unusable_reason,
+        "excluded": bool(person.exclusion_reason),
+    }
 
 
 def _last_accuracy(run: Run) -> float | None:

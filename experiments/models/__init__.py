@@ -1,4 +1,11 @@
-from .participations import ConsentText, Flag, Participation, RecruiterIdentity, StoredPlan
+from .participations import (
+    ConsentText,
+    Flag,
+    Participation,
+    RecruiterIdentity,
+    Resumption,
+    StoredPlan,
+)
 from .payments import Claim, LedgerEntry, Payment
 from .records import Event, Trial
 from .recruitments import Listing, Recruitment, Station, Ticket
@@ -20,6 +27,7 @@ __all__ = [
     "Preparation",
     "RecruiterIdentity",
     "Recruitment",
+    "Resumption",
     "Station",
     "StoredPlan",
     "Study",

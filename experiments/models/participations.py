@@ -1,4 +1,5 @@
 import hashlib
+from datetime import timedelta
 from functools import cached_property
 
 from django.db import models
@@ -55,6 +56,8 @@ class Participation(models.Model):
     seed = models.BigIntegerField()
     consent = models.ForeignKey(ConsentText, models.PROTECT, null=True, related_name="+")
     first_part = models.OneToOneField("self", models.PROTECT, null=True, related_name="follow_up")
+    # They came to this follow-up with more than a recruiter's id to show that part one is theirs.
+    may_erase_first_part = models.BooleanField(default=False)
 
     token = models.CharField(max_length=64, unique=True)
     # Recognises an anonymous participant's browser, also when the reply to its enrolment was lost.
@@ -74,7 +77,7 @@ class Participation(models.Model):
     )
     # A researcher has seen their flags, and let them stay.
     is_kept = models.BooleanField(default=False)
-    # They returned their submission, or it timed out, so their place is free.
+    # Their submission was returned, timed out or rejected, so their place is free.
     left_recruiter = models.BooleanField(default=False)
     started_at = models.DateTimeField("started", default=timezone.now)
     active_at = models.DateTimeField("last progress", default=timezone.now)
@@ -116,6 +119,13 @@ class Participation(models.Model):
     @property
     def has_finished(self) -> bool:
         return self.status == self.Status.FINISHED or self.had_finished
+
+    @property
+    def can_carry_on(self) -> bool:
+        """Whether the run is under way, and its longest break has not passed."""
+        longest_break = timedelta(minutes=self.study.longest_break_minutes)
+        is_late = timezone.now() - self.active_at > longest_break
+        return self.status == self.Status.IN_PROGRESS and not is_late
 
     @property
     def current_status(self) -> str:
@@ -173,7 +183,7 @@ class RecruiterIdentity(models.Model):
     person_hash = models.CharField(max_length=64)
     submission_id = models.CharField(max_length=64, blank=True)
     is_sandbox = models.BooleanField(default=False)
-    # Where the id alone must not reopen the run.
+    # The browser in which they enrolled, which alone is given the run's own token.
     browser_hash = models.CharField(max_length=64, blank=True)
 
     class Meta:
@@ -183,3 +193,24 @@ class RecruiterIdentity(models.Model):
 
     def __str__(self) -> str:
         return self.person_id
+
+
+class Resumption(models.Model):
+    """Another browser that took up a run by its id alone. Its token can delete nothing."""
+
+    participation = models.ForeignKey(Participation, models.CASCADE, related_name="resumptions")
+    browser_hash = models.CharField(max_length=64)
+    token = models.CharField(max_length=64, unique=True)
+    # The run was last worked on here, so this browser may see how it ended.
+    is_current = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(
+                fields=["participation", "browser_hash"], name="one_resumption_per_browser"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Resumption of {self.participation}"

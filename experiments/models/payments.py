@@ -125,7 +125,7 @@ class Payment(models.Model):
 
 
 class LedgerEntry(models.Model):
-    """Written once, and never changed or deleted. It holds no recruiter's id."""
+    """Never deleted, and changed only by an erasure, which takes its note."""
 
     # Claims and listings protect their study, so only one that never cost anything can go.
     study = models.ForeignKey(Study, models.CASCADE, related_name="ledger")

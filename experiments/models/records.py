@@ -1,16 +1,27 @@
 """What the page sends. A row is written once and never updated."""
 
+from operator import attrgetter
+
 from django.db import models
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import Exists, OuterRef, Q
 
 from stimuli.models import Stimulus
 
 from .participations import Participation
 
+# A trial with any of these is flagged, and is left out of scores.
+TRIAL_FLAGS = ("interrupted", "mistimed", "tab_hidden")
+_flag_values = attrgetter(*TRIAL_FLAGS)
+
+
+def is_flagged(trial: object) -> bool:
+    """Takes a trial in any form that has the attributes in TRIAL_FLAGS."""
+    return any(_flag_values(trial))
+
 
 class TrialQuerySet(models.QuerySet["Trial"]):
     def with_interruptions(self) -> "TrialQuerySet":
-        """Adds `second_start_id`, which is set if a trial was started twice before its answer.
+        """Adds `interrupted`, which says whether a trial was started twice before its answer.
 
         It is worked out on reading, since another browser can report its start at any time.
         """
@@ -21,13 +32,7 @@ class TrialQuerySet(models.QuerySet["Trial"]):
             trial_index=OuterRef("index"),
             kind="showing",
         )
-        second_start = Subquery(starts.values("pk")[1:2])
-        return self.annotate(second_start_id=second_start)
-
-    def with_any_flag(self) -> "TrialQuerySet":
-        """Adds `is_flagged`, which says whether it has any `flags`."""
-        flagged = Q(second_start_id__isnull=False) | Q(mistimed=True) | Q(tab_hidden=True)
-        return self.with_interruptions().annotate(is_flagged=flagged)
+        return self.annotate(interrupted=Exists(starts[1:]))
 
 
 class Trial(models.Model):
@@ -75,12 +80,7 @@ class Trial(models.Model):
     @property
     def flags(self) -> list[str]:
         """Why the trial is left out of scores. Needs `with_interruptions`."""
-        reasons = {
-            "interrupted": self.second_start_id is not None,  # type: ignore[attr-defined]
-            "mistimed": self.mistimed,
-            "tab_hidden": self.tab_hidden,
-        }
-        return [reason for reason, applies in reasons.items() if applies]
+        return [name for name in TRIAL_FLAGS if getattr(self, name)]
 
 
 class Event(models.Model):

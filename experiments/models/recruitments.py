@@ -1,5 +1,4 @@
 import secrets
-from functools import cached_property
 from typing import Any
 
 from django.db import models
@@ -46,6 +45,12 @@ class Recruitment(models.Model):
     # Why the job's latest rounds have failed, and how many in a row.
     trouble = models.TextField(blank=True)
     failed_rounds = models.PositiveIntegerField(default=0)
+    # Why the latest arrival could not be checked, where the fault is in our own set-up.
+    arrival_fault = models.TextField(blank=True)
+    # The recruiter's id for the listing that the last checked arrival came from.
+    seen_listing_id = models.CharField(max_length=64, blank=True)
+    # The demonstration made it, so it does not turn the study's plain link off.
+    is_example = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "name"], name="one_link_per_name")]
@@ -87,7 +92,7 @@ class Recruitment(models.Model):
 
 
 class Listing(models.Model):
-    """A recruitment as published on its recruiter's site. Its pay is fixed."""
+    """A recruitment as it stands on its recruiter's site. Its pay is fixed once it is published."""
 
     recruitment = models.OneToOneField(Recruitment, models.PROTECT, related_name="listing")
     key = models.CharField(max_length=32, default=random_key)
@@ -105,21 +110,26 @@ class Listing(models.Model):
     # What has been asked for, and is still to be carried out.
     wanted_availability = models.CharField(max_length=10, blank=True)
     wanted_places = models.PositiveIntegerField(default=0)
+    # It was left as a draft, which the researcher may edit and publish on the recruiter's site.
+    is_left_as_draft = models.BooleanField(default=False)
     # Why the last request was refused, or psychlab stepped in.
     notice = models.TextField(blank=True)
 
     def __str__(self) -> str:
         return self.title
 
-    @cached_property
+    @property
     def terms(self) -> Terms:
         return Terms(**self.stored_terms)
 
     @property
     def can_take_people(self) -> bool:
-        """Now, or at a word from the recruiter's own site."""
-        is_live = self.availability in (Availability.OPEN, Availability.PAUSED)
-        return is_live or self.wanted_availability == Availability.OPEN
+        """Whether people can come now, or could after a word on the recruiter's own site."""
+        if self.wanted_availability in (Availability.OPEN, Availability.DRAFT):
+            return True
+        if self.availability == Availability.DRAFT:
+            return self.is_left_as_draft
+        return self.availability != Availability.ENDED
 
 
 class Station(models.Model):
@@ -139,6 +149,13 @@ class Station(models.Model):
 
 
 class Ticket(models.Model):
+    class Access(models.TextChoices):
+        """What the browser that began the run may still do, once others may be sitting at it."""
+
+        FULL = "full"
+        NO_ERASURE = "no_erasure"
+        CLOSED = "closed"
+
     recruitment = models.ForeignKey(Recruitment, models.CASCADE, related_name="tickets")
     code = models.CharField(max_length=TICKET_LENGTH, default=random_ticket, unique=True)
     station = models.ForeignKey(Station, models.CASCADE, null=True, related_name="tickets")
@@ -146,6 +163,7 @@ class Ticket(models.Model):
         "Participation", models.SET_NULL, null=True, related_name="ticket"
     )
     is_cancelled = models.BooleanField(default=False)
+    access = models.CharField(max_length=10, choices=Access, default=Access.FULL)
 
     def __str__(self) -> str:
         return f"{self.code[:5]}-{self.code[5:]}"

@@ -64,9 +64,16 @@ class Study(models.Model):
         help_text="Someone who is away for longer cannot carry on.",
     )
     has_plain_link = models.BooleanField(
-        "allow the plain link",
-        default=True,
-        help_text="It needs no id. Turn it off when everyone should come through a recruitment.",
+        "plain link",
+        null=True,
+        blank=True,
+        choices=[
+            (None, "On until the study has pay or a recruitment"),
+            (True, "Always on"),
+            (False, "Off"),
+        ],
+        help_text="It needs no id, so anyone who finds it, or who shortens a recruiter's link, can "
+        "take a place and be owed pay.",
     )
     sister_studies = models.ManyToManyField(
         "self",
@@ -135,8 +142,17 @@ class Study(models.Model):
     def link(self) -> str:
         return reverse("study", args=[self.slug])
 
-    def admin_url(self, page: str) -> str:
-        return reverse(f"admin:experiments_{page}", args=[self.pk])
+    @property
+    def is_plain_link_on(self) -> bool:
+        if self.has_plain_link is not None:
+            return self.has_plain_link
+        # A follow-up's plain link admits only the browsers of its first part's finishers.
+        if self.follows_id:
+            return True
+        return not (self.terms.most_cents or self.recruitments.filter(is_example=False).exists())
+
+    def admin_url(self, page: str, *arguments: object) -> str:
+        return reverse(f"admin:experiments_{page}", args=[self.pk, *arguments])
 
     @property
     def terms(self) -> Terms:

@@ -25,7 +25,7 @@ class Membership(models.Model):
 
 
 class AuditEntry(models.Model):
-    """Written once, and never changed. It holds no recruiter's id."""
+    """Changed only by an erasure, which takes a typed reason. It holds no recruiter's id."""
 
     class Action(models.TextChoices):
         EXPORTED = "exported"

@@ -11,7 +11,7 @@ from experiments.arrivals import hash_person
 from experiments.models import Claim, Listing, Participation, Payment, Recruitment, Study
 from experiments.paradigms import markup
 from experiments.recruiters.pay import Terms
-from experiments.recruiters.services import Action, Standing, Submission
+from experiments.recruiters.services import Action, Availability, Standing, Submission
 
 from . import ledger, waking
 from .budget import GAVE_UP
@@ -28,6 +28,11 @@ def terms_for(study: Study, recruitment: Recruitment | None) -> Terms:
     return study.terms if recruitment.is_paid and not recruitment.kind.creditor else Terms()
 
 
+def newcomer_cents(study: Study, recruitment: Recruitment | None) -> int:
+    """What the budget must have free to admit someone. A listing's places are reserved already."""
+    return 0 if recruitment and recruitment.published else terms_for(study, recruitment).most_cents
+
+
 def open_for(participation: Participation) -> Claim:
     """Fixes a new participant's pay."""
     study, recruitment = participation.study, participation.recruitment
@@ -39,11 +44,13 @@ def open_for(participation: Participation) -> Claim:
             claim.participation = participation
             claim.save()
             return claim
-    terms = terms_for(study, recruitment)
+    terms, listing = terms_for(study, recruitment), recruitment.published if recruitment else None
+    if listing and listing.availability == Availability.DRAFT and listing.is_left_as_draft:
+        waking.wake(listing.recruitment)
     return study.claims.create(
         participation=participation,
         recruitment=recruitment,
-        listing=recruitment.published if recruitment else None,
+        listing=listing,
         person_hash=identity.person_hash if identity else "",
         stored_terms=dataclasses.asdict(terms),
         most_cents=terms.most_cents,
@@ -89,8 +96,15 @@ def record_submission(listing: Listing, submission: Submission) -> None:
     claim.save()
     if claim.participation_id:
         person = Participation.objects.filter(pk=claim.participation_id)
-        person.update(left_recruiter=claim.standing in GAVE_UP)
+        person.update(left_recruiter=claim.standing in (*GAVE_UP, Standing.REJECTED))
     _follow_standing(claim)
+
+
+def change_terms(listing: Listing, terms: Terms) -> None:
+    """For those who came before we learnt that the draft had been edited and published."""
+    listing.claims.update(stored_terms=dataclasses.asdict(terms), most_cents=terms.most_cents)
+    for claim in listing.claims.all():
+        _reprice(claim, "The listing's pay was changed on the recruiter's site.")
 
 
 def _match(listing: Listing, submission: Submission) -> Claim | None:
@@ -111,7 +125,7 @@ def _match(listing: Listing, submission: Submission) -> Claim | None:
         claim.listing, claim.recruitment = listing, recruitment
         claim.stored_terms, claim.most_cents = listing.stored_terms, listing.terms.most_cents
         claim.save()
-        _reprice(claim)
+        _reprice(claim, f"Moved to the recruitment {recruitment}.")
     return claim
 
 
@@ -122,10 +136,10 @@ def _can_move_to(claim: Claim, listing: Listing) -> bool:
     return claim.standing not in HANDED_IN and not has_moved_money
 
 
-def _reprice(claim: Claim) -> None:
+def _reprice(claim: Claim, note: str) -> None:
     """An approval pays its own listing's reward, whichever link the person first came by."""
-    terms, note = claim.terms, f"Moved to the recruitment {claim.recruitment}."
-    for payment in claim.payments.all():
+    terms = claim.terms
+    for payment in claim.payments.exclude(state__in=[*Payment.IN_FLIGHT, State.DONE]):
         amounts = {"fee_cents": terms.bonus_fee_cents(payment.cents)}
         if payment.purpose == Purpose.BASE:
             amounts = {"cents": terms.base_cents, "fee_cents": terms.base_fee_cents()}

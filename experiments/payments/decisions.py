@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db.models import F, Q
+from django.utils.crypto import salted_hmac
 
 from experiments import audit
 from experiments.models import Claim, Payment, Study
@@ -27,6 +28,8 @@ PAY_FIELDS = (
 
 def set_pay(study: Study, values: Mapping[str, Any], username: str) -> None:
     with budget.guard(study):
+        if all(values[name] == getattr(study, name) for name in PAY_FIELDS):
+            return
         is_priced = study.claims.filter(most_cents__gt=0).exists() or (
             study.ledger.exclude(event="pay_set").exclude(cents=0).exists()
         )
@@ -51,12 +54,19 @@ def route_for(payment: Payment) -> str:
         return Action.CREDIT
     if claim.listing_id is None:
         return Payment.BY_HAND
-    if payment.purpose == Purpose.BASE and claim.standing == Standing.SUBMITTED:
+    if is_approved_unless_stopped(payment):
         return Action.APPROVE
     if payment.purpose == Purpose.BASE:
-        # A submission that was given up cannot be approved.
+        # The recruiter may approve one that timed out, which is tried first, and never a return.
+        if claim.standing == Standing.TIMED_OUT and not payment.tries:
+            return Action.APPROVE
         return Action.BONUS if claim.standing in GAVE_UP else ""
     return Action.BONUS if claim.standing in (*claims.HANDED_IN, *GAVE_UP) else ""
+
+
+def is_approved_unless_stopped(payment: Payment) -> bool:
+    """Whether the recruiter will pay it in the end, whatever psychlab does."""
+    return payment.purpose == Purpose.BASE and payment.claim.standing == Standing.SUBMITTED
 
 
 def confirm(study: Study, seen: Iterable[tuple[int, int, str]], username: str) -> None:
@@ -95,7 +105,7 @@ def fee_for(payment: Payment, route: str) -> int:
 def waive(study: Study, pk: int, revision: int, username: str) -> None:
     with budget.guard(study):
         payment = _current(study, pk, revision, Payment.OWED)
-        if route_for(payment) == Action.APPROVE:
+        if is_approved_unless_stopped(payment):
             raise Objection("The recruiter will approve it, unless it is returned or rejected.")
         ledger.move(payment, State.WAIVED, "", username)
 
@@ -141,17 +151,24 @@ def owe_in_full(claim: Claim, username: str) -> None:
             claims.owe_base(claim, username)
 
 
-def owe_extra(
-    study: Study, chosen: Iterable[Claim], cents: int, reason: str, occasion: str, username: str
-) -> None:
-    """Asking twice on one occasion adds it once."""
+def owe_extra(study: Study, chosen: Iterable[Claim], cents: int, reason: str, username: str) -> int:
+    """Nobody is owed one amount for one reason twice. Returns how many it was added for.
+
+    A key in the form would not do, since the Back button fetches the form with a new one.
+    """
+    wording = "".join(filter(str.isalnum, reason.casefold()))
+    occasion = salted_hmac("extra", f"{cents} {wording}", algorithm="sha256").hexdigest()[:32]
+    count = 0
     with budget.guard(study):
-        for claim in chosen:
-            if not claim.payments.filter(occasion=occasion).exists():
-                amounts = {"cents": cents, "fee_cents": claim.terms.bonus_fee_cents(cents)}
-                ledger.add(
-                    claim, Purpose.EXTRA, username, occasion=occasion, reason=reason, **amounts
-                )
+        extras = Payment.objects.filter(claim__study=study, purpose=Purpose.EXTRA, cents=cents)
+        # The occasion outlives an erasure of the reason, and the reason a new secret key.
+        same = extras.filter(Q(occasion=occasion) | Q(reason=reason))
+        have_it = set(same.values_list("claim", flat=True))
+        for claim in (each for each in chosen if each.pk not in have_it):
+            amounts = {"cents": cents, "fee_cents": claim.terms.bonus_fee_cents(cents)}
+            ledger.add(claim, Purpose.EXTRA, username, occasion=occasion, reason=reason, **amounts)
+            count += 1
+    return count
 
 
 def turn_down(claim: Claim, purpose: str, message: str, category: str, username: str) -> None:
@@ -184,7 +201,7 @@ def _current(study: Study, pk: int, revision: int, states: Iterable[str]) -> Pay
 
 def _check_payable(payment: Payment, route: str) -> None:
     claim = payment.claim
-    if route == Payment.BY_HAND and route_for(payment) == Action.APPROVE:
+    if route == Payment.BY_HAND and is_approved_unless_stopped(payment):
         raise Objection(f"The recruiter would pay {claim} again. Approve the submission instead.")
     if claim.payments.filter(purpose=Purpose.REJECTION, state__in=Payment.IN_FLIGHT).exists():
         raise Objection(f"{claim} is being rejected.")

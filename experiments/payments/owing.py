@@ -58,7 +58,8 @@ def detailed_claims(study: Study) -> QuerySet[Claim]:
     people = study.claims.exclude(person_hash="").values("person_hash")
     twins = people.annotate(count=Count("pk")).filter(count__gt=1).values("person_hash")
     return (
-        study.claims.select_related("participation__identity", "recruitment", "listing")
+        study.claims.select_related("participation__identity", "participation__ticket__station")
+        .select_related("recruitment", "listing")
         .prefetch_related(Prefetch("payments", Payment.objects.order_by("pk")))
         .annotate(is_twin=Q(person_hash__in=twins))
     )
@@ -102,6 +103,8 @@ def explain(claim: Claim) -> str:
         parts.append("excluded, which does not cancel pay")
     if claim.is_sandbox:
         parts.append("sandbox money")
+    elif person and person.mode != Participation.Mode.LIVE:
+        parts.append("a preview from the recruiter's sandbox, which need not be paid")
     return "; ".join(parts) + "."
 
 

@@ -109,6 +109,10 @@ def _send(payment: Payment, payer: Payer, found: Submission | None) -> None:
         # MTurk also refuses what it has already done.
         if found and _has_arrived(payment, _look_up(payment, payer)):
             _move(payment, State.DONE)
+        elif found and found.standing == Standing.TIMED_OUT and payment.route == Action.APPROVE:
+            note = f"It could not be approved, so goes as a bonus. {error}"
+            if _move(payment, State.CONFIRMED, note, route=Action.BONUS, tries=0):
+                advance(payment, payer)
         else:
             _move(payment, State.FAILED, str(error), tries=payment.tries - 1)
     else:
@@ -139,7 +143,9 @@ def _has_arrived(payment: Payment, found: Submission | None) -> bool:
 
 def _obstacle(payment: Payment, found: Submission) -> str:
     standing = found.standing.replace("_", " ")
-    if payment.route != Action.BONUS:
+    if payment.route == Action.APPROVE:
+        is_stale = found.standing not in (Standing.SUBMITTED, Standing.TIMED_OUT)
+    elif payment.route != Action.BONUS:
         is_stale = found.standing != Standing.SUBMITTED
     elif payment.purpose == Payment.Purpose.BASE:
         is_stale = found.standing not in budget.GAVE_UP
@@ -170,7 +176,7 @@ def _is_older_than(payment: Payment, age: timedelta) -> bool:
     return timezone.now() - payment.changed_at > age
 
 
-def _move(payment: Payment, state: str, note: str = "", **changes: int) -> bool:
+def _move(payment: Payment, state: str, note: str = "", **changes: int | str) -> bool:
     # A recruiter's message may quote its ids, which stay out of the ledger.
     identity = getattr(payment.claim.participation, "identity", None)
     for known_id in filter(None, [_submission_id(payment), identity and identity.person_id]):

@@ -10,7 +10,7 @@ from experiments.models import Payment, Recruitment
 from experiments.recruiters.services import Availability, Payer, Standing, Trouble, Unknown
 from jobs.running import Attempt
 
-from . import listings, sending
+from . import sending, syncing
 
 State = Payment.State
 # Then the job goes to the back of its queue, so that other studies are paid meanwhile.
@@ -43,11 +43,11 @@ def _round(attempt: Attempt, recruitment: Recruitment) -> None:
         _pay(attempt, recruitment, creditor(recruitment.typed_settings()))
     elif listing := recruitment.published:
         market = recruitment.market()
-        listings.pause_if_pointless(listing)
-        listings.carry_out(listing, market)
+        syncing.pause_if_pointless(listing)
+        syncing.carry_out(listing, market)
         if listing.remote_id:
-            listings.sync(listing, market)
-            listings.pause_if_pointless(listing)
+            syncing.sync(listing, market)
+            syncing.pause_if_pointless(listing)
             _pay(attempt, recruitment, market)
 
 
@@ -84,14 +84,19 @@ def _in_flight(recruitment: Recruitment) -> QuerySet[Payment]:
 def _interval_s(recruitment: Recruitment) -> float | None:
     listing = recruitment.published
     states = set(_in_flight(recruitment).values_list("state", flat=True))
-    if listing and listing.wanted_availability:
+    availability = listing and listing.availability
+    if listing and listing.wanted_availability and availability != Availability.UNKNOWN:
         return 0
-    if State.SENT in states or (listing and listing.availability == Availability.OPEN):
+    if State.SENT in states or availability in (Availability.OPEN, Availability.UNKNOWN):
         return BUSY_INTERVAL_S
     if listing is None or not listing.remote_id:
         return None
     since = timezone.now() - AFTERMATH
     is_recent = recruitment.study.ledger.filter(recruitment_name=recruitment.name, at__gt=since)
+    # Either can start to take people at any moment, with no word from us.
+    may_open = availability in (Availability.DRAFT, Availability.FULL) and listing.can_take_people
+    if may_open and is_recent.exists():
+        return BUSY_INTERVAL_S
     undecided = Q(standing__in=[Standing.WORKING, Standing.SUBMITTED])
     if states or listing.can_take_people or is_recent.exists() or listing.claims.filter(undecided):
         return QUIET_INTERVAL_S

@@ -27,6 +27,10 @@ class MissingIdentity(Exception):
     """The link should say who has arrived, and does not, or is not to be believed."""
 
 
+class SetupError(MissingIdentity):
+    """Nobody can be let in until the researcher corrects the recruitment's settings."""
+
+
 class JustLooking(Exception):
     """The visitor is browsing the recruiter's list, and has not taken the study on."""
 
@@ -45,6 +49,18 @@ class Identity:
     # The recruiter's name for this person's attempt at this study.
     submission_id: str
     is_sandbox: bool = False
+
+
+@dataclass(frozen=True)
+class Visit:
+    """An arrival, for the recruiter to vouch for."""
+
+    identity: Identity
+    parameters: Parameters
+    # This site's own name.
+    host: str
+    # The recruiter's id for the listing, where psychlab knows it.
+    listing_id: str
 
 
 @dataclass(frozen=True)
@@ -85,10 +101,13 @@ class Recruiter:
     identify: Callable[[Any, Parameters], Identity | None] = lambda settings, parameters: None
     # A parameter that someone whose link lacks it may type.
     typed_parameter: str = ""
-    # From the query and our host's name: asks the recruiter, and may raise MissingIdentity.
-    vouch: Callable[[Any, Identity, Parameters, str], None] | None = None
-    # For how long the id alone reopens a run in another browser.
-    id_reopens: Literal["always", "until_ended", "never"] = "always"
+    # Asks the recruiter, and returns the listing's id if it learns it. It raises MissingIdentity
+    # for a false arrival, and Trouble if it cannot tell.
+    vouch: Callable[[Any, Visit], str] | None = None
+    # Whether the id alone carries on a run under way in another browser.
+    resumes_by_id: bool = True
+    # Whether an id in another letter case is the same person.
+    ignores_case: bool = False
     # The ids are tickets that psychlab issued.
     uses_tickets: bool = False
     uses_shared_codes: bool = False
@@ -100,7 +119,9 @@ class Recruiter:
     rejection_categories: tuple[str, ...] = ()
     min_rejection_length: int = 1
     can_ask_for_return: bool = False
-    # A listing lasts only so long, and opening it again extends it.
+    # A listing can be left as a draft, to be edited on the recruiter's site.
+    has_drafts: bool = False
+    # A listing lasts only so long, and opening it again extends it, even after it has ended.
     expires: bool = False
     # By currency.
     min_hourly_cents: Mapping[str, int] = field(default_factory=dict)
@@ -108,6 +129,9 @@ class Recruiter:
     @property
     def can_publish(self) -> bool:
         return self.market is not None
+
+    def usual_spelling(self, person_id: str) -> str:
+        return person_id.upper() if self.ignores_case else person_id
 
 
 def load(name: str) -> Recruiter:

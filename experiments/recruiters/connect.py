@@ -37,7 +37,8 @@ class Settings(RecruiterSettings):
 
 
 def identify(settings: Settings, parameters: Parameters) -> Identity:
-    person = read_id(parameters, "participantId", ID_FORMAT)
+    given = {name.lower(): value for name, value in parameters.items()}.get("participantid", "")
+    person = read_id({"participantId": given}, "participantId", ID_FORMAT)
     # Connect gives a person one assignment in a project, and a typed id comes without it.
     return Identity(person, person)
 
@@ -55,5 +56,6 @@ recruiter = Recruiter(
     Settings=Settings,
     identify=identify,
     typed_parameter="participantId",
+    ignores_case=True,
     hand_back=hand_back,
 )

@@ -17,6 +17,5 @@ recruiter = Recruiter(
     "participant after another will use.",
     identify=identify,
     typed_parameter="ticket",
-    id_reopens="until_ended",
     uses_tickets=True,
 )

@@ -42,7 +42,11 @@ class Availability(StrEnum):
     DRAFT = "draft"
     OPEN = "open"
     PAUSED = "paused"
+    # No place is free just now. A return or a rejection can free one.
+    FULL = "full"
     ENDED = "ended"
+    # The recruiter has named a state that we do not know, so it may be taking people.
+    UNKNOWN = "unknown"
 
 
 class Action(StrEnum):
@@ -121,6 +125,14 @@ class Offer:
 class Posting:
     availability: Availability
     places: int
+    # These are set by a recruiter on whose site a draft can be edited.
+    title: str = ""
+    minutes: int = 0
+    reward_cents: int = 0
+    # For all its places, with fees and tax.
+    cost_cents: float = 0
+    url: str = ""
+    codes: Sequence[str] = ()
 
 
 class Payer(Protocol):

@@ -11,10 +11,10 @@ from . import (
     Departure,
     HandBack,
     Identity,
-    MissingIdentity,
     Parameters,
     Recruiter,
     RecruiterSettings,
+    SetupError,
     read_id,
     web,
 )
@@ -58,7 +58,7 @@ class Settings(RecruiterSettings):
 def identify(settings: Settings, parameters: Parameters) -> Identity:
     code = read_id(parameters, "survey_code", r"[1-9][0-9]{1,6}")
     if not settings.completion_url:
-        raise MissingIdentity("This recruitment has no completion URL yet, so cannot give credit.")
+        raise SetupError("This recruitment has no completion URL yet, so cannot give credit.")
     # Another school or study may use the same number for someone else.
     return Identity(f"{settings.host.split('.')[0][:40]}:{settings.experiment_id}:{code}", code)
 
@@ -111,7 +111,8 @@ recruiter = Recruiter(
     Settings=Settings,
     query="survey_code=%SURVEY_CODE%",
     identify=identify,
-    id_reopens="never",
+    # A survey code is a small number, which anyone could guess.
+    resumes_by_id=False,
     hand_back=hand_back,
     creditor=Creditor,
 )

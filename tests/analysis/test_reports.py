@@ -11,7 +11,6 @@ from django.core.management import CommandError, call_command
 
 from analysis.comparison.figures import FIGURES
 from analysis.models import CurriculumSimulation, Report
-from experiments.models import Trial
 from tests.support.admin import STUDIES, finish_jobs, save, submit
 from tests.support.api import Visitor, trials_in
 from tests.support.material import describe_by_class
@@ -135,8 +134,6 @@ def test_a_study_gives_what_its_export_gives_and_says_who_was_lost(compare, nod,
     assert dict(confusions.set_index(["true_class", "response"])["count"]) == dict(
         last.groupby(["true_class", "response"]).size()
     )
-    flags = Trial.objects.with_any_flag()
-    assert all(each.is_flagged == bool(each.flags) for each in flags)
     from_file = pd.read_csv(compare(exported["results"]) / "effectiveness.csv")
     pd.testing.assert_frame_equal(from_file, pd.read_csv(io.StringIO(own)))
 

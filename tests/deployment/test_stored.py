@@ -7,12 +7,28 @@ import shutil
 import httpx
 import pandas as pd
 
+from experiments import protocol
 from experiments.sharing import reading
 from experiments.simulation import Simulator
 from tests.support.processes import ROOT, Server, manage
 from tests.support.studies import read_dataset
 
 STORED = ROOT / "tests/stored"
+# Erases one more person, runs every job but the recruiter's, and says how things then stand.
+AFTER_THE_UPGRADE = """
+import io, json, pandas
+from analysis.reports import stored
+from experiments import erasure
+from jobs import running
+
+study = Study.objects.get()
+erasure.erase(study.live.get(number=6), "researcher")
+while job := Job.objects.filter(state="queued").exclude(kind="tend_recruitment").first():
+    running.run(job.pk)
+counts = pandas.read_csv(io.BytesIO(stored.read(Report.objects.get(), "attrition.csv"))).sum()
+state = {"plain link": study.is_plain_link_on, "listing": Listing.objects.get().availability}
+print(json.dumps(state | {name: int(counts[name]) for name in ("began", "usable")}))
+"""
 
 
 def assert_exports_as_it_did(tmp_path, slug, **env):
@@ -61,6 +77,30 @@ def test_a_backup_restores(tmp_path):
 def test_a_study_file_imports_and_runs(transactional_db):
     with (STORED / "study-1.zip").open("rb") as file:
         study = reading.read(file)
+    # As format 1's release gave it. A new text belongs in protocol.LATER_TEXTS.
+    assert protocol.fingerprint(study).startswith("7bbe5ac2e84c4c926f1cd00bc2945d58")
     for part in study.parts:
         assert Simulator(part, seed=0).take_part()
     assert study.second_part.participations.get().trials.count() == 4
+
+
+def test_a_home_with_format_1_s_faults_differs_only_by_their_corrections(tmp_path):
+    """Of its nine runs, 1 was returned, 2 rejected, 3 from the sandbox, and 4 excluded and erased.
+
+    Its report was made before 9 began and 5 was excluded. Another report has been deleted.
+    """
+    home, env = tmp_path / "home", {"PSYCHLAB_HOME": tmp_path / "home"}
+    shutil.unpack_archive(STORED / "home-1-faults.zip", tmp_path)
+    assert len(list(home.glob("files/reports/*/*"))) == 2
+    manage("export_results", "shapes", "--output", tmp_path / "now", **env)
+    then, now = read_dataset(tmp_path / "then"), read_dataset(tmp_path / "now")
+    for name in then.keys() - {"description"}:
+        expected = then[name][~then[name].isin(["P0003"]).any(axis=1)].reset_index(drop=True)
+        expected = expected.replace("Lives in Quillhaven", "(erased)")
+        pd.testing.assert_frame_equal(now[name][expected.columns], expected, check_dtype=False)
+    assert list(now["participants"].usable) == [0, 0, 0, 0, 1, 1, 1, 1]
+
+    renewed = json.loads(manage("shell", "-v0", "-c", AFTER_THE_UPGRADE, **env).stdout)
+    assert renewed == {"plain link": False, "listing": "full", "began": 7, "usable": 3}
+    assert len(list(home.glob("files/reports/*/*"))) == 1
+    assert not any(b"Quillhaven" in each.read_bytes() for each in home.glob("psychlab.sqlite3*"))

@@ -158,7 +158,7 @@ def test_the_launch_check_names_what_is_missing_until_it_is_mended(study, admin_
 
     assert doubts() == {"Consent", "Preview", "HTTPS", "Worker", "Pay"}
     redesign(study, texts={"consent": "Unsere Einwilligung", "language": "de"})
-    Study.objects.update(base_pay_cents=10, budget_cents=30)
+    Study.objects.update(base_pay_cents=10, budget_cents=30, has_plain_link=True)
     study.recruitments.create(name="prolific", recruiter="prolific")
     assert doubts() == {"Translation", "Preview", "HTTPS", "Worker", "Pay", "Budget", "Links"}
 

@@ -144,10 +144,10 @@ def test_field_failure_11_someone_mid_run_keeps_the_old_version(study, admin_cli
     ]
 
 
-def test_a_worker_resumes_from_any_browser_and_cannot_submit_twice(study, settings):
+def test_a_worker_who_accepts_again_carries_on_and_cannot_submit_twice(study, settings):
     first = Visitor(study, **mturk(assignment="3FIRST")).enrol()
     settings.SECRET_KEY = "replaced"
-    again = Visitor(study, **mturk(assignment="3SECOND")).enrol()
+    again = Visitor(study, **first.link | mturk(assignment="3SECOND")).enrol()
     assert again.token == first.token
     assert again.complete()["hand_back"]["fields"]["assignmentId"] == "3SECOND"
     third = Visitor(study, **mturk(assignment="3THIRD"))

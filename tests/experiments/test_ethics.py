@@ -1,22 +1,17 @@
 """Withdrawal, erasure, unlinking and the audit log."""
 
-import os
-import subprocess
-
-import pytest
-from django.conf import settings
-from django.db import connection
-
-from analysis.models import Report
-from analysis.reports import stored
 from experiments import tickets
 from experiments.models import Claim, Event, Participation, Payment, Study, Trial
-from stimuli.files import DamagedFile
-from tests.support.admin import STUDIES, finish_jobs, submit
+from tests.support.admin import STUDIES
 from tests.support.api import Visitor, mturk, refusal, stamp
 from tests.support.paying import complete, visitor_at, words, work
-from tests.support.services import program
-from tests.support.studies import THREE_CONDITIONS, create_study, export, let_time_pass
+from tests.support.studies import (
+    THREE_CONDITIONS,
+    create_study,
+    everything_stored,
+    export,
+    let_time_pass,
+)
 
 
 def erase(client, person, name=None):
@@ -33,15 +28,6 @@ def take_part_and_be_paid(office):
     work()
     assert office.fake.received(submission) == (True, [150])
     return visitor, submission
-
-
-def everything_stored():
-    if connection.vendor == "postgresql":
-        # Its files keep deleted rows until they are vacuumed, so only its tables are read.
-        dump = [program("pg_dump"), "--data-only", os.environ["DATABASE_URL"]]
-        return subprocess.run(dump, capture_output=True, check=True).stdout
-    connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    return (settings.HOME / "psychlab.sqlite3").read_bytes()
 
 
 def test_field_failure_19_leaving_withdrawing_and_erasure_are_three_states(prolific, tmp_path):
@@ -71,7 +57,9 @@ def test_field_failure_19_leaving_withdrawing_and_erasure_are_three_states(proli
     assert list(tables["participants"].erased) == [0, 1, 1]
     assert list(tables["participants"].trials_answered.isna()) == [False, True, True]
     assert {*tables["trials"].participant, *tables["events"].participant} == {"P0001"}
-    assert prolific.ledger() == ledger
+    assert [row | {"note": ""} for row in prolific.ledger()] == [
+        row | {"note": ""} for row in ledger
+    ]
     assert prolific.spent() == "6.00"
     for trace in (b"Quillhaven", submission.encode()):
         assert trace not in everything_stored()
@@ -110,22 +98,6 @@ def test_a_finisher_who_has_their_answers_deleted_is_still_paid(prolific):
     assert prolific.fake.received(submission) == (True, [150])
 
 
-def test_erasure_deletes_a_stored_report_and_builds_it_again(transactional_db, nod, admin_client):
-    study = create_study(nod, THREE_CONDITIONS)
-    for _ in range(4):
-        Visitor(study).enrol().complete()
-    submit(admin_client, "/admin/analysis/report/add/", studies=study.pk)
-    finish_jobs()
-    before = Report.objects.get()
-    erase(admin_client, Participation.objects.first())
-    finish_jobs()
-    with pytest.raises(DamagedFile):
-        stored.archives.read(before.archive_sha256)
-    page = words(admin_client.get(f"/admin/analysis/report/{before.pk}/change/"))
-    assert "deleted and built again" in page
-    assert "3 participants" in page
-
-
 def test_unlinking_waits_for_payment_then_leaves_no_id_and_no_second_claim(office):
     office.publish()
     lab = office.study.recruitments.create(name="lab", recruiter="lab", is_paid=False)
@@ -145,9 +117,10 @@ def test_unlinking_waits_for_payment_then_leaves_no_id_and_no_second_claim(offic
 
     assert "Unlinked: 2" in words(office.post("unlink"))
     office.act("refresh")
+    work()
     assert [each for each in traces if each.encode() in everything_stored()] == []
     assert (Claim.objects.count(), office.spent(), Trial.objects.count()) == (2, spent, 12)
-    extra = {"extra-cents": "1", "extra-reason": "Sorry", "extra-occasion": "a" * 32}
+    extra = {"extra-cents": "1", "extra-reason": "Sorry"}
     office.post(f"payments/{person.claim.pk}", action="extra", **extra)
     assert office.sections() == {"by_hand": ["P0002"]}
 

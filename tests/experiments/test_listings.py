@@ -173,8 +173,8 @@ def test_nothing_passes_the_budget(prolific):
 
     Study.objects.update(places_per_condition=10)
     by_hand = Visitor(prolific.study).enrol()
-    assert Visitor(prolific.study).try_to_enrol().json()["code"] == "study_full"
-    extra = {"extra-cents": "0.01", "extra-reason": "Thanks", "extra-occasion": "0" * 32}
+    assert Visitor(prolific.study).try_to_enrol().json()["code"] == "no_budget"
+    extra = {"extra-cents": "0.01", "extra-reason": "Thanks"}
     account = f"payments/{by_hand.participation.claim.pk}"
     assert "pass the budget" in prolific.post(account, action="extra", **extra).text
     let_time_pass(prolific.study.participations, hours=3)

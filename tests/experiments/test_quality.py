@@ -239,7 +239,7 @@ def test_pages_make_no_more_queries_as_studies_and_participants_are_added(study,
             counts[url] = len(queries)
         return counts
 
-    study.base_pay_cents, study.budget_cents = 100, 10_000
+    study.base_pay_cents, study.budget_cents, study.has_plain_link = 100, 10_000, True
     study.save()
     count_after_adding(0)
     assert count_after_adding(1) == count_after_adding(3)

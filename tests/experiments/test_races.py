@@ -69,7 +69,7 @@ def test_three_at_once_get_three_conditions(nod, race, is_locked):
 
 
 def test_one_person_in_two_windows_gets_one_place(study, race, is_locked):
-    windows = [Visitor(study, **mturk()) for _ in range(2)]
+    windows = [Visitor(study, **mturk(), browser_key="k" * 32) for _ in range(2)]
     replies = race([each.try_to_enrol for each in windows], enrolment, "_draw_seed")
     assert (statuses(replies) == [200, 200] and windows[0].token == windows[1].token) == is_locked
 
@@ -85,7 +85,7 @@ def test_of_two_answers_to_a_trial_one_stands_and_one_is_kept(study, race, is_lo
 
 def test_two_finishes_are_both_answered_and_owed_once(study, race, is_locked):
     Study.objects.update(base_pay_cents=100, budget_cents=100)
-    visitor = Visitor(study).enrol()
+    visitor = Visitor(study, **mturk()).enrol()
     visitor.send_all(visitor.script())
     Participation.objects.update(device={"is_automated": True})
     replies = race([lambda: visitor.post("participation/finish", {})] * 2, progress, "of")

@@ -165,13 +165,13 @@ def test_a_ticket_admits_one_run_however_it_is_typed(sona):
     used, cancelled, spare = Ticket.objects.order_by("pk")
     sona.post("recruitments/lab", action="cancel", key=cancelled.code)
     for link in (cancelled.link, "/s/shapes/lab/?ticket=AAAAAAAAAA"):
-        assert code_of(visitor_at(sona.study, link).arrive()) == "missing_id"
+        assert code_of(visitor_at(sona.study, link).arrive()) == "wrong_code"
 
     first = visitor_at(sona.study, f"/s/shapes/lab/?ticket={str(used).lower()}").enrol()
     moved = visitor_at(sona.study, used.link).enrol()
-    assert moved.token == first.token
+    assert moved.participation == first.participation
     moved.complete()
-    assert moved.arrive().json()["enrolment"]["token"] == first.token
+    assert moved.arrive().json()["enrolment"]["token"] == moved.token
     assert code_of(visitor_at(sona.study, used.link).arrive()) == "id_in_use"
     listed = sona.get("recruitments/lab/tickets", csv=1).text.splitlines()
     assert listed == ["ticket,link", f"{spare},{SITE}{spare.link}"]

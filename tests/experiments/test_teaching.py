@@ -136,7 +136,7 @@ def test_a_sister_study_refuses_only_those_who_began_the_other(trees):
     worker, anonymous = Visitor(first, **mturk()).enrol(), Visitor(sister).enrol()
     assert Visitor(sister, **mturk()).try_to_enrol().json()["code"] == "took_related_study"
     assert Visitor(first, **anonymous.link).arrive().json()["code"] == "took_related_study"
-    assert Visitor(first, **mturk()).enrol().token == worker.token
+    assert Visitor(first, **mturk()).enrol().participation == worker.participation
     Visitor(other, **mturk()).enrol()
     Visitor(sister, **mturk("A2OTHER", "3OTHER")).enrol()
     assert sister.participations.count() == 2

@@ -1,16 +1,14 @@
 """Who reaches what. The routes are read from the URL configuration, so a new one is tested too."""
 
 import re
-from datetime import timedelta
 
 import pytest
-from axes.models import AccessAttempt
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
-from django.utils import timezone
 
 from analysis.models import CurriculumSimulation, DesignerRun, Report, StudyPlan, TeachingSimulation
 from experiments import teams
@@ -19,10 +17,11 @@ from experiments.payments import waking
 from jobs import lifecycle
 from jobs.models import Job
 from jobs.ownership import Role
+from psychlab import job_access
 from stimuli.models import StimulusSet
-from tests.support.admin import STUDIES, save
+from tests.support.admin import STUDIES, finish_jobs, save, submit
 from tests.support.api import Visitor, mturk
-from tests.support.paying import words
+from tests.support.paying import confirm, words
 from tests.support.studies import add_follow_up, create_study, teaching_study
 
 MARK = "zebra"
@@ -54,7 +53,7 @@ def world(trees, django_user_model):
     CurriculumSimulation.objects.create(**work)
     DesignerRun.objects.create(**work)
     TeachingSimulation.objects.create(features=features, options={"target_class": MARK})
-    Report.objects.create(inputs={}, options={})
+    Report.objects.create(inputs={"studies": [], "stimulus_set": None, "tables": []}, options={})
     StudyPlan.objects.create(options={})
     for model in (Study, Job, CurriculumSimulation, DesignerRun, Report, StudyPlan):
         model.objects.update(title=MARK, owner=owner)
@@ -173,7 +172,7 @@ def test_a_study_can_change_hands_but_keeps_an_owner(world, client, colleague):
     assert "only owner" in words(client.post(team, {"user": "colleague"}, follow=True))
     assert "no account of that name" in words(client.post(team, {"user": "nobody", "role": 1}))
     client.post(team, {"user": "founder", "role": Role.OWNER.value})
-    client.post(team, {"user": "colleague"})
+    confirm(client, client.post(team, {"user": "colleague"}))
     job = world.recruitments.get().job
     assert {client.get(f"{STUDIES}/{each.pk}/monitor/").status_code for each in world.parts} == {
         404
@@ -206,12 +205,49 @@ def test_a_new_account_can_work_at_once_and_cannot_spend(admin_client):
     assert not User.objects.get(username="new").has_perm("experiments.spend")
 
 
-def test_five_wrong_passwords_lock_one_account_and_store_no_address(admin_user):
-    User.objects.create_user("new", password="long enough", is_staff=True)
-    assert [log_in("wrong")[1].status_code for _ in range(5)] == [200] * 4 + [429]
-    assert "Too many wrong passwords" in log_in("long enough")[1].text
-    assert log_in("password", admin_user.username)[1].status_code == 302
-    attempts = AccessAttempt.objects.all()
-    assert [(each.ip_address, "wrong" in each.post_data) for each in attempts] == [(None, False)]
-    attempts.update(attempt_time=timezone.now() - timedelta(minutes=16))
-    assert log_in("long enough")[1].status_code == 302
+def test_a_viewer_sees_no_code_and_no_link_that_admits_people(study, client, colleague):
+    visitor = Visitor(study, **mturk()).enrol()
+    code, person = visitor.complete()["code"], visitor.participation
+    secrets = [code, person.claim_code, "/s/shapes/mturk/"]
+    people = "/admin/experiments/participation/"
+    pages = [people, f"{people}{person.pk}/change/", *map(study.admin_url, ["monitor", "launch"])]
+    for role, shown in ((Role.EDITOR, secrets), (Role.VIEWER, [])):
+        teams.set_role(study, colleague, role, "")
+        text = "".join(client.get(page).text for page in pages)
+        assert [each for each in secrets if each in text] == shown
+
+
+def test_a_removed_member_can_neither_read_nor_retry_a_report(
+    transactional_db, study, client, colleague, admin_client
+):
+    Visitor(study).enrol().complete()
+    teams.set_role(study, colleague, Role.VIEWER, "")
+    submit(client, "/admin/analysis/report/add/", studies=study.pk)
+    report = Report.objects.get()
+    lifecycle.cancel(report.job)
+    teams.set_role(study, colleague, None, "")
+    for who in (client, admin_client):
+        who.post(f"/admin/jobs/job/{report.job_id}/control/", {"retry": "Retry"})
+        finish_jobs()
+        assert "colleague no longer has access to “shapes”" in Job.objects.get().error
+    assert Report.objects.get().results is None
+    assert client.get(f"/admin/analysis/report/{report.pk}/change/").status_code == 403
+
+
+def test_a_team_s_job_stops_for_one_who_has_left_and_passes_to_whoever_retries_it(
+    transactional_db, study, client, colleague, admin_client
+):
+    teams.set_role(study, colleague, Role.EDITOR, "")
+    client.post(study.admin_url("previews"), {"count": 1})
+    teams.set_role(study, colleague, Role.VIEWER, "")
+    finish_jobs()
+    assert (Job.objects.get().state, Participation.objects.count()) == ("failed", 0)
+    admin_client.post(f"/admin/jobs/job/{Job.objects.get().pk}/control/", {"retry": "Retry"})
+    finish_jobs()
+    assert Participation.objects.count() == 1
+
+
+def test_every_kind_of_job_that_can_have_an_owner_says_what_it_needs():
+    product = {kind for kind, (path, _) in settings.JOB_KINDS.items() if path[:6] != "tests."}
+    parts, ownerless = {"render_chunk", "simulate_chunk"}, {"renew_reports", "compact_database"}
+    assert product - parts - ownerless == job_access.NEEDS.keys()

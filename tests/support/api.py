@@ -3,6 +3,7 @@
 import secrets
 
 import numpy as np
+from django.db.models import Q
 from django.test import Client
 from django.utils import timezone
 
@@ -53,7 +54,8 @@ class Visitor:
 
     @property
     def participation(self):
-        return Participation.objects.get(token=self.token)
+        holds_it = Q(token=self.token) | Q(resumptions__token=self.token)
+        return Participation.objects.distinct().get(holds_it)
 
     def script(self):
         """Every record of a whole run."""

@@ -42,9 +42,18 @@ def words(response):
     return " ".join(soup(response).get_text(" ").split())
 
 
-def visitor_at(study, url):
+def visitor_at(study, url, **link):
     url = urlsplit(url)
-    return Visitor(study, recruitment=url.path.split("/")[3], parameters=dict(parse_qsl(url.query)))
+    parameters = dict(parse_qsl(url.query))
+    return Visitor(study, recruitment=url.path.split("/")[3], parameters=parameters, **link)
+
+
+def confirm(client, response):
+    """Presses yes on the page that asks first, if this is that page."""
+    if not (button := soup(response).select_one("[name=confirmed]")):
+        return response
+    fields = {each["name"]: each["value"] for each in button.parent.select("input, button")}
+    return client.post(response.request["PATH_INFO"], fields, follow=True)
 
 
 def complete(visitor, wrong=0):
@@ -75,8 +84,9 @@ class Office:
     def get(self, path, **query):
         return self.client.get(f"{STUDIES}/{self.study.pk}/{path}/", query, follow=True)
 
-    def post(self, path, follow=True, **data):
-        return self.client.post(f"{STUDIES}/{self.study.pk}/{path}/", data, follow=follow)
+    def post(self, path, follow=True, confirms=True, **data):
+        response = self.client.post(f"{STUDIES}/{self.study.pk}/{path}/", data, follow=follow)
+        return confirm(self.client, response) if confirms else response
 
     def set_pay(self, **changes):
         response = self.post("pay", **PAY | changes)

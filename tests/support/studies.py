@@ -1,7 +1,11 @@
 import json
+import os
+import subprocess
 from datetime import timedelta
 
 import pandas as pd
+from django import conf
+from django.db import connection
 from django.db.models import F
 
 from experiments import creating, designs
@@ -11,6 +15,7 @@ from experiments.paradigms.survey import read_survey
 from jobs import running
 
 from .processes import wait_until
+from .services import program
 
 # One task of two classes: 1 practice trial, then 4 test trials and a catch trial.
 TINY = {
@@ -60,7 +65,7 @@ def create_study(stimulus_set, settings=None, texts=None, **fields):
         running.run(design.unfinished_job.pk)
         # A server's worker may have got there first.
         wait_until(lambda: study.current_design().is_ready)
-    study.recruitments.create(name="mturk", recruiter="mturk")
+    study.recruitments.create(name="mturk", recruiter="mturk", is_example=True)
     return study
 
 
@@ -76,6 +81,18 @@ def teaching_study(stimulus_set, *conditions, slug="trees", places=4, **settings
 def let_time_pass(participations, **duration):
     gap = timedelta(**duration)
     participations.update(active_at=F("active_at") - gap, reserved_until=F("reserved_until") - gap)
+
+
+def everything_stored():
+    """Every byte in the home, but for images and arrays."""
+    if connection.vendor == "postgresql":
+        # Its files keep deleted rows until they are vacuumed, so only its tables are read.
+        dump = [program("pg_dump"), "--data-only", os.environ["DATABASE_URL"]]
+        return subprocess.run(dump, capture_output=True, check=True).stdout
+    # Closing a file here would drop this process's locks on the database.
+    files = [each for each in conf.settings.HOME.rglob("*") if each.is_file()]
+    kept = [each for each in files if each.suffix not in (".webp", ".npy")]
+    return subprocess.run(["cat", *kept], capture_output=True, check=True).stdout
 
 
 def read_dataset(folder):

@@ -24,10 +24,10 @@ def attrition(found: Findings) -> Iterator[Section]:
             Table(f"{source.name}, by curriculum", ["Curriculum", *header], rows, "attrition")
         )
     paragraphs = [
-        "Only finishers who are not excluded count. Those who were screened out, timed out, "
-        "withdrew or were erased are among the dropouts. p tests whether some curricula lose more "
-        "people than others. A results table lacks anyone who left before the end of the first "
-        "test."
+        "Only usable finishers count. Those who were screened out, timed out, withdrew or were "
+        "erased are among the dropouts, and so are those whose submission was returned, timed out "
+        "or rejected. p tests whether some curricula lose more people than others. A results table "
+        "lacks anyone who left before the end of the first test."
     ]
     shown.insert(0, Table("In all", ["Source", *header, "p"], totals, "attrition"))
     if found.with_excluded:

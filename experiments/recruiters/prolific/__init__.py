@@ -35,5 +35,6 @@ recruiter = Recruiter(
     rejection_categories=REJECTION_CATEGORIES,
     min_rejection_length=100,
     can_ask_for_return=True,
+    has_drafts=True,
     min_hourly_cents={"GBP": 600, "USD": 800},
 )

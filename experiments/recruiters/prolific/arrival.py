@@ -5,12 +5,13 @@ from urllib.parse import urlsplit
 
 import jwt
 
-from .. import Identity, MissingIdentity, Parameters, read_id
-from ..services import Missing, Trouble
+from .. import Identity, MissingIdentity, Parameters, SetupError, Visit, read_id
+from ..services import Missing
 from .market import Prolific
 from .settings import Settings, api_token, api_url
 
 PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
+ID_FORMAT = r"[A-Za-z0-9]{1,64}"
 ISSUER = "https://www.prolific.com"
 # A visitor is waiting.
 TIMEOUT_S = 5
@@ -20,17 +21,16 @@ CLOCK_LEEWAY_S = 30
 def identify(settings: Settings, parameters: Parameters) -> Identity:
     # STUDY_ID is not checked: with quotas it is that of a child study.
     person, submission = (
-        read_id(parameters, name, r"[A-Za-z0-9]{1,64}") for name in ("PROLIFIC_PID", "SESSION_ID")
+        read_id(parameters, name, ID_FORMAT) for name in ("PROLIFIC_PID", "SESSION_ID")
     )
     return Identity(person, submission)
 
 
-def vouch(settings: Settings, identity: Identity, parameters: Parameters, host: str) -> None:
-    """While Prolific cannot be asked, people are let in. Only its own submissions get paid."""
+def vouch(settings: Settings, visit: Visit) -> str:
     if settings.uses_signed_url:
         try:
-            _check_token(settings, identity, parameters.get("prolific_token", ""), host)
-            return
+            _check_token(settings, visit)
+            return ""
         except jwt.PyJWKClientConnectionError:
             pass
         except jwt.ExpiredSignatureError:
@@ -38,17 +38,24 @@ def vouch(settings: Settings, identity: Identity, parameters: Parameters, host: 
                 raise MissingIdentity("The link has expired.") from None
         except jwt.PyJWTError:
             raise MissingIdentity("The link is not signed by Prolific.") from None
+    # A study that was made on Prolific by hand needs no token.
+    return _ask_prolific(Prolific(settings, TIMEOUT_S), visit) if api_token() else ""
+
+
+def _ask_prolific(prolific: Prolific, visit: Visit) -> str:
     try:
-        submitter = Prolific(settings, TIMEOUT_S).look_up(identity.submission_id).person_id
+        submitter, listing_id = prolific.owner_of(visit.identity.submission_id)
     except Missing:
-        submitter = ""
-    except Trouble:
-        return
-    if submitter != identity.person_id:
+        # Prolific also says this of every submission in a study that our token cannot see.
+        prolific.read_study(visit.listing_id or read_id(visit.parameters, "STUDY_ID", ID_FORMAT))
+        submitter = listing_id = ""
+    if submitter != visit.identity.person_id:
         raise MissingIdentity("Prolific has no such submission by this person.")
+    return listing_id
 
 
-def _check_token(settings: Settings, identity: Identity, token: str, host: str) -> None:
+def _check_token(settings: Settings, visit: Visit) -> None:
+    identity, token = visit.identity, visit.parameters.get("prolific_token", "")
     claims = jwt.decode(
         token,
         _keys(api_url()).get_signing_key_from_jwt(token),
@@ -60,12 +67,12 @@ def _check_token(settings: Settings, identity: Identity, token: str, host: str) 
         options={"verify_aud": False, "require": ["exp", "sub", "aud", "prolific"]},
     )
     signed = claims["prolific"]
-    if not (
-        urlsplit(str(claims["aud"])).hostname == host
-        and signed.get("PROLIFIC_PID") == identity.person_id
-        and settings.workspace_id in ("", signed.get("workspace_id"))
-    ):
+    if signed.get("PROLIFIC_PID") != identity.person_id:
         raise jwt.InvalidTokenError
+    if urlsplit(str(claims["aud"])).hostname != visit.host:
+        raise SetupError("Prolific signed the link for another address than PSYCHLAB_URL.")
+    if settings.workspace_id not in ("", signed.get("workspace_id")):
+        raise SetupError("Prolific signed the link for another workspace than this recruitment's.")
 
 
 @functools.cache

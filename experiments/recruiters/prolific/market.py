@@ -1,6 +1,8 @@
 """Prolific's API."""
 
+import contextlib
 import itertools
+import math
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -21,6 +23,7 @@ from ..services import (
     Submission,
     Unknown,
 )
+from . import prescreeners
 from .settings import Settings, api_token, api_url
 
 STANDINGS = {
@@ -38,11 +41,14 @@ AVAILABILITIES = {
     "PUBLISHING": Availability.OPEN,
     "ACTIVE": Availability.OPEN,
     "PAUSED": Availability.PAUSED,
+    # Prolific says this both of a study with no place free and of one that has been stopped.
+    "AWAITING REVIEW": Availability.FULL,
+    "COMPLETED": Availability.ENDED,
 }
 TRANSITIONS = {
     (Availability.DRAFT, Availability.OPEN): "PUBLISH",
     (Availability.PAUSED, Availability.OPEN): "START",
-    (Availability.ENDED, Availability.OPEN): "START",
+    (Availability.FULL, Availability.OPEN): "START",
     (Availability.OPEN, Availability.PAUSED): "PAUSE",
     (Availability.OPEN, Availability.ENDED): "STOP",
     (Availability.PAUSED, Availability.ENDED): "STOP",
@@ -55,6 +61,10 @@ CODES = {
     Ending.FAILED_CHECKS: ("FAILED_ATTENTION_CHECK", "You did not pass the comprehension check."),
     Ending.UNFINISHED: ("OTHER", ""),
 }
+UNSEEN_STUDY = (
+    "PROLIFIC_API_TOKEN cannot see the study on Prolific. Use the token of an account in the "
+    "study's workspace, and check that the study has not been deleted there."
+)
 
 
 class Prolific:
@@ -72,8 +82,6 @@ class Prolific:
 
     def create(self, offer: Offer) -> str:
         """A draft. If the reply is lost, that draft is never published, and costs nothing."""
-        excluded = sorted({*offer.earlier_listings, *self._settings.excluded_studies})
-        filters = {"previous_studies_blocklist": excluded, "custom_allowlist": offer.invited_people}
         mobile = ["tablet", *["mobile"] * offer.allows_phones]
         study = {
             "name": offer.title,
@@ -86,9 +94,7 @@ class Prolific:
             "completion_codes": [_code(offer.codes[each], *CODES[each]) for each in Ending],
             "project": self._settings.project_id,
             "device_compatibility": ["desktop", *mobile * offer.allows_mobile],
-            "filters": [
-                {"filter_id": name, "selected_values": ids} for name, ids in filters.items() if ids
-            ],
+            **self._audience(offer),
         }
         if self._settings.uses_signed_url:
             study["is_external_study_url_secure"] = True
@@ -96,10 +102,14 @@ class Prolific:
 
     def adjust(self, listing_id: str, places: int, availability: Availability | None) -> Posting:
         path = f"studies/{listing_id}"
-        found = _posting(self._call("GET", path))
+        found = _posting(self.read_study(listing_id))
         if places > found.places:
             found = _posting(self._call("PATCH", path, json={"total_available_places": places}))
-        if availability and (action := TRANSITIONS.get((found.availability, availability))):
+        if (found.availability, availability) == (Availability.FULL, Availability.ENDED):
+            # Prolific may refuse to stop a study that is taking nobody as it is.
+            with contextlib.suppress(Refused):
+                found = _posting(self._call("POST", f"{path}/transition", json={"action": "STOP"}))
+        elif availability and (action := TRANSITIONS.get((found.availability, availability))):
             found = _posting(self._call("POST", f"{path}/transition", json={"action": action}))
         return found
 
@@ -116,6 +126,17 @@ class Prolific:
         found = self._call("GET", f"submissions/{submission_id}")
         return _submission(found, found["participant"])
 
+    def owner_of(self, submission_id: str) -> tuple[str, str]:
+        """The ids of the person who made a submission, and of the study that it is in."""
+        found = self._call("GET", f"submissions/{submission_id}")
+        return found["participant"], found.get("parent_study_id") or found.get("study_id") or ""
+
+    def read_study(self, listing_id: str) -> Any:
+        try:
+            return self._call("GET", f"studies/{listing_id}")
+        except Missing:
+            raise Refused(UNSEEN_STUDY) from None
+
     def prepare(self, order: Order) -> Call:
         if order.action == Action.BONUS:
             return self._prepare_bonus(order)
@@ -128,6 +149,28 @@ class Prolific:
         step, body = calls[order.action]
         path = f"submissions/{order.submission.id}/{step}"
         return Call(lambda: self._request("POST", path, json=body))
+
+    def _audience(self, offer: Offer) -> dict[str, Any]:
+        """Prolific takes a filter set or filters, so a set is spelt out when more are needed."""
+        settings, version = self._settings, self._settings.filter_set_version
+        lists = {
+            prescreeners.BLOCKLIST: sorted({*offer.earlier_listings, *settings.excluded_studies}),
+            prescreeners.ALLOWLIST: offer.invited_people,
+        }
+        filters = prescreeners.parse(settings.filters)
+        filters += [{"filter_id": k, "selected_values": ids} for k, ids in lists.items() if ids]
+        if set_id := settings.filter_set_id:
+            if not filters:
+                return {"filter_set_id": set_id} | (
+                    {"filter_set_version": version} if version else {}
+                )
+            query = {"version_number": version} if version else {}
+            try:
+                saved = self._call("GET", f"filter-sets/{set_id}", params=query)["filters"]
+            except Missing:
+                raise Refused(f"Prolific has no filter set {set_id}, or no such version.") from None
+            filters = [*(saved or ()), *filters]
+        return {"filters": prescreeners.combine(filters)}
 
     def _prepare_bonus(self, order: Order) -> Call:
         # This one amount is in pounds or dollars. The reply is in cents again, which checks it.
@@ -172,8 +215,16 @@ def _code(code: str, kind: str, return_reason: str) -> dict[str, Any]:
 
 
 def _posting(study: Any) -> Posting:
-    availability = AVAILABILITIES.get(study["status"], Availability.ENDED)
-    return Posting(availability, int(study["total_available_places"]))
+    return Posting(
+        AVAILABILITIES.get(study["status"], Availability.UNKNOWN),
+        int(study["total_available_places"]),
+        title=study.get("name") or "",
+        minutes=math.ceil(study.get("estimated_completion_time") or 0),
+        reward_cents=round(study.get("reward") or 0),
+        cost_cents=study.get("total_cost") or 0,
+        url=study.get("external_study_url") or "",
+        codes=[each["code"] for each in study.get("completion_codes") or ()],
+    )
 
 
 def _submission(found: Any, person_id: str) -> Submission:

@@ -1,9 +1,10 @@
 import os
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from .. import RecruiterSettings
+from . import prescreeners
 
 Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9]{0,64}$")]
 
@@ -15,6 +16,21 @@ class Settings(RecruiterSettings):
     )
     project_id: Id = Field(
         default="", description="A project in that workspace. Its id follows /projects/."
+    )
+    filter_set_id: Id = Field(
+        default="",
+        title="Filter set id",
+        description="Optional. Prescreeners that you have saved on Prolific as a set.",
+    )
+    filter_set_version: int | None = Field(
+        default=None, ge=1, description="Leave it empty for the latest."
+    )
+    filters: list[str] = Field(
+        default=[],
+        max_length=1000,
+        title="Prescreeners",
+        description=f"Optional, and added to the set's. {prescreeners.FORMAT} You can also stop at "
+        "a draft, and choose them on Prolific.",
     )
     uses_signed_url: bool = Field(
         default=False,
@@ -28,6 +44,12 @@ class Settings(RecruiterSettings):
         description="Prolific's ids of studies, one to a line. Those published from here for this "
         "study, or for a study whose participants it refuses, are excluded anyway.",
     )
+
+    @field_validator("filters")
+    @classmethod
+    def _are_filters(cls, lines: list[str]) -> list[str]:
+        prescreeners.parse(lines)
+        return lines
 
 
 def api_url() -> str:

@@ -23,6 +23,7 @@ TRANSITIONS = {
     ("UNPUBLISHED", "PUBLISH"): "ACTIVE",
     ("ACTIVE", "PAUSE"): "PAUSED",
     ("PAUSED", "START"): "ACTIVE",
+    ("AWAITING REVIEW", "START"): "ACTIVE",
     ("ACTIVE", "STOP"): "AWAITING REVIEW",
     ("PAUSED", "STOP"): "AWAITING REVIEW",
 }
@@ -48,6 +49,15 @@ class Prolific(Site):
         # Bonuses show in the records only after `settle`, unless this is off.
         self.is_slow, self.pending = False, []
         self.currency = "USD"
+        # By id, each version's filters.
+        self.filter_sets = {}
+        # The studies' own, which need not be the calculator's.
+        self.fee_rate = FEE_RATE
+        # The specification does not say whether the API approves a submission that timed out.
+        self.approves_timed_out = True
+        # False for a valid token whose account is not in the studies' workspace.
+        self.shows_studies = True
+        self.stopped = set()
         self.environment = {"PROLIFIC_API_URL": self.url, "PROLIFIC_API_TOKEN": TOKEN}
 
     @property
@@ -58,7 +68,7 @@ class Prolific(Site):
         """Someone takes a place. Returns their submission's id, and their link."""
         study, person = self.study, person or secrets.token_hex(12)
         assert study["status"] == "ACTIVE"
-        for each in study["filters"]:
+        for each in study.get("filters", ()):
             if each["filter_id"] == "custom_allowlist":
                 assert person in each["selected_values"], "not invited"
         submission = secrets.token_hex(12)
@@ -117,7 +127,8 @@ class Prolific(Site):
             rf"GET workspaces/{WORKSPACE}/balance": self.balance,
             r"POST study-cost-calculator": self.calculate,
             r"POST studies": self.create,
-            r"GET studies/(\w+)": lambda _, study: (200, self.studies[study]),
+            r"GET studies/(\w+)": lambda _, study: (200, self.priced(self.studies[study])),
+            r"GET filter-sets/(\w+)": self.read_filter_set,
             r"PATCH studies/(\w+)": self.top_up,
             r"POST studies/(\w+)/transition": self.move_study,
             r"GET submissions": self.list_submissions,
@@ -127,9 +138,10 @@ class Prolific(Site):
             r"POST submissions/bonus-payments": self.set_up_bonus,
             r"POST bulk-bonus-payments/(\w+)/pay": self.pay_bonus,
         }
+        known = {*self.studies, *self.submissions, *self.batches, *self.filter_sets}
         for pattern, handler in routes.items():
             match = re.fullmatch(pattern.replace(" ", " /api/v1/") + "/", request.name)
-            if match and set(match.groups()) <= {*self.studies, *self.submissions, *self.batches}:
+            if match and set(match.groups()) <= (known if self.shows_studies else set()):
                 return handler(request, *match.groups())
         return problem(404, "Not found.")
 
@@ -140,8 +152,19 @@ class Prolific(Site):
         cents = request.body["reward"] * request.body["total_available_places"]
         return 200, {"total_cost": cents * (1 + FEE_RATE)}
 
+    def priced(self, study):
+        cents = study["reward"] * study["total_available_places"]
+        return {**study, "total_cost": round(cents * (1 + self.fee_rate))}
+
+    def read_filter_set(self, request, set_id):
+        versions = self.filter_sets[set_id]
+        version = int(request.query.get("version_number", len(versions)))
+        return 200, {"id": set_id, "version": version, "filters": versions[version - 1]}
+
     def create(self, request):
         body = request.body
+        if "filter_set_id" in body and "filters" in body:
+            return problem(400, "A filter set cannot be combined with filters.")
         if missing := set(REQUIRED.split()) - set(body):
             return problem(400, {name: ["This field is required."] for name in missing})
         codes = [each["code"] for each in body["completion_codes"]]
@@ -158,12 +181,16 @@ class Prolific(Site):
         study |= request.body
         if study["status"] in ("COMPLETED", "AWAITING REVIEW"):
             study["status"] = "ACTIVE"
+            self.stopped.discard(study_id)
         return 200, study
 
     def move_study(self, request, study_id):
-        study = self.studies[study_id]
-        if not (status := TRANSITIONS.get((study["status"], request.body["action"]))):
+        study, action = self.studies[study_id], request.body["action"]
+        status = TRANSITIONS.get((study["status"], action))
+        if not status or (action == "START" and study_id in self.stopped):
             return problem(400, "That transition is not allowed.")
+        if action == "STOP":
+            self.stopped.add(study_id)
         study["status"] = status
         return 200, study
 
@@ -186,7 +213,8 @@ class Prolific(Site):
     def decide(self, request, submission):
         found, body = self.submissions[submission], request.body
         status = {"APPROVE": "APPROVED", "REJECT": "REJECTED"}[body["action"]]
-        if found["status"] not in ("AWAITING REVIEW", status):
+        late = ["TIMED-OUT"] if self.approves_timed_out and status == "APPROVED" else []
+        if found["status"] not in ("AWAITING REVIEW", status, *late):
             return problem(400, f"Submission {submission} is not awaiting review.")
         if status == "REJECTED" and not (
             len(body["message"]) >= 100 and body["rejection_category"]

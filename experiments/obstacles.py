@@ -1,0 +1,62 @@
+"""Why an open study is turning people away, and what the researcher can do about it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from . import places
+from .models import Recruitment, Study
+from .payments import budget, claims
+from .payments.budget import GAVE_UP
+from .recruiters.services import Availability, Standing
+
+
+class Obstacle(NamedTuple):
+    cause: str
+    remedy: str
+    url: str
+
+
+def find(study: Study, recruitments: Sequence[Recruitment] | None = None) -> list[Obstacle]:
+    """Whoever has read the study's recruitments already can pass them in."""
+    if study.state != Study.State.OPEN:
+        return []
+    if recruitments is None:
+        recruitments = list(study.recruitments.select_related("listing"))
+    found = [*_budget(study, recruitments)]
+    if not (recruitments or study.is_plain_link_on or study.follows_id):
+        cause = "Nobody can begin, because the plain link is off and there is no recruitment."
+        found.append(Obstacle(cause, "Add a recruitment", study.admin_url("recruiting")))
+    for each in recruitments:
+        url = study.admin_url("recruitment", each.name)
+        if each.arrival_fault:
+            found.append(Obstacle(f"“{each}”: {each.arrival_fault}", "Open the recruitment", url))
+        if _has_place_again(each):
+            cause = f"“{each}” was full and is taking nobody, but a place may be free again."
+            found.append(Obstacle(cause, "Resume it", url))
+    return found
+
+
+def _budget(study: Study, recruitments: Sequence[Recruitment]) -> Iterator[Obstacle]:
+    if not study.terms.most_cents:
+        return
+    ways_in = [*recruitments, *([None] if study.is_plain_link_on or study.follows_id else [])]
+    cents = max((claims.newcomer_cents(study, each) for each in ways_in), default=0)
+    if not cents or (position := budget.position(study)).free >= cents:
+        return
+    wanted = places.wanted_count(study) - study.live.filter(places.reserved()).count()
+    if wanted > 0:
+        cause = (
+            f"The budget is used up, so paid newcomers are turned away. One can cost "
+            f"{study.money(cents)}, and {study.money(max(position.free, 0))} of "
+            f"{study.money(position.budget)} is free. Filling the study could take "
+            f"{study.money(position.committed + wanted * cents)}."
+        )
+        yield Obstacle(cause, "Raise the budget", study.admin_url("pay"))
+
+
+def _has_place_again(recruitment: Recruitment) -> bool:
+    listing = recruitment.published
+    if not listing or listing.availability != Availability.FULL or listing.wanted_availability:
+        return False
+    freed = listing.claims.filter(standing__in=[*GAVE_UP, Standing.REJECTED]).count()
+    return freed > 0 and listing.claims.count() - freed < listing.places

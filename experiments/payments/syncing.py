@@ -1,0 +1,183 @@
+"""Carries out what has been asked of a listing, and keeps up with the recruiter's records."""
+
+import dataclasses
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from experiments import places
+from experiments.models import Listing, RecruiterIdentity, Recruitment, Study
+from experiments.recruiters.pay import Terms
+from experiments.recruiters.services import Availability, Market, Offer, Posting, Refused
+
+from . import budget, claims, ledger, listings
+
+PHONE_WIDTH_PX = 400
+ALTERED = (
+    "Its link or its completion codes have been changed on the recruiter's site, so people may "
+    "not get in or get back. Set them to those below."
+)
+
+
+def carry_out(listing: Listing, market: Market) -> None:
+    """Does what has been asked for, and otherwise takes the recruiter's word for how it stands."""
+    row, wanted = Listing.objects.filter(pk=listing.pk), listing.wanted_availability
+    as_asked = row.filter(wanted_availability=wanted, wanted_places=listing.wanted_places)
+    try:
+        if not listing.remote_id:
+            if not wanted:
+                return
+            row.filter(remote_id="").update(remote_id=market.create(_offer(listing)))
+            listing.refresh_from_db(fields=["remote_id"])
+        if listing.availability == Availability.DRAFT and listing.recruitment.kind.has_drafts:
+            found = market.adjust(listing.remote_id, 0, None)
+            may_go_on = _follow_draft(listing, found)
+            if may_go_on and wanted:
+                # The places of a draft that the researcher may have edited are theirs to set.
+                place_count = 0 if listing.is_left_as_draft else listing.wanted_places
+                found = market.adjust(listing.remote_id, place_count, Availability(wanted))
+        else:
+            availability = Availability(wanted) if wanted else None
+            found = market.adjust(listing.remote_id, listing.wanted_places, availability)
+    except Refused as error:
+        if not wanted:
+            raise
+        with transaction.atomic():
+            listing.recruitment.study.lock()
+            # The next round reads how much was done. One that was never made keeps its size.
+            place_count = 0 if listing.remote_id else listing.wanted_places
+            as_asked.update(wanted_availability="", wanted_places=place_count, notice=str(error))
+            _remark(listing, "refused", str(error).replace(listing.remote_id or "…", "…"))
+    else:
+        availability = _as_meant(found.availability, wanted or listing.availability)
+        with transaction.atomic():
+            listing.recruitment.study.lock()
+            row.update(availability=availability, places=found.places)
+            # No step is known from a state that we do not know, so the request waits.
+            if availability != Availability.UNKNOWN:
+                as_asked.update(wanted_availability="", wanted_places=0)
+            if (availability, found.places) != (listing.availability, listing.places):
+                note = f"The recruiter has it {availability}, with {found.places} places."
+                _remark(listing, "listed", note)
+    listing.refresh_from_db()
+
+
+def _as_meant(found: Availability, meant: str) -> Availability:
+    """MTurk shows a listing that we have ended as paused, and Prolific shows it as full."""
+    is_stopped = found in (Availability.PAUSED, Availability.FULL)
+    return Availability.ENDED if is_stopped and meant == Availability.ENDED else found
+
+
+@transaction.atomic
+def _follow_draft(listing: Listing, found: Posting) -> bool:
+    """Takes on the draft's own pay and cost. False if they need the researcher's word first."""
+    study = listing.recruitment.study
+    study.lock()
+    terms, notices = _terms_of(found, listing.terms), []
+    if terms != listing.terms:
+        claims.change_terms(listing, terms)
+        pay, fee = study.money(terms.base_cents), study.money(terms.base_fee_cents())
+        _remark(listing, "repriced", f"The recruiter has the pay as {pay}, with a fee of {fee}.")
+    agreed_cents = (listing.places or listing.wanted_places) * listing.terms.most_cents
+    if (most_cents := found.places * terms.most_cents) > agreed_cents:
+        notices.append(
+            f"As it stands on the recruiter's site it can cost {study.money(most_cents)}, and not "
+            f"the {study.money(agreed_cents)} that you last saw here."
+        )
+    if listing.is_left_as_draft and _is_altered(found, listing.recruitment):
+        notices.append(ALTERED)
+    is_held = bool(notices) and found.availability == Availability.DRAFT
+    Listing.objects.filter(pk=listing.pk).update(
+        title=found.title[:128] or listing.title,
+        minutes=found.minutes or listing.minutes,
+        places=found.places,
+        stored_terms=dataclasses.asdict(terms),
+        is_left_as_draft=listing.is_left_as_draft or is_held,
+        notice=" ".join(notices) or listing.notice.removesuffix(ALTERED),
+    )
+    return not is_held
+
+
+def _terms_of(found: Posting, agreed: Terms) -> Terms:
+    terms = dataclasses.replace(agreed, base_cents=found.reward_cents or agreed.base_cents)
+    if not found.cost_cents:
+        return terms
+    rate = max(found.cost_cents / (terms.base_cents * found.places) - 1, 0)
+    own = dataclasses.replace(terms, base_fee_rate=rate, bonus_fee_rate=rate)
+    # The recruiter's rounding of the total can move the fee on a place by a cent.
+    return own if abs(own.base_fee_cents() - terms.base_fee_cents()) > 1 else terms
+
+
+def _is_altered(found: Posting, recruitment: Recruitment) -> bool:
+    has_our_link = found.url.startswith(settings.PUBLIC_URL + recruitment.link)
+    return not (has_our_link and {*recruitment.shared_codes().values()} <= {*found.codes})
+
+
+def _remark(listing: Listing, event: str, note: str) -> None:
+    ledger.remark(listing.recruitment.study, event, note, "", listing.recruitment)
+
+
+def sync(listing: Listing, market: Market) -> None:
+    columns = ("submission_id", "standing", "is_return_requested")
+    known = set(listing.claims.values_list(*columns))
+    unlinked = set(listing.claims.exclude(unlinked_hash="").values_list("unlinked_hash", flat=True))
+    for each in market.submissions(listing.remote_id):
+        is_known = (each.id, each.standing, each.is_return_requested) in known
+        if not (is_known or listing.recruitment.hash_submission(each.id) in unlinked):
+            with transaction.atomic():
+                listing.recruitment.study.lock()
+                claims.record_submission(listing, each)
+    Listing.objects.filter(pk=listing.pk).update(synced_at=timezone.now())
+
+
+@transaction.atomic
+def pause_if_pointless(listing: Listing) -> None:
+    """Nobody should be sent to a study that would turn them away, or could not pay them."""
+    study = listing.recruitment.study
+    study.lock()
+    listing.refresh_from_db()
+    if (listing.wanted_availability or listing.availability) != Availability.OPEN:
+        return
+    if study.state != Study.State.OPEN:
+        reason = f"the study is {study.state}"
+    elif places.wanted_count(study) == 0:
+        reason = "the study has all the finishers it needs"
+    elif not listing.is_sandbox and budget.position(study).free < 0:
+        reason = "its open places could pass the budget"
+    else:
+        return
+    listing.wanted_availability = Availability.PAUSED
+    listing.notice = f"psychlab paused it, because {reason}."
+    listing.save()
+    _remark(listing, "set_paused", listing.notice)
+
+
+def _offer(listing: Listing) -> Offer:
+    recruitment, study = listing.recruitment, listing.recruitment.study
+    related = Q(study=study) | Q(study__in=study.sister_studies.all())
+    others = Recruitment.objects.filter(related, recruiter=recruitment.recruiter)
+    published = Listing.objects.filter(recruitment__in=others).exclude(availability="draft")
+    people = RecruiterIdentity.objects.filter(
+        participation__recruitment__in=others, is_sandbox=listing.is_sandbox
+    )
+    invited, settings_now = [], study.current_design().typed_settings()
+    # An offer with no invitations would be open to everyone.
+    if study.follows_id and not (invited := listings.invited_ids(recruitment)):
+        raise Refused(listings.NOBODY_DUE)
+    return Offer(
+        key=f"psychlab-{listing.key}",
+        title=listing.title,
+        description=listing.description,
+        url=settings.PUBLIC_URL + recruitment.link_for_recruiter,
+        minutes=listing.minutes,
+        reward_cents=listing.terms.base_cents,
+        places=listing.wanted_places,
+        allows_mobile=settings_now.allow_mobile,
+        allows_phones=settings_now.min_window_width_px <= PHONE_WIDTH_PX,
+        invited_people=invited,
+        codes=recruitment.shared_codes(),
+        earlier_listings=list(published.values_list("remote_id", flat=True)),
+        earlier_people=list(people.exclude(person_id="").values_list("person_id", flat=True)),
+    )
