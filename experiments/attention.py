@@ -45,7 +45,9 @@ def summarise(studies: list[Study]) -> list[Summary]:
     under_way, counts = _tally(people.filter(places.reserved())), _counts(studies, people)
 
     recruitments = defaultdict(list)
-    for each in Recruitment.objects.filter(study__in=studies).select_related("listing"):
+    for each in (
+        Recruitment.objects.filter(study__in=studies).select_related("listing").order_by("pk")
+    ):
         recruitments[each.study_id].append(each)
     summaries = []
     for study in studies:

@@ -21,7 +21,7 @@ def find(study: Study, recruitments: Sequence[Recruitment] | None = None) -> lis
     if study.state != Study.State.OPEN:
         return []
     if recruitments is None:
-        recruitments = list(study.recruitments.select_related("listing"))
+        recruitments = list(study.recruitments.select_related("listing").order_by("pk"))
     found = [*_budget(study, recruitments)]
     if not (recruitments or study.is_plain_link_on or study.follows_id):
         cause = "Nobody can begin, because the plain link is off and there is no recruitment."
@@ -40,14 +40,22 @@ def _budget(study: Study, recruitments: Sequence[Recruitment]) -> Iterator[Obsta
     if not study.terms.most_cents:
         return
     ways_in = [*recruitments, *([None] if study.is_plain_link_on or study.follows_id else [])]
-    cents = max((claims.newcomer_cents(study, each) for each in ways_in), default=0)
-    if not cents or (position := budget.position(study)).free >= cents:
+    costs = {each: claims.newcomer_cents(study, each) for each in ways_in}
+    if not (cents := max(costs.values(), default=0)):
+        return
+    position = budget.position(study)
+    shut = [
+        f"“{each}”" if each else "the plain link"
+        for each, cost in costs.items()
+        if cost > max(position.free, 0)
+    ]
+    if not shut:
         return
     wanted = places.wanted_count(study) - study.live.filter(places.reserved()).count()
     if wanted > 0:
         cause = (
-            f"The budget is used up, so paid newcomers are turned away. One can cost "
-            f"{study.money(cents)}, and {study.money(max(position.free, 0))} of "
+            f"The budget is used up, so newcomers by {' or '.join(shut)} are turned away. One can "
+            f"cost {study.money(cents)}, and {study.money(max(position.free, 0))} of "
             f"{study.money(position.budget)} is free. Filling the study could take "
             f"{study.money(position.committed + wanted * cents)}."
         )

@@ -128,7 +128,7 @@ class ParticipationAdmin(RecordAdmin[Participation]):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Participation], search_term: str
     ) -> tuple[QuerySet[Participation], bool]:
-        if number := re.fullmatch(r"[Pp]([0-9]{1,9})", search_term.strip()):
+        if number := re.fullmatch(r"[Pp]([0-9]{1,6})", search_term.strip()):
             return queryset.filter(number=number[1]), False
         if not search_term:
             return queryset, False

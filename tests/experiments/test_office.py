@@ -93,7 +93,7 @@ def test_a_budget_that_is_used_up_is_named_with_its_remedy(lab):
         return [lab.client.get("/admin/"), lab.get("monitor"), lab.get("recruitments/lab")]
 
     for page in pages():
-        assert "The budget is used up" in words(page)
+        assert "The budget is used up, so newcomers by “mturk” or “lab” or the plain" in words(page)
         assert "2.00 USD of 20.00 USD is free. Filling the study could take 1,350.00" in words(page)
         assert soup(page).find("a", string="Raise the budget")["href"].endswith("/pay/")
     lab.set_pay(budget_cents="1350")
