@@ -11,6 +11,7 @@ from . import departures, invitations, quality, recruiters
 from .models import Claim, Participation, Study
 from .paradigms import phases
 from .payments import claims
+from .records import INTERRUPTED
 
 Status = Participation.Status
 
@@ -30,6 +31,7 @@ class Progress(BaseModel):
         description="Teaching trials whose feedback was moved on from."
     )
     exposure_ms: dict[str, float] = Field(description="Training so far, by step.")
+    flashes_shown: list[str] = Field(description="By step. A flash is shown only once.")
     settled_questions: list[str]
     failed_questions: list[str] = Field(description="Checks got wrong, which may be tried again.")
     skipped_phases: list[str] = Field(default=[], description="By a preview.")
@@ -50,7 +52,7 @@ class Outcome(BaseModel):
 def of(participation: Participation) -> Progress:
     plan = participation.plan
     correct = dict(participation.trials.values_list("index", "correct"))
-    started, settled, failed = set(), set(), set()
+    started, settled, failed, flashed = set(), set(), set(), set()
     exposure_ms: dict[str, float] = defaultdict(float)
     skipped, skipped_trials = phases.skipped(plan), phases.skipped_trials(plan)
     read = set(skipped_trials)
@@ -63,8 +65,10 @@ def of(participation: Participation) -> Progress:
     for event in participation.events.values_list(*columns, named=True):
         if event.kind == "showing":
             started.add(event.trial_index)
-        elif event.kind == "feedback":
+        elif event.kind == "feedback" and event.step != INTERRUPTED:
             read.add(event.trial_index or 0)
+        elif event.kind == "flash":
+            flashed.add(event.step)
         elif event.kind == "exposure":
             exposure_ms[event.step] += event.duration_ms or 0
         elif event.kind == "comprehension" and not event.correct:
@@ -83,6 +87,7 @@ def of(participation: Participation) -> Progress:
         },
         feedback_read=sorted(read),
         exposure_ms=exposure_ms,
+        flashes_shown=sorted(flashed),
         settled_questions=sorted(settled),
         failed_questions=sorted(failed - settled),
         skipped_phases=[phase.name for phase in skipped],

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 MAX_TEXT_LENGTH = 5000
+# The step of feedback that left the screen before the participant had moved on.
+INTERRUPTED = "interrupted"
 
 Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{8,64}$")]
 # PostgreSQL cannot store NUL.
@@ -66,6 +68,7 @@ class EventRecord(Payload):
         "page_opened",
         "tab_hidden",
         "tab_shown",
+        "pause",
         "error",
         "showing",
         "exposure",

@@ -13,7 +13,7 @@ from .holders import Holder
 from .models import Event, Participation, Trial
 from .paradigms import survey, timing
 from .paradigms.plans import Plan, PlannedTrial, Question
-from .records import Calibration, EventRecord, Presentation, Record, TrialRecord
+from .records import INTERRUPTED, Calibration, EventRecord, Presentation, Record, TrialRecord
 from .refusals import Refusal
 from .statements import Statements
 
@@ -21,7 +21,15 @@ from .statements import Statements
 MAX_EVENTS = 50_000
 QUESTION_KINDS = {"calibration", "survey", "comprehension", "flash_report", "rating"}
 # These happen to a forgotten tab too, so they do not keep a place.
-IDLE_KINDS = {"page_opened", "tab_hidden", "tab_shown", "error", "teaching_time", "review_time"}
+IDLE_KINDS = {
+    "page_opened",
+    "tab_hidden",
+    "tab_shown",
+    "pause",
+    "error",
+    "teaching_time",
+    "review_time",
+}
 TEACHING_STEPS = ("shown", "reviewing", "hidden")
 
 
@@ -39,7 +47,7 @@ def store(holder: Holder, records: Sequence[Record]) -> Participation:
         sql.insert(events)
 
         progress.apply_break_limit(person, person.longest_break_minutes)
-        if trials or any(event.kind not in IDLE_KINDS for event in events):
+        if trials or not all(map(_is_idle, events)):
             if person.status == Participation.Status.IN_PROGRESS:
                 person.active_at = now
                 person.reserved_until = now + timedelta(minutes=person.reservation_minutes)
@@ -49,6 +57,10 @@ def store(holder: Holder, records: Sequence[Record]) -> Participation:
             _summarise(person, holder, trials, events)
             sql.update(person)
     return person
+
+
+def _is_idle(event: Event) -> bool:
+    return event.kind in IDLE_KINDS or (event.kind, event.step) == ("feedback", INTERRUPTED)
 
 
 def _summarise(

@@ -58,6 +58,7 @@ class Welcome(BaseModel):
 
 
 class Device(Payload):
+    device_kind: Literal["computer", "tablet", "phone"] | None = None
     browser: Word = ""
     browser_version: Word = ""
     os: Word = ""

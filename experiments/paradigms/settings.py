@@ -34,7 +34,8 @@ class CommonSettings(BaseModel):
     allow_mobile: bool = Field(
         default=False,
         title="Allow tablets and phones",
-        description="The least window size still applies, and 700 px of width keeps phones out.",
+        description="A laptop with a touch screen is always allowed. The least window size still "
+        "applies, and 700 px of width keeps phones out.",
     )
     image_height_deg: float | None = Field(
         default=None,

@@ -132,6 +132,11 @@ class CommonTexts(BaseModel):
         "# This device will not do\n\nThe study needs a computer with a larger screen. Nothing has "
         "been recorded."
     )
+    cannot_resume_here: Markdown = (
+        "# The study cannot go on here\n\nIt needs a larger window, or another kind of device. "
+        "Your answers so far are saved. To carry on, open your link again on the device that you "
+        "began on, in a window as large as before."
+    )
     declined: Markdown = "# Thank you anyway\n\nNothing has been recorded."
     screened_out: Markdown = (
         "# The study ends here\n\nYour answers suggest that our instructions were not clear "
@@ -156,6 +161,7 @@ class CommonTexts(BaseModel):
     claim_payment: Markdown = (
         "If this does not clear, give the researcher this code to claim payment:"
     )
+    reference_code: Markdown = "If you need to contact the researcher, give this code:"
 
     withdraw_button: Label = "Withdraw"
     withdraw_question: Markdown = (
@@ -165,6 +171,22 @@ class CommonTexts(BaseModel):
     stay_button: Label = "No, go back"
     withdraw_keep_button: Label = "Withdraw, but keep my answers"
     withdraw_erase_button: Label = "Withdraw and delete my answers"
+    erases_both_parts: Markdown = (
+        "This study has two parts. Deleting your answers deletes those of **both parts**, the "
+        "first and the second."
+    )
+    erases_follow_up_only: Markdown = (
+        "From here, only your answers to **this second part** are deleted. For the first part, use "
+        "the browser that you did it in, or ask the researcher."
+    )
+    cannot_erase: Markdown = (
+        "To keep your answers safe, they cannot be deleted from here. To have them deleted, use "
+        "the browser that you began in, or give the researcher your code."
+    )
+    withdrawal_waiting: Markdown = (
+        "Your choice has not been confirmed yet. If you have to leave, open your link again later "
+        "in this browser, or tell the researcher."
+    )
     withdrawn: Markdown = (
         "# You have withdrawn\n\nThank you for letting us keep your answers so far. To ask about "
         "payment, give the researcher this code:"

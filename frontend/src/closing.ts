@@ -1,13 +1,12 @@
 /** The rating and comment, then the debrief and the code. */
 
-import { escape } from "./html";
-import { button, code, endWith, handBack } from "./notices";
+import { ending, settle } from "./ending";
+import { button, endWith } from "./notices";
 import { MAX_TEXT_LENGTH } from "./outbox";
 import type { Outcome, Run } from "./payloads";
 import { form, radios, showPosition, type Timeline } from "./screens";
 import type { Session } from "./session";
-import { text, when } from "./texts";
-import { endOfferOfWithdrawal } from "./withdrawal";
+import { text } from "./texts";
 
 export function closingQuestions(session: Session, run: Run): Timeline {
   const rating = run.questions.find((question) => question.kind === "rating");
@@ -28,26 +27,21 @@ export function closingQuestions(session: Session, run: Run): Timeline {
   return [{ ...form(page, submit), on_start: () => showPosition("", 1) }];
 }
 
-export async function conclude(session: Session): Promise<void> {
-  const outcome = await session.whileSaving(finish(session));
-  const hasLeft = outcome.status === "withdrawn" || outcome.status === "erased";
-  session.hasEnded = true;
-  if (outcome.is_erased) endOfferOfWithdrawal();
-  if (outcome.status === "finished" || hasLeft) await session.outbox.clear();
-  if (outcome.status === "finished" || outcome.status === "incomplete") {
-    showPosition("", 1);
-    await endWith(text("debrief") + button("continue_button"));
-  }
-  const ending = text(outcome.is_erased ? "erased" : outcome.status) + code(outcome.code ?? "");
-  const debrief = hasLeft ? `<hr>${text("debrief")}` : "";
-  await endWith(ending + invitation(outcome) + handBack(outcome.hand_back) + debrief);
+/** Asking to finish changes nothing in a run that has something left to do. */
+export async function hasEnded(session: Session): Promise<boolean> {
+  const asking = session.outbox.drain().then(() => session.ask<Outcome>("finish", {}));
+  return (await session.whileSaving(asking)).status !== "in_progress";
 }
 
-function invitation({ invitation }: Outcome): string {
-  if (!invitation) return "";
-  const times = { opens: when(invitation.opens_at), closes: when(invitation.closes_at) };
-  const url = escape(location.origin + invitation.link);
-  return `${text("invitation", times)}<p class="link" dir="ltr"><a href="${url}">${url}</a></p>`;
+export async function conclude(session: Session): Promise<void> {
+  const outcome = await session.whileSaving(finish(session));
+  await settle(session, outcome);
+  if (outcome.status === "finished" || outcome.status === "incomplete") {
+    showPosition("", 1);
+    // A claim code here could be taken for the completion code, which comes next.
+    await endWith(text("debrief") + button("continue_button"), "");
+  }
+  await endWith(ending(session, outcome), "");
 }
 
 async function finish(session: Session): Promise<Outcome> {

@@ -3,71 +3,88 @@
 import browserCheck from "@jspsych/plugin-browser-check";
 
 import { call, persist } from "./api";
+import { deviceKind, readDeviceSigns } from "./device";
 import { browserKey } from "./ids";
-import { endWith, handBack, waitFor } from "./notices";
-import type { Enrolment, Welcome } from "./payloads";
+import { reference, waitFor } from "./notices";
+import type { Enrolment, Requirements, Welcome } from "./payloads";
 import { choosing, runTimeline } from "./screens";
 import { Shelf } from "./shelf";
 import { text, useTexts } from "./texts";
 
+export interface Link {
+  study: string;
+  recruitment: string | null;
+}
+
 interface Features {
   width: number;
   height: number;
-  mobile: boolean;
   browser: string | null;
   browser_version: string | null;
   os: string | null;
 }
 
-export async function enter(study: string, recruitment: string | null): Promise<Enrolment | null> {
-  const parameters = Object.fromEntries(new URLSearchParams(location.search));
-  const arrival = { recruitment, parameters, browser_key: browserKey() };
-  const post = <Reply>(path: string, body: object) =>
-    waitFor(
-      persist(() => call<Reply>(`studies/${study}/${path}`, undefined, body)),
-      text("loading"),
-    );
-
-  const welcome = await post<Welcome>("arrivals", arrival);
+export async function arrive(link: Link): Promise<Welcome> {
+  const welcome = await post<Welcome>(link, "arrivals");
   useTexts(welcome.texts);
+  return welcome;
+}
+
+/** Resolves to a place in the study, or to the reason why the visitor takes none. */
+export async function enrol(
+  link: Link,
+  welcome: Welcome,
+): Promise<Enrolment | keyof Welcome["exits"]> {
   const features = await checkDevice(welcome.requirements);
-  if (!features) {
-    void endWith(text("wrong_device") + handBack(welcome.exits.wrong_device));
-    return null;
-  }
-  if (welcome.enrolment) return welcome.enrolment;
-  if (!welcome.skips_consent && !(await askConsent())) {
-    void endWith(text("declined") + handBack(welcome.exits.no_consent));
-    return null;
-  }
-  const device = await describeDevice(features);
-  return post<Enrolment>("enrolments", {
-    ...arrival,
+  if (!features) return "wrong_device";
+  if (!welcome.skips_consent && !(await askConsent())) return "no_consent";
+  return post<Enrolment>(link, "enrolments", {
     consented_version: welcome.design_version,
-    device,
+    device: await describeDevice(features),
   });
 }
 
-async function checkDevice(needs: Welcome["requirements"]): Promise<Features | undefined> {
+export function suitsStudy(needs: Requirements): boolean {
+  const isLargeEnough =
+    innerWidth >= needs.min_window_width_px && innerHeight >= needs.min_window_height_px;
+  return isAllowedKind(needs) && isLargeEnough;
+}
+
+/** Waits for a small window to be enlarged. Resolves to nothing if the device will not do. */
+export async function checkDevice(needs: Requirements): Promise<Features | undefined> {
+  if (!isAllowedKind(needs)) return undefined;
   const [width, height] = [needs.min_window_width_px, needs.min_window_height_px];
   let accepted: Features | undefined;
   await runTimeline([
     {
       type: browserCheck,
       css_classes: ["card"],
-      features: ["width", "height", "mobile", "browser", "browser_version", "os"],
+      features: ["width", "height", "browser", "browser_version", "os"],
       minimum_width: width,
       minimum_height: height,
-      window_resize_message: text("window_too_small", { width, height }),
+      window_resize_message: text("window_too_small", { width, height }) + reference(),
       resize_fail_button_text: text("cannot_resize_button"),
       inclusion_function: (features: Features) => {
-        accepted = needs.allow_mobile || !features.mobile ? features : undefined;
+        accepted = features;
         return true;
       },
       exclusion_message: () => "",
     },
   ]);
   return accepted;
+}
+
+function isAllowedKind(needs: Requirements): boolean {
+  return needs.allow_mobile || deviceKind(readDeviceSigns()) === "computer";
+}
+
+function post<Reply>({ study, recruitment }: Link, path: string, more = {}): Promise<Reply> {
+  const parameters = Object.fromEntries(new URLSearchParams(location.search));
+  const body = { recruitment, parameters, browser_key: browserKey(), ...more };
+  return waitFor(
+    persist(() => call<Reply>(`studies/${study}/${path}`, undefined, body)),
+    text("loading"),
+  );
 }
 
 async function askConsent(): Promise<boolean> {
@@ -79,6 +96,7 @@ async function askConsent(): Promise<boolean> {
 
 async function describeDevice(features: Features): Promise<object> {
   return {
+    device_kind: deviceKind(readDeviceSigns()),
     browser: features.browser ?? "",
     browser_version: features.browser_version ?? "",
     os: features.os ?? "",

@@ -4,24 +4,44 @@ import { retryNow } from "./api";
 import { escape, find } from "./html";
 import type { HandBack } from "./payloads";
 import { text } from "./texts";
+import { setCover } from "./timing/cover";
 
 const QUIET_WAIT_MS = 400;
-const PATIENT_WAIT_MS = 5000;
+export const PATIENT_WAIT_MS = 5000;
 
-let isFinal = false;
+/** A question lies over an ending, and an ending over a wait. Each is kept while it is covered. */
+const cards: Partial<Record<"question" | "ending" | "wait", HTMLElement>> = {};
 let isTakenOver = false;
 let latestWait: symbol | undefined;
+let claimCode: string | undefined;
 
-function show(html: string | undefined): HTMLElement {
+function show(layer: keyof typeof cards, html: string | undefined): HTMLButtonElement[] {
+  const card = document.createElement("div");
+  card.className = "card";
+  card.innerHTML = html ?? "";
+  cards[layer] = html === undefined ? undefined : card;
+  const top = cards.question ?? cards.ending ?? cards.wait;
   const notice = find(document, "#notice", HTMLElement);
-  notice.innerHTML = html === undefined ? "" : `<div class="card">${html}</div>`;
+  if (!top) notice.replaceChildren();
+  else if (!top.isConnected) {
+    notice.replaceChildren(top);
+    notice.scrollTo(0, 0);
+    if (top !== cards.wait) top.querySelector("button")?.focus({ preventScroll: true });
+  }
   // The task keeps its layout but takes no input.
-  find(document, "#task", HTMLElement).inert = html !== undefined;
-  return notice;
+  find(document, "#task", HTMLElement).inert = top !== undefined;
+  setCover("notice", top !== undefined);
+  return [...card.querySelectorAll("button")];
 }
 
-export function isCovered(): boolean {
-  return document.querySelector("#task[inert]") !== null;
+/** From now on, every notice gives this code unless it says otherwise. */
+export function useClaimCode(value: string | undefined): void {
+  claimCode = value;
+}
+
+/** The claim code under the named text, or nothing for a visitor who has not enrolled. */
+export function reference(name = "reference_code"): string {
+  return claimCode ? text(name) + code(claimCode) : "";
 }
 
 export function button(name: string, type: "button" | "submit" = "button"): string {
@@ -32,13 +52,17 @@ export function code(value: string): string {
   return `<p class="code" translate="no">${escape(value)}</p>`;
 }
 
+export function isToStation(way?: HandBack): boolean {
+  return way?.method === "get" && !way.site;
+}
+
 /** The way back to the recruiter, or to a lab's station. */
 export function handBack(way?: HandBack | null): string {
   if (!way) return "";
   if (way.method === "get") {
-    const label = way.site
-      ? text("return_button", { site: way.site })
-      : text("next_participant_button");
+    const label = isToStation(way)
+      ? text("next_participant_button")
+      : text("return_button", { site: way.site });
     return `<p class="actions">
       <a class="jspsych-btn" target="_self" href="${escape(way.url)}">${label}</a></p>`;
   }
@@ -50,27 +74,28 @@ export function handBack(way?: HandBack | null): string {
 }
 
 /** Replace the task for good. Resolves if the message has a button and it is pressed. */
-export function endWith(html: string): Promise<unknown> {
-  if (isTakenOver) return new Promise(() => undefined);
-  isFinal = true;
-  const pressable = show(html).querySelector("button");
-  pressable?.focus({ preventScroll: true });
-  return new Promise((resolve) => pressable?.addEventListener("click", resolve));
+export function endWith(html: string, codeHtml = reference()): Promise<unknown> {
+  return isTakenOver ? new Promise(() => undefined) : pressOf(show("ending", html + codeHtml));
 }
 
-/** Replace whatever else the page has or will have to say. Resolves to the button pressed. */
-export function takeOver(html: string, buttonNames: string[] = []): Promise<string> {
-  isFinal = isTakenOver = true;
+/** Like `endWith`, but no later ending replaces it. Returns its button, if it has one. */
+export function takeOver(html: string, codeHtml = reference()): HTMLButtonElement | undefined {
+  isTakenOver = true;
+  return show("ending", html + codeHtml)[0];
+}
+
+/** Cover everything until `dropQuestion`. Resolves to the name of the button pressed. */
+export function ask(html: string, buttonNames: string[]): Promise<string> {
   const buttons = buttonNames.map(
     (name) => `<button type="button" class="jspsych-btn" value="${name}">${text(name)}</button>`,
   );
-  const pressables = show(`${html}<p class="actions">${buttons.join("")}</p>`).querySelectorAll(
-    "button",
+  return pressOf(
+    show("question", `${html}<p class="actions">${buttons.join("")}</p>${reference()}`),
   );
-  pressables[0]?.focus({ preventScroll: true });
-  return new Promise((resolve) => {
-    for (const each of pressables) each.addEventListener("click", () => resolve(each.value));
-  });
+}
+
+export function dropQuestion(): void {
+  show("question", undefined);
 }
 
 export function endWithReload(name: string): void {
@@ -78,21 +103,31 @@ export function endWithReload(name: string): void {
 }
 
 /** Say so if `work` is slow, and offer a retry and the claim code if it is very slow. */
-export async function waitFor<T>(work: Promise<T>, label: string, claimCode?: string): Promise<T> {
+export async function waitFor<T>(work: Promise<T>, label: string): Promise<T> {
   const wait = (latestWait = Symbol());
-  const after = (delayMs: number, html: string) =>
-    setTimeout(() => {
-      if (!isFinal) show(html).querySelector("button")?.addEventListener("click", retryNow);
-    }, delayMs);
-  const claim = claimCode ? text("claim_payment") + code(claimCode) : "";
+  const trouble = () =>
+    text("connection_trouble") + button("retry_button") + reference("claim_payment");
   const timers = [
-    after(QUIET_WAIT_MS, `<p class="waiting">${label}</p>`),
-    after(PATIENT_WAIT_MS, text("connection_trouble") + button("retry_button") + claim),
+    setTimeout(() => show("wait", waiting(label)), QUIET_WAIT_MS),
+    setTimeout(
+      () => show("wait", trouble())[0]?.addEventListener("click", retryNow),
+      PATIENT_WAIT_MS,
+    ),
   ];
   try {
     return await work;
   } finally {
     timers.forEach(clearTimeout);
-    if (!isFinal && latestWait === wait) show(undefined);
+    if (latestWait === wait) show("wait", undefined);
   }
+}
+
+export function waiting(label: string): string {
+  return `<p class="waiting">${label}</p>`;
+}
+
+function pressOf(buttons: HTMLButtonElement[]): Promise<string> {
+  return new Promise((resolve) => {
+    for (const each of buttons) each.addEventListener("click", () => resolve(each.value));
+  });
 }

@@ -50,6 +50,14 @@ export class Outbox {
     }
   }
 
+  /** For a page that is closing, and so cannot wait for the shelf or for a request under way. */
+  flush(): void {
+    const unsent = this.unsent();
+    if (unsent.length === 0) return;
+    this.shelf?.putAtOnce(unsent);
+    this.send(unsent.slice(0, BATCH_SIZE).map((entry) => entry.record)).catch(() => undefined);
+  }
+
   async resendAll(): Promise<void> {
     await this.recover();
     for (const entry of this.entries.values()) entry.sent = false;
@@ -63,6 +71,11 @@ export class Outbox {
 
   private unsent(): Entry[] {
     return [...this.entries.values()].filter((entry) => !entry.sent);
+  }
+
+  /** What was cleared while on its way must not be sent again, nor written back to the shelf. */
+  private uncleared(entries: Entry[]): Entry[] {
+    return entries.filter((entry) => this.entries.has(entry.record.id));
   }
 
   private queue(record: NewRecord): Entry {
@@ -79,7 +92,7 @@ export class Outbox {
 
   private async keep(entries: Entry[]): Promise<boolean> {
     try {
-      await this.shelf?.put(entries);
+      await this.shelf?.put(this.uncleared(entries));
       return this.shelf !== undefined;
     } catch {
       return false;
@@ -89,7 +102,7 @@ export class Outbox {
   private async deliver(batch: Entry[]): Promise<void> {
     const refusal = await persist(async () => {
       try {
-        await this.send(batch.map((entry) => entry.record));
+        await this.send(this.uncleared(batch).map((entry) => entry.record));
         return undefined;
       } catch (error) {
         if (error instanceof Refusal && RECORD_FAULTS.includes(error.code)) return error;

@@ -6,6 +6,7 @@ export type Status =
 export interface Enrolment {
   token: string;
   claim_code: string;
+  erasure_scope: "run" | "both_parts" | "follow_up_only" | "none";
 }
 
 export interface HandBack {
@@ -15,14 +16,16 @@ export interface HandBack {
   site: string;
 }
 
+export interface Requirements {
+  min_window_width_px: number;
+  min_window_height_px: number;
+  allow_mobile: boolean;
+}
+
 export interface Welcome {
   enrolment: Enrolment | null;
   design_version: number;
-  requirements: {
-    min_window_width_px: number;
-    min_window_height_px: number;
-    allow_mobile: boolean;
-  };
+  requirements: Requirements;
   exits: Partial<Record<"no_consent" | "wrong_device", HandBack>>;
   skips_consent: boolean;
   texts: Record<string, string>;
@@ -44,6 +47,7 @@ export interface Progress {
   feedback: Record<number, { correct: boolean; answer: string }>;
   feedback_read: number[];
   exposure_ms: Record<string, number>;
+  flashes_shown: string[];
   settled_questions: string[];
   failed_questions: string[];
   skipped_phases: string[];
@@ -87,7 +91,8 @@ export type NewRecord =
   | ({ kind: "trial"; trial_index: number } & Answer)
   | { kind: "page_opened" | "tab_hidden" | "tab_shown" }
   | { kind: "showing"; trial_index: number }
-  | { kind: "feedback"; trial_index: number; duration_ms: number }
+  | { kind: "feedback"; trial_index: number; duration_ms: number; step?: "interrupted" }
+  | { kind: "pause"; trial_index?: number; duration_ms: number }
   | {
       kind: "review";
       step: string;

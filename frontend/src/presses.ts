@@ -1,11 +1,13 @@
 /** One answer for each fresh press, timed by the event and not by when our code ran. */
 
-import { isCovered } from "./notices";
+import { coveredMs, isCovered } from "./timing/cover";
 
 export interface Press {
   index: number;
   timeStamp: number;
   method: "keyboard" | "pointer" | "script";
+  /** From `sinceMs`, less any time for which a notice covered the buttons. */
+  rtMs: number;
 }
 
 /** Keeps a held key or a double click from running through several screens. */
@@ -42,15 +44,17 @@ export function nextPress(
 ): Promise<Press> {
   const listening = new AbortController();
   const { signal } = listening;
+  const coveredBeforeMs = coveredMs();
   return new Promise((resolve) => {
-    const accept = (press: Press, { isTrusted }: Event) => {
+    const accept = (press: Omit<Press, "rtMs">, { isTrusted }: Event) => {
       if (press.timeStamp < sinceMs || isCovered()) return;
       listening.abort();
-      resolve(isTrusted ? press : { ...press, method: "script" });
+      const rtMs = Math.max(press.timeStamp - sinceMs - (coveredMs() - coveredBeforeMs), 0);
+      resolve({ ...press, rtMs, method: isTrusted ? press.method : "script" });
     };
     const onKey = (event: KeyboardEvent) => {
       const index = indexOfKey(event.code);
-      if (index === undefined || index >= buttons.length) return;
+      if (index === undefined || index >= buttons.length || isCovered()) return;
       if (event.target instanceof Element && event.target.closest("header")) return;
       if (event.ctrlKey || event.altKey || event.metaKey) return;
       event.preventDefault();

@@ -7,6 +7,7 @@ import { Outbox } from "./outbox";
 import type { Enrolment, NewRecord, Progress, Receipt, Run, StampedRecord } from "./payloads";
 import { Shelf } from "./shelf";
 import { text, useTexts } from "./texts";
+import { setCover } from "./timing/cover";
 
 /** How soon a window that is doing nothing learns that another has taken over. */
 const IDLE_CHECK_MS = 8000;
@@ -29,9 +30,10 @@ export class Session {
   private isStopped = false;
   private idleCheck?: ReturnType<typeof setTimeout>;
   private errorsReported = 0;
+  private unansweredTrial?: number;
 
   private constructor(
-    private readonly enrolment: Enrolment,
+    public enrolment: Enrolment,
     shelf?: Shelf,
   ) {
     this.images = new Images(enrolment.token);
@@ -52,7 +54,7 @@ export class Session {
 
   /** Sends any backlog first, so the position that the server gives is the true one. */
   async open(): Promise<Run> {
-    await this.whileSaving(this.outbox.drain());
+    await this.whileSaving(this.outbox.recover().then(() => this.outbox.drain()));
     const run = await this.whileLoading(this.ask<Run>("windows", { window: this.window }));
     useTexts(run.texts);
     if (run.status === "in_progress" && !this.isStopped) this.start();
@@ -70,6 +72,15 @@ export class Session {
     if (this.isRunning) void this.queue(record);
   }
 
+  /** Records that a question covered the task, and in which trial. */
+  notePause(durationMs: number): void {
+    this.note({
+      kind: "pause",
+      trial_index: this.unansweredTrial,
+      duration_ms: Math.round(durationMs),
+    });
+  }
+
   reportError(error: unknown): void {
     const response =
       error instanceof Error ? `${error.message}\n${error.stack ?? ""}` : String(error);
@@ -78,7 +89,13 @@ export class Session {
 
   /** The server's view, once it has everything so far. */
   progress(): Promise<Progress> {
-    return this.whileSaving(this.outbox.drain().then(() => this.ask<Progress>("progress")));
+    return this.whileSaving(this.progressQuietly());
+  }
+
+  /** The same, with no notice however long it takes. */
+  async progressQuietly(): Promise<Progress> {
+    await this.outbox.drain();
+    return this.ask<Progress>("progress");
   }
 
   ask<Reply>(path: string, body?: object): Promise<Reply> {
@@ -86,20 +103,24 @@ export class Session {
   }
 
   whileSaving<T>(work: Promise<T>): Promise<T> {
-    return waitFor(work, text("saving"), this.enrolment.claim_code);
+    return waitFor(work, text("saving"));
   }
 
   whileLoading<T>(work: Promise<T>): Promise<T> {
-    return waitFor(work, text("loading"), this.enrolment.claim_code);
+    return waitFor(work, text("loading"));
   }
 
   stop(): void {
+    // This comes first, since every clock then reports its last stretch.
+    setCover("stop", true);
     this.isRunning = false;
     this.isStopped = true;
     find(document, "#task", HTMLElement).hidden = true;
   }
 
   private queue(record: NewRecord): Promise<boolean> {
+    if (record.kind === "showing") this.unansweredTrial = record.trial_index;
+    else if (record.kind === "trial") this.unansweredTrial = undefined;
     return this.outbox.add(record, document.hidden ? 0 : LINGER_MS[record.kind]);
   }
 
@@ -109,7 +130,11 @@ export class Session {
     document.addEventListener("visibilitychange", () => {
       this.note({ kind: document.hidden ? "tab_hidden" : "tab_shown" });
     });
-    addEventListener("pagehide", () => void this.outbox.drain());
+    addEventListener("pagehide", () => {
+      if (!document.hidden) this.note({ kind: "tab_hidden" });
+      this.stop();
+      this.outbox.flush();
+    });
     addEventListener("focus", () => this.checkIn());
     addEventListener("error", (event) => this.reportError(event.error ?? event.message));
   }
@@ -125,7 +150,7 @@ export class Session {
     const receipt = await call<Receipt>("participation/records", this.enrolment.token, body);
     if (this.isRunning && !(receipt.is_current_window && receipt.status === "in_progress")) {
       this.stop();
-      this.interrupt(receipt.is_current_window ? "ended" : "other_window");
+      this.interrupt(receipt.status === "in_progress" ? "other_window" : "ended");
     }
   }
 }

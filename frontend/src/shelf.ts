@@ -1,5 +1,6 @@
 import { type DBSchema, type IDBPDatabase, openDB } from "idb";
 
+import { recall, remember } from "./memory";
 import type { StampedRecord } from "./payloads";
 
 const OPEN_TIMEOUT_MS = 3000;
@@ -35,18 +36,36 @@ export class Shelf {
   async put(entries: Entry[]): Promise<void> {
     const transaction = this.database.transaction("records", "readwrite");
     const writes = entries.map((each) => transaction.store.put(each, [this.token, each.record.id]));
-    // Committing at once lets a write begun as the page unloads still land.
+    // Committing at once gives the write its best chance if the page is about to close.
     transaction.commit();
     await Promise.all([...writes, transaction.done]);
   }
 
+  /** A closing page's writes to IndexedDB are often lost, while localStorage takes them at once. */
+  putAtOnce(entries: Entry[]): void {
+    const byId = new Map(
+      [...this.leftAtClosing(), ...entries].map((each) => [each.record.id, each]),
+    );
+    remember("unsent", this.token, JSON.stringify([...byId.values()]));
+  }
+
   async all(): Promise<Entry[]> {
+    const left = this.leftAtClosing();
+    if (left.length > 0) {
+      await this.put(left);
+      remember("unsent", this.token, null);
+    }
     const entries = await this.database.getAll("records", this.range());
     return entries.sort((a, b) => a.record.at.localeCompare(b.record.at));
   }
 
   clear(): Promise<void> {
+    remember("unsent", this.token, null);
     return this.database.delete("records", this.range());
+  }
+
+  private leftAtClosing(): Entry[] {
+    return JSON.parse(recall("unsent", this.token) ?? "[]") as Entry[];
   }
 
   private range(): IDBKeyRange {

@@ -1,6 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 
 import { TeachingClock } from "../src/teaching/clock";
+import { setCover } from "../src/timing/cover";
 
 let page: EventTarget & { hidden: boolean };
 let spentMs: Record<string, number>;
@@ -31,6 +32,17 @@ test("each moment counts once, and waits and the test do not count", async () =>
   clock.run(false);
   vi.advanceTimersByTime(5000);
   expect(spentMs).toEqual({ shown: 400, reviewing: 2500 });
+});
+
+test("time under a notice does not count", () => {
+  vi.advanceTimersByTime(300);
+  setCover("notice", true);
+  expect(spentMs).toEqual({ shown: 300 });
+  vi.advanceTimersByTime(60_000);
+  setCover("notice", false);
+  vi.advanceTimersByTime(100);
+  clock.run(false);
+  expect(spentMs).toEqual({ shown: 400 });
 });
 
 test("a visible page reports as it goes, and a hidden one on its return", () => {

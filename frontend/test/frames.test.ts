@@ -19,7 +19,7 @@ function display(hz: number, clockStepMs = 0.1, skip?: (phase: Phase, seen: numb
       return Promise.resolve(Math.floor((tick * 1000) / hz / clockStepMs) * clockStepMs);
     },
     show: (next) => (phase = next),
-    timesHidden: () => screen.hidden,
+    timesUnseen: () => screen.hidden,
   };
   return { screen, frames };
 }
@@ -70,9 +70,8 @@ test("hiding the tab during fixation earns a whole new fixation", async () => {
     screen.hidden++;
     return 600;
   });
-  const showing = await present(screen, DURATIONS);
+  await present(screen, DURATIONS);
   expect(frames.fixation).toBe(611 + 60);
-  expect(showing.timesHiddenBefore).toBe(1);
 });
 
 test("stalls do not disturb the estimate of the rate", () => {

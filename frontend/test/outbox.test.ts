@@ -88,6 +88,27 @@ test("acknowledged records can be sent again until they are cleared", async () =
   expect(stored()).toEqual([]);
 });
 
+test("records that are cleared on their way are neither sent again nor kept", async () => {
+  let isOffline = true;
+  const { send, stored } = server(() => (isOffline ? new TypeError("offline") : undefined));
+  const shelf = await Shelf.open(randomId());
+  const outbox = new Outbox(send, shelf);
+  await outbox.add(showing(0));
+  const draining = outbox.drain();
+  await outbox.clear();
+  isOffline = false;
+  await draining;
+  expect([stored(), await shelf?.all()]).toEqual([[], []]);
+});
+
+test("a closing page sends its last records without waiting for a reply to the others", async () => {
+  const send = vi.fn<(records: StampedRecord[]) => Promise<void>>(never);
+  const outbox = new Outbox(send);
+  await Promise.all([outbox.add(showing(0)), outbox.add(showing(1))]);
+  outbox.flush();
+  expect(send.mock.calls).toMatchObject([[[showing(0)]], [[showing(0), showing(1)]]]);
+});
+
 test("a lingering record is safe at once, and leaves with the next or when its time is up", async () => {
   const sizes: number[] = [];
   const { send } = server((records) => void sizes.push(records.length));

@@ -50,7 +50,7 @@ def test_field_failure_6_a_return_follows_the_study_s_limit(study, visit):
     assert "3 of 5" in in_clean_browser.page.inner_text("#position")
 
     let_time_pass(study.participations, days=1)
-    a_day_later = visit(WORKER_LINK)
+    a_day_later = visit(WORKER_LINK, in_clean_browser.page)
     a_day_later.wait_for("notice: Too much time has passed")
     assert a_day_later.code() == Participation.objects.get().claim_code
 

@@ -33,6 +33,7 @@ def test_field_failure_1_offline_then_a_reload_before_the_backlog_is_sent(person
     person.page.context.set_offline(True)
     person.go_until("start", answers=5)
     answered_by = timezone.now()
+    person.drop_requests()
     person.page.route(RECORDS, lambda route: route.abort())
     person.page.context.set_offline(False)
     person.page.reload()

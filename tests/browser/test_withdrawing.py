@@ -3,7 +3,8 @@
 import pytest
 
 from experiments.models import Event, Participation, Trial
-from tests.support.person import FINISHED, TROUBLE
+from tests.support.person import FINISHED, TROUBLE, WITHDRAW_QUESTION
+from tests.support.studies import redesign
 
 KEEP, ERASE = "Withdraw, but keep my answers", "Withdraw and delete my answers"
 
@@ -27,7 +28,10 @@ def test_field_failure_19_a_choice_made_offline_is_honoured_after_a_reload(
 ):
     person.click(choice)
     person.wait_for(TROUBLE)
-    assert Participation.objects.get().status == "in_progress"
+    participation = Participation.objects.get()
+    assert (participation.status, person.code()) == ("in_progress", participation.claim_code)
+    assert person.can_withdraw()
+    person.drop_requests()
     person.page.reload()
     person.page.unroute_all()
     person.wait_for(f"notice: {ending}")
@@ -36,15 +40,52 @@ def test_field_failure_19_a_choice_made_offline_is_honoured_after_a_reload(
     assert "What this study was about" in person.page.inner_text("#notice")
 
 
-def test_going_back_resumes_and_a_finisher_can_still_have_their_answers_deleted(person):
-    person.page.unroute_all()
-    with person.page.expect_navigation():
-        person.click("No, go back")
-    code = person.go_until(FINISHED).code()
-    assert Trial.objects.count() == len(person.pressed) == 6
+def test_deleting_can_follow_a_choice_to_keep_that_is_still_on_its_way(person):
+    person.click(KEEP)
     person.click("Withdraw")
-    assert not person.page.get_by_role("button", name=KEEP).count()
-    with person.page.expect_navigation():
-        person.click(ERASE)
+    person.click(ERASE)
+    person.page.unroute_all()
+    person.wait_for("notice: Your answers have been deleted")
+    assert (Trial.objects.count(), person.stored(), person.can_withdraw()) == (0, [], False)
+
+
+def test_going_back_offline_costs_no_trial_and_no_typing_and_a_finisher_can_delete(study, visit):
+    redesign(study, fixation_ms=400)
+    person = visit().go_until("page: Which shape flashed?")
+    page = person.page
+    page.wait_for_load_state("networkidle")
+    page.context.set_offline(True)
+    for phase in ("start", "fixation", "image", "choice"):
+        person.withdraw_at(f"[data-phase={phase}]")
+        person.go_until(WITHDRAW_QUESTION)
+        page.keyboard.press("Digit1")
+        page.wait_for_timeout(500)
+        page.keyboard.press("Space")
+        person.go_until("choice").choose()
+    person.go_until("rating")
+    page.locator("textarea").fill("Half a thou")
+    person.click("Withdraw")
+    person.click("No, go back")
+    page.keyboard.type("ght")
+    page.get_by_label("7", exact=True).check()
+    page.context.set_offline(False)
+    person.click("Continue")
+    code = person.go_until(FINISHED).code()
+
+    assert Event.objects.get(kind="comment").response == "Half a thought"
+    trials = Trial.objects.with_interruptions().order_by("index")
+    assert Event.objects.filter(kind="showing").count() == len(trials) == len(person.pressed) == 6
+    # A busy host mistimes an image now and then, whatever the page does.
+    assert {flag for trial in trials for flag in trial.flags} <= {"mistimed"}
+    pauses = Event.objects.filter(kind="pause").order_by("occurred_at")
+    assert [each.trial_index for each in pauses] == [None, 2, 3, 4, None]
+    paused_trial = trials[4]
+    started_at = Event.objects.get(kind="showing", trial_index=4).occurred_at
+    whole_ms = (paused_trial.answered_at - started_at).total_seconds() * 1000
+    assert paused_trial.rt_ms + paused_trial.fixation_ms + pauses[3].duration_ms < whole_ms
+
+    person.click("Withdraw")
+    assert not page.get_by_role("button", name=KEEP).count()
+    person.click(ERASE)
     person.wait_for("notice: Your answers have been deleted")
     assert (person.code(), Trial.objects.count()) == (code, 0)

@@ -30,12 +30,24 @@ AWAIT_CHANGE = f"""(screen) => new Promise((resolve) => {{
   observer.observe(document, {{ subtree: true, childList: true, attributes: true }});
   setTimeout(end, read() === screen ? 250 : 0);
 }})"""
+WITHDRAW_AT = """(selector) => new MutationObserver((_, observer) => {
+  if (!document.querySelector(selector)) return;
+  observer.disconnect();
+  document.querySelector("#withdraw").click();
+}).observe(document, { subtree: true, childList: true, attributes: true })"""
+STORED_KEYS = """async () => {
+  const done = (request) => new Promise((end) => (request.onsuccess = () => end(request.result)));
+  const database = await done(indexedDB.open("psychlab"));
+  const records = await done(database.transaction("records").objectStore("records").getAllKeys());
+  return [...records, ...Object.keys(localStorage)].filter((key) => key !== "psychlab-browser-key");
+}"""
 CONSENT = "page: Before you begin"
 DEBRIEF = "notice: What this study was about"
 FINISHED = "notice: You have finished"
 QUESTION, VERDICT, POOL = "lesson question", "lesson feedback", "lesson pool"
 RIGHT_ANSWERS = re.compile("Its shape|While I learn|Make my best guess")
 CHOICES = ":is(.choice, .lesson .controls) button"
+WITHDRAW_QUESTION = "notice: Do you want to withdraw?"
 TROUBLE = "notice: Waiting for the server"
 
 
@@ -105,6 +117,14 @@ class Person:
     def click(self, name):
         self.frame.get_by_role("button", name=name, exact=True).click()
 
+    def withdraw_at(self, selector):
+        """Have Withdraw pressed as soon as the selector matches, however brief that is."""
+        self.frame.evaluate(WITHDRAW_AT, selector)
+
+    def drop_requests(self):
+        """Until the next load. A route would miss the requests that a page makes as it closes."""
+        self.frame.evaluate("() => { window.fetch = () => new Promise(() => undefined); }")
+
     def start(self):
         self.click("Start")
 
@@ -122,4 +142,11 @@ class Person:
             self.frame.locator(CHOICES).nth(index).click()
 
     def code(self):
-        return self.frame.locator(".code").inner_text()
+        return self.frame.locator(":is(#notice, #task:not([inert])) .code").inner_text()
+
+    def can_withdraw(self):
+        return self.frame.locator("#withdraw").is_visible()
+
+    def stored(self):
+        """The keys of all that the browser keeps, but for its own anonymous key."""
+        return self.frame.evaluate(STORED_KEYS)

@@ -17,8 +17,7 @@ export function calibration(session: Session, run: Run): Timeline {
   const step = run.questions.find(({ kind }) => kind === "calibration")?.step;
   if (!step || skipped_phases.includes("Calibration")) return [];
   // Kept by the browser and not the server, since it holds only for this screen.
-  const key = `calibration-${session.token}`;
-  const earlier = recall(key);
+  const earlier = recall("calibration", session.token);
   if (earlier !== null && settled_questions.includes(step)) {
     useDistance(Number(earlier) || undefined);
     return [];
@@ -69,7 +68,7 @@ export function calibration(session: Session, run: Run): Timeline {
   const save = () => {
     const screenPx = result && result.viewing_distance_mm * result.px_per_mm * devicePixelRatio;
     useDistance(screenPx);
-    remember(key, String(screenPx ?? 0));
+    remember("calibration", session.token, String(screenPx ?? 0));
     return session.record({
       kind: "calibration",
       step,

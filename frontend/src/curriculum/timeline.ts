@@ -94,6 +94,9 @@ class Builder {
       );
       return training.frame_counts.map((count) => frames.splice(0, count));
     };
+    const isFlashDue =
+      flash?.during === training.step && !this.run.progress.flashes_shown.includes(flash.step);
+    const flashStep = flash?.step ?? "";
     const trial: TurntableTrial = {
       load: () => session.whileLoading(session.images.use(trainingBundle(training), decode)),
       caption_html: text("training_caption", { name: training.label }),
@@ -102,11 +105,12 @@ class Builder {
       // A slideshow is one slow turn of a turntable whose frames are the slides.
       turn_s: plan.is_slideshow ? training.duration_ms / 1000 : plan.turn_s,
       height_px: null,
-      flash: flash?.during === training.step ? { ...flash, duration_ms: plan.flash_ms } : null,
+      flash: isFlashDue ? { ...flash, duration_ms: plan.flash_ms } : null,
       on_exposure: (duration_ms) =>
         session.note({ kind: "exposure", step: training.step, duration_ms }),
-      on_flash: (duration_ms) =>
-        session.note({ kind: "flash", step: flash?.step ?? "", duration_ms }),
+      on_flash: (duration_ms) => session.note({ kind: "flash", step: flashStep, duration_ms }),
+      was_flashed_elsewhere: async () =>
+        (await session.progressQuietly()).flashes_shown.includes(flashStep),
     };
     const isSized = plan.is_slideshow || plan.image_height_deg;
     return {

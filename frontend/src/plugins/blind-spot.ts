@@ -2,7 +2,7 @@ import { type JsPsych, type JsPsychPlugin, ParameterType, type TrialType } from 
 
 import { find } from "../html";
 import { nextPress } from "../presses";
-import { nextFrame } from "../timing/frames";
+import { nextSeenFrame, onViewChange } from "../timing/cover";
 
 const REPEATS = 5;
 /** Slow, since the dot goes on for as long as the person takes to react. */
@@ -45,7 +45,10 @@ export class BlindSpotPlugin implements JsPsychPlugin<typeof info> {
 
     while (gaps_px.length < REPEATS) {
       part(".count").textContent = `${gaps_px.length + 1} / ${REPEATS}`;
-      const startMs = (await nextFrame()) + PAUSE_MS;
+      let startMs = (await nextSeenFrame()) + PAUSE_MS;
+      // Someone who has looked away has lost the dot, so it starts again.
+      const moving = new AbortController();
+      onViewChange(() => (startMs = performance.now() + PAUSE_MS), moving.signal);
       const gapPx = (atMs: number) => {
         const movedPx = (Math.max(atMs - startMs, 0) / 1000) * SPEED_MM_PER_S * trial.px_per_mm;
         // At the edge of the window it starts again.
@@ -57,6 +60,7 @@ export class BlindSpotPlugin implements JsPsychPlugin<typeof info> {
       });
       const press = await nextPress(targets, (code) => (code === "Space" ? 0 : undefined), startMs);
       cancelAnimationFrame(frame);
+      moving.abort();
       if (press.index === 1) return { gaps_px: [] };
       gaps_px.push(gapPx(press.timeStamp));
     }

@@ -1,8 +1,8 @@
 import { type JsPsych, type JsPsychPlugin, ParameterType, type TrialType } from "jspsych";
 
 import { escape, find } from "../html";
-import { isCovered } from "../notices";
 import { nextPress, numberKeyIndex } from "../presses";
+import { isCovered } from "../timing/cover";
 import { figure, keyHint, lesson, picture } from "./pictures";
 
 const MAX_ENLARGED = 2;

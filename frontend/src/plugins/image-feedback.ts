@@ -2,7 +2,8 @@ import { type JsPsych, type JsPsychPlugin, ParameterType, type TrialType } from 
 
 import { find } from "../html";
 import { nextPress, onwardKeyIndex } from "../presses";
-import { nextFrame } from "../timing/frames";
+import { hasStopped, isSeen, nextSeenFrame, onViewChange } from "../timing/cover";
+import { Stopwatch } from "../timing/stopwatch";
 import { figure, lesson, tidy } from "./pictures";
 
 export interface Verdict {
@@ -14,6 +15,8 @@ export interface Verdict {
 
 export interface ImageFeedbackTrial {
   load: () => Promise<Verdict>;
+  /** Called with the time on screen if the task stops before the participant has moved on. */
+  on_interrupted: (durationMs: number) => void;
   image_height_px: number;
   button_html: string;
 }
@@ -23,6 +26,7 @@ const info = {
   version: "1.0.0",
   parameters: {
     load: { type: ParameterType.FUNCTION },
+    on_interrupted: { type: ParameterType.FUNCTION },
     image_height_px: { type: ParameterType.INT },
     button_html: { type: ParameterType.HTML_STRING },
   },
@@ -41,7 +45,7 @@ export class ImageFeedbackPlugin implements JsPsychPlugin<typeof info> {
   ): Promise<{ duration_ms: number }> {
     const trial = parameters as unknown as ImageFeedbackTrial;
     const { isRight, html, pictures } = await trial.load();
-    const shownAt = await nextFrame();
+    const shownAt = await nextSeenFrame();
     const heading = `<span role="status" class="verdict ${isRight ? "right" : "wrong"}">${html}</span>`;
     const onward = `<button type="button" class="jspsych-btn">${trial.button_html}</button>`;
     const stage = lesson(display, "feedback", trial.image_height_px, heading, onward);
@@ -51,8 +55,22 @@ export class ImageFeedbackPlugin implements JsPsychPlugin<typeof info> {
     }
     const button = find(stage, "button", HTMLElement);
     button.focus({ preventScroll: true });
-    const press = await nextPress([button], onwardKeyIndex, shownAt);
+
+    let seenMs = 0;
+    const stopwatch = new Stopwatch(
+      () => (isSeen() ? "feedback" : undefined),
+      (_, durationMs) => (seenMs += durationMs),
+    );
+    const reading = new AbortController();
+    onViewChange(() => {
+      if (!hasStopped()) return;
+      reading.abort();
+      trial.on_interrupted(tidy(seenMs));
+    }, reading.signal);
+    await nextPress([button], onwardKeyIndex, shownAt);
+    reading.abort();
+    stopwatch.stop();
     stage.dataset.phase = "answered";
-    return { duration_ms: tidy(press.timeStamp - shownAt) };
+    return { duration_ms: tidy(seenMs) };
   }
 }

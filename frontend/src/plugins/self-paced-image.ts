@@ -4,7 +4,7 @@ import { shownHeightDeg } from "../calibration/geometry";
 import { find } from "../html";
 import type { Answer } from "../payloads";
 import { nextPress, numberKeyIndex } from "../presses";
-import { nextFrame } from "../timing/frames";
+import { nextSeenFrame } from "../timing/cover";
 import { timesHidden } from "../timing/visibility";
 import { choiceButtons, figure, lesson, tidy } from "./pictures";
 
@@ -50,11 +50,11 @@ export class SelfPacedImagePlugin implements JsPsychPlugin<typeof info> {
     find(stage, ".figures", HTMLElement).append(figure(image));
     image.close();
     await new Promise((resolve) => setTimeout(resolve, trial.blank_ms));
-    // Frames stop in a hidden tab, so nothing counts as shown until it can be seen.
-    await nextFrame();
+    // Nothing counts as shown until it can be seen.
+    await nextSeenFrame();
     await trial.on_showing();
 
-    const shownAt = await nextFrame();
+    const shownAt = await nextSeenFrame();
     const timesHiddenBefore = timesHidden();
     stage.dataset.phase = "question";
     const press = await nextPress([...stage.querySelectorAll("button")], numberKeyIndex, shownAt);
@@ -62,7 +62,7 @@ export class SelfPacedImagePlugin implements JsPsychPlugin<typeof info> {
     return {
       answer: {
         response: trial.choices[press.index] ?? "",
-        rt_ms: tidy(press.timeStamp - shownAt),
+        rt_ms: tidy(press.rtMs),
         input_method: press.method,
         height_deg: shownHeightDeg(find(stage, "canvas", HTMLCanvasElement)),
         presentation: { tab_hidden: timesHidden() > timesHiddenBefore },

@@ -4,7 +4,8 @@ import { shownHeightDeg } from "../calibration/geometry";
 import { find } from "../html";
 import type { Answer } from "../payloads";
 import { nextPress, numberKeyIndex } from "../presses";
-import { type Durations, nextFrame, type Phase, present } from "../timing/frames";
+import { nextSeenFrame, shield, timesCovered } from "../timing/cover";
+import { type Durations, type Phase, present } from "../timing/frames";
 import { PaintClock } from "../timing/paint-clock";
 import { timesHidden } from "../timing/visibility";
 import { choiceButtons, tidy } from "./pictures";
@@ -61,13 +62,17 @@ export class TimedImagePlugin implements JsPsychPlugin<typeof info> {
     await trial.on_showing();
 
     const clock = new PaintClock(stage);
+    let timesHiddenBefore = 0;
+    let lowerShield: (() => void) | undefined;
     const show = (phase: Phase) => {
+      if (phase === "image") [timesHiddenBefore, lowerShield] = [timesHidden(), shield()];
       stage.dataset.phase = phase;
       if (phase !== "fixation") clock.mark(phase === "image" ? "image" : "after");
     };
-    const showing = await present({ nextFrame, show, timesHidden }, trial);
+    const timesUnseen = () => timesHidden() + timesCovered();
+    const showing = await present({ nextFrame: nextSeenFrame, show, timesUnseen }, trial);
     const { began, frameMs } = showing;
-    const painted = clock.imageMs();
+    const painted = clock.imageMs().finally(lowerShield);
 
     const buttons = [...stage.querySelectorAll<HTMLElement>(".choice button")];
     const press = await nextPress(buttons, numberKeyIndex, began.choice);
@@ -77,7 +82,7 @@ export class TimedImagePlugin implements JsPsychPlugin<typeof info> {
     return {
       answer: {
         response: trial.choices[press.index] ?? "",
-        rt_ms: tidy(press.timeStamp - began.choice),
+        rt_ms: tidy(press.rtMs),
         input_method: press.method,
         height_deg: shownHeightDeg(find(stage, ".image", HTMLCanvasElement)),
         presentation: {
@@ -89,7 +94,7 @@ export class TimedImagePlugin implements JsPsychPlugin<typeof info> {
           mask_ms: trial.mask_ms ? tidy(began.blank - began.mask) : undefined,
           blank_ms: tidy(began.choice - began.blank),
           longest_frame_ms: tidy(showing.longestFrameMs),
-          tab_hidden: timesHidden() > showing.timesHiddenBefore,
+          tab_hidden: timesHidden() > timesHiddenBefore,
         },
       },
     };

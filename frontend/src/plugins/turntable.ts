@@ -1,13 +1,8 @@
 import { type JsPsych, type JsPsychPlugin, ParameterType, type TrialType } from "jspsych";
 
 import { find } from "../html";
-import { nextFrame } from "../timing/frames";
-import { timesHidden } from "../timing/visibility";
-
-/** At most this much exposure goes unrecorded if the browser is killed. */
-const REPORT_EVERY_MS = 2000;
-/** A longer gap between frames means a frozen screen or a sleeping computer. */
-const LONGEST_COUNTED_FRAME_MS = 250;
+import { nextSeenFrame, onViewChange } from "../timing/cover";
+import { type Schedule, TrainingClock } from "../timing/training-clock";
 
 const FLASH_SHAPES: Record<string, string> = {
   triangle: '<path d="M12 2 23 21H1z"/>',
@@ -16,19 +11,14 @@ const FLASH_SHAPES: Record<string, string> = {
   star: '<path d="m12 1 2.7 8.3h8.7l-7 5.1 2.7 8.3-7.1-5.1-7.1 5.1 2.7-8.3-7-5.1h8.7z"/>',
 };
 
-export interface TurntableTrial {
+export interface TurntableTrial extends Schedule {
   /** The decoded frames of each object. The plugin closes them. */
   load: () => Promise<ImageBitmap[][]>;
   caption_html: string;
-  duration_ms: number;
-  /** Exposure before a reload, which counts towards the duration. */
-  already_ms: number;
   turn_s: number;
   /** Without one, frames show at their own size. */
   height_px: number | null;
-  flash: { shape: string; at_ms: number; duration_ms: number } | null;
-  on_exposure: (durationMs: number) => void;
-  on_flash: (durationMs: number) => void;
+  flash: (Schedule["flash"] & { shape: string }) | null;
 }
 
 const info = {
@@ -44,6 +34,7 @@ const info = {
     flash: { type: ParameterType.OBJECT, default: null },
     on_exposure: { type: ParameterType.FUNCTION },
     on_flash: { type: ParameterType.FUNCTION },
+    was_flashed_elsewhere: { type: ParameterType.FUNCTION },
   },
   data: { exposure_ms: { type: ParameterType.FLOAT } },
 } as const;
@@ -61,44 +52,13 @@ export class TurntablePlugin implements JsPsychPlugin<typeof info> {
     const trial = parameters as unknown as TurntableTrial;
     const objects = await trial.load();
     const draw = buildStage(display, trial, objects);
-    const { flash } = trial;
-
-    let exposureMs = trial.already_ms;
-    let reportedMs = exposureMs;
-    let flashedMs = 0;
-    const report = () => {
-      // Rounded up, so that the parts of a whole exposure never add up to less than it.
-      if (exposureMs > reportedMs)
-        trial.on_exposure(Math.ceil((exposureMs - reportedMs) * 10) / 10);
-      reportedMs = exposureMs;
-    };
-    document.addEventListener("visibilitychange", report);
-
-    let previous = await nextFrame();
-    while (exposureMs < trial.duration_ms) {
-      const isFlashing =
-        flash !== null && exposureMs >= flash.at_ms && exposureMs < flash.at_ms + flash.duration_ms;
-      if (!isFlashing && flashedMs > 0) {
-        trial.on_flash(Math.round(flashedMs));
-        flashedMs = 0;
-      }
-      draw(exposureMs, isFlashing);
-
-      const timesHiddenBefore = timesHidden();
-      const now = await nextFrame();
-      const wasSeen = !document.hidden && timesHidden() === timesHiddenBefore;
-      const seenMs = wasSeen ? Math.min(now - previous, LONGEST_COUNTED_FRAME_MS) : 0;
-      previous = now;
-      exposureMs += seenMs;
-      if (isFlashing) flashedMs += seenMs;
-      if (exposureMs - reportedMs >= REPORT_EVERY_MS) report();
-    }
-
-    if (flashedMs > 0) trial.on_flash(Math.round(flashedMs));
-    report();
-    document.removeEventListener("visibilitychange", report);
+    const clock = new TrainingClock(trial);
+    const training = new AbortController();
+    onViewChange(() => clock.interrupt(performance.now()), training.signal);
+    while (clock.advance(await nextSeenFrame())) draw(clock.exposureMs, clock.isFlashing);
+    training.abort();
     for (const frame of objects.flat()) frame.close();
-    return { exposure_ms: exposureMs };
+    return { exposure_ms: clock.exposureMs };
   }
 }
 

@@ -11,7 +11,9 @@ import { SelfPacedImagePlugin, type SelfPacedImageTrial } from "../plugins/self-
 import { doing, reading, showPosition, type Sized, type Timeline } from "../screens";
 import type { Session } from "../session";
 import { text } from "../texts";
-import { Stopwatch, TeachingClock } from "./clock";
+import { isSeen } from "../timing/cover";
+import { Stopwatch } from "../timing/stopwatch";
+import { TeachingClock } from "./clock";
 
 interface Block {
   /** Holds one image for each trial, in order, and then any explanations in the same order. */
@@ -138,6 +140,8 @@ class Builder {
         });
         return { isRight: given.correct, html, pictures };
       },
+      on_interrupted: (duration_ms) =>
+        session.note({ kind: "feedback", step: "interrupted", trial_index, duration_ms }),
       image_height_px: () => imageHeightPx(plan),
       button_html: text("continue_button"),
     };
@@ -177,17 +181,13 @@ class Builder {
       before_trial_index: dueIndex,
       beside_trial_index: beside?.trial_index ?? null,
     });
-    const open = new AbortController();
     const stopwatch = new Stopwatch(
-      () => (open.signal.aborted || document.hidden ? undefined : step),
+      () => (isSeen() ? step : undefined),
       (_, duration_ms) => this.session.note({ kind: "review_time", step, duration_ms }),
     );
-    document.addEventListener("visibilitychange", stopwatch.update, { signal: open.signal });
-    stopwatch.update();
     this.clock.review(++this.openReviews > 0);
     return () => {
-      open.abort();
-      stopwatch.update();
+      stopwatch.stop();
       this.clock.review(--this.openReviews > 0);
     };
   }

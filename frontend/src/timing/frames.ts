@@ -6,8 +6,8 @@ export interface Screen {
   /** Resolves inside the next animation frame, with its timestamp. */
   nextFrame(): Promise<number>;
   show(phase: Phase): void;
-  /** How often the page has been hidden so far. */
-  timesHidden(): number;
+  /** How often the page has been hidden or covered so far. */
+  timesUnseen(): number;
 }
 
 export interface Durations {
@@ -22,7 +22,6 @@ export interface Showing {
   longestFrameMs: number;
   /** The timestamp of the frame in which each phase began, or would have. */
   began: Record<Phase, number>;
-  timesHiddenBefore: number;
 }
 
 export function nextFrame(): Promise<number> {
@@ -57,12 +56,12 @@ export async function present(screen: Screen, durations: Durations): Promise<Sho
   };
 
   screen.show("fixation");
-  let fixation, timesHiddenBefore;
-  // Someone who comes back to the tab gets a whole fixation again, not a sudden image.
+  let fixation, timesUnseenBefore;
+  // Someone who comes back to the task gets a whole fixation again, not a sudden image.
   do {
-    timesHiddenBefore = screen.timesHidden();
+    timesUnseenBefore = screen.timesUnseen();
     fixation = await hold(durations.fixation_ms, () => Math.min(...intervalsMs.slice(-5)));
-  } while (screen.timesHidden() > timesHiddenBefore);
+  } while (screen.timesUnseen() > timesUnseenBefore);
 
   screen.show("image");
   // Measured on every trial: the rate changes with the monitor and with power saving.
@@ -81,7 +80,6 @@ export async function present(screen: Screen, durations: Durations): Promise<Sho
   return {
     frameMs,
     longestFrameMs,
-    timesHiddenBefore,
     began: { fixation, image, mask, blank, choice: now },
   };
 }
