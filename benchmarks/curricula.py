@@ -3,6 +3,7 @@
 Needs the `benchmarks` extra. Run with: python -m benchmarks.curricula
 """
 
+import argparse
 import multiprocessing
 import resource
 import time
@@ -31,15 +32,16 @@ def sweep(data: Data, learner: str, seed: int = 0) -> tuple[Floats, float]:
     return engine.sweep(curricula.take(range(curricula.count))), time.perf_counter() - started
 
 
-def beside_avalanche(data: Data) -> None:
+def beside_avalanche(data: Data, learners: list[str]) -> None:
     """They take turns, so that a busy moment costs both. Avalanche has one curriculum a turn."""
     from . import avalanche_continual
 
     print(
-        "learner   120 curricula   Avalanche, one   ratio (range)   engine−plain  plain−Avalanche"
+        f"{'learner':20} 120 curricula   Avalanche, one   ratio (range)   engine−plain  "
+        "plain−Avalanche"
     )
     curricula = one_class_per_task(5).take(range(120)).listed()
-    for learner in LEARNERS:
+    for learner in learners:
         plain = PlainRun(data, sources.parse(learner), 0)
         ours_s, theirs_s, gaps = [], [], []
         # The first turn only warms up.
@@ -54,7 +56,7 @@ def beside_avalanche(data: Data) -> None:
         ratios = 120 * np.divide(theirs_s, ours_s)[1:]
         engine_gap, plain_gap = np.max(gaps, axis=0)
         print(
-            f"{learner:9} {median(ours_s[1:]):11.2f} s {median(theirs_s[1:]):14.2f} s "
+            f"{learner:20} {median(ours_s[1:]):11.2f} s {median(theirs_s[1:]):14.2f} s "
             f"{median(ratios):6.0f}× ({ratios.min():.0f}–{ratios.max():.0f}) "
             f"{engine_gap:12.4f} {plain_gap:16.4f}"
         )
@@ -73,9 +75,22 @@ def at_scale(learner: str) -> str:
     sizes = costs.Sizes([6000] * 7, [1000] * 7, many.width)
     estimate_s = costs.training_s(one_class_per_task(7), sizes, sources.parse(learner), costs.CPU)
     return (
-        f"{learner:9} 5,040 orders in {many_s:.0f} s (estimated {estimate_s:.0f}) and "
+        f"{learner:20} 5,040 orders in {many_s:.0f} s (estimated {estimate_s:.0f}) and "
         f"{peak_gb:.1f} GB: {many_ms:.2f} ms a node, beside {few_ms:.2f} for the 120"
     )
+
+
+def beside_centred(data: Data) -> None:
+    """In processor time, which other programs disturb less."""
+
+    def cost_s(learner: str) -> float:
+        started = time.process_time()
+        sweep(data, learner)
+        return time.process_time() - started
+
+    for learner in LEARNERS:
+        ratios = [cost_s(learner) / cost_s(f"{learner}:head=centred") for _ in range(ROUNDS)]
+        print(f"{learner:9} running costs {median(ratios):.2f} times what centred does")
 
 
 def between_seeds(data: Data) -> None:
@@ -92,10 +107,16 @@ def between_seeds(data: Data) -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--head", choices=("running", "centred"), default="running", help="the one that is timed"
+    )
+    timed = [f"{each}:head={parser.parse_args().head}" for each in LEARNERS]
     five = fashion_features.load(range(5))
     with ProcessPoolExecutor(
         1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
     ) as pool:
-        print(*pool.map(at_scale, LEARNERS), sep="\n")
-    beside_avalanche(five)
+        print(*pool.map(at_scale, timed), sep="\n")
+    beside_avalanche(five, timed)
+    beside_centred(five)
     between_seeds(five)

@@ -7,16 +7,22 @@ import numpy as np
 from PIL import Image
 
 from analysis.continual.data import Data
+from stimuli import versions
 from stimuli.backbones import DEFAULT_BACKBONE, datasets
 
 FOLDER = Path(__file__).parents[1] / "build/fashion-mnist"
+# It names the version whose features are in the folder.
+STAMP = FOLDER / "version"
 DATASET = datasets.named("fashion-mnist")
 
 
 def load(numbers: Sequence[int]) -> Data:
     names = [DATASET.classes[number] for number in numbers]
-    if not (FOLDER / "done").exists():
+    version = str(versions.of("stimuli.features"))
+    if not (STAMP.exists() and STAMP.read_text() == version):
+        STAMP.unlink(missing_ok=True)
         _extract()
+        STAMP.write_text(version)
     sides = ([np.load(FOLDER / f"{side}-{name}.npy") for name in names] for side in range(2))
     return Data(names, *sides)
 
@@ -31,4 +37,3 @@ def _extract() -> None:
             batches = np.array_split(pixels, len(pixels) // 32)
             vectors = [network.describe(list(map(Image.fromarray, each)))[0] for each in batches]
             np.save(FOLDER / f"{side}-{name}.npy", np.concatenate(vectors))
-    (FOLDER / "done").touch()
