@@ -93,7 +93,7 @@ def test_missing_lone_and_unfinished_participants_are_counted_and_named():
         accuracy_seen=ragged.accuracy_seen.mask((runs == 20) & (ragged.task == 4))
     )
     compared = Compared(ragged, LEARNER, DESIGNER)
-    assert "10 unfinished and 1 with no accuracy" in compared.cautions
+    assert "10 unfinished or returned and 1 with no accuracy" in compared.cautions
     assert "no usable participant for 5 of the 60" in compared.cautions
     assert "only one participant on 3 curricula" in compared.cautions
     assert compared["attrition"].began.sum() == ragged.run.nunique()
