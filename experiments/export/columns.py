@@ -85,7 +85,8 @@ DESCRIPTIONS = {
     "stimulus_class": "The image's own class.",
     "response": "The class that the participant chose.",
     "correct": "1 if the answer was right, and 0 if not.",
-    "rt_ms": "Milliseconds from the frame that drew the choices to the key or button going down.",
+    "rt_ms": "Milliseconds from the frame that drew the choices to the key or button going down, "
+    "less any pause.",
     "flagged": "1 if interrupted, mistimed or tab_hidden. Flagged trials are left out of scores.",
     "interrupted": "1 if the trial was started more than once, so may have been seen twice.",
     "mistimed": "1 if the image was not shown for the whole number of frames nearest the request.",
@@ -116,14 +117,15 @@ DESCRIPTIONS = {
     "received_at": "When the server stored it (UTC).",
     "event": "page_opened, tab_hidden, tab_shown, error, calibration, survey, comprehension, "
     "exposure (a stretch of training), flash, flash_report, showing (a trial was started), "
-    "second_answer (from another window, not counted), feedback (was moved on from), review (an "
+    "second_answer (from another window, not counted), feedback (a look at it), review (an "
     "example in the history pool was enlarged, at occurred_at), teaching_time (a stretch of it), "
-    "rating or comment.",
+    "pause (the question of Withdraw covered the task), rating or comment.",
     "before_trial_index": "For a review, the trial that was due next.",
     "beside_trial_index": "For a review, the example that was already enlarged beside it, if any.",
     "step": "The question or stretch of training that the event belongs to. For "
-    "teaching_time: shown, reviewing or hidden.",
-    "duration_ms": "How long the exposure, flash, feedback, review or stretch lasted, in "
+    "teaching_time: shown, reviewing or hidden. For feedback: interrupted, if it left the screen "
+    "before they moved on.",
+    "duration_ms": "How long the exposure, flash, feedback, review, pause or stretch lasted, in "
     "milliseconds.",
     "value": "The answer, comment or error message.",
     "source": "human for live participants; otherwise simulated or preview.",

@@ -112,9 +112,9 @@ class CommonTexts(BaseModel):
         "browser that you began in. Otherwise, ask the researcher."
     )
     run_closed: Markdown = (
-        "# This session is over\n\nTo keep its answers private, it cannot be opened from here. If "
-        "it was yours and you need your code, or want your answers deleted, use the browser that "
-        "you took part in, or ask the researcher."
+        "# This run is closed\n\nTo keep its answers private, it can no longer be opened from "
+        "here. If it was yours and you need your code, or want your answers deleted, please ask "
+        "the researcher."
     )
     no_budget: Markdown = (
         "# This study cannot take anyone just now\n\nPlease try again later. If you accepted it as "

@@ -8,7 +8,7 @@ from tests.support.person import FINISHED, WITHDRAW_QUESTION
 from tests.support.studies import add_follow_up, redesign
 
 WORKER_LINK = "/s/shapes/mturk/?workerId=A1WORKER&assignmentId=3ASSIGNMENT&hitId=3HIT"
-CLOSED = "notice: This session is over"
+CLOSED = "notice: This run is closed"
 KEEP, ERASE = "Withdraw, but keep my answers", "Withdraw and delete my answers"
 # Chromium keeps no such page in its back/forward cache, but Safari does, and sends these.
 SEND_EVENT = "name => dispatchEvent(new PageTransitionEvent(name, { persisted: true }))"

@@ -11,7 +11,7 @@ MEASURES = {
     "d_prime": "z(hits) − z(false alarms), after adding 0.5 to each count and 1 to each total.",
     "criterion": "−(z(hits) + z(false alarms)) / 2, corrected alike. Above 0 is a lean to no.",
     "teaching_time_s": "Seconds from the first example to the start of the test, less waits for "
-    "the network and any time with the page closed. Empty until the test has begun.",
+    "the network, pauses, and any time with the page closed. Empty until the test has begun.",
     "review_time_s": "The part of teaching_time_s with a reviewed example enlarged.",
     "hidden_time_s": "The part of teaching_time_s with the tab hidden.",
     "reviews": "How many times they enlarged an example in the history pool.",
