@@ -33,7 +33,8 @@ class Access(NamedTuple):
             return "none"
         if person.first_part_id:
             return "both_parts" if person.may_erase_first_part else "follow_up_only"
-        return "both_parts" if person.second_part else "run"
+        # They may begin the follow-up while a page of the first part is still open.
+        return "both_parts" if person.study.second_part else "run"
 
     @property
     def is_open(self) -> bool:

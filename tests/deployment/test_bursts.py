@@ -22,7 +22,9 @@ def test_simultaneous_arrivals_are_balanced_and_one_person_gets_one_place(transa
         httpx.Client(timeout=60) as client,
         ThreadPoolExecutor(16) as pool,
     ):
-        assert len(set(pool.map(enrol, [mturk()] * 16))) == 1
+        # Each browser gets a token of its own, and all of them lead to one run.
+        assert len(set(pool.map(enrol, [mturk()] * 16))) == 16
+        assert study.participations.count() == 1
         assert len(set(pool.map(enrol, [{}] * 119))) == 119
         manage("simulate_participants", "shapes", "--count", 2, "--url", site.url)
     live = Counter(study.participations.filter(mode="live").values_list("condition", flat=True))

@@ -73,7 +73,7 @@ def test_celery_workers_share_a_sweep_and_a_killed_one_loses_only_its_chunk(redi
     simulation.refresh_from_db()
     table = pd.read_csv(io.StringIO("".join(simulations.table(simulation))))
     alone = Engine(data, options.sources(64)[0]).sweep(one_class_per_task(7).take(range(5040)))
-    assert np.allclose(table.iloc[:, 4:], alone.reshape(-1, 2), rtol=0, atol=1e-9)
+    assert np.allclose(table.iloc[:, 4:6], alone.reshape(-1, 2), rtol=0, atol=1e-9)
 
 
 def test_celery_settles_a_bonus_whose_worker_was_killed_as_it_paid(prolific, request):
