@@ -11,7 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from stimuli.fribbles import catalogue
+from stimuli.blender import shots
+from stimuli.fribbles import camera, catalogue
 
 RECIPE = catalogue.Recipe()
 # The plain loop renders this share of each instance's views.
@@ -24,14 +25,15 @@ def plain_loop(folder: Path) -> float:
 
     from stimuli.blender.scene import Scene
 
-    scene = Scene(RECIPE.width_px, RECIPE.height_px)
+    scene = Scene(camera.DISTANCE, shots.BACKGROUND_LEVEL)
+    scene.frame([RECIPE.width_px, RECIPE.height_px], camera.HALF_HEIGHT, [0, 0])
     work = [(i.parts, catalogue.views(i, RECIPE)[::SAMPLE_EVERY]) for i in catalogue.instances(0)]
     bpy.ops.render.render()
     started = time.perf_counter()
     for parts, views in work:
-        scene.place(parts)
+        scene.place(shots.placing(parts))
         for view in views:
-            scene.pose(view)
+            scene.pose(*shots.posing(view))
             scene.blender.render.filepath = str(folder / "view.png")
             bpy.ops.render.render(write_still=True)
     return sum(len(views) for _, views in work) / (time.perf_counter() - started)

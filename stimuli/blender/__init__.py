@@ -1,1 +1,1 @@
-"""Turns scenes into images. Only `child` imports bpy, in a process of its own."""
+"""Turns scenes into images. Only `scene` imports bpy, in a process of its own."""

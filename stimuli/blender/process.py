@@ -7,39 +7,69 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Generator
+from typing import IO
 
+import numpy as np
+
+from stimuli.fribbles import camera
 from stimuli.fribbles.catalogue import View
 from stimuli.fribbles.meshes import Mesh
+
+from . import program, shots
+
+# It is named as a module so that stimuli.versions counts its source.
+SCRIPT = "stimuli.blender.scene"
+# This line parts the images from whatever a Blender program prints as it starts.
+MARKER = b"The images follow.\n"
 
 Batch = tuple[list[Mesh], list[View]]
 
 
-class BlenderError(Exception):
-    pass
-
-
-def require_blender() -> None:
-    if importlib.util.find_spec("bpy") is None:
-        raise BlenderError(
-            "Rendering needs Blender's bpy module, which exists only for Python 3.11 and 3.13 "
-            f"(this is {sys.version_info.major}.{sys.version_info.minor}). "
-            "On one of those, install psychlab with its `render` extra."
+def render(batches: list[Batch], width_px: int, height_px: int) -> Generator[bytes, None, None]:
+    """Yield each view as a WebP image, in order. Closing the generator stops Blender."""
+    command, environment = _command()
+    with tempfile.TemporaryFile() as order, tempfile.TemporaryFile("w+", errors="replace") as log:
+        boxes = _write_order(order, batches, np.array([width_px, height_px]))
+        order.seek(0)
+        with subprocess.Popen(
+            command, stdin=order, stdout=subprocess.PIPE, stderr=log, env=environment
+        ) as child:
+            assert child.stdout
+            while child.stdout.readline() not in (MARKER, b""):
+                pass
+            with contextlib.suppress(EOFError, pickle.UnpicklingError):
+                for box in boxes:
+                    yield box.whole_image(pickle.load(child.stdout))
+                return
+        log.seek(0)
+        last_words = "".join(log.readlines()[-12:]).strip()
+        raise program.BlenderError(
+            f"Blender stopped early (exit code {child.returncode}):\n{last_words}"
         )
 
 
-def render(batches: list[Batch], width_px: int, height_px: int) -> Generator[bytes, None, None]:
-    """Yield each view as a WebP image, in order. Closing the generator stops Blender."""
-    require_blender()
-    with tempfile.TemporaryFile() as order, tempfile.TemporaryFile("w+", errors="replace") as log:
-        pickle.dump((width_px, height_px, batches), order)
-        order.seek(0)
-        command = [sys.executable, "-m", "stimuli.blender.child"]
-        with subprocess.Popen(command, stdin=order, stdout=subprocess.PIPE, stderr=log) as child:
-            assert child.stdout
-            with contextlib.suppress(EOFError, pickle.UnpicklingError):
-                for _ in range(sum(len(views) for _, views in batches)):
-                    yield pickle.load(child.stdout)
-                return
-        log.seek(0)
-        last_words = "".join(log.readlines()[-6:]).strip()
-        raise BlenderError(f"Blender stopped early (exit code {child.returncode}):\n{last_words}")
+def _command() -> tuple[list[str], dict[str, str] | None]:
+    if (path := program.find()) is None:
+        return [sys.executable, "-m", SCRIPT], None
+    script = importlib.util.find_spec(SCRIPT)
+    assert script
+    options = ["--background", "--factory-startup", "-noaudio", "--python-exit-code", "1"]
+    return [path, *options, "--python", str(script.origin)], program.environment(path)
+
+
+def _write_order(order: IO[bytes], batches: list[Batch], size_px: shots.Pixels) -> list[shots.Box]:
+    def write(*message: object) -> None:
+        pickle.dump(message, order)
+
+    boxes = []
+    write(MARKER, camera.DISTANCE, shots.BACKGROUND_LEVEL)
+    for parts, views in batches:
+        write("place", shots.placing(parts))
+        vertices = np.concatenate([part.vertices for part in parts])
+        for view in views:
+            boxes.append(shots.Box.around(vertices, view, size_px))
+            write("pose", *shots.posing(view))
+            write("frame", *boxes[-1].framing())
+            write("render")
+    write()
+    return boxes

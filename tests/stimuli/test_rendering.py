@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from jobs.models import Job
-from stimuli.blender import process
+from stimuli.blender import process, program
 from stimuli.files import DamagedFile, images
 from stimuli.fribbles import camera, catalogue
 from stimuli.models import Stimulus, StimulusSet
@@ -70,7 +70,7 @@ def test_blender_draws_what_the_geometry_predicts():
 def test_a_crash_in_blender_is_reported_with_its_last_words():
     instance = catalogue.instances(0)[0]
     view = dataclasses.replace(catalogue.views(instance, catalogue.Recipe())[0], colours=[])
-    with pytest.raises(process.BlenderError, match=r"(?s)exit code 1.*ValueError"):
+    with pytest.raises(program.BlenderError, match=r"(?s)exit code 1.*ValueError"):
         list(process.render([(instance.parts, [view])], 80, 60))
 
 

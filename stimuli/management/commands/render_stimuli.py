@@ -7,7 +7,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from jobs import foreground
 from stimuli import rendering
-from stimuli.blender.process import BlenderError, require_blender
+from stimuli.blender import program
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.intake.faults import BadInput
 from stimuli.model_forms import describe_errors
@@ -29,7 +29,7 @@ class Command(BaseCommand):
     def handle(self, *, name: str, meshes: Path | None, **options: Any) -> None:
         try:
             recipe = Recipe(**{field: options[field] for field in Recipe.model_fields})
-            require_blender()
+            program.find()
             stored = rendering.store_meshes(meshes) if meshes else []
             stimulus_set = StimulusSet.objects.filter(name=name).first()
             stimulus_set = stimulus_set or rendering.create_set(name, recipe, None, stored)
@@ -37,7 +37,7 @@ class Command(BaseCommand):
             raise CommandError(describe_errors(error)) from error
         except ValidationError as error:
             raise CommandError(f"{name!r} cannot be a name: {error.messages[0]}") from error
-        except (BlenderError, BadInput) as error:
+        except (program.BlenderError, BadInput) as error:
             raise CommandError(error) from error
         if stimulus_set.source == StimulusSet.Source.IMPORTED or stimulus_set.meshes != stored:
             raise CommandError(f"The set {name!r} exists, and is of other objects.")
