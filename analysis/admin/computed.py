@@ -74,6 +74,9 @@ class StartedAdmin(ComputedAdmin):
         form = self.start_form(request.user, *given, initial=request.GET.dict())
         if form.is_valid():
             work = form.start()
+            # A form that read a file may have notes on it.
+            for note in getattr(form, "notes", ()):
+                self.message_user(request, note, "info")
             self.log_addition(request, work, "Started.")
             return redirect(self.url("change", work))
         return self.form_page(request, form, self.sections, self.start_label)

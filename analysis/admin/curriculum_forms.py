@@ -65,7 +65,8 @@ class WorkForm(forms.Form):
         options = model_forms.read(self, self.Options)
         if not self.errors:
             try:
-                self.plan = self.planner.plan(self._origin(self.cleaned_data), options)
+                origin = self._origin(self.cleaned_data)
+                self.plan, self.notes = self.planner.plan(origin, options), origin.describe()
             except ValueError as error:
                 raise forms.ValidationError(str(error)) from error
         return self.cleaned_data

@@ -59,7 +59,9 @@ class PlanForm(forms.Form):
         if study and file:
             raise ValueError("Choose a pilot study or a table, and not both.")
         if file:
-            return pilots.of_results(inputs.read(file.name, file.read()))
+            read = inputs.read(file.name, file.read())
+            self.notes = read.notes
+            return pilots.of_results(read)
         return pilots.of_study(study, given["simulated_pilot"]) if study else None
 
 

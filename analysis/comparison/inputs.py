@@ -82,7 +82,7 @@ def read(name: str, content: bytes) -> Input:
     for line in distinct.index[distinct.duplicated(keys)][:1]:
         what = f"{', '.join(keys[:-1])} and {keys[-1]}"
         raise table.fault(line, f"an earlier row has the same {what}, with other values.")
-    notes = []
+    notes = list(table.notes)
     if copies := len(rows) - len(distinct):
         notes.append(f"{name} has exact copies of other rows ({copies:,}). Each counts once.")
     return Input(name, distinct, notes=notes)

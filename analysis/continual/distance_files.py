@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from analysis.stats.effectiveness import Floats
-from stimuli.intake import listings, tables
+from stimuli.intake import class_names, tables
 
 from .data import MAX_MAGNITUDE
 
@@ -13,11 +13,14 @@ from .data import MAX_MAGNITUDE
 TOLERANCE = 1e-5
 
 
-def read(name: str, content: bytes) -> tuple[list[str], Floats]:
-    """The classes, in the order of the rows. Columns may be in any. Raises ValueError."""
+def read(name: str, content: bytes) -> tuple[list[str], Floats, list[str]]:
+    """The classes in the order of the rows, their distances, and notes on how they were read.
+
+    Columns may be in any order. Raises ValueError.
+    """
     table = tables.read_square(name, content)
     classes = [tables.tidy(cells[0]) for _, cells in table.rows()]
-    listings.require_distinct_spellings(classes)
+    class_names.check(classes)
     columns = table.header[1:]
     for side, names in (("row", classes), ("column", columns)):
         if repeated := [each for each, count in Counter(names).items() if count > 1]:
@@ -38,4 +41,4 @@ def read(name: str, content: bytes) -> tuple[list[str], Floats]:
             "0. If these are similarities, subtract them from 1."
         )
     np.fill_diagonal(matrix, 0)
-    return classes, matrix
+    return classes, matrix, list(table.notes)

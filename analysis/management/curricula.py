@@ -1,7 +1,7 @@
 """What the curriculum commands share. Their flags derive from `analysis.continual.options`."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +46,15 @@ def add_arguments(parser: CommandParser, model: type[Training], *, takes_distanc
     add_options(parser, model)
 
 
-def read_origin(given: dict[str, Any]) -> origins.Origin:
+def read_origin(given: dict[str, Any], tell: Callable[[str], None]) -> origins.Origin:
+    """`tell` is given what was read."""
+    origin = _origin(given)
+    for line in origin.describe():
+        tell(line)
+    return origin
+
+
+def _origin(given: dict[str, Any]) -> origins.Origin:
     for name, kinds in ONLY_WITH.items():
         if given[name] is not None and not any(given[kind] for kind in kinds):
             needed = " or ".join(f"--{kind}" for kind in kinds)

@@ -1,14 +1,20 @@
 """Examples from a user's table of features."""
 
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from experiments.teachers.pools import Examples
-from stimuli.intake import listings, tables
+from stimuli.intake import class_names, listings, tables
 
 
-def read(path: Path) -> tuple[list[str], Examples]:
-    """Each row's file, and the examples. Raises ValueError."""
+def read(path: Path, tell: Callable[[str], None] = lambda line: None) -> tuple[list[str], Examples]:
+    """Each row's file, and the examples. `tell` is given what was read. Raises ValueError."""
     listing = listings.read_features(str(path), tables.read_file(path))
+    for note in listing.notes:
+        tell(note)
+    classes = class_names.with_counts(Counter(listing.labels))
+    tell(f"Read {len(listing.labels)} rows of {listing.features.shape[1]} features: {classes}.")
     groups = [
         f"group {group}" if group else f"file {file}"
         for file, group in zip(listing.files, listing.groups, strict=True)

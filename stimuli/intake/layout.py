@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from . import listings, pictures, tables
+from . import class_names, listings, pictures, splits, tables
 from .faults import BadInput
 from .listings import Listing
 from .sources import File
@@ -19,6 +19,7 @@ TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 class Item:
     file: File
     class_name: str
+    split: str = ""
     group: str = ""
     feature_row: int | None = None
     explanation: File | None = None
@@ -27,6 +28,10 @@ class Item:
     def name(self) -> str:
         return str(self.file.path)
 
+    @property
+    def instance(self) -> str:
+        return self.group or self.name
+
 
 @dataclass
 class Layout:
@@ -34,6 +39,9 @@ class Layout:
     features: Listing | None = None
     # Each names a file that should have been of use, and says why it is not.
     faults: list[str] = field(default_factory=list)
+    # These are about the whole set, and may explain the faults.
+    cautions: list[str] = field(default_factory=list)
+    # These are about single files.
     notes: list[str] = field(default_factory=list)
 
 
@@ -47,6 +55,7 @@ def arrange(
     layout, others = Layout(), [file for file in files if not _is_image(file)]
     labels = labels or _table_among(others, "labels", layout)
     layout.features = features = features or _table_among(others, "features", layout)
+    layout.cautions += [note for each in (labels, features) if each for note in each.notes]
     layout.notes += [f"{file.path}: left out, as not a kind of image we read." for file in others]
 
     images = _unwrapped([file for file in files if _is_image(file)])
@@ -62,8 +71,9 @@ def arrange(
     finder = _Finder(images)
     label_rows, feature_rows = (finder.rows(each, layout) for each in (labels, features))
     seen: set[PurePosixPath] = set()
+    by_folder = splits.places([file.path for file in images])
     for place, file in enumerate(images):
-        item = Item(file, tables.tidy(file.path.parts[0]) if len(file.path.parts) > 1 else "")
+        item = Item(file, *by_folder[place])
         try:
             if file.path in seen:
                 raise BadInput("there are two files of this name.")
@@ -72,7 +82,9 @@ def arrange(
             layout.items.append(item)
         except BadInput as error:
             layout.faults.append(f"{file.path}: {error}")
-    listings.require_distinct_spellings(item.class_name for item in layout.items)
+    classes = [item.class_name for item in layout.items]
+    layout.cautions += class_names.check(classes)
+    layout.cautions += class_names.unfit_for_curricula(sorted(set(classes)))
 
     maps = inside if explanations is None else explanations
     if explanations is not None and not any(map(_is_image, explanations)):
@@ -100,7 +112,10 @@ def _label(
             raise BadInput(f"its folder says {item.class_name!r}, but {listing.name} {label!r}.")
     item.feature_row = feature_row
     if not item.class_name:
-        raise BadInput("it is in no class's folder, and there is no table of labels.")
+        why = " Folders such as train and test are a split, and the classes go inside them."
+        raise BadInput(
+            "it is in no class's folder, and there is no table of labels." + why * bool(item.split)
+        )
     if max(len(item.name), len(item.group)) > MAX_NAME_LENGTH:
         raise BadInput(f"its path or group is longer than {MAX_NAME_LENGTH} characters.")
     if len(item.class_name) > MAX_CLASS_LENGTH:

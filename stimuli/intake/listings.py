@@ -1,12 +1,11 @@
 """Tables with a row for each image: its label, perhaps its group, and perhaps its features."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import tables
+from . import class_names, tables
 from .faults import BadInput
 
 SYNONYMS = {
@@ -25,6 +24,8 @@ class Listing:
     # Empty for an image that is in no group.
     groups: list[str]
     features: NDArray[np.float64]
+    # What the user should know of how it was read.
+    notes: list[str]
 
 
 def read_labels(name: str, content: bytes) -> Listing:
@@ -42,20 +43,17 @@ def read_features(name: str, content: bytes) -> Listing:
     for line, cells in table.rows() if unnamed else ():
         if filled := [place for place in unnamed if cells[place].strip()]:
             raise table.fault(line, f"column {filled[0] + 1} has a value, and no name.")
-    listing = replace(_listing(table), features=table.numbers(places))
+    # If no column has numbers, reading them all names the first bad cell.
+    left_out = wordy if len(wordy := table.without_numbers(places)) < len(places) else []
+    features = table.numbers(sorted(set(places) - set(left_out)))
+    listing = replace(_listing(table), features=features)
+    listing.notes.extend(
+        f"{name}: the column {table.header[place]!r} was left out, as it does not hold numbers."
+        for place in left_out
+    )
     if (largest := np.abs(listing.features).max()) > MAX_MAGNITUDE:
         raise BadInput(f"{name} has a feature of size {largest:g}. The limit is {MAX_MAGNITUDE:g}.")
     return listing
-
-
-def require_distinct_spellings(labels: Iterable[str]) -> None:
-    spellings: dict[str, str] = {}
-    for label in labels:
-        if (first := spellings.setdefault(label.casefold(), label)) != label:
-            raise BadInput(
-                f"The classes {first!r} and {label!r} differ only in letter case. Spell them "
-                "alike if they are one class, and rename one if they are two."
-            )
 
 
 def _listing(table: tables.Table) -> Listing:
@@ -70,5 +68,5 @@ def _listing(table: tables.Table) -> Listing:
             raise table.fault(line, f"{file} is already on line {lines[file]}.")
         labels.append(label)
         groups.append(group)
-    require_distinct_spellings(labels)
-    return Listing(table.name, list(lines), labels, groups, np.empty((len(labels), 0)))
+    notes = [*table.notes, *class_names.check(labels)]
+    return Listing(table.name, list(lines), labels, groups, np.empty((len(labels), 0)), notes)

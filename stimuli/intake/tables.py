@@ -7,6 +7,7 @@ import math
 import re
 import unicodedata
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -14,9 +15,9 @@ from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
-from bs4.dammit import UnicodeDammit
 from numpy.typing import NDArray
 
+from . import decoding
 from .faults import BadInput
 
 MAX_BYTES = 1024**3
@@ -28,6 +29,9 @@ LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # As in 1,234: it reads as a number with either decimal mark.
 AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?")
+# A number with a unit or a slip, as in 12 mm, is refused by its line and not taken for a word.
+QUANTITY = re.compile(r"[-+$€£]*(inf|[.,]?\d[\d.,' ]*(e[-+]?\d+)?[%°a-zµ]{0,3})")
+PLAIN_NUMBER = re.compile(NUMBER.pattern, re.IGNORECASE)
 NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 DIGIT_GROUPS = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
@@ -47,6 +51,8 @@ class Table:
     _rows: Rows
     _header_line: int
     max_rows: int | None = None
+    # What the user should know of how it was read.
+    notes: Sequence[str] = ()
 
     def rows(self) -> Iterator[Row]:
         """Each row that has anything in it, with its line number and one cell for each column."""
@@ -76,6 +82,20 @@ class Table:
             for line, cells in self.rows()
         )
         return np.fromiter(itertools.chain.from_iterable(rows), float).reshape(-1, len(places))
+
+    def without_numbers(self, places: Sequence[int]) -> list[int]:
+        """The columns that are empty or mostly words. A few bad cells do not make one so."""
+        words, numbers, numeric_rows = Counter[int](), Counter[int](), 0
+        for _, cells in self.rows():
+            wanted = [cells[place] for place in places]
+            # Most rows of a large table can be passed over in one step.
+            if all(map(PLAIN_NUMBER.fullmatch, wanted)):
+                numeric_rows += 1
+                continue
+            for place, cell in zip(places, wanted, strict=True):
+                if (text := _plain_digits(cell).casefold()) not in NO_VALUE:
+                    (numbers if QUANTITY.fullmatch(text) else words)[place] += 1
+        return [p for p in places if numbers[p] + numeric_rows < max(words[p], 1)]
 
     def fault(self, line: int, why: str) -> BadInput:
         return BadInput(f"{self.name}, line {line}: {why}")
@@ -146,9 +166,10 @@ def _read(name: str, content: bytes, find: Callable[[str, Rows], Table | None], 
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise BadInput(f"{name} is an old or locked Excel file. Save it as .xlsx or as CSV.")
     is_workbook = content.startswith(b"PK\x03\x04")
+    text, notes = ("", []) if is_workbook else decoding.table(name, content)
     tables = [
         table
-        for rows in (_sheets(name, content) if is_workbook else _dialects(name, content))
+        for rows in (_sheets(name, content) if is_workbook else _dialects(name, text))
         if (table := find(name, rows))
     ]
     if not tables:
@@ -157,7 +178,7 @@ def _read(name: str, content: bytes, find: Callable[[str, Rows], Table | None], 
         raise BadInput(f"{name} has {len(tables)} sheets that could be the table. Keep only one.")
     if next(tables[0].rows(), None) is None:
         raise BadInput(f"{name} has a header and no rows.")
-    return tables[0]
+    return replace(tables[0], notes=notes)
 
 
 def _find_header(
@@ -201,8 +222,8 @@ def _table(name: str, header: list[str], rows: Rows, line: int) -> Table:
     return table
 
 
-def _dialects(name: str, content: bytes) -> list[Rows]:
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+def _dialects(name: str, text: str) -> list[Rows]:
+    """The separator is the one under which the header is found, so none has to be guessed."""
 
     def rows(separator: str) -> Iterator[Row]:
         lines = (match[0] for match in LINE.finditer(text))

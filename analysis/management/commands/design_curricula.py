@@ -19,7 +19,8 @@ class Command(BaseCommand):
         output: Path = given["output"]
         with explaining_errors():
             options = read_options(DesignerOptions, given)
-            plan = designing.plan(curricula.read_origin(given), options, works.has_gpu)
+            origin = curricula.read_origin(given, self.stdout.write)
+            plan = designing.plan(origin, options, works.has_gpu)
             results = curricula.finish(run := plan.start(owner=None))
             curricula.write(output, designing.table(run))
         for result in results:

@@ -39,9 +39,10 @@ class Command(BaseCommand):
             if given["pilot"]:
                 pilot = pilots.of_study(study_named(given["pilot"]), given["simulated_pilot"])
             elif pilot_file:
-                pilot = pilots.of_results(
-                    inputs.read(pilot_file.name, tables.read_file(pilot_file))
-                )
+                read = inputs.read(pilot_file.name, tables.read_file(pilot_file))
+                for note in read.notes:
+                    self.stdout.write(note)
+                pilot = pilots.of_results(read)
             if pilot and given.get("paradigm", pilot.paradigm) != pilot.paradigm:
                 raise CommandError(f"The pilot is a {pilot.paradigm} study. Drop --paradigm.")
             results = plans.simulate(assumptions.settle(options, pilot))

@@ -49,7 +49,7 @@ class Command(BaseCommand):
             raise CommandError("--error and --test-share must be at least 0, and less than 1.")
         with arguments.explaining_errors():
             parameters = Parameters(**{name: options[name] for name in Parameters.model_fields})
-            files, examples = feature_files.read(features)
+            files, examples = feature_files.read(features, self.stdout.write)
             arguments.check_output(output, features)
             target = feature_files.class_named(options["target"], examples) or None
             rng = np.random.default_rng(options["seed"])

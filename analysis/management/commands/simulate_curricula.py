@@ -19,7 +19,8 @@ class Command(BaseCommand):
         output: Path = given["output"]
         with explaining_errors():
             options = read_options(SimulationOptions, given)
-            plan = simulations.plan(curricula.read_origin(given), options, works.has_gpu)
+            origin = curricula.read_origin(given, self.stdout.write)
+            plan = simulations.plan(origin, options, works.has_gpu)
             self.stdout.write(plan.estimate)
             results = curricula.finish(simulation := plan.start(owner=None))
             curricula.write(output, simulations.table(simulation))

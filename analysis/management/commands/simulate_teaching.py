@@ -33,7 +33,7 @@ class Command(BaseCommand):
         figure = figure or output.parent / f"{output.stem}-figure.svg"
         format_name = arguments.figure_format(figure)
         with arguments.explaining_errors():
-            _, examples = feature_files.read(features)
+            _, examples = feature_files.read(features, self.stdout.write)
             given = {
                 k: v for k, v in options.items() if k in Options.model_fields and v is not None
             }
