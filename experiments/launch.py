@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from django.conf import settings
+from django.urls import reverse
 
 from jobs.models import Pulse
+from stimuli import giveaways
 from stimuli.files import DamagedFile, images
 
 from . import designs, places, preparing
@@ -25,7 +27,10 @@ class Check(NamedTuple):
 
 def check(study: Study) -> list[Check]:
     design = study.current_design()
-    parts = (_material, _consent, _translation, _preview, _site, _pay, _recruitments, _follow_up)
+    parts = (
+        *(_material, _giveaways, _consent, _translation, _preview, _site, _pay, _recruitments),
+        _follow_up,
+    )
     found = [each for part in parts for each in part(study, design)]
     return sorted(found, key=lambda each: ["error", "warning", "ok"].index(each.level))
 
@@ -53,6 +58,20 @@ def _material(study: Study, design: Design) -> Iterator[Check]:
         yield Check("Stimuli", "error", str(error), study.admin_url("study_change"))
     else:
         yield Check("Stimuli", "ok", f"All {len(hashes):,} images are whole, and are enough.")
+
+
+def _giveaways(study: Study, design: Design) -> Iterator[Check]:
+    if not design.stimulus_set.is_ready:
+        return
+    try:
+        found = giveaways.check(design.stimulus_set)
+    except DamagedFile:
+        # The check of the material names the file.
+        return
+    url = reverse("admin:stimuli_stimulusset_change", args=[design.stimulus_set_id])
+    yield Check(
+        "Give-aways", "warning" if found.warnings else "ok", str(found), f"{url}#give-aways"
+    )
 
 
 def _consent(study: Study, design: Design) -> Iterator[Check]:

@@ -1,28 +1,24 @@
 """Makes a stimulus set from a lab's images. Nothing is stored until every file has been read."""
 
 import contextlib
-import hashlib
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from jobs.models import Job
 
-from . import features, files
-from .intake import layout, listings, pictures, solids, sources, tables
+from . import features, files, giveaways
+from .intake import depth, frames, layout, listings, pictures, solids, sources, splits, tables
 from .intake.faults import BadInput
-from .intake.layout import Item, Layout
+from .intake.layout import Layout
 from .intake.listings import Listing
+from .intake.staging import Report, Stage, Staged
 from .models import Stimulus, StimulusSet
-
-# Called with the images done and their total.
-Report = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
@@ -41,6 +37,8 @@ def import_set(
     feature_table: Given | None = None,
     explanations: Given | None = None,
     skips_unusable: bool = False,
+    fit: frames.Fit = "auto",
+    joins_near_copies: bool = True,
     job: Job | None = None,
     report: Report = lambda done, total: None,
 ) -> StimulusSet:
@@ -50,25 +48,30 @@ def import_set(
     )
     _check_name(stimulus_set)
     with contextlib.ExitStack() as stack:
+        guesses: list[str] = []
         found = layout.arrange(
-            stack.enter_context(sources.opened(images.path, images.name)),
+            stack.enter_context(sources.opened(images.path, images.name, guesses)),
             _listing(labels, listings.read_labels),
             _listing(feature_table, listings.read_features),
-            stack.enter_context(sources.opened(explanations.path, explanations.name))
+            stack.enter_context(sources.opened(explanations.path, explanations.name, guesses))
             if explanations
             else None,
         )
-        stage = _Stage(Path(stack.enter_context(tempfile.TemporaryDirectory())), found)
-        stimuli = stage.convert_all(report)
+        found.cautions += guesses
+        stage = Stage(Path(stack.enter_context(tempfile.TemporaryDirectory())), found)
+        staged = stage.convert_all(fit, report)
+        stimuli = list(map(_stimulus, staged))
         _require_usable(found, stimuli, skips_unusable)
-        _join_duplicates(stimuli, found.notes)
-        for staged in stage.folder.iterdir():
-            files.images.store(staged.read_bytes())
+        _join_copies(stimuli, stage.copies_among(staged, joins_near_copies), found.notes)
+        found.cautions += [*stage.frame.notes, *_settle_split(stimuli)]
+        for path in stage.folder.iterdir():
+            files.images.store(path.read_bytes())
 
     rows = {item.name: item.feature_row or 0 for item in found.items}
-    stimuli += _solids(stage.frame)
-    stimulus_set.recipe = {"width_px": stage.frame[0], "height_px": stage.frame[1]}
-    stimulus_set.notes = "\n".join([*(f"Skipped {each}" for each in found.faults), *found.notes])
+    stimuli += _solids(stage.frame.size)
+    stimulus_set.recipe = _recipe(stage)
+    skipped = [f"Skipped {each}" for each in found.faults]
+    stimulus_set.notes = "\n".join([*dict.fromkeys(found.cautions), *skipped, *found.notes])
     with transaction.atomic():
         _check_name(stimulus_set)
         stimulus_set.save()
@@ -79,58 +82,33 @@ def import_set(
         if found.features:
             order = [rows[example.name] for example in stimulus_set.examples()]
             features.store_table(stimulus_set, found.features.features[order])
+    giveaways.check(stimulus_set)
     return stimulus_set
 
 
-class _Stage:
-    """Converted images wait here, on disk, until the whole import is known to be good."""
+def _stimulus(staged: Staged) -> Stimulus:
+    return Stimulus(
+        name=staged.item.name,
+        class_name=staged.item.class_name,
+        instance=staged.item.instance,
+        role=Stimulus.Role.EITHER,
+        split=staged.item.split,
+        sha256=staged.sha256,
+        explanation_sha256=staged.explanation_sha256,
+        explanation_entropy=staged.explanation_entropy,
+    )
 
-    def __init__(self, folder: Path, found: Layout) -> None:
-        self.folder, self._found, self.frame = folder, found, (0, 0)
 
-    def convert_all(self, report: Report) -> list[Stimulus]:
-        sized = []
-        for item in self._found.items:
-            report(0, len(self._found.items))
-            with self._noting_faults(item.name):
-                sized.append((item, pictures.upright_size(item.file.read(pictures.MAX_BYTES))))
-        if sized:
-            self.frame = pictures.frame_for([size for _, size in sized])
-        stimuli = []
-        for done, (item, _) in enumerate(sized, start=1):
-            with self._noting_faults(item.name):
-                stimuli.append(self._convert(item))
-            report(done, len(sized))
-        return stimuli
-
-    def _convert(self, item: Item) -> Stimulus:
-        picture = pictures.fitted(item.file.read(pictures.MAX_BYTES), self.frame)
-        stimulus = Stimulus(
-            name=item.name,
-            class_name=item.class_name,
-            instance=item.group or item.name,
-            role=Stimulus.Role.EITHER,
-            sha256=self._keep(pictures.encode(pictures.framed(picture, self.frame))),
-        )
-        if item.explanation:
-            with self._noting_faults(f"the explanation {item.explanation.path}"):
-                shown = pictures.fitted(item.explanation.read(pictures.MAX_BYTES), self.frame)
-                stimulus.explanation_entropy = pictures.map_entropy(np.asarray(shown.convert("L")))
-                encoded = pictures.encode(pictures.framed(shown, self.frame))
-                stimulus.explanation_sha256 = self._keep(encoded)
-        return stimulus
-
-    def _keep(self, content: bytes) -> str:
-        sha256 = hashlib.sha256(content).hexdigest()
-        (self.folder / sha256).write_bytes(content)
-        return sha256
-
-    @contextlib.contextmanager
-    def _noting_faults(self, name: str) -> Iterator[None]:
-        try:
-            yield
-        except BadInput as error:
-            self._found.faults.append(f"{name}: {error}")
+def _recipe(stage: Stage) -> dict[str, object]:
+    """It goes into a study's fingerprint, so it has no key for what was not done."""
+    width_px, height_px = stage.frame.size
+    recipe = {
+        "width_px": width_px,
+        "height_px": height_px,
+        "is_cropped": stage.frame.is_cropped,
+        "scale": stage.scales and depth.describe(stage.scales),
+    }
+    return {key: value for key, value in recipe.items() if value}
 
 
 def _listing(given: Given | None, read: Callable[[str, bytes], Listing]) -> Listing | None:
@@ -151,7 +129,7 @@ def _require_usable(found: Layout, stimuli: list[Stimulus], skips_unusable: bool
             "\nMend them, or skip unusable files (--skip-unusable)." if len(classes) > 1 else ""
         )
         listed = "\n  ".join(["Nothing was imported, because of these files:", *found.faults])
-        raise BadInput(listed + advice)
+        raise BadInput("\n".join([listed + advice, *dict.fromkeys(found.cautions)]))
     if len(classes) < 2:
         raise BadInput(
             f"A set needs two or more classes, and all these images are of {min(classes)!r}. Give "
@@ -159,9 +137,10 @@ def _require_usable(found: Layout, stimuli: list[Stimulus], skips_unusable: bool
         )
 
 
-def _join_duplicates(stimuli: list[Stimulus], notes: list[str]) -> None:
+def _join_copies(
+    stimuli: list[Stimulus], pairs: Iterable[tuple[int, int]], notes: list[str]
+) -> None:
     """Copies become one instance, or a picture could be taught and then tested."""
-    first_with: dict[str, Stimulus] = {}
     joined_to: dict[str, str] = {}
 
     def root(instance: str) -> str:
@@ -169,14 +148,23 @@ def _join_duplicates(stimuli: list[Stimulus], notes: list[str]) -> None:
             instance = joined_to[instance]
         return instance
 
-    for stimulus in stimuli:
-        if (first := first_with.setdefault(stimulus.sha256, stimulus)) is not stimulus:
-            warning = "" if first.class_name == stimulus.class_name else ", in another class"
-            notes.append(f"{stimulus.name} is the same picture as {first.name}{warning}.")
-            if root(stimulus.instance) != root(first.instance):
-                joined_to[root(stimulus.instance)] = root(first.instance)
+    for first, copy in ((stimuli[a], stimuli[b]) for a, b in pairs):
+        how = "" if first.sha256 == copy.sha256 else ", saved again"
+        warning = "" if first.class_name == copy.class_name else ", in another class"
+        notes.append(f"{copy.name} is the same picture as {first.name}{how}{warning}.")
+        if root(copy.instance) != root(first.instance):
+            joined_to[root(copy.instance)] = root(first.instance)
     for stimulus in stimuli:
         stimulus.instance = root(stimulus.instance)
+
+
+def _settle_split(stimuli: list[Stimulus]) -> list[str]:
+    """Returns the notes on it."""
+    classes, instances = [e.class_name for e in stimuli], [e.instance for e in stimuli]
+    sides, notes = splits.settle(classes, instances, [each.split for each in stimuli])
+    for stimulus, side in zip(stimuli, sides, strict=True):
+        stimulus.split = side
+    return notes
 
 
 def _solids(frame: pictures.Size) -> list[Stimulus]:

@@ -29,6 +29,8 @@ class StimulusSet(models.Model):
     code_version = models.BigIntegerField(null=True, editable=False)
     # Of every image's name and content. It is set once, when the set is complete.
     sha256 = models.CharField("content hash", max_length=64, blank=True)
+    # What simple cues say about its classes, once that has been checked. See `giveaways`.
+    cue_check = models.JSONField(null=True, editable=False)
     created_at = models.DateTimeField("created", auto_now_add=True)
 
     def __str__(self) -> str:
@@ -65,12 +67,18 @@ class Stimulus(models.Model):
         SOLID = "solid"
         SPARE = "spare"
 
+    class Split(models.TextChoices):
+        TRAIN = "train"
+        TEST = "test"
+
     stimulus_set = models.ForeignKey(StimulusSet, models.CASCADE, related_name="stimuli")
     name = models.CharField(max_length=200)
     class_name = models.CharField(max_length=100)
     # An imported image's is its group, or else its own name.
     instance = models.CharField(max_length=200)
     role = models.CharField(max_length=10, choices=Role)
+    # The side of the lab's own split that an imported image is on, if the lab made one.
+    split = models.CharField(max_length=5, choices=Split, blank=True, default="", db_default="")
     azimuth_deg = models.SmallIntegerField(null=True)
     elevation_deg = models.SmallIntegerField(null=True)
     sha256 = models.CharField(max_length=64)

@@ -5,6 +5,7 @@ import tempfile
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
@@ -22,34 +23,34 @@ MAX_BYTES = 4 * 1024**3
 
 
 def start(
-    name: str, uploads: Mapping[str, "UploadedFile[bytes]"], skips_unusable: bool, owner: User
+    name: str, uploads: Mapping[str, "UploadedFile[bytes]"], owner: User, **options: Any
 ) -> Job:
-    """`uploads` are keyed by the arguments of `import_set`."""
+    """`uploads` and `options` are keyed by the arguments of `import_set`."""
     key = f"upload-{uuid.uuid4().hex}"
     stored = {
         argument: [default_storage.save(f"uploads/{key}-{argument}", upload), upload.name]
         for argument, upload in uploads.items()
     }
-    arguments = {"name": name, "stored": stored, "skips_unusable": skips_unusable}
+    arguments = {"name": name, "stored": stored, **options}
     return lifecycle.enqueue(
         "import_upload", arguments, key=key, title=f"Import {name}", owner=owner
     )
 
 
 def import_upload(
-    attempt: Attempt, name: str, stored: dict[str, list[str]], skips_unusable: bool
+    attempt: Attempt, name: str, stored: dict[str, list[str]], **options: Any
 ) -> None:
     try:
         # A worker that died after making the set has only the tidying left.
         if not StimulusSet.objects.filter(name=name, job=attempt.job).exists():
-            _import(attempt, name, stored, skips_unusable)
+            _import(attempt, name, stored, **options)
     except BadInput:
         _discard(stored)
         raise
     _discard(stored)
 
 
-def _import(attempt: Attempt, name: str, stored: dict[str, list[str]], skips: bool) -> None:
+def _import(attempt: Attempt, name: str, stored: dict[str, list[str]], **options: Any) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         given = {}
         for argument, (path, own_name) in stored.items():
@@ -64,9 +65,9 @@ def _import(attempt: Attempt, name: str, stored: dict[str, list[str]], skips: bo
             labels=given.get("labels"),
             feature_table=given.get("feature_table"),
             explanations=given.get("explanations"),
-            skips_unusable=skips,
             job=attempt.job,
             report=attempt.report,
+            **options,
         )
 
 

@@ -5,6 +5,7 @@ What an origin does before `save` is quick, and needs no torch.
 
 import dataclasses
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +26,7 @@ from experiments.teachers.splitting import TEST_SHARE, hold_out
 from jobs.running import Attempt
 from stimuli import features, files
 from stimuli.backbones import DEFAULT_BACKBONE, datasets
+from stimuli.intake import class_names
 from stimuli.models import FeatureSet, Stimulus
 
 from . import describing
@@ -43,6 +45,10 @@ class Origin(ABC):
     batch_size = BATCH_SIZE
     # None where there are no images.
     backbone: Backbone | None = None
+
+    def describe(self) -> list[str]:
+        """What was read, so that the user can see a slip before the work begins."""
+        return []
 
     def select(self, options: Training) -> selection.Selection:
         return selection.select(self.classes, options, self.default_class_count)
@@ -117,7 +123,10 @@ class PublicSet(Origin):
 
 
 class OwnSet(Origin):
-    """Rendered objects are tested on other instances. Of imported images, a fifth are held out."""
+    """Rendered objects are tested on other instances.
+
+    Imported images keep the lab's own split, or else a fifth of them are held out.
+    """
 
     batch_size = SMALL_BATCH_SIZE
 
@@ -128,6 +137,10 @@ class OwnSet(Origin):
         self.backbone = Backbone(
             feature_set.backbone or DEFAULT_BACKBONE, feature_set.weights_sha256
         )
+
+    def describe(self) -> list[str]:
+        counts = Counter(each.class_name for each in self.examples)
+        return [f"Images in {self.name}: {class_names.with_counts(counts)}."]
 
     def sizes(self, classes: Sequence[str]) -> Sizes:
         counts, width = list(map(len, self._rows(classes))), USUAL_WIDTH
@@ -158,7 +171,8 @@ class OwnSet(Origin):
         is_test = np.array([each.role == Stimulus.Role.TEST for each in self.examples])
         if any(each.role == Stimulus.Role.EITHER for each in self.examples):
             groups = [each.instance for each in self.examples]
-            is_test = hold_out(labels.tolist(), groups, TEST_SHARE, np.random.default_rng(0))
+            splits, rng = [each.split for each in self.examples], np.random.default_rng(0)
+            is_test = hold_out(labels.tolist(), groups, TEST_SHARE, rng, splits)
         return [
             np.flatnonzero((labels == c) & side) for side in (~is_test, is_test) for c in classes
         ]
@@ -172,6 +186,10 @@ class FeatureFile(Origin):
 
     def __post_init__(self) -> None:
         self.classes = list(self.train)
+
+    def describe(self) -> list[str]:
+        counts = {c: f"{len(self.train[c])} + {len(self.test[c])}" for c in self.classes}
+        return [f"Training + test examples in {self.name}: {class_names.with_counts(counts)}."]
 
     def sizes(self, classes: Sequence[str]) -> Sizes:
         data = Data(classes, [self.train[c] for c in classes], [self.test[c] for c in classes])
@@ -189,6 +207,10 @@ class DistanceFile(Origin):
     name: str
     classes: list[str]
     matrix: Floats
+    notes: Sequence[str] = ()
+
+    def describe(self) -> list[str]:
+        return list(self.notes)
 
     def between(self, classes: Sequence[str]) -> Floats:
         places = list(map(self.classes.index, classes))

@@ -21,6 +21,8 @@ class Image(NamedTuple):
     sha256: str
     explanation_sha256: str = ""
     explanation_entropy: float | None = None
+    # It is "train" or "test" if the lab has its own split.
+    split: str = ""
 
 
 @dataclass(frozen=True)

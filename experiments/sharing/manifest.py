@@ -6,7 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from experiments.paradigms.survey import Survey
 
-FORMAT = 1
+# Format 2 adds a lab's own split. A study without one is still written in format 1.
+FORMAT = 2
 NAME = "study.json"
 MAX_IMAGES = 200_000
 
@@ -38,6 +39,8 @@ class Image(Part):
     sha256: Sha256
     explanation_sha256: MaybeSha256
     explanation_entropy: float | None
+    # It is left out when empty, so that the fingerprint of a study without one stays the same.
+    split: Literal["", "train", "test"] = Field("", exclude_if=lambda split: not split)
 
 
 class Chunk(Part):
@@ -71,7 +74,7 @@ class Stage(Part):
 
 
 class Manifest(Part):
-    format: Literal[1]
+    format: Literal[1, 2]
     made_by: str
     title: str = Field(min_length=1, max_length=200)
     name: Slug

@@ -22,7 +22,7 @@ def describe(study: Study) -> Manifest:
     held_out = study.paradigm.held_out(design.typed_settings(), material)
     return Manifest.model_validate(
         {
-            "format": manifest.FORMAT,
+            "format": manifest.FORMAT if any(image.split for image in material.images) else 1,
             "made_by": f"psychlab {version('psychlab')}",
             "title": study.title,
             "name": study.slug,

@@ -23,6 +23,8 @@ class Examples:
     classes: Sequence[str]
     # Examples of one group, such as views of one object, stay on one side of the split.
     groups: Sequence[str] | None = None
+    # The side of the lab's own split that each is on, if there is one.
+    splits: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +77,7 @@ def pose(
             f"{MAX_POOL_CELLS:,}."
         )
 
-    is_test = hold_out(examples.classes, examples.groups, test_share, rng)
+    is_test = hold_out(examples.classes, examples.groups, test_share, rng, examples.splits)
     known = examples.features[~is_test]
     # Rounding gives a constant feature a tiny spread, which must not be blown up.
     scales = np.where(np.ptp(known, axis=0) > 0, known.std(axis=0), np.inf)

@@ -83,10 +83,30 @@ class ImportForm(forms.ModelForm[StimulusSet]):
         label="Skip unusable files",
         help_text="Otherwise nothing is imported until all are mended. Either way each is named.",
     )
+    fit = forms.ChoiceField(
+        required=False,
+        label="Images of other shapes",
+        choices=[
+            ("auto", "Pad them, unless the padding would give their class"),
+            ("pad", "Always pad them, and keep them whole"),
+            ("crop", "Always crop them to fill the frame"),
+        ],
+    )
+    exact_copies_only = forms.BooleanField(
+        required=False,
+        help_text="Do not take nearly identical images, such as the steps of a morph, for copies.",
+    )
 
     class Meta:
         model = StimulusSet
         fields = ["name"]
+
+    def options(self) -> dict[str, Any]:
+        return {
+            "skips_unusable": self.cleaned_data["skips_unusable"],
+            "fit": self.cleaned_data["fit"] or "auto",
+            "joins_near_copies": not self.cleaned_data["exact_copies_only"],
+        }
 
     def uploads(self) -> dict[str, "UploadedFile[bytes]"]:
         return {k: v for k, v in self.cleaned_data.items() if isinstance(v, UploadedFile)}

@@ -14,10 +14,10 @@ from jobs import lifecycle
 from jobs.admin import refresh_while
 from jobs.models import Job
 from jobs.ownership import OwnedAdmin, visible_to
-from stimuli import features, model_forms, rendering, uploads
-from stimuli.files import images
+from stimuli import features, giveaways, model_forms, rendering, uploads
+from stimuli.files import DamagedFile, images
 from stimuli.fribbles.catalogue import Recipe
-from stimuli.models import StimulusSet
+from stimuli.models import Stimulus, StimulusSet
 
 from . import forms, sheets
 
@@ -74,9 +74,14 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
             "rows": sheets.contact_sheet(stimulus_set),
             "image_count": stimulus_set.stimuli.exclude(role="solid").count(),
             "explanation_count": stimulus_set.stimuli.exclude(explanation_sha256="").count(),
+            "held_out_count": stimulus_set.stimuli.filter(split=Stimulus.Split.TEST).count(),
             "feature_sets": feature_sets,
             "may_delete": self.has_delete_permission(request, stimulus_set),
         }
+        try:
+            context["check"] = giveaways.check(stimulus_set) if stimulus_set.is_ready else None
+        except DamagedFile as error:
+            context["damage"] = str(error)
         jobs = [stimulus_set.job, *(each.job for each in feature_sets)]
         response = self._page(request, "contact_sheet", stimulus_set, context)
         return refresh_while(any(job and job.is_unfinished for job in jobs), response)
@@ -86,8 +91,8 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
             raise PermissionDenied
         form = forms.ImportForm(request.POST or None, request.FILES or None)
         if form.is_valid():
-            name, skips = form.cleaned_data["name"], form.cleaned_data["skips_unusable"]
-            job = uploads.start(name, form.uploads(), skips, request.user)
+            name = form.cleaned_data["name"]
+            job = uploads.start(name, form.uploads(), request.user, **form.options())
             return redirect("admin:stimuli_importing", job.pk)
         return self._form_page(request, None, form, "Import images")
 

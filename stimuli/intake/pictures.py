@@ -3,13 +3,16 @@
 import contextlib
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pi_heif
 from numpy.typing import ArrayLike, NDArray
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
+from . import depth
 from .faults import BadInput
 
 MAX_BYTES = 100 * 1024**2
@@ -19,47 +22,71 @@ SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif"),
     *(".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm"),
 }
-LONGEST_SIDE_PX = 640
 # The page's own grey, so that padding cannot be seen.
 BACKGROUND = (128, 128, 128)
 SIDEWAYS_ORIENTATIONS = {5, 6, 7, 8}
+TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 Size = tuple[int, int]
 
 pi_heif.register_heif_opener()
 
 
-def upright_size(content: bytes) -> Size:
+class Header(NamedTuple):
+    """What must be known of every image before any is converted."""
+
+    # Once it is upright.
+    size: Size
+    is_lossless: bool
+    # It is an object on a transparent ground.
+    is_cut_out: bool = False
+    # Only an image of more than 8 bits has these.
+    samples: depth.Samples | None = None
+
+
+def header(content: bytes) -> Header:
     with _opened(content) as image:
-        # A PNG would be decoded whole to look for EXIF, and only the set's median size matters.
+        # A PNG would be decoded whole to look for EXIF, which it seldom has after its pixels.
         exif = {} if image.format == "PNG" and "exif" not in image.info else image.getexif()
+        # Pillow turns a TIFF upright by itself.
         is_sideways = exif.get(ExifTags.Base.Orientation) in SIDEWAYS_ORIENTATIONS
-        return (image.height, image.width) if is_sideways else image.size
+        is_turned = is_sideways and image.format != "TIFF"
+        size = (image.height, image.width) if is_turned else image.size
+        is_lossless = (
+            image.format in ("PNG", "TIFF", "BMP", "PPM")
+            and image.mode != "P"
+            and "jpeg" not in str(image.info.get("compression"))
+        )
+        is_cut_out = image.has_transparency_data and _is_cut_out(image)
+    return Header(size, is_lossless, is_cut_out, depth.survey(partial(_opened, content)))
 
 
-def frame_for(sizes: Sequence[Size]) -> Size:
-    """The typical image's shape, between 3:4 and 16:9, and no larger than a page shows."""
-    aspect = np.clip(np.median([width / height for width, height in sizes]), 3 / 4, 16 / 9)
-    longest = np.clip(np.median([max(size) for size in sizes]), 128, LONGEST_SIDE_PX)
-    return round(longest * min(aspect, 1)), round(longest / max(aspect, 1))
-
-
-def fitted(content: bytes, frame: Size) -> Image.Image:
-    """As large as fits the frame, and never cropped."""
+def fitted(
+    content: bytes, frame: Size, scale: depth.Scale | None = None, crops: bool = False
+) -> Image.Image:
+    """As large as fits the frame, or cropped about its centre to fill it."""
     with _opened(content) as opened:
         # A JPEG can be decoded at a fraction of its size, in a fraction of the time.
         opened.draft(None, (2 * max(frame),) * 2)
-        image = _in_srgb(ImageOps.exif_transpose(opened))
-    scale = min(frame[0] / image.width, frame[1] / image.height)
-    size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
+        shallow = depth.to_8_bits(partial(_opened, content), opened, scale)
+        image = _in_srgb(ImageOps.exif_transpose(shallow))
+    if crops:
+        return ImageOps.fit(image, frame, Image.Resampling.LANCZOS)
+    zoom = min(frame[0] / image.width, frame[1] / image.height)
+    size = max(round(image.width * zoom), 1), max(round(image.height * zoom), 1)
     return image.resize(size, Image.Resampling.LANCZOS)
 
 
 def framed(image: Image.Image, frame: Size) -> Image.Image:
     """A new image, so that no metadata comes along."""
     ground = Image.new("RGB", frame, BACKGROUND)
-    ground.paste(image, ((frame[0] - image.width) // 2, (frame[1] - image.height) // 2))
+    ground.paste(image, box_within(frame, image.size))
     return ground
+
+
+def box_within(frame: Size, size: Size) -> tuple[int, int, int, int]:
+    left, top = (frame[0] - size[0]) // 2, (frame[1] - size[1]) // 2
+    return left, top, left + size[0], top + size[1]
 
 
 def encode(image: Image.Image) -> bytes:
@@ -103,20 +130,30 @@ def _opened(content: bytes) -> Iterator[Image.Image]:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
+    except BadInput:
+        raise
     except Image.DecompressionBombError as error:
         raise BadInput(too_large) from error
     except UnidentifiedImageError as error:
+        if content.startswith(TIFF_STARTS):
+            raise BadInput(
+                "it is a TIFF that is damaged, or of a kind that is not read, such as 64-bit or "
+                "floating-point colour. Save it with 8 or 16 bits, or as 32-bit grey."
+            ) from error
         raise BadInput("it is not an image." if content else "it is empty.") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise BadInput(f"the image is damaged ({str(error).strip()}).") from error
 
 
+def _is_cut_out(image: Image.Image) -> bool:
+    """Whether most of its rim is transparent. Rounded corners are not enough."""
+    opacity = np.asarray(image.convert("RGBA").getchannel("A"))
+    rim = np.concatenate([opacity[0], opacity[-1], opacity[:, 0], opacity[:, -1]])
+    return bool((rim == 0).mean() > 0.3)
+
+
 def _in_srgb(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
-    if image.mode.startswith(("I", "F")):
-        # Converting would clip these to white. Scientific cameras seldom fill their range.
-        values = np.asarray(image, float).clip(0)
-        image = Image.fromarray((values * 255 / (values.max() or 1)).round().astype(np.uint8))
     opacity = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
     image = image.convert({"CMYK": "CMYK", "L": "L", "LA": "L"}.get(image.mode, "RGB"))
     if profile:

@@ -113,7 +113,7 @@ def first(parts, suffix):
 
 
 FAULTS = {
-    "in format 2": lambda manifest, _: manifest.update(format=2, more="later"),
+    "in format 3": lambda manifest, _: manifest.update(format=3, more="later"),
     "It lacks images/": lambda _, parts: parts.pop(first(parts, "webp")),
     "npy is damaged": lambda _, parts: parts.update({first(parts, "npy"): b"x"}),
     "does not match its hash": lambda manifest, _: manifest["images"][0].update(class_name="oak"),

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import trimesh
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from experiments.teachers.pools import Examples
 from stimuli import features, importing
+from stimuli.files import images
 
 from .processes import ROOT
 
@@ -44,6 +45,20 @@ def encoded(image, kind="PNG", **options):
 def picture(colour, seed):
     noise = np.random.default_rng(seed).integers(-50, 50, (4, 4, 3))
     return encoded(Image.fromarray((noise + colour).astype(np.uint8)).resize((128, 128)))
+
+
+def scene(seed, size=(96, 96)):
+    """It stands in for a photograph, with soft colours and some sharp edges."""
+    rng = np.random.default_rng(seed)
+    image = Image.fromarray(rng.integers(60, 200, (4, 4, 3), np.uint8)).resize(size)
+    for x, y in (rng.random((8, 2)) * size).tolist():
+        colour = tuple(rng.integers(60, 256, 3).tolist())
+        ImageDraw.Draw(image).ellipse((x, y, x + size[0] / 5, y + size[1] / 5), colour)
+    return image
+
+
+def stored_pixels(stimulus):
+    return np.asarray(Image.open(io.BytesIO(images.read(stimulus.sha256))))
 
 
 def write(folder, contents):

@@ -14,7 +14,10 @@ def are_in(material: Material) -> bool:
 
 
 def with_roles(settings: Settings, material: Material) -> Sequence[Image]:
-    """Everyone trains on the same images. The rest of a group that they touch is never tested."""
+    """Everyone trains on the same images. The rest of a group that they touch is never tested.
+
+    Under a lab's own split, slides come only from its training images, and tests from the others.
+    """
     if not are_in(material):
         return material.images
     classes = material.classes(settings.classes)
@@ -24,7 +27,10 @@ def with_roles(settings: Settings, material: Material) -> Sequence[Image]:
             groups.setdefault(image.instance, []).append(image)
     wanted, roles = dict.fromkeys(classes, settings.slideshow_images), {}
     for group in shuffled(groups.values(), np.random.default_rng(settings.split_seed)):
-        is_for_training = any(wanted[image.class_name] for image in group)
+        if sides := {image.split for image in group} - {""}:
+            is_for_training = "train" in sides
+        else:
+            is_for_training = any(wanted[image.class_name] for image in group)
         for image in group:
             if not is_for_training:
                 roles[image.id] = "test"

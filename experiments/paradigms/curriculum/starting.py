@@ -1,5 +1,7 @@
 """The design that a new curriculum study starts from."""
 
+from collections import Counter
+
 from experiments.paradigms import Start
 from experiments.paradigms.material import Material
 
@@ -29,7 +31,11 @@ def start_with(material: Material, classes: list[str], task_sizes: list[int]) ->
         notes.append(f"The study uses {len(classes)} of the {len(everything)} classes.")
     if photographs.are_in(material):
         fewest = min(sum(i.class_name == name for i in material.examples) for name in classes)
-        slides = min(settings.slideshow_images, max(fewest // 3, 1))
+        taught = Counter(i.class_name for i in material.examples if i.split == "train")
+        own = [taught[name] for name in classes if name in taught]
+        # Under the lab's own split, a longer slideshow takes nothing from the tests.
+        most = own if len(own) == len(classes) else [*own, max(fewest // 3, 1)]
+        slides = min(settings.slideshow_images, *most)
         settings = settings.model_copy(update={"names": [], "slideshow_images": slides})
     images = photographs.with_roles(settings, material)
     views = min(sum((i.class_name, i.role) == (name, "test") for i in images) for name in classes)

@@ -33,9 +33,11 @@ def start(material: Material) -> Start:
         except ValueError:
             continue
         if trial != settings:
+            is_fixed = all(image.split for image in material.examples)
+            source = "the set's own test images" if is_fixed else f"{share:.0%} of the images"
             notes.append(
                 f"There are too few images for the paper's test, so this one has {test_trials} "
-                f"trials, from {share:.0%} of the images."
+                f"trials, from {source}."
             )
         settings = trial
         break

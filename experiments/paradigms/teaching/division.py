@@ -41,16 +41,18 @@ def divide(settings: Settings, material: Material) -> Division:
         [image.instance for image in images],
         settings.test_share,
         rng,
+        [image.split for image in images],
     )
     test = []
     for name, needed in test_counts(settings, shuffled(sorted(set(classes)), rng)).items():
         members = [place for place, image in enumerate(images) if image.class_name == name]
         held = [images[place] for place in members if is_test[place]]
         if len(held) < needed:
+            is_fixed = images[members[0]].split
+            remedy = "Add test images" if is_fixed else "Add images, hold out a larger share"
             raise ValueError(
                 f"Too few images: the test needs {needed} of {name}, and only {len(held)} of its "
-                f"{len(members)} are held out. Add images, hold out a larger share, or have fewer "
-                "test trials."
+                f"{len(members)} are held out. {remedy}, or have fewer test trials."
             )
         test += list(deal(held, rng))[:needed]
     teachable = [image for image, is_held in zip(images, is_test, strict=True) if not is_held]

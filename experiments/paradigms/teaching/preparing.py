@@ -22,7 +22,7 @@ def pose(settings: Settings, division: Division, workbench: Workbench) -> Proble
 
 def examples_of(images: Sequence[Image], vectors: Floats) -> Examples:
     classes, groups = [each.class_name for each in images], [each.instance for each in images]
-    return Examples(vectors, classes, groups)
+    return Examples(vectors, classes, groups, [each.split for each in images])
 
 
 def prepare(settings: Settings, material: Material, workbench: Workbench) -> Prepared:

@@ -103,7 +103,8 @@ class Settings(Parameters, CommonSettings):
         gt=0,
         le=0.8,
         title="Share held out",
-        description="Of each class. Test images come from these; teachers choose from the rest.",
+        description="Of each class. Test images come from these; teachers choose from the rest. "
+        "A set that was imported with its own split keeps that instead.",
     )
     blank_ms: int = Field(
         default=300,

@@ -1,11 +1,12 @@
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 from rich.console import Console
 from rich.progress import Progress
 
-from stimuli import importing
+from stimuli import giveaways, importing
+from stimuli.intake import class_names, frames
 from stimuli.intake.faults import BadInput
 
 
@@ -25,6 +26,17 @@ class Command(BaseCommand):
         parser.add_argument(
             "--skip-unusable", action="store_true", help="go on without files that cannot be used"
         )
+        parser.add_argument(
+            "--fit",
+            choices=get_args(frames.Fit),
+            default="auto",
+            help="auto keeps images whole, and crops only if padding would give their class",
+        )
+        parser.add_argument(
+            "--exact-copies-only",
+            action="store_true",
+            help="do not take nearly identical images, such as a morph's steps, for copies",
+        )
 
     def handle(self, *, name: str, path: Path, skip_unusable: bool, **options: Any) -> None:
         def given(option: str) -> importing.Given | None:
@@ -41,12 +53,14 @@ class Command(BaseCommand):
                     feature_table=given("features"),
                     explanations=given("explanations"),
                     skips_unusable=skip_unusable,
+                    fit=options["fit"],
+                    joins_near_copies=not options["exact_copies_only"],
                     report=lambda done, total: bar.update(task, completed=done, total=total),
                 )
             except BadInput as error:
                 raise CommandError(error) from error
         counts = made.class_counts()
-        classes = ", ".join(f"{class_name} ({count})" for class_name, count in counts.items())
-        if made.notes:
-            self.stdout.write(made.notes)
+        for text in filter(None, [made.notes, made.recipe.get("scale"), giveaways.check(made)]):
+            self.stdout.write(str(text))
+        classes = class_names.with_counts(counts)
         self.stdout.write(f"The set {name!r} has {sum(counts.values())} images: {classes}.")
