@@ -27,8 +27,13 @@ MIN_VIEWS_PER_CHUNK = 250
 HUE_STEP = 0.382
 
 
-def store_meshes(folder: Path) -> list[dict[str, str]]:
-    """They go into storage, where any worker can reach them. Raises BadInput."""
+def store_meshes(
+    folder: Path, notes: list[str] | None = None, *, up: str = "y", skips_unusable: bool = False
+) -> list[dict[str, str]]:
+    """They go into storage, where any worker can reach them. Raises BadInput.
+
+    Each file that is left out is added to `notes`.
+    """
     # Here, because it is slow to import and the web process never needs it.
     from .intake import meshes
 
@@ -39,20 +44,34 @@ def store_meshes(folder: Path) -> list[dict[str, str]]:
             "role": m.role,
             "sha256": arrays.store(m.packed),
         }
-        for m in meshes.read_folder(folder)
+        for m in meshes.read_folder(folder, [] if notes is None else notes, up, skips_unusable)
     ]
 
 
 def create_set(
-    name: str, recipe: Recipe, owner: User | None, meshes: Sequence[dict[str, str]] = ()
+    name: str,
+    recipe: Recipe,
+    owner: User | None,
+    meshes: Sequence[dict[str, str]] = (),
+    notes: Sequence[str] = (),
 ) -> StimulusSet:
     source = StimulusSet.Source.MESHES if meshes else StimulusSet.Source.FRIBBLES
     stimulus_set = StimulusSet(
         name=name, recipe=recipe.model_dump(), owner=owner, source=source, meshes=list(meshes)
     )
+    stimulus_set.notes = "\n".join(notes)
     stimulus_set.full_clean()
     stimulus_set.save()
     return stimulus_set
+
+
+def renew_meshes(stimulus_set: StimulusSet, meshes: list[dict[str, str]], notes: list[str]) -> None:
+    """An upgrade may read the same files differently. A render that it cut short starts afresh."""
+    is_same_folder = {m["name"] for m in stimulus_set.meshes} <= {m["name"] for m in meshes}
+    is_cut_short = not stimulus_set.is_ready and stimulus_set.code_version != versions.of(__name__)
+    if stimulus_set.meshes and is_same_folder and is_cut_short:
+        stimulus_set.meshes, stimulus_set.notes = meshes, "\n".join(notes)
+        stimulus_set.save(update_fields=["meshes", "notes"])
 
 
 @transaction.atomic

@@ -6,15 +6,19 @@ import trimesh
 from django.core.management import CommandError, call_command
 from PIL import Image
 
+from jobs import foreground
+from stimuli import rendering
 from stimuli.files import images
 from stimuli.models import StimulusSet
+from tests.support.material import boxes
 from tests.support.studies import create_study
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
-def render(folder):
-    call_command("render_stimuli", "own", "--meshes", folder, "--width", 120, "--height", 90)
+def render(folder, *options):
+    size = ["--width", 120, "--height", 90]
+    call_command("render_stimuli", "own", "--meshes", folder, *size, *options)
 
 
 def test_a_labs_meshes_are_rendered_upright_and_whole_whatever_their_units(tmp_path):
@@ -50,3 +54,36 @@ def test_unusable_meshes_are_named_and_leave_no_set(tmp_path):
     ):
         render(tmp_path)
     assert not StimulusSet.objects.exists()
+
+
+def test_every_file_that_is_left_out_is_named_in_the_output_and_on_the_set(tmp_path, capsys):
+    box = trimesh.creation.box()
+    for name in ["a_1.obj", "a_1.stl", "a_2.ply", "a_3.gltf"]:
+        box.export(tmp_path / name)
+    for name in ["a_4.fbx", "a_5.stl", "a_1.mtl"]:
+        (tmp_path / name).write_bytes(bytes(90))
+    with pytest.raises(CommandError, match=r"(?s)a_5.stl: it is cut short.*--skip-unusable"):
+        render(tmp_path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(foreground, "run_with_progress_bar", lambda job: None)
+        render(tmp_path, "--skip-unusable")
+    notes = StimulusSet.objects.get().notes
+    assert [line.split(",")[0] for line in notes.splitlines()] == [
+        "Skipped a_5.stl: it is cut short or damaged: its length does not fit its count of faces.",
+        "a_1.stl: left out",
+        "a_1.mtl: left out",
+        "a_4.fbx: left out",
+    ]
+    assert f"{notes}\nThere are 3 meshes: a (3)." in capsys.readouterr().out
+
+
+def test_a_render_that_an_upgrade_cut_short_takes_the_new_reading_of_its_meshes(tmp_path):
+    stored = rendering.store_meshes(boxes(tmp_path))
+    earlier = [mesh | {"sha256": "0" * 64} for mesh in stored]
+    for name, fields in {"cut": {}, "finished": {"sha256": "1" * 64}}.items():
+        made = StimulusSet.objects.create(name=name, meshes=earlier, **fields)
+        rendering.renew_meshes(made, stored, [])
+    assert dict(StimulusSet.objects.values_list("name", "meshes")) == {
+        "cut": stored,
+        "finished": earlier,
+    }

@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -20,28 +21,42 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
         parser.add_argument("--preset", choices=["nod", "nod-full"], default="nod")
-        parser.add_argument("--meshes", type=Path, metavar="DIR", help="of OBJ or glTF files")
+        parser.add_argument("--meshes", type=Path, metavar="DIR", help="OBJ, glTF, PLY or STL")
+        parser.add_argument("--up", choices=["y", "z"], default="y", help="in all meshes but glTF")
+        parser.add_argument("--skip-unusable", action="store_true", help="go on without bad meshes")
         parser.add_argument("--seed", type=int, default=0)
         parser.add_argument("--recolour", action="store_true", help="new colours per test view")
         parser.add_argument("--width", type=int, default=640, dest="width_px", metavar="PIXELS")
         parser.add_argument("--height", type=int, default=480, dest="height_px", metavar="PIXELS")
 
     def handle(self, *, name: str, meshes: Path | None, **options: Any) -> None:
+        notes: list[str] = []
+        reading = {"up": options["up"], "skips_unusable": options["skip_unusable"]}
         try:
             recipe = Recipe(**{field: options[field] for field in Recipe.model_fields})
             program.find()
-            stored = rendering.store_meshes(meshes) if meshes else []
+            stored = rendering.store_meshes(meshes, notes, **reading) if meshes else []
             stimulus_set = StimulusSet.objects.filter(name=name).first()
-            stimulus_set = stimulus_set or rendering.create_set(name, recipe, None, stored)
+            stimulus_set = stimulus_set or rendering.create_set(name, recipe, None, stored, notes)
         except pydantic.ValidationError as error:
             raise CommandError(describe_errors(error)) from error
         except ValidationError as error:
             raise CommandError(f"{name!r} cannot be a name: {error.messages[0]}") from error
         except (program.BlenderError, BadInput) as error:
             raise CommandError(error) from error
+        rendering.renew_meshes(stimulus_set, stored, notes)
         if stimulus_set.source == StimulusSet.Source.IMPORTED or stimulus_set.meshes != stored:
-            raise CommandError(f"The set {name!r} exists, and is of other objects.")
+            raise CommandError(
+                f"The set {name!r} exists, and is of other objects or of another reading of "
+                "these. Choose another name."
+            )
         if (existing := Recipe(**stimulus_set.recipe)) != recipe:
             raise CommandError(f"The set {name!r} exists with other options: {existing}.")
+        for note in notes:
+            self.stdout.write(note)
+        if stored:
+            counts = Counter(mesh["class_name"] for mesh in stored)
+            classes = ", ".join(f"{class_name} ({count})" for class_name, count in counts.items())
+            self.stdout.write(f"There are {len(stored)} meshes: {classes}.")
         foreground.run_with_progress_bar(rendering.start(stimulus_set))
         self.stdout.write(f"The set {name!r} has {stimulus_set.stimuli.count()} images.")
