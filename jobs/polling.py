@@ -1,7 +1,6 @@
 """Workers that need no broker: they poll the Job table."""
 
 import logging
-import multiprocessing
 import os
 import signal
 import threading
@@ -9,10 +8,10 @@ import time
 from multiprocessing.process import BaseProcess
 
 from django.conf import settings
-from django.db import Error, connection, connections
+from django.db import Error, connection
 from django.db.models import QuerySet
 
-from . import lifecycle, running
+from . import lifecycle, running, spawning
 from .models import Job, Pulse, is_due
 
 POLL_INTERVAL_S = 0.5
@@ -44,17 +43,21 @@ def work(jobs: QuerySet[Job], shutdown: threading.Event, has_pulse: bool = False
 
 
 def supervise(parent_id: int | None) -> None:
-    """Keep a process alive for each queue, so that a long render never delays other work."""
+    """Keep a process alive for each queue, so that a long render never delays other work.
+
+    Each costs a Django of its own, so a queue's processes start only when it first has a job.
+    """
     shutdown = _shutdown_signal(parent_id)
-    queues = sorted({queue for _, queue in settings.JOB_KINDS.values()})
-    slots = [(q, n) for q in queues for n in range(RENDER_WORKERS if q == "render" else 1)]
+    # This queue's worker also sweeps for stranded jobs, and shows that workers are alive.
+    queues = {"default"}
     workers: dict[tuple[str, int], BaseProcess] = {}
-    connections.close_all()
     while not shutdown.is_set():
+        queues |= _queues_with_work()
+        slots = [(q, n) for q in queues for n in range(RENDER_WORKERS if q == "render" else 1)]
         for slot in slots:
             if slot not in workers or not workers[slot].is_alive():
-                context = multiprocessing.get_context("fork")
-                workers[slot] = context.Process(target=_work_on_queue, args=[slot[0], os.getpid()])
+                target = spawning.after_setup(_work_on_queue, slot[0], os.getpid())
+                workers[slot] = spawning.CONTEXT.Process(target=target)
                 workers[slot].start()
         shutdown.wait(POLL_INTERVAL_S)
     for worker in workers.values():
@@ -62,6 +65,16 @@ def supervise(parent_id: int | None) -> None:
     for worker in workers.values():
         worker.join(SHUTDOWN_GRACE_S)
         worker.kill()
+
+
+def _queues_with_work() -> set[str]:
+    try:
+        kinds = set(Job.objects.filter(is_due()).values_list("kind", flat=True))
+    except Error:
+        # The workers report an outage, and the next query reconnects.
+        connection.close()
+        return set()
+    return {queue for kind, (_, queue) in settings.JOB_KINDS.items() if kind in kinds}
 
 
 def _work_on_queue(queue: str, parent_id: int) -> None:

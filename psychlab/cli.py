@@ -1,10 +1,8 @@
 """The entry point of both `psychlab` and `manage.py`."""
 
-import gc
 import os
 import sys
 
-import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, call_command, execute_from_command_line
@@ -12,7 +10,10 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from jobs import spawning
 from jobs.outages import is_outage
+
+from . import computer
 
 # These inspect or change migrations themselves, or need no database.
 UNMIGRATED_COMMANDS = {"check", "help", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
@@ -21,6 +22,7 @@ UNMIGRATED_COMMANDS |= {"backup", "restore"}
 
 
 def main() -> None:
+    computer.require_supported()
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "psychlab.settings")
     try:
         _load_django()
@@ -39,11 +41,7 @@ def main() -> None:
 
 
 def _load_django() -> None:
-    # What is imported lasts as long as the process, so the collector need never go over it.
-    gc.disable()
-    django.setup()
-    gc.freeze()
-    gc.enable()
+    spawning.load_django()
     # Django's checks load the whole web site. They are left to the `check` command.
     BaseCommand.requires_system_checks = []
 

@@ -98,8 +98,6 @@ def _write_tables(
                 (folder / f"{prefix}_table-{table}_data.csv").open("wb")
             )
             files[table].write(Lines().of([names])[0].encode())
-            # Or each forked process would write it again.
-            files[table].flush()
         render = partial(_render, reader, layout)
         for rendered in stack.enter_context(sharing_out(render, reader.batches(), processes)):
             for table, (count, content) in rendered.items():

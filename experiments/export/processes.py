@@ -1,4 +1,4 @@
-"""Shares an export's batches among forked processes. A web server's threads must not fork."""
+"""Shares an export's batches among processes."""
 
 import contextlib
 import gc
@@ -12,7 +12,7 @@ from multiprocessing.connection import wait
 from threading import Thread
 from typing import Any, TypeVar
 
-from django.db import connections
+from jobs import spawning
 
 # Below this, starting processes costs more than it saves.
 LEAST_BATCHES = 10
@@ -37,10 +37,7 @@ def sharing_out(work: Callable[[T], R], batches: Sequence[T], count: int) -> Ite
                 yield waiting.popleft().result()
         yield from (each.result() for each in waiting)
 
-    connections.close_all()
-    # Or the collector would touch, and so copy, the memory that they share.
-    gc.freeze()
-    with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _begin, (work,)) as pool:
+    with ProcessPoolExecutor(count, spawning.CONTEXT, spawning.after_setup(_begin, work)) as pool:
         yield results()
 
 

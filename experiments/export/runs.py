@@ -86,9 +86,14 @@ class Run:
 class Reader:
     def __init__(self, study: Study, modes: Sequence[str]) -> None:
         self.study, self.surplus = study, places.surplus_ids(study)
-        self.people = study.participations.filter(mode__in=modes).order_by("mode", "number")
+        self.modes = modes
         self.stimuli: dict[int, Stimulus] = {}
         self.designs: dict[int, Design] = {}
+
+    @property
+    def people(self) -> QuerySet[Participation]:
+        """It is not kept, since pickling a reader for another process would load every row."""
+        return self.study.participations.filter(mode__in=self.modes).order_by("mode", "number")
 
     def __iter__(self) -> Iterator[Run]:
         for ids in self.batches():

@@ -2,7 +2,9 @@
 
 import io
 import os
+import re
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +24,15 @@ from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import Stimulus
 from tests.support.material import boxes
 from tests.support.paying import work
-from tests.support.processes import CELERY, Process, Server, descendants, is_running, wait_until
+from tests.support.processes import (
+    CELERY,
+    Process,
+    Server,
+    descendants,
+    free_port,
+    is_running,
+    wait_until,
+)
 from tests.support.vectors import overlapping
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -113,9 +123,24 @@ def test_a_killed_local_worker_is_replaced_and_its_job_resumes():
         wait_until(Job.objects.filter(pk=job.pk, state="cancelled").exists)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
-def test_nothing_outlives_serve(stop):
-    with Server() as server:
+def serving_as_on_macos():
+    script = "from psychlab import cli, serving; serving.CAN_FORK_SAFELY = False; cli.main()"
+    port = free_port()
+    return Server([sys.executable, "-c", script, "serve", "--port", port], port)
+
+
+def test_on_macos_the_web_server_forks_from_a_process_that_has_loaded_nothing():
+    with serving_as_on_macos() as server:
+        master = Path(f"/proc/{server.child.pid}")
+        assert len(list(master.glob("task/*"))) == 1
+        assert not re.search("numpy|sqlite|psycopg", (master / "maps").read_text())
+
+
+@pytest.mark.parametrize(
+    ("serving", "stop"), [(serving_as_on_macos, signal.SIGTERM), (Server, signal.SIGKILL)]
+)
+def test_nothing_outlives_serve(serving, stop):
+    with serving() as server:
         start_render()
         wait_until(Stimulus.objects.exists, 60)
         family = descendants(server.child.pid)

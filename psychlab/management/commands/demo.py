@@ -6,6 +6,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from psychlab import demo, serving
 from stimuli import features
+from stimuli.blender.program import BlenderError
 from stimuli.intake.faults import BadInput
 
 # So that even a slow machine serves within four minutes.
@@ -29,10 +30,10 @@ class Command(BaseCommand):
             password = demo.set_up(
                 features.read_weights(weights), math.inf if no_serve else PATIENCE_S
             )
-        except BadInput as error:
+        except (BadInput, BlenderError) as error:
             raise CommandError(error) from error
         links = demo.describe(serving.base_url(port), password)
         if no_serve:
             self.stdout.write(f"{links}\nThese links work once the `serve` command is running.")
         else:
-            serving.serve(host, port, lambda: print(f"{links}\nCtrl-C stops it.", flush=True))
+            serving.serve(host, port, f"{links}\nCtrl-C stops it.")

@@ -15,6 +15,4 @@ class Command(BaseCommand):
     def handle(self, *, host: str, port: int, no_workers: bool, **options: Any) -> None:
         serving.require_free_port(host, port)
         announcement = f"psychlab is serving {serving.base_url(port)}/admin/ (Ctrl-C stops it)"
-        serving.serve(
-            host, port, lambda: print(announcement, flush=True), has_workers=not no_workers
-        )
+        serving.serve(host, port, announcement, has_workers=not no_workers)
