@@ -115,18 +115,39 @@ services:
         reservations:
           devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
 
+  # It fails `up` if Caddy would listen on a port that is not published.
+  address:
+    image: caddy:2
+    profiles: [https]
+    command:
+      - sh
+      - -c
+      - >-
+        echo "$$PSYCHLAB_URL" | grep -Eiqx ' *(https://[^:/]+(:443)?|http://[^:/]+(:80)?)/* *' || {
+        echo "PSYCHLAB_URL is $$PSYCHLAB_URL. With the profile https it must be like
+        https://lab.example.org, with no port or path." >&2; exit 1; }
+    environment:
+      PSYCHLAB_URL: &address ${PSYCHLAB_URL:-https://localhost}
+
   caddy:
     image: caddy:2
     profiles: [https]
     restart: unless-stopped
-    command: caddy run --config /etc/caddy/Caddyfile
+    # Caddy would take a final slash for the one path to serve.
+    command:
+      - sh
+      - -c
+      - >-
+        export PSYCHLAB_URL="$$(echo $$PSYCHLAB_URL | tr '[:upper:]' '[:lower:]' | sed 's:/*$$::')";
+        exec caddy run --config /etc/caddy/Caddyfile
     environment:
-      PSYCHLAB_URL: ${PSYCHLAB_URL:-https://localhost}
+      PSYCHLAB_URL: *address
       UPSTREAM: web:8000
       XDG_DATA_HOME: /certificates
     ports: ["80:80", "443:443"]
     volumes: [./Caddyfile:/etc/caddy/Caddyfile:ro, certificates:/certificates]
     depends_on:
+      address: { condition: service_completed_successfully }
       web: { condition: service_healthy }
     healthcheck:
       test: wget --quiet -O - http://127.0.0.1:2020/

@@ -8,7 +8,9 @@ import environ
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
 
+from .address import origin
 from .home import open_home, stored_secret
 
 django_stubs_ext.monkeypatch()
@@ -19,10 +21,10 @@ HOME = open_home()
 SECRET_KEY = env.str("PSYCHLAB_SECRET_KEY", "") or stored_secret(HOME / "secret-key", 48)
 DEBUG = env.bool("PSYCHLAB_DEBUG", False)
 
-PUBLIC_URL: str = env.str("PSYCHLAB_URL", "").rstrip("/")
+PUBLIC_URL = origin(env.str("PSYCHLAB_URL", ""))
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
-    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or PUBLIC_URL)
+    ALLOWED_HOSTS.append(split_domain_port(urlsplit(PUBLIC_URL).netloc)[0])
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if PUBLIC_URL.startswith("https:"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True

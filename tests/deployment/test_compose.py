@@ -50,7 +50,7 @@ def bucket(tmp_path):
 
 
 def test_every_lasting_service_restarts_and_is_checked_and_only_the_web_is_published(services):
-    lasting = {k: v for k, v in services.items() if k not in ("secrets", "migrate")}
+    lasting = {k: v for k, v in services.items() if k not in ("secrets", "migrate", "address")}
     assert all(s["restart"] == "unless-stopped" and s["healthcheck"] for s in lasting.values())
     assert {name for name, s in services.items() if "ports" in s} == {"web", "caddy"}
     assert services["web"]["ports"][0]["host_ip"] == "127.0.0.1"
@@ -60,13 +60,30 @@ def test_every_lasting_service_restarts_and_is_checked_and_only_the_web_is_publi
     assert targets <= set(re.findall(r"FROM .* AS (\w+)", (ROOT / "Dockerfile").read_text()))
 
 
+@pytest.mark.parametrize(
+    ("url", "is_accepted"),
+    [
+        ("HTTPS://Lab.example.org/", True),
+        ("https://lab.example.org:443", True),
+        ("https://lab.example.org:8443", False),
+        ("https://example.org/lab", False),
+    ],
+)
+def test_caddy_waits_for_a_check_that_its_port_is_published(services, url, is_accepted):
+    assert "address" in services["caddy"]["depends_on"]
+    command = [each.replace("$$", "$") for each in services["address"]["command"]]
+    done = subprocess.run(command, env=environment(PSYCHLAB_URL=url), capture_output=True)
+    assert (done.returncode == 0, b"no port or path" not in done.stderr) == (is_accepted,) * 2
+
+
 def test_its_commands_serve_a_study_over_https_from_s3(services, bucket, tmp_path):
     with contextlib.ExitStack() as stack:
         secrets = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         secrets.chmod(0o755)
         ports = {port: str(free_port()) for port in ("5432", "6379", "8000", "2020")}
         public_url = f"https://localhost:{free_port()}"
-        own = {"PSYCHLAB_URL": public_url, "HTTP_PORT": free_port(), "HEALTH_PORT": ports["2020"]}
+        own = {"PSYCHLAB_URL": f"{public_url.upper()}/", "HTTP_PORT": free_port()}
+        own |= {"HEALTH_PORT": ports["2020"]}
         own |= {"PATH": f"{Path(sys.executable).parent}:{PATH}", "XDG_CONFIG_HOME": tmp_path}
         own |= bucket
 
