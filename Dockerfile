@@ -7,8 +7,7 @@ COPY . .
 RUN scripts/install-system-packages server && pip install --constraint constraints.txt .
 
 FROM base AS worker
-RUN scripts/install-system-packages render \
-    && pip install --constraint constraints.txt '.[render,ml]'
+RUN scripts/install-renderer python && pip install --constraint constraints.txt '.[render,ml]'
 USER psychlab
 WORKDIR /data
 

@@ -1,6 +1,11 @@
+ifeq ($(OS),Windows_NT)
+$(error psychlab does not run on Windows itself. Run it in WSL (wsl --install), or with Docker)
+endif
+
 BIN := .venv/bin
 NPM := npm --prefix frontend --silent
-INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --constraint constraints.txt --editable
+INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --only-binary :all: \
+	--constraint constraints.txt --editable
 PORT ?= 8000
 ON_POSTGRESQL := tests/experiments tests/jobs \
 	$(addprefix tests/deployment/test_,faults.py running_site.py bursts.py)
@@ -25,10 +30,15 @@ test-sqlite: setup-checks
 test-postgresql: setup-checks
 	TEST_DATABASE=postgresql $(BIN)/pytest $(ON_POSTGRESQL)
 
-setup: .venv/installed
-	@scripts/install-system-packages render
+# Whatever this computer may lack comes before the long download. That is left to another make,
+# since this one would not notice that .venv had been replaced.
+setup:
+	@scripts/create-venv
+	@scripts/install-renderer $(BIN)/python
+	@$(MAKE) --silent .venv/installed
 
-setup-checks: setup .venv/installed-dev frontend/node_modules/.package-lock.json
+setup-checks: setup frontend/node_modules/.package-lock.json
+	@$(MAKE) --silent .venv/installed-dev
 	@scripts/install-system-packages checks
 	@scripts/install-test-programs
 
@@ -56,15 +66,16 @@ bundle: frontend/node_modules/.package-lock.json
 	$(NPM) run build -- --mode upload
 	$(NPM) run build -- --mode estimate
 
-# Records the versions now in .venv as the tested ones.
+# Records the versions now in .venv as the tested ones, except those that depend on the computer.
 constraints: setup-checks
+	@mkdir -p build
+	grep '[#;]' constraints.txt > build/constraints.txt
 	$(BIN)/pip list --format=freeze --exclude psychlab --exclude pip --exclude setuptools \
-		| sed -E "s/^(bpy|numpy|scipy|scipy-stubs|optype|numpy-typing-compat)==.*/&; python_version == '3.11'/" > constraints.txt
+		$$(sed -n 's/^\(.*\)==[0-9.]*;.*/--exclude \1/p' constraints.txt) >> build/constraints.txt
+	mv build/constraints.txt constraints.txt
 
-$(BIN)/python:
-	scripts/create-venv
-
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed: pyproject.toml constraints.txt
+	@echo "Installing psychlab's Python packages into .venv. They take up to 7 GB."
 	$(INSTALL) '.[render,ml]'
 	@touch $@
 

@@ -1,5 +1,6 @@
 """The demonstration site. Whatever exists already is left as it is."""
 
+import importlib.util
 import math
 import sys
 import time
@@ -15,6 +16,7 @@ from experiments.models import Study
 from jobs import foreground, lifecycle
 from stimuli import features, rendering
 from stimuli.backbones import DEFAULT_BACKBONE
+from stimuli.blender import program
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import StimulusSet
 
@@ -22,6 +24,11 @@ from . import demo_report
 from .home import stored_secret
 
 ADMIN_NAME = "admin"
+HAS_TORCH = importlib.util.find_spec("timm") is not None
+WITHOUT_TORCH = (
+    "The teaching study and the report are left out, since they need the `ml` extra. "
+    "An Intel Mac can have that only in Docker."
+)
 SHORT_SETTINGS: dict[str, Any] = {
     "classes": ["fa1", "fa2", "fc1"],
     "task_sizes": [2, 1],
@@ -44,6 +51,8 @@ def set_up(weights: bytes | None = None, patience_s: float = math.inf) -> str | 
     admin = admin or User.objects.create_superuser(ADMIN_NAME, password=password)
 
     stimuli = StimulusSet.objects.filter(name="nod").first()
+    if not (stimuli and stimuli.is_ready):
+        program.find()
     stimuli = stimuli or rendering.create_set("nod", Recipe(), admin)
     if not stimuli.is_ready:
         foreground.run_with_progress_bar(rendering.start(stimuli))
@@ -55,11 +64,12 @@ def set_up(weights: bytes | None = None, patience_s: float = math.inf) -> str | 
 
     opened("nod", "Novel objects (NOD)", 4, {})
     opened("nod-short", "Novel objects, shortened", 100, SHORT_SETTINGS)
-    alta = opened("alta", "Teaching (ALTA)", 30, ALTA_SETTINGS, paradigm_name="teaching")
-    _prepare(alta, weights, deadline_s)
-    # The server's workers build it. Its study stays a draft, so that no person can take it.
-    simulated = _study("nod-simulated", {}, stimuli, admin, title="Novel objects, simulated people")
-    demo_report.start(simulated, alta.current_design().settings["features"])
+    if HAS_TORCH:
+        alta = opened("alta", "Teaching (ALTA)", 30, ALTA_SETTINGS, paradigm_name="teaching")
+        _prepare(alta, weights, deadline_s)
+        # The server's workers build it. Its study stays a draft, so that no person can take it.
+        draft = _study("nod-simulated", {}, stimuli, admin, title="Novel objects, simulated people")
+        demo_report.start(draft, alta.current_design().settings["features"])
     return password if admin.check_password(password) else None
 
 
@@ -96,11 +106,14 @@ def _study(
 
 
 def describe(base_url: str, password: str | None) -> str:
+    with_torch = f"""\
+Teaching study (ALTA)     {base_url}/s/alta/
+Report (simulated data)   {base_url}/admin/analysis/report/ (a few minutes after the server starts)\
+"""
     return f"""
 Short study (3 minutes)   {base_url}/s/nod-short/
 Full study (144 trials)   {base_url}/s/nod/
-Teaching study (ALTA)     {base_url}/s/alta/
-Report (simulated data)   {base_url}/admin/analysis/report/ (a few minutes after the server starts)
+{with_torch if HAS_TORCH else WITHOUT_TORCH}
 Admin                     {base_url}/admin/
   username: {ADMIN_NAME}
   password: {password or "the one you chose (the `changepassword` command resets it)"}

@@ -135,8 +135,9 @@ def test_sharp_edges_are_split_and_gentle_ones_are_shared(read):
 
 def test_obj_is_read_as_exporters_write_it(read):
     text = (
-        "\ufeffv\t0 0 0\r\n  v 1 0 0 0.5 0.5 0.5\r\nv 0 1 0 # apex\r\no Kügel\r\nf -3//1 -2//1 \\\r\n"
-        "-1//1\r\nv 0 0 1\r\nv 1 0 1\r\nv 0 1 1\r\no second\r\nf -3/1 -2/1 -1/1\r\nl 1 4\r\n"
+        "\ufeffv\t0 0 0\r\n  v 1 0 0 0.5 0.5 0.5\r\nv 0 1 0 # apex\r\no Kügel\r\n"
+        "f -3//1 -2//1 \\\r\n-1//1\r\n"
+        "v 0 0 1\r\nv 1 0 1\r\nv 0 1 1\r\no second\r\nf -3/1 -2/1 -1/1\r\nl 1 4\r\n"
     )
     first, second = read("obj", text.encode())
     assert area([first]) == area([second]) == pytest.approx(0.5 / 0.75)
