@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from jobs import foreground
-from stimuli import rendering
+from stimuli import giveaways, rendering
 from stimuli.blender import program
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.intake.faults import BadInput
@@ -59,4 +59,5 @@ class Command(BaseCommand):
             classes = ", ".join(f"{class_name} ({count})" for class_name, count in counts.items())
             self.stdout.write(f"There are {len(stored)} meshes: {classes}.")
         foreground.run_with_progress_bar(rendering.start(stimulus_set))
+        self.stdout.write(str(giveaways.check(stimulus_set)))
         self.stdout.write(f"The set {name!r} has {stimulus_set.stimuli.count()} images.")
