@@ -24,11 +24,12 @@ MAX_ASPECT_DIFFERENCE = 0.04
 
 # The rest are in grey levels out of 255, or in shares of the picture's own contrast.
 # Those in threes are for brightness and the two axes of colour, which JPEG keeps less well.
-MAX_SKETCH_DIFFERENCES = np.tile([8, 24, 24], SKETCH_PX**2)
+MAX_SKETCH_DIFFERENCES = np.tile([14, 40, 40], SKETCH_PX**2)
 MAX_BRIGHTNESS_SHIFT, MAX_COLOUR_SHIFT = 1.5, 3.0
 MAX_CONTRAST_CHANGE = 0.05
 NOISE, NOISE_PER_CONTRAST = 1.0, 0.1
 BLOCK_NOISE, BLOCK_NOISE_PER_CONTRAST = (8.0, 18.0, 18.0), 0.3
+MIN_SHARE_ALLOWED, MAX_TIMES_USUAL = 0.3, 6
 
 
 class Signature(NamedTuple):
@@ -41,7 +42,7 @@ def signature(picture: Image.Image, header: Header) -> Signature:
     # It is slow to import, and every command loads this module.
     import imagehash
 
-    sketch = picture.resize((SKETCH_PX, SKETCH_PX), Image.Resampling.BILINEAR).convert("YCbCr")
+    sketch = picture.resize((SKETCH_PX, SKETCH_PX), Image.Resampling.BOX).convert("YCbCr")
     return Signature(header, imagehash.phash(picture).hash.ravel(), np.asarray(sketch).ravel())
 
 
@@ -106,7 +107,10 @@ def _look_alike(first: Image.Image, second: Image.Image, coarsest_px: int) -> bo
     block_errors = np.sqrt(np.square(_blocks(errors)).mean(axis=0))
     block_contrasts = np.minimum(_blocks(a).std(axis=0), _blocks(b).std(axis=0)).max(axis=-1)
     allowed = np.add(BLOCK_NOISE, BLOCK_NOISE_PER_CONTRAST * block_contrasts[..., None])
-    return bool((block_errors <= allowed).all())
+    shares = (block_errors / allowed).max(axis=-1)
+    # Saving disturbs all of a picture's detail, so one changed place in a clean pair is meant.
+    usual_share = np.median(shares[block_contrasts >= min(NOISE, block_contrasts.max())])
+    return bool(shares.max() <= min(1, MIN_SHARE_ALLOWED + MAX_TIMES_USUAL * usual_share))
 
 
 def _blocks(pixels: NDArray[np.float32]) -> NDArray[np.float32]:
