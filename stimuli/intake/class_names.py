@@ -55,11 +55,11 @@ def with_counts(counts: Mapping[str, object]) -> str:
 
 def _bare(label: str) -> str:
     """The label without what a slip adds. Signs stay, since A+ and A- are two classes."""
-    visible = "".join(each for each in label.casefold() if unicodedata.category(each) != "Cf")
+    visible = "".join(each for each in label.casefold() if each.isprintable())
     letter_count = sum(map(str.isalpha, visible))
     if letter_count < MIN_WORD_LETTERS:
         return visible.rstrip(" .,;。、") or visible
-    trimmed = visible.strip(MARKS_AT_ENDS)
+    trimmed = unicodedata.normalize("NFKC", visible).strip(MARKS_AT_ENDS)
     return GAP_BETWEEN_LETTERS.sub("", trimmed) if letter_count > MIN_WORD_LETTERS else trimmed
 
 

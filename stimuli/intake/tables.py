@@ -30,7 +30,7 @@ LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?")
 # A number with a unit or a slip, as in 12 mm, is refused by its line and not taken for a word.
-QUANTITY = re.compile(r"[-+$€£]*(inf|[.,]?\d[\d.,' ]*(e[-+]?\d+)?[%°a-zµ]{0,3})")
+QUANTITY = re.compile(r"[-+$€£(<>]*(inf|[.,]?\d[\d.,' ]*(e[-+]?\d+)?[-)%°€a-zµ]{0,3})")
 PLAIN_NUMBER = re.compile(NUMBER.pattern, re.IGNORECASE)
 NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 DIGIT_GROUPS = {

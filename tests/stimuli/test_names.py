@@ -116,7 +116,7 @@ def test_a_command_prints_the_counts_and_leaves_out_columns_of_words(tmp_path, c
 
 
 @pytest.mark.parametrize(
-    "cells", [["1", "oops", "2"], ["oops", "1"], ["1 mm", "2 mm"], ["", "", "1"]]
+    "cells", [["1", "oops", "2"], ["oops", "1"], ["1 mm", "(2)"], ["", "", "1"]]
 )
 def test_a_column_of_numbers_with_bad_cells_is_still_refused(cells):
     rows = "".join(f"{n},x,1,{cell}\n" for n, cell in enumerate(cells))

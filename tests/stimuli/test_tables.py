@@ -30,6 +30,8 @@ AS_SAVED = {
         "cp1252"
     ),
     "title and empty rows": ("Trees, 2026\n\n" + CLEAN.replace("\n", "\n,,,\n")).encode(),
+    "titles with another separator": b"Trees, Kew\nMarch, 2026\n"
+    + CLEAN.replace(",", ";").encode(),
     "other headings": CLEAN.replace("file,label", " Filename , CLASS").encode(),
     "row numbers": ",file,label,f0,f1\n0,a.png,Grün,1.5,-2\n1,b.png,007,1234.25,3e-05".encode(),
     "trailing commas": CLEAN.replace("\n", ",,\r").encode(),
