@@ -62,7 +62,7 @@ def _fitted_and_welded(faces: Faces) -> Faces:
         raise BadInput("one of its vertices is not a finite number.")
     points = points - (points.min(axis=0) + points.max(axis=0)) / 2
     points /= np.linalg.norm(points, axis=1).max() or 1
-    distinct, numbers = unique_rows(points, digits=WELD_DECIMALS)
+    distinct, numbers = unique_rows(points, digits=WELD_DECIMALS)  # type: ignore[no-untyped-call]
     return Faces(points[distinct], numbers[corners], faces.sizes, faces.part_numbers)
 
 
