@@ -11,7 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, SAMPLEFORMAT
+from PIL.TiffImagePlugin import (
+    BITSPERSAMPLE,
+    PHOTOMETRIC_INTERPRETATION,
+    PLANAR_CONFIGURATION,
+    SAMPLEFORMAT,
+)
 
 from .faults import BadInput
 
@@ -23,8 +28,10 @@ MIN_SHARE_OF_WHITE = 0.24
 MAX_RANGE_RATIO = 16
 MIN_GREY_LEVELS = 2
 KINDS = {"u": "unsigned integer", "i": "signed integer", "f": "floating-point"}
-TIFF_SIGNED, TIFF_MIN_IS_WHITE = 2, 0
-DEEP_COLOUR = re.compile(r"((?:RGB[AX]?|[RGBA]);16)([BLN])")
+TIFF_SIGNED, TIFF_MIN_IS_WHITE, TIFF_PLANAR = 2, 0, 2
+# libtiff unpacks into this computer's byte order, and Pillow would swap these bytes again.
+NATIVE_MODES = {"I;16BS": "I;16NS", "I;32BS": "I;32NS", "F;32BF": "F;32NF"}
+DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
 
 Opener = Callable[[], AbstractContextManager[Image.Image]]
 
@@ -111,7 +118,7 @@ def to_8_bits(reopen: Opener, image: Image.Image, scale: Scale | None) -> Image.
     opacity = values[..., 3:] >> 8 if values.shape[2] == 4 else is_known * np.uint8(255)
     channels = [np.nan_to_num(levels).clip(0, 255).round(), opacity]
     shallow = Image.fromarray(np.concatenate([c.astype(np.uint8) for c in channels], axis=2))
-    shallow.info = {k: v for k, v in image.info.items() if k != "transparency"}
+    shallow.info = {k: v for k, v in image.info.items() if k in ("exif", "icc_profile")}
     return shallow
 
 
@@ -136,8 +143,12 @@ def _is_deep_colour(image: Any) -> bool:
 def _values(reopen: Opener) -> NDArray[Any] | None:
     """As (rows, columns, channels)."""
     with reopen() as image:
+        is_planar = _tag(image, PLANAR_CONFIGURATION) == TIFF_PLANAR and len(image.getbands()) > 1
+        if is_planar and _tag(image, BITSPERSAMPLE) == 16:
+            raise BadInput("its 16-bit colours are in separate planes. Save it interleaved.")
         if not _is_deep(image):
             return None
+        _change_raw_modes(image, lambda mode: NATIVE_MODES.get(mode, mode), only_codec="libtiff")
         is_colour = _is_deep_colour(image)
         values: NDArray[Any] = np.atleast_3d(np.asarray(image))
         # Pillow takes all 8-bit samples for unsigned, and all 32-bit ones for signed.
@@ -150,14 +161,17 @@ def _values(reopen: Opener) -> NDArray[Any] | None:
     # Pillow keeps the high byte of a 16-bit colour, which leaves a 12-bit camera 16 levels.
     # Reading again in the opposite byte order gives the low byte.
     with reopen() as image:
-        image.tile = list(map(_in_other_byte_order, image.tile))  # type: ignore[attr-defined]
+        _change_raw_modes(image, lambda mode: mode[:-1] + ("L" if mode.endswith("B") else "B"))
         return np.asarray(values.astype(np.uint16) << 8 | np.asarray(image))
 
 
-def _in_other_byte_order(tile: Any) -> Any:
-    mode = _raw_mode(tile)
-    swapped = mode[:-1] + ("L" if mode.endswith("B") else "B")
-    return tile._replace(args=swapped if isinstance(tile.args, str) else (swapped, *tile.args[1:]))
+def _change_raw_modes(image: Any, change: Callable[[str], str], only_codec: str = "") -> None:
+    """A raw mode tells Pillow how the bytes of a file's pixels are laid out."""
+    for place, tile in enumerate(image.tile):
+        if only_codec in ("", tile.codec_name):
+            mode = change(_raw_mode(tile))
+            args = mode if isinstance(tile.args, str) else (mode, *tile.args[1:])
+            image.tile[place] = tile._replace(args=args)
 
 
 def _raw_mode(tile: Any) -> str:

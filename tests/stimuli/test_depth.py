@@ -39,6 +39,15 @@ def colour_png(values):
     )
 
 
+def big_endian_tiff(values, samples_per_pixel=1, sample_format=1):
+    """It is compressed, and any colours are in separate planes. Pillow cannot write it."""
+    packed = zlib.compress(values.astype(values.dtype.newbyteorder(">")).tobytes())
+    tags = {256: 32, 257: 32, 258: 8 * values.itemsize, 259: 8, 262: min(samples_per_pixel, 2)}
+    tags |= {273: 200, 277: samples_per_pixel, 279: len(packed), 284: 2, 339: sample_format}
+    entries = b"".join(struct.pack(">HHIH2x", tag, 3, 1, value) for tag, value in tags.items())
+    return (b"MM\0*" + struct.pack(">IH", 8, len(tags)) + entries).ljust(200, b"\0") + packed
+
+
 def halves(content):
     samples = pictures.header(content).samples
     scale = depth.scales_for({"only": samples})[samples.kind]
@@ -51,6 +60,8 @@ AS_THEY_COME = {
     "12 bits in 16": (tiff(1000 + STEP * 2000, "u2"), (62, 187)),
     "big-endian": (tiff(20_000 + STEP * 20_000, ">u2"), (78, 156)),
     "compressed": (tiff(20_000 + STEP * 20_000, "u2", compression="tiff_lzw"), (78, 156)),
+    "big-endian floats": (big_endian_tiff((0.2 + STEP * 0.4).astype("f4"), 1, 3), (51, 153)),
+    "big-endian signed": (big_endian_tiff((STEP * 2000 - 1000).astype("i2"), 1, 2), (0, 255)),
     "12-bit colour": (colour_png(np.dstack([1000 + STEP * 2000] * 3)), (62, 187)),
     "floats from 0 to 1": (tiff(0.2 + STEP * 0.4, "f4"), (51, 153)),
     "floats from 0 to 255": (tiff(50 + STEP * 100, "f4"), (50, 150)),
@@ -107,6 +118,7 @@ def test_what_cannot_be_shown_is_refused_by_name(tmp_path, db):
     contents = {
         "a/faint.tif": tiff(STEP, "f4"),
         "a/hot pixel.tif": tiff(np.where(np.eye(32), 1e6, STEP), "f4"),
+        "b/planes.tif": big_endian_tiff(np.stack([STEP] * 3).astype("u2"), 3),
         "b/void.tif": tiff(STEP * np.nan, "f4"),
         "b/complex.tif": retagged(tiff(STEP, "f4"), SAMPLEFORMAT, 6),
     }
@@ -115,6 +127,7 @@ def test_what_cannot_be_shown_is_refused_by_name(tmp_path, db):
     for cause in [
         "a/faint.tif: its values, from 0 to 1, would be blank",
         "extreme value is in a/hot pixel.tif",
+        "b/planes.tif: its 16-bit colours are in separate planes",
         "b/void.tif: every pixel is NaN",
         "b/complex.tif: it is a TIFF that is damaged, or of a kind",
     ]:
