@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageChops, ImageStat
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
@@ -49,19 +49,15 @@ def sample(classes: Sequence[str], instances: Sequence[str]) -> list[int]:
 
 def measure(image: Image.Image) -> dict[str, list[float]]:
     """Each cue, in steps of about the least that a person could notice."""
-    pixels = np.asarray(image.convert("RGB"))
-    rows, columns = _content_box(pixels)
-    grey = np.asarray(image.convert("L"), np.float32)
-    red, _, blue = pixels.reshape(-1, 3).mean(axis=0)
-    brightness = float(grey.mean())
+    image = image.convert("RGB")
+    left, top, right, bottom = _content_box(image)
+    grey = image.convert("L")
+    (red, _, blue), [brightness] = ImageStat.Stat(image).mean, ImageStat.Stat(grey).mean
     # The box is drawn in, so that the edge of the padding does not count as detail.
-    inner = grey[rows, columns][2:-2, 2:-2]
+    inner = np.asarray(grey)[top:bottom, left:right][2:-2, 2:-2].astype(np.float32)
     fine, coarse = (_mean_square_change(inner, step_px) for step_px in (1, 4))
     return {
-        "outline": [
-            50 * (columns.stop - columns.start) / image.width,
-            50 * (rows.stop - rows.start) / image.height,
-        ],
+        "outline": [50 * (right - left) / image.width, 50 * (bottom - top) / image.height],
         "mean colour": [red - brightness, blue - brightness],
         "brightness": [brightness],
         # It is a ratio, so that contrast does not count.
@@ -97,19 +93,17 @@ def score(values: Floats, classes: Sequence[str], instances: Sequence[str]) -> S
     return Score(accuracy, float(np.quantile(lucky[:, 0], 0.95)), names[is_told].tolist())
 
 
-def _content_box(pixels: NDArray[np.uint8]) -> tuple[slice, slice]:
-    """The rows and columns that are not all of the corner's colour, as padding is."""
-    corner = pixels[0, 0].astype(int)
-    spans = []
-    for lines in (pixels.transpose(1, 0, 2), pixels):
-        # Reducing a contiguous first axis is many times quicker.
-        lines = np.ascontiguousarray(lines)
-        furthest = np.maximum(lines.max(axis=0) - corner, corner - lines.min(axis=0)).max(axis=1)
-        filled = np.flatnonzero(furthest > BACKGROUND_TOLERANCE)
-        # Padding is on both sides, whereas a plain sky is on one.
-        is_padded = len(filled) and filled[0] > 0 and filled[-1] < len(furthest) - 1
-        spans.append(slice(filled[0], filled[-1] + 1) if is_padded else slice(0, len(furthest)))
-    return spans[0], spans[1]
+def _content_box(image: Image.Image) -> tuple[int, int, int, int]:
+    """Around all that is not of the corner's colour, as padding is."""
+    differences = ImageChops.difference(image, Image.new("RGB", image.size, image.getpixel((0, 0))))
+    is_content = [level > BACKGROUND_TOLERANCE for level in range(256)] * 3
+    left, top, right, bottom = differences.point(is_content).getbbox() or (0, 0, 0, 0)
+    # Padding is on both sides, whereas a plain sky is on one.
+    if not 0 < left < right < image.width:
+        left, right = 0, image.width
+    if not 0 < top < bottom < image.height:
+        top, bottom = 0, image.height
+    return left, top, right, bottom
 
 
 def _mean_square_change(grey: NDArray[np.float32], step_px: int) -> float:
