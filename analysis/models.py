@@ -12,7 +12,7 @@ class TeachingSimulation(models.Model):
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True)
     # Each learner's errors so far, as a stored array, so that a stopped job resumes.
     errors_sha256 = models.CharField(max_length=64, blank=True)
-    # Of the code that computed those. See `stimuli.versions`.
+    # Of the code that computed those. See `core.code_versions`.
     code_version = models.BigIntegerField(null=True, editable=False)
     is_finished = models.BooleanField(default=False)
     created_at = models.DateTimeField("created", auto_now_add=True)
@@ -22,8 +22,8 @@ class TeachingSimulation(models.Model):
         return f"Teaching {taught} from {self.features.stimulus_set}"
 
 
-class CurriculumWork(models.Model):
-    """What simulations and designer runs share. `analysis.curricula` gives the JSON its shape."""
+class CurriculumRun(models.Model):
+    """What simulations and designer runs share. `analysis.sweeps` gives the JSON its shape."""
 
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
     title = models.CharField(max_length=200)
@@ -44,15 +44,15 @@ class CurriculumWork(models.Model):
         return self.title
 
 
-class CurriculumSimulation(CurriculumWork):
+class CurriculumSimulation(CurriculumRun):
     estimate = models.TextField()
     # The hashes of each class's vectors, once they have been extracted.
     vectors = models.JSONField(null=True)
-    # Of the engine that its chunks are for. See `stimuli.versions`.
+    # Of the engine that its chunks are for. See `core.code_versions`.
     code_version = models.BigIntegerField(null=True, editable=False)
 
 
-class DesignerRun(CurriculumWork):
+class DesignerRun(CurriculumRun):
     pass
 
 
@@ -78,7 +78,7 @@ class Report(models.Model):
 
 
 class StudyPlan(models.Model):
-    """What a number of participants would buy. `analysis.planning` gives the JSON its shape."""
+    """What a number of participants would buy. `analysis.power` gives the JSON its shape."""
 
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
     title = models.CharField(max_length=200)

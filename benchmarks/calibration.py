@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from analysis.comparison import answer, findings, gathering
-from analysis.comparison.findings import Findings
-from analysis.comparison.inputs import Input
+from analysis.reports.curriculum import answer, findings, gathering
+from analysis.reports.curriculum.findings import Findings
+from analysis.reports.curriculum.inputs import Input
 from analysis.stats.effectiveness import MEASURES
 from analysis.stats.permutations import is_significant
 

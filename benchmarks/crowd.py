@@ -16,7 +16,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from experiments.paradigms import comprehension
+from experiments.paradigms.common import comprehension
 from experiments.paradigms.curriculum.texts import Texts
 
 CHECKS = comprehension.parse(Texts().comprehension_questions)

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from analysis.continual.data import Data
-from stimuli import versions
+from core import code_versions
 from stimuli.backbones import DEFAULT_BACKBONE, datasets
 
 FOLDER = Path(__file__).parents[1] / "build/fashion-mnist"
@@ -18,7 +18,7 @@ DATASET = datasets.named("fashion-mnist")
 
 def load(numbers: Sequence[int]) -> Data:
     names = [DATASET.classes[number] for number in numbers]
-    version = str(versions.of("stimuli.features"))
+    version = str(code_versions.version_of("stimuli.features"))
     if not (STAMP.exists() and STAMP.read_text() == version):
         STAMP.unlink(missing_ok=True)
         _extract()

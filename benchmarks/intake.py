@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from stimuli.intake import copies, cues, frames, pictures
+from stimuli.readers import copies, cues, frames, pictures
 
 RESAVED_COUNT = 60
 # Each has a share of the original's size, a format and a quality.

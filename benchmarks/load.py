@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from experiments import creating, designs
 from experiments.models import Study, Trial
+from experiments.studies import designs, drafts
 from tests.support.processes import Server
 
 from .crowd import Participant
@@ -24,7 +24,7 @@ SHORT = {"training_s": 4, "test_trials_per_class": 1}
 
 def open_study(count: int, is_full_length: bool, pay_cents: int) -> Study:
     study = Study(title="Load", slug=secrets.token_hex(4), state=Study.State.OPEN)
-    creating.copy(Study.objects.get(slug="nod"), study, "")
+    drafts.copy(Study.objects.get(slug="nod"), study, "")
     design = study.current_design()
     settings = design.typed_settings().model_copy(update={} if is_full_length else SHORT)
     designs.save(study, design.stimulus_set, settings, design.typed_texts())

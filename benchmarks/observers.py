@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from analysis.comparison.inputs import RESULTS
+from analysis.reports.curriculum.inputs import RESULTS
 from analysis.stats.catalogue import Catalogue
 from analysis.stats.effectiveness import Floats
 from experiments.paradigms.curriculum import curricula

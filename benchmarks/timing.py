@@ -18,7 +18,7 @@ from playwright.sync_api import Browser, Route, sync_playwright
 from rich.console import Console
 from rich.table import Table
 
-from experiments.paradigms.timing import is_mistimed
+from experiments.paradigms.common.timing import is_mistimed
 
 REQUESTED_MS = 200
 # Headless Chromium's screen.

@@ -1,7 +1,7 @@
 from django.urls import path
 
-from . import views
-from .api import views as api
+from .participation import views
+from .participation.api import views as api
 
 urlpatterns = [
     path("s/<slug:slug>/", views.study, name="study"),

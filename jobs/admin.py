@@ -9,9 +9,10 @@ from django.urls import URLPattern, path
 from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
+from core.access import RecordAdmin, Role, visible_to
+
 from . import lifecycle
 from .models import Job
-from .ownership import RecordAdmin, Role, visible_to
 
 REFRESH_INTERVAL_S = 3
 

@@ -63,7 +63,7 @@ class Job(models.Model):
         return settings.JOB_KINDS[self.kind][1]
 
 
-class Pulse(models.Model):
+class WorkerHeartbeat(models.Model):
     """When the `default` queue, which pays people, last showed that it has a worker. One row."""
 
     seen_at = models.DateTimeField()

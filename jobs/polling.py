@@ -11,11 +11,13 @@ from django.conf import settings
 from django.db import Error, connection
 from django.db.models import QuerySet
 
-from . import lifecycle, running, spawning
-from .models import Job, Pulse, is_due
+from core import processes
+
+from . import lifecycle, running
+from .models import Job, WorkerHeartbeat, is_due
 
 POLL_INTERVAL_S = 0.5
-PULSE_INTERVAL_S = 30
+HEARTBEAT_INTERVAL_S = 30
 SHUTDOWN_GRACE_S = 5
 # Blender spreads each image over all cores, so beyond a few processes they only compete.
 RENDER_WORKERS = min(os.cpu_count() or 1, 4)
@@ -23,14 +25,14 @@ RENDER_WORKERS = min(os.cpu_count() or 1, 4)
 logger = logging.getLogger(__name__)
 
 
-def work(jobs: QuerySet[Job], shutdown: threading.Event, has_pulse: bool = False) -> None:
+def work(jobs: QuerySet[Job], shutdown: threading.Event, sends_heartbeat: bool = False) -> None:
     """Run whichever of `jobs` is queued, oldest first, until `shutdown` is set."""
-    next_pulse_s = time.monotonic()
+    next_heartbeat_s = time.monotonic()
     while not shutdown.is_set():
         try:
-            if has_pulse and time.monotonic() >= next_pulse_s:
-                Pulse.record()
-                next_pulse_s = time.monotonic() + PULSE_INTERVAL_S
+            if sends_heartbeat and time.monotonic() >= next_heartbeat_s:
+                WorkerHeartbeat.record()
+                next_heartbeat_s = time.monotonic() + HEARTBEAT_INTERVAL_S
             lifecycle.sweep()
             if job := jobs.filter(is_due()).order_by("pk").first():
                 running.run(job.pk, shutdown)
@@ -56,8 +58,8 @@ def supervise(parent_id: int | None) -> None:
         slots = [(q, n) for q in queues for n in range(RENDER_WORKERS if q == "render" else 1)]
         for slot in slots:
             if slot not in workers or not workers[slot].is_alive():
-                target = spawning.after_setup(_work_on_queue, slot[0], os.getpid())
-                workers[slot] = spawning.CONTEXT.Process(target=target)
+                target = processes.after_setup(_work_on_queue, slot[0], os.getpid())
+                workers[slot] = processes.CONTEXT.Process(target=target)
                 workers[slot].start()
         shutdown.wait(POLL_INTERVAL_S)
     for worker in workers.values():

@@ -11,16 +11,17 @@ from django.db import Error, connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from core.outages import is_outage
+
 from . import lifecycle
 from .models import Job
-from .outages import is_outage
 
 HEARTBEAT_INTERVAL_S = 0.5
 # With pauses that double, these outlast an hour.
 MAX_OUTAGES = 10
 
 
-class Stopped(Exception):
+class JobStoppedError(Exception):
     """The job was cancelled, or its worker is shutting down."""
 
 
@@ -43,7 +44,7 @@ class Attempt:
             self.job.progress_total = total
             Job.objects.filter(pk=self.job.pk).update(progress_total=total)
         if self._shutdown.is_set() or not self._may_continue:
-            raise Stopped
+            raise JobStoppedError
 
     def add_part(self, kind: str, arguments: dict[str, Any], *, name: str, total: int) -> None:
         """Hand work to any worker, unless it is done. The function runs again when all are."""
@@ -80,7 +81,7 @@ def run(job_id: int, shutdown: threading.Event | None = None) -> None:
     state = Job.State.QUEUED
     changes: dict[str, Any] = {"outages": 0, "error": "", "traceback": ""}
     try:
-        with contextlib.suppress(Stopped):
+        with contextlib.suppress(JobStoppedError):
             import_string(settings.JOB_ACCESS_CHECK)(job)
             import_string(settings.JOB_KINDS[job.kind][0])(attempt, **job.arguments)
             state = Job.State.WAITING if attempt.awaits_parts else Job.State.DONE

@@ -1,7 +1,7 @@
 from celery import shared_task
 
 from . import lifecycle, running
-from .models import Pulse
+from .models import WorkerHeartbeat
 
 
 @shared_task
@@ -11,5 +11,5 @@ def run(job_id: int) -> None:
 
 @shared_task
 def sweep() -> None:
-    Pulse.record()
+    WorkerHeartbeat.record()
     lifecycle.sweep()

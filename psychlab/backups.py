@@ -20,9 +20,9 @@ from django.core.management import CommandError, call_command
 from django.db import connection, transaction
 from django.utils import timezone
 
-from experiments import audit
 from experiments.models import Payment
 from experiments.payments import ledger
+from experiments.privacy import audit
 
 MANIFEST, DATABASE, FILES = "backup.json", "database", "files/"
 # A site that has rows in none of these holds nobody's work.

@@ -10,8 +10,8 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from jobs import spawning
-from jobs.outages import is_outage
+from core import processes
+from core.outages import is_outage
 
 from . import computer
 
@@ -41,7 +41,7 @@ def main() -> None:
 
 
 def _load_django() -> None:
-    spawning.load_django()
+    processes.load_django()
     # Django's checks load the whole web site. They are left to the `check` command.
     BaseCommand.requires_system_checks = []
 

@@ -11,8 +11,8 @@ from django.contrib.auth.models import User
 from django.core.management import CommandError
 from django.db import transaction
 
-from experiments import designs
 from experiments.models import Study
+from experiments.studies import designs
 from jobs import foreground, lifecycle
 from stimuli import features, rendering
 from stimuli.backbones import DEFAULT_BACKBONE

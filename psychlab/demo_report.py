@@ -4,12 +4,12 @@ from django.db import transaction
 
 from analysis.continual import LEARNERS
 from analysis.continual.options import DesignerOptions, SimulationOptions
-from analysis.curricula import designing, origins, simulations
 from analysis.models import CurriculumSimulation, DesignerRun, Report
 from analysis.reports import stored
 from analysis.reports.options import Options
+from analysis.sweeps import designer_runs, example_sets, simulations
 from experiments.models import Participation, Study
-from experiments.simulation import Simulator
+from experiments.participation.simulation import Simulator
 from jobs import foreground, lifecycle
 from jobs.models import Job
 from jobs.running import Attempt
@@ -60,7 +60,7 @@ def _simulate_participants(attempt: Attempt, study: Study) -> None:
 def _start_machines(
     study: Study, described: FeatureSet
 ) -> list[CurriculumSimulation | DesignerRun]:
-    origin, owner = origins.OwnSet(described), study.owner
+    origin, owner = example_sets.StimulusSetExamples(described), study.owner
     training = SimulationOptions(preset="nod", learners=list(LEARNERS))
     design = DesignerOptions(preset="nod", designers=DESIGNERS)
     same = {"features": described, "owner": owner}
@@ -68,7 +68,7 @@ def _start_machines(
         CurriculumSimulation.objects.filter(**same, options=training.model_dump()).first()
         or simulations.plan(origin, training).start(owner),
         DesignerRun.objects.filter(**same, options=design.model_dump()).first()
-        or designing.plan(origin, design).start(owner),
+        or designer_runs.plan(origin, design).start(owner),
     ]
 
 

@@ -8,9 +8,9 @@ from django.db.models import Model
 
 from analysis.models import CurriculumSimulation, DesignerRun, Report, TeachingSimulation
 from analysis.reports import stored
+from core.access import Role, has_role
 from experiments.models import Study
 from jobs.models import Job
-from jobs.ownership import Role, has_role
 from stimuli.models import StimulusSet
 
 # An account, the rows that it must be able to reach, and in what role.

@@ -102,7 +102,7 @@ AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
 AXES_LOCKOUT_CALLABLE = "psychlab.logins.ask_to_wait"
-SHARED_WITH = "experiments.teams.shared_with"
+SHARED_WITH = "experiments.studies.teams.shared_with"
 JOB_ACCESS_CHECK = "psychlab.job_access.check"
 TIME_ZONE = "UTC"
 
@@ -161,7 +161,7 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "experiments.api.errors.handle",
+    "EXCEPTION_HANDLER": "experiments.participation.api.errors.handle",
     "NUM_PROXIES": 1 if PUBLIC_URL else 0,
 }
 # Rates are counted here, in each process's memory, so that no address is ever stored.
@@ -175,20 +175,20 @@ SPECTACULAR_SETTINGS = {"TITLE": "psychlab participant API", "VERSION": "1", "OA
 
 JOB_KINDS = {
     "render_set": ("stimuli.rendering.render_set", "default"),
-    "tend_recruitment": ("experiments.payments.tending.run", "default"),
+    "tend_recruitment": ("experiments.payments.recruitment_job.run", "default"),
     "compact_database": ("jobs.compaction.run", "default"),
     "renew_reports": ("analysis.reports.stored.renew", "default"),
-    "simulate_participants": ("experiments.simulation.run", "render"),
+    "simulate_participants": ("experiments.participation.simulation.run", "render"),
     "render_chunk": ("stimuli.rendering.render_chunk", "render"),
     "import_upload": ("stimuli.uploads.import_upload", "render"),
     "extract_features": ("stimuli.features.extract", "gpu"),
-    "prepare_design": ("experiments.preparing.run", "gpu"),
-    "simulate_teaching": ("analysis.teaching_simulations.run", "gpu"),
-    "simulate_curricula": ("analysis.curricula.simulations.run", "gpu"),
-    "simulate_chunk": ("analysis.curricula.simulations.run_chunk", "gpu"),
-    "design_curricula": ("analysis.curricula.ranking.run", "gpu"),
+    "prepare_design": ("experiments.studies.preparations.run", "gpu"),
+    "simulate_teaching": ("analysis.teaching.simulation_job.run", "gpu"),
+    "simulate_curricula": ("analysis.sweeps.simulations.run", "gpu"),
+    "simulate_chunk": ("analysis.sweeps.simulations.run_chunk", "gpu"),
+    "design_curricula": ("analysis.sweeps.designer_job.run", "gpu"),
     "build_report": ("analysis.reports.stored.run", "render"),
-    "plan_study": ("analysis.study_plans.run", "render"),
+    "plan_study": ("analysis.power.stored.run", "render"),
     "build_demo_report": ("psychlab.demo_report.run", "gpu"),
 }
 JOB_SILENCE_LIMIT_S = env.float("PSYCHLAB_JOB_SILENCE_LIMIT_S", 30)

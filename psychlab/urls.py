@@ -6,7 +6,7 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView
 
 from experiments.admin.home import home
-from jobs.models import Pulse
+from jobs.models import WorkerHeartbeat
 
 admin.site.site_header = admin.site.site_title = "psychlab"
 admin.site.index_title = "Home"
@@ -21,7 +21,7 @@ def health(request: HttpRequest) -> JsonResponse:
 
 
 def health_of_jobs(request: HttpRequest) -> JsonResponse:
-    if Pulse.is_recent():
+    if WorkerHeartbeat.is_recent():
         return JsonResponse({"status": "ok"})
     return JsonResponse({"status": "no worker has been seen for two minutes"}, status=503)
 

@@ -43,7 +43,7 @@ class WebServer:
             bind=self.address,
             workers=min(os.cpu_count() or 1, MAX_PROCESSES),
             threads=THREADS_PER_PROCESS,
-            worker_class="psychlab.lanes.Worker",
+            worker_class="psychlab.gunicorn_worker.Worker",
             preload_app=self.loads_before_forking,
             # Longer than a proxy keeps an idle connection, or it could close as it is reused.
             keepalive=75,

@@ -12,13 +12,13 @@ from django.db import transaction
 from numpy.typing import NDArray
 from PIL import Image
 
+from core import storage
+from core.errors import InputError
 from jobs import lifecycle
 from jobs.models import Job
 from jobs.running import Attempt
 
-from . import files
 from .backbones import DEFAULT_BACKBONE, BackboneError
-from .intake.faults import BadInput
 from .models import FeatureSet, StimulusSet
 
 IMAGES_PER_CHUNK = 256
@@ -42,7 +42,7 @@ def find_any_version(stimulus_set: StimulusSet, name: str) -> FeatureSet:
         default = _unsaved(stimulus_set, DEFAULT_BACKBONE, DEFAULT_BACKBONE)
         return next((each for each in known if each.name == DEFAULT_BACKBONE), default)
     offered = ", ".join(dict.fromkeys([*(each.name for each in known), DEFAULT_BACKBONE]))
-    raise BadInput(f"The set {stimulus_set} has no features named {name!r}. Use {offered}.")
+    raise InputError(f"The set {stimulus_set} has no features named {name!r}. Use {offered}.")
 
 
 def _current(features: FeatureSet) -> FeatureSet:
@@ -77,8 +77,8 @@ def saved(features: FeatureSet) -> FeatureSet:
 
 def define(stimulus_set: StimulusSet, backbone: str, weights: bytes | None = None) -> FeatureSet:
     if not 0 < len(backbone) <= 100:
-        raise BadInput("A backbone's name has from 1 to 100 characters.")
-    sha256 = "" if weights is None else files.weights.store(weights)
+        raise InputError("A backbone's name has from 1 to 100 characters.")
+    sha256 = "" if weights is None else storage.weights.store(weights)
     name = f"{backbone}@{sha256[:8]}" if sha256 else backbone
     # The lab's own table has no version.
     if table := stimulus_set.feature_sets.filter(name=name, backbone="").first():
@@ -91,14 +91,14 @@ def read_weights(path: Path | None) -> bytes | None:
         return None
     try:
         if path.stat().st_size > MAX_WEIGHTS_BYTES:
-            raise BadInput(f"{path} is past the limit of {MAX_WEIGHTS_BYTES // 1024**3} GiB.")
+            raise InputError(f"{path} is past the limit of {MAX_WEIGHTS_BYTES // 1024**3} GiB.")
         return path.read_bytes()
     except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def store_table(stimulus_set: StimulusSet, vectors: NDArray[np.float64]) -> FeatureSet:
-    chunks = [{"vectors": files.store_array(vectors), "maps": ""}]
+    chunks = [{"vectors": storage.store_array(vectors), "maps": ""}]
     return stimulus_set.feature_sets.create(name=FeatureSet.TABLE, chunks=chunks, is_ready=True)
 
 
@@ -135,16 +135,16 @@ def extract(attempt: Attempt, features_id: int) -> FeatureSet:
         described = []
         for start in range(first, min(first + IMAGES_PER_CHUNK, len(examples)), IMAGES_PER_BATCH):
             batch = examples[start : start + IMAGES_PER_BATCH]
-            pictures = [Image.open(io.BytesIO(files.images.read(each.sha256))) for each in batch]
+            pictures = [Image.open(io.BytesIO(storage.images.read(each.sha256))) for each in batch]
             described.append(network.describe(pictures))
             attempt.report(start + len(batch), len(examples))
         vectors, maps = zip(*described, strict=True)
         features.chunks.append(
             {
-                "vectors": files.store_array(np.concatenate(vectors)),
+                "vectors": storage.store_array(np.concatenate(vectors)),
                 "maps": ""
                 if any(each is None for each in maps)
-                else files.store_array(np.concatenate(maps)),
+                else storage.store_array(np.concatenate(maps)),
             }
         )
         features.is_ready = first + IMAGES_PER_CHUNK >= len(examples)
@@ -158,14 +158,14 @@ def extract(attempt: Attempt, features_id: int) -> FeatureSet:
 def vectors(features: FeatureSet) -> NDArray[np.float64]:
     """A row for each of `StimulusSet.examples`."""
     return np.concatenate(
-        [files.load_array(chunk["vectors"]) for chunk in features.chunks], dtype=float
+        [storage.load_array(chunk["vectors"]) for chunk in features.chunks], dtype=float
     )
 
 
 def maps(features: FeatureSet) -> Iterator[NDArray[np.float16]]:
     """For each example, its features at each place, as (features, rows, columns)."""
     for chunk in features.chunks:
-        yield from files.load_array(chunk["maps"])
+        yield from storage.load_array(chunk["maps"])
 
 
 def require_torch() -> None:
@@ -184,7 +184,7 @@ def network_of(backbone: str, weights_sha256: str = "", **options: Any) -> Any:
 
     if not weights_sha256:
         return Network(backbone, **options)
-    content = files.weights.read(weights_sha256)
+    content = storage.weights.read(weights_sha256)
     # timm picks its reader by the suffix. A safetensors file has JSON after an 8-byte length.
     suffix = ".safetensors" if content[8:9] == b"{" else ".pth"
     with tempfile.TemporaryDirectory() as scratch:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from . import versions
-from .files import images
-from .intake import cues
+from core import code_versions
+from core.storage import images
+
 from .models import StimulusSet
+from .readers import cues
 
 MAX_NAMED_CLASSES = 10
 
@@ -61,7 +62,7 @@ def check(stimulus_set: StimulusSet) -> Check:
 
     The set must be ready. Raises DamagedFile.
     """
-    version, stored = versions.of(__name__), stimulus_set.cue_check
+    version, stored = code_versions.version_of(__name__), stimulus_set.cue_check
     if not stored or stored["code_version"] != version:
         stored = {"code_version": version, **dataclasses.asdict(_compute(stimulus_set))}
         stimulus_set.cue_check = stored

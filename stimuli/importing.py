@@ -10,15 +10,17 @@ from pathlib import Path
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
+from core import storage
+from core.errors import InputError
+from core.tables import reading
 from jobs.models import Job
 
-from . import features, files, giveaways
-from .intake import depth, frames, layout, listings, pictures, solids, sources, splits, tables
-from .intake.faults import BadInput
-from .intake.layout import Layout
-from .intake.listings import Listing
-from .intake.staging import Report, Stage, Staged
+from . import features, giveaways
 from .models import Stimulus, StimulusSet
+from .readers import depth, frames, label_tables, layout, pictures, solids, sources, splits
+from .readers.label_tables import Listing
+from .readers.layout import Layout
+from .readers.staging import Report, Stage, Staged
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,8 @@ def import_set(
         guesses: list[str] = []
         found = layout.arrange(
             stack.enter_context(sources.opened(images.path, images.name, guesses)),
-            _listing(labels, listings.read_labels),
-            _listing(feature_table, listings.read_features),
+            _listing(labels, label_tables.read_labels),
+            _listing(feature_table, label_tables.read_features),
             stack.enter_context(sources.opened(explanations.path, explanations.name, guesses))
             if explanations
             else None,
@@ -65,7 +67,7 @@ def import_set(
         _join_copies(stimuli, stage.copies_among(staged, joins_near_copies), found.notes)
         found.cautions += [*stage.frame.notes, *_settle_split(stimuli)]
         for path in stage.folder.iterdir():
-            files.images.store(path.read_bytes())
+            storage.images.store(path.read_bytes())
 
     rows = {item.name: item.feature_row or 0 for item in found.items}
     stimuli += _solids(stage.frame.size)
@@ -112,14 +114,14 @@ def _recipe(stage: Stage) -> dict[str, object]:
 
 
 def _listing(given: Given | None, read: Callable[[str, bytes], Listing]) -> Listing | None:
-    return read(given.name, tables.read_file(given.path)) if given else None
+    return read(given.name, reading.read_file(given.path)) if given else None
 
 
 def _check_name(stimulus_set: StimulusSet) -> None:
     try:
         stimulus_set.full_clean(exclude=["recipe"])
     except ValidationError as error:
-        raise BadInput(f"{stimulus_set.name!r} cannot be a name: {error.messages[0]}") from error
+        raise InputError(f"{stimulus_set.name!r} cannot be a name: {error.messages[0]}") from error
 
 
 def _require_usable(found: Layout, stimuli: list[Stimulus], skips_unusable: bool) -> None:
@@ -129,9 +131,9 @@ def _require_usable(found: Layout, stimuli: list[Stimulus], skips_unusable: bool
             "\nMend them, or skip unusable files (--skip-unusable)." if len(classes) > 1 else ""
         )
         listed = "\n  ".join(["Nothing was imported, because of these files:", *found.faults])
-        raise BadInput("\n".join([listed + advice, *dict.fromkeys(found.cautions)]))
+        raise InputError("\n".join([listed + advice, *dict.fromkeys(found.cautions)]))
     if len(classes) < 2:
-        raise BadInput(
+        raise InputError(
             f"A set needs two or more classes, and all these images are of {min(classes)!r}. Give "
             "the folder that holds the classes' folders, or a table of labels."
         )
@@ -169,6 +171,6 @@ def _settle_split(stimuli: list[Stimulus]) -> list[str]:
 
 def _solids(frame: pictures.Size) -> list[Stimulus]:
     return [
-        Stimulus.of_view(solid, view, files.images.store(content))
+        Stimulus.of_view(solid, view, storage.images.store(content))
         for solid, view, content in solids.draw_all(frame)
     ]

@@ -4,9 +4,9 @@ from collections import Counter
 from django.conf import settings
 from django.db import models
 
+from core import code_versions
 from jobs.models import Job
 
-from . import versions
 from .fribbles.catalogue import Instance, View
 
 
@@ -142,7 +142,7 @@ class FeatureSet(models.Model):
 
     @staticmethod
     def current_version() -> int:
-        return versions.of("stimuli.features")
+        return code_versions.version_of("stimuli.features")
 
     @property
     def may_have_maps(self) -> bool:

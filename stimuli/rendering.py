@@ -9,13 +9,13 @@ import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from core import code_versions
+from core.storage import arrays, images
 from jobs import lifecycle
 from jobs.models import Job
 from jobs.running import Attempt
 
-from . import versions
 from .blender import process
-from .files import arrays, images
 from .fribbles import catalogue
 from .fribbles.catalogue import Instance, Recipe
 from .fribbles.meshes import unpack
@@ -35,7 +35,7 @@ def store_meshes(
     Each file that is left out is added to `notes`.
     """
     # Here, because it is slow to import and the web process never needs it.
-    from .intake import meshes
+    from .readers import meshes
 
     return [
         {
@@ -68,7 +68,10 @@ def create_set(
 def renew_meshes(stimulus_set: StimulusSet, meshes: list[dict[str, str]], notes: list[str]) -> None:
     """An upgrade may read the same files differently. A render that it cut short starts afresh."""
     is_same_folder = {m["name"] for m in stimulus_set.meshes} <= {m["name"] for m in meshes}
-    is_cut_short = not stimulus_set.is_ready and stimulus_set.code_version != versions.of(__name__)
+    is_cut_short = (
+        not stimulus_set.is_ready
+        and stimulus_set.code_version != code_versions.version_of(__name__)
+    )
     if stimulus_set.meshes and is_same_folder and is_cut_short:
         stimulus_set.meshes, stimulus_set.notes = meshes, "\n".join(notes)
         stimulus_set.save(update_fields=["meshes", "notes"])
@@ -90,7 +93,9 @@ def start(stimulus_set: StimulusSet) -> Job:
 
 def render_set(attempt: Attempt, set_id: int) -> None:
     stimulus_set = StimulusSet.objects.get(pk=set_id)
-    if not stimulus_set.is_ready and stimulus_set.code_version != versions.of(__name__):
+    if not stimulus_set.is_ready and stimulus_set.code_version != code_versions.version_of(
+        __name__
+    ):
         _start_afresh(attempt.job, stimulus_set)
     recipe = Recipe(**stimulus_set.recipe)
     chunks: list[dict[str, int]] = [{}]
@@ -112,13 +117,13 @@ def _start_afresh(job: Job, stimulus_set: StimulusSet) -> None:
     """If an upgrade came in the middle, a class could be told by which version drew it."""
     job.parts.all().delete()
     stimulus_set.stimuli.all().delete()
-    stimulus_set.code_version = versions.of(__name__)
+    stimulus_set.code_version = code_versions.version_of(__name__)
     stimulus_set.save(update_fields=["code_version"])
 
 
 def render_chunk(attempt: Attempt, set_id: int, instance_names: list[str]) -> None:
     stimulus_set = StimulusSet.objects.get(pk=set_id)
-    if stimulus_set.code_version != versions.of(__name__):
+    if stimulus_set.code_version != code_versions.version_of(__name__):
         # The whole job runs again after its parts, and then starts afresh.
         return
     recipe = Recipe(**stimulus_set.recipe)

@@ -11,12 +11,12 @@ from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 
+from core.errors import InputError
 from jobs import lifecycle
 from jobs.models import Job
 from jobs.running import Attempt
 
 from . import importing
-from .intake.faults import BadInput
 from .models import StimulusSet
 
 MAX_BYTES = 4 * 1024**3
@@ -44,7 +44,7 @@ def import_upload(
         # A worker that died after making the set has only the tidying left.
         if not StimulusSet.objects.filter(name=name, job=attempt.job).exists():
             _import(attempt, name, stored, **options)
-    except BadInput:
+    except InputError:
         _discard(stored)
         raise
     _discard(stored)
@@ -55,7 +55,7 @@ def _import(attempt: Attempt, name: str, stored: dict[str, list[str]], **options
         given = {}
         for argument, (path, own_name) in stored.items():
             if not default_storage.exists(path):
-                raise BadInput("A refused upload is not kept. Upload the mended files.")
+                raise InputError("A refused upload is not kept. Upload the mended files.")
             given[argument] = importing.Given(Path(scratch, argument), own_name)
             with default_storage.open(path) as source, given[argument].path.open("wb") as copy:
                 shutil.copyfileobj(source, copy)

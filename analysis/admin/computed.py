@@ -12,9 +12,9 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
 
+from core.access import OwnedAdmin
 from jobs import lifecycle
 from jobs.admin import refresh_while
-from jobs.ownership import OwnedAdmin
 
 
 class ComputedAdmin(OwnedAdmin[Any]):

@@ -10,8 +10,8 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.utils.text import capfirst
 
-from analysis.curricula import studies, works
-from analysis.models import CurriculumSimulation, CurriculumWork, DesignerRun
+from analysis.models import CurriculumRun, CurriculumSimulation, DesignerRun
+from analysis.sweeps import human_studies, runs
 from experiments.models import Study
 
 from .computed import StartedAdmin, folded
@@ -38,12 +38,12 @@ class WorkAdmin(StartedAdmin):
             *super().get_urls(),
         ]
 
-    def results_context(self, request: HttpRequest, work: CurriculumWork) -> dict[str, Any]:
+    def results_context(self, request: HttpRequest, work: CurriculumRun) -> dict[str, Any]:
         return {
             "title": f"{capfirst(self.opts.verbose_name)} {work.pk}",
             "subtitle": work.title,
             "report_field": self.report_field,
-            "facts": works.facts(work),
+            "facts": runs.facts(work),
             "may_study": self.has_study_permission(request),
         }
 
@@ -66,7 +66,7 @@ class WorkAdmin(StartedAdmin):
         work = self._finished(request, pk)
         if not self.has_study_permission(request):
             raise PermissionDenied
-        if obstacle := studies.obstacle(work):
+        if obstacle := human_studies.obstacle(work):
             messages.error(request, obstacle)
             return redirect(self.url("change", work))
         form = StudyForm(request.user, work, request.POST or None)
@@ -75,7 +75,7 @@ class WorkAdmin(StartedAdmin):
             return self.form_page(request, form, sections, "Make a human study", work)
         study = form.instance
         study.owner = request.user
-        studies.create(study, form.cleaned_data["stimulus_set"], form.start)
+        human_studies.create(study, form.cleaned_data["stimulus_set"], form.start)
         self.log_addition(request, study, f"Made from {form.cleaned_data['ranking']} in {work}.")
         if form.start.note:
             messages.warning(request, form.start.note)

@@ -4,16 +4,17 @@ from django import forms
 
 from analysis.continual import distance_files, feature_files
 from analysis.continual.options import DesignerOptions, SimulationOptions, Training
-from analysis.curricula import designing, origins, simulations, studies
-from analysis.curricula.describing import Backbone
-from analysis.models import CurriculumWork
+from analysis.models import CurriculumRun
+from analysis.sweeps import designer_runs, example_sets, human_studies, simulations
+from analysis.sweeps.class_features import Backbone
+from core import settings_forms
+from core.tables import reading
 from experiments.models import Study
 from experiments.paradigms.curriculum.settings import MAX_CURRICULA
-from stimuli import features, model_forms
+from stimuli import features
 from stimuli.admin.forms import TABLE_KINDS, LimitedFile, offered_sets
 from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.backbones.datasets import DATASETS
-from stimuli.intake import tables
 from stimuli.models import StimulusSet
 
 # The web process holds an upload's arrays in memory.
@@ -51,18 +52,18 @@ class WorkForm(forms.Form):
     )
     image_px = forms.IntegerField(
         label="Image size (px)",
-        initial=origins.DATASET_IMAGE_PX,
+        initial=example_sets.DATASET_IMAGE_PX,
         help_text="For a public data set. The paper's 224 takes about 15 times as long to extract.",
     )
 
     def __init__(self, user: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.user = user
-        self.fields |= model_forms.fields_for(self.Options)
+        self.fields |= settings_forms.fields_for(self.Options)
         self.fields["stimulus_set"].queryset = offered_sets(user)  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:
-        options = model_forms.read(self, self.Options)
+        options = settings_forms.read(self, self.Options)
         if not self.errors:
             try:
                 origin = self._origin(self.cleaned_data)
@@ -74,19 +75,21 @@ class WorkForm(forms.Form):
     def start(self) -> Any:
         return self.plan.start(self.user)
 
-    def _origin(self, given: dict[str, Any]) -> origins.Origin:
+    def _origin(self, given: dict[str, Any]) -> example_sets.ExampleSet:
         if sum(bool(given.get(name)) for name in ORIGINS) != 1:
             raise ValueError("Choose exactly one data set, stimulus set or file.")
         if given["dataset"]:
             backbone = Backbone(given["features_name"] or DEFAULT_BACKBONE, "", given["image_px"])
-            return origins.PublicSet(given["dataset"], backbone=backbone)
+            return example_sets.PublicDataset(given["dataset"], backbone=backbone)
         if given["stimulus_set"]:
-            return origins.OwnSet(features.find(given["stimulus_set"], given["features_name"]))
+            return example_sets.StimulusSetExamples(
+                features.find(given["stimulus_set"], given["features_name"])
+            )
         if file := given["features_file"]:
             sides = feature_files.read(file.name, file, MAX_FEATURES_BYTES)
-            return origins.FeatureFile(file.name, *sides)
+            return example_sets.FeatureFile(file.name, *sides)
         file = given["distances_file"]
-        return origins.DistanceFile(file.name, *distance_files.read(file.name, file.read()))
+        return example_sets.DistanceFile(file.name, *distance_files.read(file.name, file.read()))
 
 
 class SimulationForm(WorkForm):
@@ -94,10 +97,10 @@ class SimulationForm(WorkForm):
 
 
 class DesignerForm(WorkForm):
-    Options, planner = DesignerOptions, designing
+    Options, planner = DesignerOptions, designer_runs
 
     distances_file = LimitedFile(
-        tables.MAX_BYTES,
+        reading.MAX_BYTES,
         TABLE_KINDS,
         label="Or distances",
         help_text="A square table, with class names in its first row and column.",
@@ -124,9 +127,9 @@ class StudyForm(forms.ModelForm[Study]):
         model = Study
         fields = ["title", "slug", "places_per_condition"]
 
-    def __init__(self, user: Any, work: CurriculumWork, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, user: Any, work: CurriculumRun, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.work, rankings = work, studies.rankings(work)
+        self.work, rankings = work, human_studies.rankings(work)
         self.fields["ranking"].choices = zip(rankings, rankings, strict=True)  # type: ignore[attr-defined]
         self.fields["stimulus_set"].queryset = offered_sets(user)  # type: ignore[attr-defined]
         self.fields["stimulus_set"].initial = work.features and work.features.stimulus_set
@@ -139,8 +142,8 @@ class StudyForm(forms.ModelForm[Study]):
             given = self.cleaned_data
             try:
                 counts = {group: given[group] for group in ("best", "worst", "random")}
-                groups = studies.choose(self.work, given["ranking"], counts)
-                self.start = studies.design(given["stimulus_set"], groups)
+                groups = human_studies.choose(self.work, given["ranking"], counts)
+                self.start = human_studies.design(given["stimulus_set"], groups)
             except ValueError as error:
                 raise forms.ValidationError(str(error)) from error
         return self.cleaned_data

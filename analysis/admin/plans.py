@@ -7,13 +7,12 @@ from django.contrib import admin
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 
-from analysis import study_plans
 from analysis.models import StudyPlan
-from analysis.planning import assumptions
-from analysis.planning.options import Options, Pilot
+from analysis.power import assumptions, stored
+from analysis.power.options import Options, Pilot
+from core import settings_forms
+from core.access import visible_to
 from experiments.models import Study
-from jobs.ownership import visible_to
-from stimuli import model_forms
 from stimuli.admin.forms import TABLE_KINDS, LimitedFile
 
 from .computed import StartedAdmin, folded
@@ -35,11 +34,11 @@ class PlanForm(forms.Form):
     def __init__(self, user: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.user = user
-        self.fields |= model_forms.fields_for(Options)
+        self.fields |= settings_forms.fields_for(Options)
         self.fields["pilot"].queryset = visible_to(user, Study.objects.all())  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:
-        options = model_forms.read(self, Options)
+        options = settings_forms.read(self, Options)
         if options and not self.errors:
             try:
                 self.chosen = options, self._pilot(self.cleaned_data)
@@ -49,11 +48,11 @@ class PlanForm(forms.Form):
         return self.cleaned_data
 
     def start(self) -> StudyPlan:
-        return study_plans.start(*self.chosen, self.user)
+        return stored.start(*self.chosen, self.user)
 
     def _pilot(self, given: dict[str, Any]) -> Pilot | None:
-        from analysis import pilots
-        from analysis.comparison import inputs
+        from analysis.power import pilots
+        from analysis.reports.curriculum import inputs
 
         study, file = given["pilot"], given["pilot_file"]
         if study and file:
@@ -86,13 +85,13 @@ class StudyPlanAdmin(StartedAdmin):
         ]
 
     def results_context(self, request: HttpRequest, plan: StudyPlan) -> dict[str, Any]:
-        from analysis.planning import plans
+        from analysis.power import plans
 
         return {"title": plan.title, "table": plan.results and plans.table(plan.results)}
 
     def file(self, request: HttpRequest, pk: int, suffix: str) -> HttpResponse:
-        from analysis.drawing import FORMATS
-        from analysis.planning import plans
+        from analysis.plotting import FORMATS
+        from analysis.power import plans
 
         if not (results := self.get_or_404(request, pk).results) or suffix not in ("csv", *FORMATS):
             raise Http404

@@ -16,10 +16,10 @@ from analysis.models import CurriculumSimulation, DesignerRun, Report
 from analysis.reports import stored
 from analysis.reports.options import Options
 from analysis.reports.studies import RESULTS_PAGE, is_comparable
+from core import settings_forms
+from core.access import Role, has_role, visible_to
 from experiments.models import Participation, Study
 from experiments.paradigms.curriculum import curricula
-from jobs.ownership import Role, has_role, visible_to
-from stimuli import model_forms
 from stimuli.admin.forms import TABLE_KINDS, LimitedFiles, offered_sets
 from stimuli.models import StimulusSet
 
@@ -57,7 +57,7 @@ class ReportForm(forms.Form):
             visible_to(user, rows.filter(results__isnull=False).defer("results"))
             for rows in (CurriculumSimulation.objects, DesignerRun.objects)
         )
-        self.fields |= model_forms.fields_for(Options) | {
+        self.fields |= settings_forms.fields_for(Options) | {
             "studies": Ticks(comparable, "Participants of"),
             "simulations": Ticks(simulations, "Simulations"),
             "designer_runs": Ticks(designer_runs, "Designer runs"),
@@ -73,7 +73,7 @@ class ReportForm(forms.Form):
         # Statistics and figures are slow to import, and the admin loads this module at start-up.
         from analysis.reports.building import Request
 
-        options, given = model_forms.read(self, Options), self.cleaned_data
+        options, given = settings_forms.read(self, Options), self.cleaned_data
         if options and not self.errors:
             self.request = Request(
                 [(file.name, file.read()) for file in given["tables"]],

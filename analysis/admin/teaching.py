@@ -11,12 +11,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import URLPattern, path
 
-from analysis import teaching_simulations
 from analysis.models import TeachingSimulation
+from analysis.teaching import simulation_job
 from analysis.teaching.options import Options
+from core import settings_forms
 from experiments.models import Participation, Study
 from experiments.teachers.parameters import Parameters
-from stimuli import features, model_forms
+from stimuli import features
 
 from .computed import ComputedAdmin
 from .teaching_forms import TeachingSimulationForm
@@ -29,7 +30,7 @@ OWN_OPTIONS = [name for name in Options.model_fields if name not in Parameters.m
 class TeachingSimulationAdmin(ComputedAdmin):
     list_display = ["__str__", "progress", "owner", "created_at"]
     list_select_related = ["job", "owner", "features__stimulus_set"]
-    form = type("Form", (TeachingSimulationForm,), model_forms.fields_for(Options))
+    form = type("Form", (TeachingSimulationForm,), settings_forms.fields_for(Options))
     fieldsets = [
         (None, {"fields": ["stimulus_set", "features_name", *OWN_OPTIONS]}),
         (
@@ -51,7 +52,7 @@ class TeachingSimulationAdmin(ComputedAdmin):
     def save_model(self, request: Any, obj: TeachingSimulation, form: Any, change: bool) -> None:
         obj.owner, obj.features = request.user, features.saved(form.feature_set)
         obj.save()
-        teaching_simulations.start(obj)
+        simulation_job.start(obj)
 
     def response_add(self, request: HttpRequest, obj: TeachingSimulation, *_: Any) -> HttpResponse:
         return redirect("admin:analysis_teachingsimulation_change", obj.pk)
@@ -60,21 +61,21 @@ class TeachingSimulationAdmin(ComputedAdmin):
         return {"title": str(simulation), "simulation": simulation}
 
     def curves(self, request: HttpRequest, pk: int, suffix: str) -> HttpResponse:
-        from analysis import drawing
+        from analysis import plotting
         from analysis.teaching import figures
 
         simulation = self.get_or_404(request, pk)
-        if not (simulation.is_finished and suffix in ("csv", *drawing.FORMATS)):
+        if not (simulation.is_finished and suffix in ("csv", *plotting.FORMATS)):
             raise Http404
-        table = teaching_simulations.table(simulation)
+        table = simulation_job.table(simulation)
         if suffix == "csv":
             return HttpResponse(table.to_csv(index=False), "text/csv")
         return HttpResponse(
-            drawing.encode(figures.error_curves(table), suffix), drawing.FORMATS[suffix]
+            plotting.encode(figures.error_curves(table), suffix), plotting.FORMATS[suffix]
         )
 
     def results(self, request: HttpRequest, pk: int) -> HttpResponse:
-        from analysis import teaching_report
+        from analysis.reports.teaching import page
 
         study_admin: Any = self.admin_site.get_model_admin(Study)
         study = study_admin.get_or_404(request, pk)
@@ -94,7 +95,7 @@ class TeachingSimulationAdmin(ComputedAdmin):
             raise Http404
         context = {
             **self.admin_site.each_context(request),
-            **teaching_report.context(study, shown, mode),
+            **page.context(study, shown, mode),
             "title": "Results" if mode == Participation.Mode.LIVE else f"Results of {mode} runs",
             "study": study,
             "mode": mode,

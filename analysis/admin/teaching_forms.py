@@ -4,7 +4,8 @@ from django import forms
 
 from analysis.models import TeachingSimulation
 from analysis.teaching.options import Options
-from stimuli import features, model_forms
+from core import settings_forms
+from stimuli import features
 from stimuli.admin.forms import offered_sets
 from stimuli.models import StimulusSet
 
@@ -26,7 +27,7 @@ class TeachingSimulationForm(forms.ModelForm[TeachingSimulation]):
 
     def clean(self) -> dict[str, Any]:
         super().clean()
-        options = model_forms.read(self, Options)
+        options = settings_forms.read(self, Options)
         if options and not self.errors:
             stimulus_set = self.cleaned_data["stimulus_set"]
             if options.target_class not in ("", *(classes := stimulus_set.class_counts())):

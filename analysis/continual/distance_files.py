@@ -5,7 +5,8 @@ from collections import Counter
 import numpy as np
 
 from analysis.stats.effectiveness import Floats
-from stimuli.intake import class_names, tables
+from core.tables import reading
+from stimuli.readers import class_names
 
 from .data import MAX_MAGNITUDE
 
@@ -18,8 +19,8 @@ def read(name: str, content: bytes) -> tuple[list[str], Floats, list[str]]:
 
     Columns may be in any order. Raises ValueError.
     """
-    table = tables.read_square(name, content)
-    classes = [tables.tidy(cells[0]) for _, cells in table.rows()]
+    table = reading.read_square(name, content)
+    classes = [reading.tidy(cells[0]) for _, cells in table.rows()]
     class_names.check(classes)
     columns = table.header[1:]
     for side, names in (("row", classes), ("column", columns)):

@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stimuli.intake.tables import tidy
+from core.tables.reading import tidy
 
 from .data import Vectors
 

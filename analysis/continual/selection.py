@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stimuli.intake.tables import tidy
+from core.tables.reading import tidy
 
 from .data import check_names
 from .options import Choice

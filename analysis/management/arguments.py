@@ -9,9 +9,9 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import pydantic
 from django.core.management import CommandError, CommandParser
 
+from core.settings_forms import describe_errors
 from experiments.teachers.parameters import Parameters
 from stimuli.backbones import BackboneError
-from stimuli.model_forms import describe_errors
 
 Options = TypeVar("Options", bound=pydantic.BaseModel)
 
@@ -39,7 +39,7 @@ def read_options(model: type[Options], given: dict[str, Any]) -> Options:
 
 
 def figure_format(figure: Path | None) -> str:
-    from analysis.drawing import FORMATS
+    from analysis.plotting import FORMATS
 
     if (name := figure.suffix.lower()[1:] if figure else "svg") not in FORMATS:
         raise CommandError(f"The figure's name must end in {', '.join(FORMATS)}.")

@@ -9,14 +9,15 @@ from django.core.management import CommandError, CommandParser
 
 from analysis.continual import distance_files, feature_files
 from analysis.continual.options import Training
-from analysis.curricula import origins
-from analysis.curricula.describing import Backbone
-from analysis.models import CurriculumWork
+from analysis.models import CurriculumRun
+from analysis.sweeps import example_sets
+from analysis.sweeps.class_features import Backbone
+from core import storage
+from core.tables import reading
 from jobs import foreground, lifecycle
-from stimuli import features, files
+from stimuli import features
 from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.backbones.datasets import DATASETS
-from stimuli.intake import tables
 from stimuli.management.arguments import set_named
 
 from .arguments import add_options, check_output
@@ -42,11 +43,11 @@ def add_arguments(parser: CommandParser, model: type[Training], *, takes_distanc
     add("--folder", type=Path, help="it has the data set's files, so that nothing is downloaded")
     add("--backbone", help=f"a timm model; {DEFAULT_BACKBONE}, or a set's own features")
     add("--weights", type=Path, metavar="FILE", help="the backbone's; nothing is downloaded")
-    add("--image-px", type=int, help=f"for a data set's images; {origins.DATASET_IMAGE_PX}")
+    add("--image-px", type=int, help=f"for a data set's images; {example_sets.DATASET_IMAGE_PX}")
     add_options(parser, model)
 
 
-def read_origin(given: dict[str, Any], tell: Callable[[str], None]) -> origins.Origin:
+def read_origin(given: dict[str, Any], tell: Callable[[str], None]) -> example_sets.ExampleSet:
     """`tell` is given what was read."""
     origin = _origin(given)
     for line in origin.describe():
@@ -54,7 +55,7 @@ def read_origin(given: dict[str, Any], tell: Callable[[str], None]) -> origins.O
     return origin
 
 
-def _origin(given: dict[str, Any]) -> origins.Origin:
+def _origin(given: dict[str, Any]) -> example_sets.ExampleSet:
     for name, kinds in ONLY_WITH.items():
         if given[name] is not None and not any(given[kind] for kind in kinds):
             needed = " or ".join(f"--{kind}" for kind in kinds)
@@ -65,11 +66,11 @@ def _origin(given: dict[str, Any]) -> origins.Origin:
         try:
             with path.open("rb") as file:
                 if given["features"]:
-                    return origins.FeatureFile(path.name, *feature_files.read(path.name, file))
-                content = file.read(tables.MAX_BYTES + 1)
+                    return example_sets.FeatureFile(path.name, *feature_files.read(path.name, file))
+                content = file.read(reading.MAX_BYTES + 1)
         except OSError as error:
             raise CommandError(f"Cannot read {path}: {error.strerror or error}.") from error
-        return origins.DistanceFile(path.name, *distance_files.read(path.name, content))
+        return example_sets.DistanceFile(path.name, *distance_files.read(path.name, content))
 
     backbone, weights = (
         given["backbone"] or DEFAULT_BACKBONE,
@@ -78,15 +79,17 @@ def _origin(given: dict[str, Any]) -> origins.Origin:
     if given["stimuli"] is not None:
         stimulus_set = set_named(given["stimuli"])
         if given["backbone"] or weights:
-            return origins.OwnSet(features.define(stimulus_set, backbone, weights))
-        return origins.OwnSet(features.find(stimulus_set, ""))
-    size_px = origins.DATASET_IMAGE_PX if given["image_px"] is None else given["image_px"]
-    network = Backbone(backbone, files.weights.store(weights) if weights else "", size_px)
+            return example_sets.StimulusSetExamples(
+                features.define(stimulus_set, backbone, weights)
+            )
+        return example_sets.StimulusSetExamples(features.find(stimulus_set, ""))
+    size_px = example_sets.DATASET_IMAGE_PX if given["image_px"] is None else given["image_px"]
+    network = Backbone(backbone, storage.weights.store(weights) if weights else "", size_px)
     folder = str(given["folder"].resolve()) if given["folder"] else ""
-    return origins.PublicSet(given["dataset"], folder, network)
+    return example_sets.PublicDataset(given["dataset"], folder, network)
 
 
-def finish(work: CurriculumWork) -> list[dict[str, Any]]:
+def finish(work: CurriculumRun) -> list[dict[str, Any]]:
     """Its results. What an interrupted command has computed is cached for the next."""
     assert work.job
     with _cancelled_if_interrupted(work):
@@ -102,7 +105,7 @@ def write(output: Path, pieces: Iterable[str]) -> None:
 
 
 @contextlib.contextmanager
-def _cancelled_if_interrupted(work: CurriculumWork) -> Iterator[None]:
+def _cancelled_if_interrupted(work: CurriculumRun) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:

@@ -13,7 +13,7 @@ def _fate(person: Any, built_at: Any, is_excluded: bool) -> list[Any]:
         status = "abandoned"
     reason = "excluded" if is_excluded else "" if status == "finished" else "unfinished"
     if person.left_recruiter:
-        reason = f"submission_{person.claim.standing}"
+        reason = f"submission_{person.claim.submission_status}"
     return [status, is_excluded, reason, is_erased]
 
 
@@ -41,6 +41,6 @@ def take_rosters(apps: Any, schema_editor: Any) -> None:
 class Migration(migrations.Migration):
     dependencies = [
         ("analysis", "0006_report_rosters"),
-        ("experiments", "0006_correct_stored_studies"),
+        ("experiments", "0007_plain_names"),
     ]
     operations = [migrations.RunPython(take_rosters, migrations.RunPython.noop)]

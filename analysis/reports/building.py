@@ -8,8 +8,15 @@ from typing import NamedTuple
 
 from django.template.loader import render_to_string
 
-from analysis import drawing
-from analysis.comparison import (
+from analysis import plotting
+from analysis.models import CurriculumRun
+from experiments.models import Study
+from experiments.paradigms.curriculum import curricula
+from stimuli.backbones import BackboneError
+from stimuli.models import StimulusSet
+
+from . import machines, participants, rosters, studies, thumbnails
+from .curriculum import (
     answer,
     cautions,
     figures,
@@ -20,15 +27,8 @@ from analysis.comparison import (
     sections,
     tables,
 )
-from analysis.comparison.findings import Findings
-from analysis.comparison.inputs import Input
-from analysis.models import CurriculumWork
-from experiments.models import Study
-from experiments.paradigms.curriculum import curricula
-from stimuli.backbones import BackboneError
-from stimuli.models import StimulusSet
-
-from . import machines, participants, rosters, studies, thumbnails
+from .curriculum.findings import Findings
+from .curriculum.inputs import Input
 from .options import Options
 
 PAGE = "report.html"
@@ -49,7 +49,7 @@ class Request:
     # Each file's name and content.
     tables: Sequence[tuple[str, bytes]] = ()
     studies: Sequence[Study] = ()
-    works: Sequence[CurriculumWork] = ()
+    works: Sequence[CurriculumRun] = ()
     # For thumbnails, if nothing else has them.
     stimulus_set: StimulusSet | None = None
     options: Options = field(default_factory=Options)
@@ -81,11 +81,11 @@ class Request:
         gathered = gathering.gather(given, pool=self.options.pool)
         found = findings.analyse(gathered, self.options.seed, self.options.recall_learners, report)
         files = tables.files(found)
-        with drawing.for_a_column():
+        with plotting.for_a_column():
             for name, draw in figures.FIGURES.items():
                 report()
                 if figure := draw(found):
-                    files |= {f"{name}.{s}": drawing.encode(figure, s) for s in FIGURE_FORMATS}
+                    files |= {f"{name}.{s}": plotting.encode(figure, s) for s in FIGURE_FORMATS}
         pictures, problems = self._thumbnails(gathered.catalogue.classes)
         built = Built(files, answer.paragraphs(found), [*cautions.collect(found), *problems])
         files[PAGE] = self._page(built, found, given, pictures).encode()
@@ -145,7 +145,7 @@ class Request:
                     {
                         "name": name,
                         "caption": caption,
-                        "url": drawing.data_url(built.files[f"{name}.svg"]),
+                        "url": plotting.data_url(built.files[f"{name}.svg"]),
                     }
                     for name, caption in section.figures.items()
                     if f"{name}.svg" in built.files

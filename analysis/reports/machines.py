@@ -3,27 +3,28 @@
 import numpy as np
 import pandas as pd
 
-from analysis.comparison.inputs import ACCURACIES, CONFUSIONS, MAX_ROWS, Input
-from analysis.curricula import designing, simulations, works
-from analysis.models import CurriculumSimulation, CurriculumWork, DesignerRun
+from analysis.models import CurriculumRun, CurriculumSimulation, DesignerRun
 from analysis.stats.wording import count, listing
-from stimuli import files
+from analysis.sweeps import designer_runs, runs, simulations
+from core import storage
+
+from .curriculum.inputs import ACCURACIES, CONFUSIONS, MAX_ROWS, Input
 
 # The paper's head has ten outputs, however few the classes.
 NO_CLASS = "(no class)"
 
 
-def name_of(work: CurriculumWork) -> str:
+def name_of(work: CurriculumRun) -> str:
     return f"{'simulation' if isinstance(work, CurriculumSimulation) else 'designer run'} {work.pk}"
 
 
-def check(work: CurriculumWork) -> tuple[int, int]:
+def check(work: CurriculumRun) -> tuple[int, int]:
     """Its numbers of sources and of curricula. Raises ValueError if it cannot be compared."""
     if not work.results:
         raise ValueError(f"The {name_of(work)} has not finished.")
     if isinstance(work, DesignerRun):
         return len(work.results), max(each["count"] for each in work.results)
-    curricula = works.selection_of(work.selection).curricula
+    curricula = runs.selection_of(work.selection).curricula
     rows = len(work.results) * work.options["seeds"] * curricula.count * curricula.task_count
     if rows > MAX_ROWS:
         raise ValueError(
@@ -33,12 +34,12 @@ def check(work: CurriculumWork) -> tuple[int, int]:
     return len(work.results), curricula.count
 
 
-def read(work: CurriculumWork) -> Input:
+def read(work: CurriculumRun) -> Input:
     return _simulation(work) if isinstance(work, CurriculumSimulation) else _designers(work)
 
 
 def _simulation(work: CurriculumSimulation) -> Input:
-    selection, first_seed = works.selection_of(work.selection), work.options["seed"]
+    selection, first_seed = runs.selection_of(work.selection), work.options["seed"]
     orders, classes = selection.curricula.take(range(selection.curricula.count)), selection.classes
     places = pd.MultiIndex.from_product(
         [orders.texts(classes), range(1, orders.task_count + 1)], names=["curriculum", "task"]
@@ -46,7 +47,9 @@ def _simulation(work: CurriculumSimulation) -> Input:
     tables, confusions, results = [], [], work.results or []
     for result in results:
         for seed, hashes in enumerate(result["accuracies"], start=first_seed):
-            values = np.concatenate(list(map(files.load_array, hashes))).round(simulations.DECIMALS)
+            values = np.concatenate(list(map(storage.load_array, hashes))).round(
+                simulations.DECIMALS
+            )
             table = pd.DataFrame(values.reshape(-1, 2), places, ACCURACIES).reset_index()
             tables.append(table.assign(source=result["name"], run=str(seed), head=result["head"]))
         for name, row in zip(classes, result.get("confusions") or (), strict=False):
@@ -64,10 +67,10 @@ def _simulation(work: CurriculumSimulation) -> Input:
     return Input(name_of(work), pd.concat(tables), confusions=counts, method=method)
 
 
-def _designers(work: CurriculumWork) -> Input:
+def _designers(work: CurriculumRun) -> Input:
     tables, results = [], work.results or []
     for result in results:
-        texts, scores = designing.scores_of(result)
+        texts, scores = designer_runs.scores_of(result)
         table = pd.DataFrame({"source": result["name"], "curriculum": texts, "score": scores})
         tables.append(table.assign(head=result.get("head", "")))
     method = (
@@ -78,7 +81,7 @@ def _designers(work: CurriculumWork) -> Input:
     return Input(name_of(work), pd.concat(tables), notes=notes, method=method)
 
 
-def _examples(work: CurriculumWork) -> str:
+def _examples(work: CurriculumRun) -> str:
     origin = work.origin
     if features := work.features:
         kind = f"frozen {features.name} features" if features.backbone else "the supplied features"

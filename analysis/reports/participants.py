@@ -7,16 +7,16 @@ from typing import Any
 import pandas as pd
 from django.db.models import QuerySet
 
-from analysis.comparison.inputs import CONFUSIONS, RESULTS, Input
 from analysis.stats.wording import count, listing
 from experiments.export.runs import PARTICIPANTS_PER_READ
 from experiments.models import Design, Participation, Study, Trial
 from experiments.models.records import TRIAL_FLAGS, is_flagged
+from experiments.paradigms.common.plans import Answer, TaskResult
 from experiments.paradigms.curriculum import curricula
 from experiments.paradigms.curriculum.settings import Settings
-from experiments.paradigms.plans import Answer, TaskResult
 from stimuli.fribbles.catalogue import Recipe
 
+from .curriculum.inputs import CONFUSIONS, RESULTS, Input
 from .options import Options
 from .rosters import Roster
 from .studies import Mode, chosen, designs_of, on_roster
@@ -32,11 +32,13 @@ def read(study: Study, options: Options, roster: Roster) -> Input:
         # Someone who completed no test still counts among those who began.
         results = study.paradigm.score(person.plan, answers) or [TaskResult(1, None, None, 0, 0)]
         fate = roster.fates[person.pk]
-        standing = fate.status, fate.excluded, fate.unusable_reason
+        fate_columns = fate.status, fate.excluded, fate.unusable_reason
         who, is_usable = (source, str(person), person.condition), not fate.unusable_reason
         for each in results:
             accuracies = each.task, each.accuracy_seen, each.accuracy_first
-            rows.append((*who, *accuracies, *standing, is_usable, version, each.trials_left_out))
+            rows.append(
+                (*who, *accuracies, *fate_columns, is_usable, version, each.trials_left_out)
+            )
         if is_usable and None not in (results[0].accuracy_first, results[-1].accuracy_seen):
             confusions.update((source, version, *pair) for pair in last_test)
     table = pd.DataFrame(rows, columns=[*RESULTS, *FATE_COLUMNS, "trials_left_out"])

@@ -8,7 +8,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from experiments.models import Participation, Study
-from experiments.usable import UNUSABLE_REASON
+from experiments.models.usable import UNUSABLE_REASON
 
 
 class Fate(NamedTuple):

@@ -12,11 +12,11 @@ from django.utils import timezone
 from django.utils.text import Truncator
 
 from analysis.models import CurriculumSimulation, DesignerRun, Report
-from experiments import audit
+from core import storage
 from experiments.models import Participation, Study
+from experiments.privacy import audit
 from jobs import compaction, lifecycle
 from jobs.running import Attempt
-from stimuli import files
 from stimuli.models import StimulusSet
 
 from . import rosters
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from .building import Request
 
 M = TypeVar("M", bound=Model)
-uploads, archives = files.Store("tables", ""), files.Store("reports", ".zip")
+uploads, archives = storage.Store("tables", ""), storage.Store("reports", ".zip")
 
 
 def start(request: "Request", owner: User | None) -> Report:

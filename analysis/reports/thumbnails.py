@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from PIL import Image
 
-from analysis import drawing
-from analysis.curricula import describing, origins
-from analysis.models import CurriculumWork
+from analysis import plotting
+from analysis.models import CurriculumRun
+from analysis.sweeps import class_features, example_sets
 from stimuli.models import Stimulus, StimulusSet
 
 # Twice the size at which they are shown, for fine screens.
@@ -23,20 +23,20 @@ def of_set(stimulus_set: StimulusSet, classes: Sequence[str]) -> dict[str, str]:
     for each in examples:
         name = each.class_name
         firsts.setdefault(name if name in classes else spellings.get(name.casefold(), ""), each)
-    return {n: _url(describing.open_picture(firsts[n].sha256)) for n in classes if n in firsts}
+    return {n: _url(class_features.open_picture(firsts[n].sha256)) for n in classes if n in firsts}
 
 
-def of_dataset(work: CurriculumWork, classes: Sequence[str]) -> dict[str, str]:
+def of_dataset(work: CurriculumRun, classes: Sequence[str]) -> dict[str, str]:
     """Raises ValueError or BackboneError if the data set cannot be had."""
-    pictures = origins.load(work).pictures(work.selection["classes"])
+    pictures = example_sets.load(work).pictures(work.selection["classes"])
     own = {
         name.casefold(): each
         for name, each in zip(work.selection["classes"], pictures, strict=True)
     }
-    return {name: _url(describing.open_picture(own[name.casefold()][0])) for name in classes}
+    return {name: _url(class_features.open_picture(own[name.casefold()][0])) for name in classes}
 
 
 def _url(image: Image.Image) -> str:
     image.thumbnail((SIDE_PX, SIDE_PX))
     image.save(encoded := io.BytesIO(), "webp", quality=85)
-    return drawing.data_url(encoded.getvalue(), "image/webp")
+    return plotting.data_url(encoded.getvalue(), "image/webp")

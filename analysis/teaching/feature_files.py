@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from core.tables import reading
 from experiments.teachers.pools import Examples
-from stimuli.intake import class_names, listings, tables
+from stimuli.readers import class_names, label_tables
 
 
 def read(path: Path, tell: Callable[[str], None] = lambda line: None) -> tuple[list[str], Examples]:
     """Each row's file, and the examples. `tell` is given what was read. Raises ValueError."""
-    listing = listings.read_features(str(path), tables.read_file(path))
+    listing = label_tables.read_features(str(path), reading.read_file(path))
     for note in listing.notes:
         tell(note)
     classes = class_names.with_counts(Counter(listing.labels))
@@ -25,4 +26,4 @@ def read(path: Path, tell: Callable[[str], None] = lambda line: None) -> tuple[l
 def class_named(typed: str, examples: Examples) -> str:
     """No two classes differ only in case, so the user need not match it."""
     spellings = {name.casefold(): name for name in examples.classes}
-    return spellings.get(tables.tidy(typed).casefold(), typed)
+    return spellings.get(reading.tidy(typed).casefold(), typed)

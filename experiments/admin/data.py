@@ -6,12 +6,12 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 
-from experiments import unlinking
+from core.access import Role
 from experiments.export import dataset
 from experiments.models import Participation, Study
-from jobs.ownership import Role
+from experiments.privacy import unlinking
 
-from .pages import Page, download, go, show
+from .pages import StudyPage, download, go, show
 
 Mode = Participation.Mode
 ENTRIES_PER_PAGE = 100
@@ -51,8 +51,8 @@ def audit_log(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 PAGES = [
-    Page("data/", "data", overview),
-    Page("export/", "export", export),
-    Page("unlink/", "unlink", unlink, "own", Role.OWNER),
-    Page("audit/", "audit", audit_log),
+    StudyPage("data/", "data", overview),
+    StudyPage("export/", "export", export),
+    StudyPage("unlink/", "unlink", unlink, "own", Role.OWNER),
+    StudyPage("audit/", "audit", audit_log),
 ]

@@ -10,29 +10,30 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 from pydantic import ValidationError
 
-from experiments import changes, designs, preparing
+from core import settings_forms
+from core.access import Role
+from core.storage import images
 from experiments.models import Design, Study
-from experiments.paradigms import Facts, survey
-from experiments.paradigms.survey import SurveyQuestion
+from experiments.paradigms import Facts
+from experiments.paradigms.common import survey
+from experiments.paradigms.common.survey import SurveyQuestion
+from experiments.studies import design_changes, designs, preparations
 from jobs.admin import refresh_while
-from jobs.ownership import Role
-from stimuli import model_forms
-from stimuli.files import images
 
 from .forms import CHANGED_ELSEWHERE
-from .pages import Page, show
+from .pages import StudyPage, show
 
 
 class QuestionForm(forms.Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields |= model_forms.fields_for(SurveyQuestion)
+        self.fields |= settings_forms.fields_for(SurveyQuestion)
         for name in ("asked", "answer"):
             self.fields[name].required = False
         self.fields["prompt"].widget.attrs["size"] = 80
 
     def clean(self) -> dict[str, Any]:
-        self.question = model_forms.read(self, SurveyQuestion)
+        self.question = settings_forms.read(self, SurveyQuestion)
         return self.cleaned_data
 
 
@@ -82,7 +83,7 @@ def edit_survey(request: HttpRequest, study: Study) -> HttpResponse:
                 content = design.stimulus_set, design.typed_settings(), design.typed_texts()
                 saved = designs.save(study, *content, chosen, request.user.get_username())
             except ValidationError as error:
-                problem = model_forms.describe_errors(error)
+                problem = settings_forms.describe_errors(error)
             except ValueError as error:
                 problem = str(error)
             else:
@@ -97,7 +98,7 @@ def edit_survey(request: HttpRequest, study: Study) -> HttpResponse:
         questions=questions,
         problem=problem,
         edited_version=request.POST.get("edited_version", design.version),
-        in_words=list(map(changes.question_in_words, design.typed_survey())),
+        in_words=list(map(design_changes.question_in_words, design.typed_survey())),
     )
 
 
@@ -108,7 +109,7 @@ def galleries(request: HttpRequest, study: Study) -> HttpResponse:
         raise Http404
     job, shown = design.unfinished_job, []
     if design.is_ready:
-        shown = preparer.galleries(design.typed_settings(), preparing.material_of_design(design))
+        shown = preparer.galleries(design.typed_settings(), preparations.material_of_design(design))
     response = show(
         request, study, "galleries", title=preparer.title, design=design, job=job, galleries=shown
     )
@@ -144,14 +145,14 @@ def versions(request: HttpRequest, study: Study) -> HttpResponse:
         rows=[{**row, "begun": begun.get(row["version"], 0)} for row in rows],
         old=old,
         new=new,
-        changes=list(changes.between(*pair)),
+        changes=list(design_changes.between(*pair)),
     )
 
 
 PAGES = [
-    Page("estimate/", "estimate", estimate, role=Role.EDITOR),
-    Page("survey/", "survey", edit_survey),
-    Page("galleries/", "galleries", galleries),
-    Page("picture/<slug:sha256>/", "picture", picture),
-    Page("versions/", "versions", versions),
+    StudyPage("estimate/", "estimate", estimate, role=Role.EDITOR),
+    StudyPage("survey/", "survey", edit_survey),
+    StudyPage("galleries/", "galleries", galleries),
+    StudyPage("picture/<slug:sha256>/", "picture", picture),
+    StudyPage("versions/", "versions", versions),
 ]

@@ -7,12 +7,13 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 
-from experiments import audit, creating, invitations
-from experiments.export.cells import cell
+from core.access import Role
+from core.tables.cells import cell
 from experiments.models import Study
-from jobs.ownership import Role
+from experiments.privacy import audit
+from experiments.studies import drafts, invitations
 
-from .pages import Page, csv_download, go, show, site_url
+from .pages import StudyPage, csv_download, go, show, site_url
 
 COLUMNS = ("participant", "recruitment", "recruiters_id", "opens_at", "closes_at", "link")
 
@@ -36,13 +37,13 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         return show(request, study, "follow_up", title="Follow-up", later=later, counts=counts)
     form, obstacle = DelayForm(request.POST or None), ""
     try:
-        creating.follow_up_design(study)
+        drafts.follow_up_design(study)
     except ValueError as error:
         obstacle = str(error)
     if form.is_valid() and not obstacle:
         with transaction.atomic():
             study.lock()
-            later = Study.objects.filter(follows=study).first() or creating.add_follow_up(
+            later = Study.objects.filter(follows=study).first() or drafts.add_follow_up(
                 study, form.cleaned_data, request.user.get_username()
             )
         advice = "Check its consent and instructions, set its pay, and launch it before it is due."
@@ -59,7 +60,7 @@ def download_invitations(request: HttpRequest, study: Study) -> HttpResponse:
     writer.writerow(COLUMNS)
     people = invitations.awaited(later).select_related("recruitment", "identity")
     for person in people.order_by("number"):
-        each, known_as = invitations.of(person, later), getattr(person, "identity", "")
+        each, known_as = invitations.invitation_for(person, later), getattr(person, "identity", "")
         who = map(str, (person, person.recruitment or "", known_as or person.completion_code))
         row = (*who, each.opens_at, each.closes_at, site_url(request) + each.link)
         writer.writerow(map(cell, row))
@@ -69,6 +70,6 @@ def download_invitations(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 PAGES = [
-    Page("follow-up/", "follow_up", overview),
-    Page("follow-up/invitations/", "invitations", download_invitations, role=Role.EDITOR),
+    StudyPage("follow-up/", "follow_up", overview),
+    StudyPage("follow-up/invitations/", "invitations", download_invitations, role=Role.EDITOR),
 ]

@@ -5,12 +5,13 @@ from typing import Any
 
 from django import forms
 
-from experiments import changes, designs, paradigms
+from core import settings_forms
+from core.access import visible_to
+from experiments import paradigms
 from experiments.models import Study
-from experiments.paradigms.settings import CommonSettings
-from experiments.paradigms.texts import CommonTexts
-from jobs.ownership import visible_to
-from stimuli import model_forms
+from experiments.paradigms.common.settings import CommonSettings
+from experiments.paradigms.common.texts import CommonTexts
+from experiments.studies import design_changes, designs
 from stimuli.admin.forms import offered_sets
 from stimuli.models import StimulusSet
 
@@ -66,8 +67,8 @@ class StudyForm(forms.ModelForm[Study]):
             values |= {k: v for k, v in self.initial.items() if k not in {*self.fields, *values}}
         if study.pk:
             paradigm = study.paradigm
-            settings = model_forms.read(self, paradigm.Settings, SETTING)
-            texts = model_forms.read(self, paradigm.Texts, TEXT)
+            settings = settings_forms.read(self, paradigm.Settings, SETTING)
+            texts = settings_forms.read(self, paradigm.Texts, TEXT)
             if values.get("edited_version") != self.initial["edited_version"]:
                 raise forms.ValidationError(CHANGED_ELSEWHERE)
         elif not self.errors:
@@ -85,11 +86,11 @@ class StudyForm(forms.ModelForm[Study]):
 
 
 def for_study(study: Study) -> type[StudyForm]:
-    settings = model_forms.fields_for(study.paradigm.Settings)
+    settings = settings_forms.fields_for(study.paradigm.Settings)
     fields: dict[str, forms.Field | None] = {
         "edited_version": forms.IntegerField(widget=forms.HiddenInput),
-        **{SETTING + name: settings[name] for name in changes.used_settings(study)},
-        **model_forms.fields_for(study.paradigm.Texts, TEXT),
+        **{SETTING + name: settings[name] for name in design_changes.used_settings(study)},
+        **settings_forms.fields_for(study.paradigm.Texts, TEXT),
     }
     if study.follows_id:
         fields["stimulus_set"] = None
@@ -99,7 +100,7 @@ def for_study(study: Study) -> type[StudyForm]:
 def design_fieldsets(study: Study) -> list[Any]:
     paradigm = study.paradigm
     return [
-        *_sections(paradigm.Settings, SETTING, changes.used_settings(study)),
+        *_sections(paradigm.Settings, SETTING, design_changes.used_settings(study)),
         *_sections(paradigm.Texts, TEXT, paradigm.Texts.model_fields),
     ]
 

@@ -9,14 +9,18 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 
-from experiments import arrivals, audit, designs, launch, obstacles, protocol
+from experiments.errors import ActionRefusedError
+from experiments.launch import checklist, protocol
 from experiments.models import Participation, Study
-from experiments.paradigms import phases
-from experiments.payments import waking
-from experiments.refusals import Objection
+from experiments.monitoring import obstacles
+from experiments.paradigms.common import phases
+from experiments.participation import arrivals
+from experiments.payments import scheduling
+from experiments.privacy import audit
+from experiments.studies import designs
 from jobs import lifecycle
 
-from .pages import Page, download, go, show, site_url
+from .pages import StudyPage, download, go, show, site_url
 
 Mode, State = Participation.Mode, Study.State
 MAX_SIMULATED = 2000
@@ -54,7 +58,7 @@ def previews(request: HttpRequest, study: Study) -> HttpResponse:
         "previews",
         title="Preview",
         conditions=design.conditions,
-        phases=plan and [each.name for each in phases.of(plan)],
+        phases=plan and [each.name for each in phases.list_phases(plan)],
         job=design.unfinished_job,
         form=form,
         counts=counts,
@@ -63,13 +67,13 @@ def previews(request: HttpRequest, study: Study) -> HttpResponse:
 
 def preview(request: HttpRequest, study: Study) -> HttpResponse:
     if not study.first_part.current_design().is_ready:
-        raise Objection(NOT_READY)
+        raise ActionRefusedError(NOT_READY)
     choices = request.GET.get("condition", ""), request.GET.get("phase", "")[:30]
     return redirect(f"{study.link}?key={arrivals.sign_key(study, Mode.PREVIEW, None, *choices)}")
 
 
 def check(request: HttpRequest, study: Study) -> HttpResponse:
-    checks = launch.check(study)
+    checks = checklist.check(study)
     levels = {each.level for each in checks}
     return show(
         request,
@@ -98,11 +102,11 @@ def set_state(request: HttpRequest, study: Study) -> HttpResponse:
     state = request.POST.get("state", "")
     if state not in STATE_MESSAGES:
         return HttpResponseBadRequest("A study can be set to open, paused or closed.")
-    if state == State.OPEN and (errors := launch.errors(study)):
-        raise Objection(" ".join(errors))
+    if state == State.OPEN and (errors := checklist.errors(study)):
+        raise ActionRefusedError(" ".join(errors))
     study.state = state
     study.save(update_fields=["state"])
-    waking.wake_listings(study)
+    scheduling.schedule_listings(study)
     detail = f"{state.capitalize()}, with {study.current_design()} of the design."
     audit.record(study, request.user.get_username(), audit.Action.SET_STATE, detail)
     messages.success(request, STATE_MESSAGES[state])
@@ -110,16 +114,16 @@ def set_state(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def download_protocol(request: HttpRequest, study: Study) -> HttpResponseBase:
-    if errors := [error for part in study.parts for error in launch.errors(part)]:
-        raise Objection(" ".join(errors))
+    if errors := [error for part in study.parts for error in checklist.errors(part)]:
+        raise ActionRefusedError(" ".join(errors))
     name, content = protocol.make(study, request.user.get_username())
     return download(name, lambda file: file.write(content))
 
 
 PAGES = [
-    Page("previews/", "previews", previews),
-    Page("preview/", "preview", preview, back="previews"),
-    Page("launch/", "launch", check),
-    Page("state/", "state", set_state, back="launch"),
-    Page("protocol/", "protocol", download_protocol, back="launch"),
+    StudyPage("previews/", "previews", previews),
+    StudyPage("preview/", "preview", preview, back="previews"),
+    StudyPage("launch/", "launch", check),
+    StudyPage("state/", "state", set_state, back="launch"),
+    StudyPage("protocol/", "protocol", download_protocol, back="launch"),
 ]

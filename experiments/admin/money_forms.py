@@ -6,11 +6,11 @@ from typing import Any
 
 from django import forms
 
+from core import settings_forms
 from experiments.models import Recruitment, Station
 from experiments.payments.listings import MAX_PLACES
 from experiments.recruiters import Recruiter
 from experiments.recruiters.pay import in_units
-from stimuli import model_forms
 
 SETTING = "setting_"
 MAX_PAY_CENTS, MAX_BUDGET_CENTS = 10**8, 10**12
@@ -87,7 +87,7 @@ class RecruitmentForm(forms.ModelForm[Recruitment]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         recruitment, kind = self.instance, self.instance.kind
-        self.fields |= model_forms.fields_for(kind.Settings, SETTING)
+        self.fields |= settings_forms.fields_for(kind.Settings, SETTING)
         self.secrets = [name for name, info in kind.Settings.model_fields.items() if not info.repr]
         self.initial = {**self.initial}
         for name, value in recruitment.typed_settings():
@@ -116,7 +116,7 @@ class RecruitmentForm(forms.ModelForm[Recruitment]):
         for name in self.secrets:
             typed = self.cleaned_data.get(SETTING + name)
             self.cleaned_data[SETTING + name] = typed or getattr(before, name)
-        if chosen := model_forms.read(self, self.instance.kind.Settings, SETTING):
+        if chosen := settings_forms.read(self, self.instance.kind.Settings, SETTING):
             self.instance.settings = chosen.model_dump()
         # A form with errors would otherwise show them again.
         hidden = {SETTING + name for name in self.secrets}
@@ -128,11 +128,11 @@ class OfferForm(forms.Form):
     title = forms.CharField(
         max_length=128, widget=forms.TextInput({"size": 60}), help_text="Participants see this."
     )
-    description = model_forms.TextField(
+    description = settings_forms.TextField(
         max_length=1800,
         widget=forms.Textarea({"rows": 5, "cols": 70}),
     )
-    bonus = model_forms.TextField(
+    bonus = settings_forms.TextField(
         required=False,
         max_length=200,
         widget=forms.Textarea({"rows": 2, "cols": 70}),
@@ -172,7 +172,7 @@ class ExtraForm(forms.Form):
 
 
 class ReturnForm(forms.Form):
-    message = model_forms.TextField(
+    message = settings_forms.TextField(
         max_length=1000, widget=forms.Textarea({"rows": 3, "cols": 70}), label="Message to them"
     )
 
@@ -180,7 +180,7 @@ class ReturnForm(forms.Form):
 def rejection_form(kind: Recruiter) -> type[forms.Form]:
     least = kind.min_rejection_length
     fields: dict[str, forms.Field] = {
-        "message": model_forms.TextField(
+        "message": settings_forms.TextField(
             min_length=least,
             max_length=1000,
             widget=forms.Textarea({"rows": 3, "cols": 70}),

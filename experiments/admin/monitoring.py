@@ -5,14 +5,15 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from experiments import floods, monitoring, obstacles, places, quality
+from experiments.errors import ActionRefusedError
 from experiments.models import Flag, Study
-from experiments.paradigms import rules
-from experiments.refusals import Objection
+from experiments.monitoring import floods, obstacles, quality, summaries
+from experiments.paradigms.common import quality_rules
+from experiments.studies import places
 from jobs.admin import refresh_while
 
 from . import launching
-from .pages import Page, show
+from .pages import StudyPage, show
 
 REFRESH_INTERVAL_S = 15
 MAX_CONDITIONS, MAX_CASES = 200, 100
@@ -27,7 +28,7 @@ def monitor(request: HttpRequest, study: Study) -> HttpResponse:
     total, shown = places.in_all(conditions), list(conditions.items())
     if len(shown) > MAX_CONDITIONS:
         shown = sorted(shown, key=lambda row: row[1]["filled"])[:MAX_CONDITIONS]
-    minutes, accuracy = monitoring.spreads(study)
+    minutes, accuracy = summaries.spreads(study)
     response = show(
         request,
         study,
@@ -37,13 +38,13 @@ def monitor(request: HttpRequest, study: Study) -> HttpResponse:
         total=total,
         conditions=shown,
         condition_count=len(conditions),
-        phases=monitoring.by_phase(study),
-        browsers=monitoring.by_browser(study),
+        phases=summaries.by_phase(study),
+        browsers=summaries.by_browser(study),
         minutes=minutes,
         estimated_minutes=study.current_design().minutes,
         accuracy=accuracy,
-        comments=monitoring.latest(study, "comment"),
-        errors=monitoring.latest(study, "error"),
+        comments=summaries.latest(study, "comment"),
+        errors=summaries.latest(study, "error"),
         flagged=quality.flagged(study.live).filter(quality.UNDECIDED).count(),
         suspects=floods.suspects([study])[study.pk],
         links=launching.links(request, study),
@@ -59,7 +60,7 @@ def review(request: HttpRequest, study: Study) -> HttpResponse:
         return _decide(request, study)
     flagged = quality.flagged(study.live).prefetch_related("flags")
     waiting, decided = flagged.filter(quality.UNDECIDED), flagged.exclude(quality.UNDECIDED)
-    described = rules.describe(study.current_design().typed_settings())
+    described = quality_rules.describe_rules(study.current_design().typed_settings())
     return show(
         request,
         study,
@@ -70,14 +71,14 @@ def review(request: HttpRequest, study: Study) -> HttpResponse:
         decided=Paginator(decided.order_by("-finished_at"), MAX_CASES).get_page(
             request.GET.get("page")
         ),
-        rules={rules.TITLES[rule]: text for rule, text in described.items()},
+        rules={quality_rules.TITLES[rule]: text for rule, text in described.items()},
     )
 
 
 def _decide(request: HttpRequest, study: Study) -> HttpResponse:
     case, action = request.POST.get("case", ""), request.POST.get("action")
     if not (case.isdecimal() and action in ("exclude", "keep", "undo")):
-        raise Objection("Choose a case, and what to do about it.")
+        raise ActionRefusedError("Choose a case, and what to do about it.")
     person = get_object_or_404(Flag, pk=case, participation__study=study).participation
     reason = "; ".join(map(str, person.flags.all())) if action == "exclude" else ""
     username = request.user.get_username()
@@ -85,4 +86,4 @@ def _decide(request: HttpRequest, study: Study) -> HttpResponse:
     return redirect(request.get_full_path())
 
 
-PAGES = [Page("monitor/", "monitor", monitor), Page("quality/", "review", review)]
+PAGES = [StudyPage("monitor/", "monitor", monitor), StudyPage("quality/", "review", review)]

@@ -13,9 +13,9 @@ from django.shortcuts import redirect, render
 from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 
+from core.access import OwnedAdmin, Role, has_role
+from experiments.errors import ActionRefusedError
 from experiments.models import Study
-from experiments.refusals import Objection
-from jobs.ownership import OwnedAdmin, Role, has_role
 
 SPEND = "experiments.spend"
 
@@ -24,7 +24,7 @@ class UnconfirmedError(Exception):
     """Its argument is the context of the page that asks whether to go on."""
 
 
-class Page(NamedTuple):
+class StudyPage(NamedTuple):
     route: str
     name: str
     view: Callable[..., HttpResponseBase]
@@ -50,7 +50,7 @@ class Page(NamedTuple):
                 return self.view(request, study, **arguments)
             except UnconfirmedError as error:
                 return show(request, study, "are_you_sure", **error.args[0])
-            except Objection as objection:
+            except ActionRefusedError as objection:
                 messages.error(request, str(objection))
                 return go(self.back, pk) if self.back else redirect(request.path)
 

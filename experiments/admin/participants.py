@@ -11,11 +11,11 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
-from experiments import codes, quality
+from core.access import RecordAdmin, Role, has_role, visible_to
 from experiments.models import Event, Participation, Study, Trial
-from experiments.paradigms.plans import PlannedTrial
-from experiments.records import EventRecord
-from jobs.ownership import RecordAdmin, Role, has_role, visible_to
+from experiments.monitoring import participant_search, quality
+from experiments.paradigms.common.plans import PlannedTrial
+from experiments.paradigms.common.records import EventRecord
 
 # These name a person, or would let someone else claim their pay.
 FOR_EDITORS = ("identity", "payments", "completion", "claim_code")
@@ -133,7 +133,9 @@ class ParticipationAdmin(RecordAdmin[Participation]):
         if not search_term:
             return queryset, False
         # Or a viewer could learn whether someone whose id they know took part.
-        return codes.find(visible_to(request.user, queryset, Role.EDITOR), search_term), False
+        return participant_search.find(
+            visible_to(request.user, queryset, Role.EDITOR), search_term
+        ), False
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # Django would filter by any column, and so give away a token letter by letter.

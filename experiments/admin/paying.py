@@ -10,15 +10,16 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from experiments import audit, codes, obstacles
+from core.access import Role
+from experiments.errors import ActionRefusedError
 from experiments.models import Claim, LedgerEntry, Participation, Payment, Study
-from experiments.payments import budget, decisions, ledger, owing
-from experiments.recruiters.services import Action, Standing
-from experiments.refusals import Objection
-from jobs.ownership import Role
+from experiments.monitoring import obstacles, participant_search
+from experiments.payments import budget, decisions, ledger, overview
+from experiments.privacy import audit
+from experiments.recruiters.services import Action, SubmissionStatus
 
 from . import money_forms
-from .pages import Page, csv_download, go, require_confirmation, show
+from .pages import StudyPage, csv_download, go, require_confirmation, show
 
 Purpose, State = Payment.Purpose, Payment.State
 # Django takes 1,000 fields in a form.
@@ -70,13 +71,13 @@ def screen(request: HttpRequest, study: Study) -> HttpResponse:
         return _confirm(request, study) if "seen" in request.POST else _review(request, study)
     code, matches = request.GET.get("code", ""), []
     if code:
-        people = codes.find(Participation.objects.filter(study__in=study.parts), code)
+        people = participant_search.find(Participation.objects.filter(study__in=study.parts), code)
         everyone = Claim.objects.filter(participation__in=people).order_by("pk")
         # A follow-up's participant has the same number and id in the first part.
         matches = list(everyone.filter(study=study)) or list(everyone)
         if len(matches) == 1:
             return go("account", matches[0].study_id, matches[0].pk)
-    found = owing.sort(study)
+    found = overview.sort(study)
     sections = [
         {
             "name": name,
@@ -99,15 +100,15 @@ def screen(request: HttpRequest, study: Study) -> HttpResponse:
         obstacles=obstacles.find(study),
         code=code,
         matches=matches,
-        miss=code and not matches and codes.explain_miss(study, code),
+        miss=code and not matches and participant_search.explain_miss(study, code),
         sections=sections,
-        rates=owing.rates(study),
+        rates=overview.rates(study),
         recruitments=study.recruitments.exclude(job=None).select_related("job"),
     )
 
 
 def account(request: HttpRequest, study: Study, claim_id: int) -> HttpResponse:
-    claim = get_object_or_404(owing.detailed_claims(study), pk=claim_id)
+    claim = get_object_or_404(overview.detailed_claims(study), pk=claim_id)
     action, username = request.POST.get("action", ""), request.user.get_username()
     offered = {
         name: form(request.POST if action == name else None, prefix=name)
@@ -138,7 +139,7 @@ def account(request: HttpRequest, study: Study, claim_id: int) -> HttpResponse:
         "account",
         title=f"Payments to {claim}",
         claim=claim,
-        why=owing.explain(claim),
+        why=overview.explain(claim),
         payments=[
             (
                 e,
@@ -159,8 +160,8 @@ def account(request: HttpRequest, study: Study, claim_id: int) -> HttpResponse:
 def extra_for_all(request: HttpRequest, study: Study, name: str) -> HttpResponse:
     recruitment = get_object_or_404(study.recruitments, name=name)
     finishers = recruitment.claims.filter(participation__status=Participation.Status.FINISHED)
-    finishers = finishers.exclude(standing=Standing.REJECTED)
-    shortfall = next((r.shortfall_cents for r in owing.rates(study) if r.recruitment == name), 0)
+    finishers = finishers.exclude(submission_status=SubmissionStatus.REJECTED)
+    shortfall = next((r.shortfall_cents for r in overview.rates(study) if r.recruitment == name), 0)
     initial = {"cents": shortfall, "reason": "The study took longer than we had said."}
     form = money_forms.ExtraForm(request.POST or None, initial=initial if shortfall else {})
     if form.is_valid():
@@ -204,7 +205,7 @@ def _review(request: HttpRequest, study: Study) -> HttpResponse:
         if route:
             lines.append((payment, route, decisions.fee_for(payment, route)))
     if not lines:
-        raise Objection("Nothing that can be paid was ticked.")
+        raise ActionRefusedError("Nothing that can be paid was ticked.")
     seen = [(payment.pk, payment.revision, route) for payment, route, _ in lines]
     cents, fee_cents = sum(each[0].cents for each in lines), sum(each[2] for each in lines)
     return show(
@@ -226,7 +227,7 @@ def _confirm(request: HttpRequest, study: Study) -> HttpResponse:
     try:
         seen = signing.loads(request.POST["seen"], salt=SALT)
     except signing.BadSignature:
-        raise Objection(decisions.CHANGED) from None
+        raise ActionRefusedError(decisions.CHANGED) from None
     decisions.confirm(study, seen, request.user.get_username())
     messages.success(request, f"Confirmed: {len(seen)}. The ledger records each outcome.")
     return redirect(request.path)
@@ -239,7 +240,7 @@ def _decide(request: HttpRequest, claim: Claim, action: str) -> None:
         return
     named = _numbers([request.POST.get("payment", ""), request.POST.get("revision", "")])
     if len(named) != 2:
-        raise Objection(decisions.CHANGED)
+        raise ActionRefusedError(decisions.CHANGED)
     pk, revision = named
     if action == "waive":
         decisions.waive(study, pk, revision, username)
@@ -258,7 +259,7 @@ def _forms_for(claim: Claim) -> dict[str, type[forms.Form]]:
         each.route == Action.APPROVE and each.state in Payment.IN_FLIGHT
         for each in claim.payments.all()
     )
-    if kind and claim.standing == Standing.SUBMITTED and not is_approving:
+    if kind and claim.submission_status == SubmissionStatus.SUBMITTED and not is_approving:
         if kind.can_ask_for_return and not claim.is_return_requested:
             offered[Purpose.RETURN.value] = money_forms.ReturnForm
         offered[Purpose.REJECTION.value] = money_forms.rejection_form(kind)
@@ -271,8 +272,10 @@ def _numbers(words: Iterable[str]) -> list[int]:
 
 # They show recruiters' ids, so viewers cannot look.
 PAGES = [
-    Page("payments/", "payments", screen, "spend", Role.EDITOR),
-    Page("payments/<int:claim_id>/", "account", account, "spend", Role.EDITOR),
-    Page("payments/ledger/", "ledger", download_ledger, role=Role.EDITOR),
-    Page("recruitments/<slug:name>/extra/", "extra_for_all", extra_for_all, "spend", Role.EDITOR),
+    StudyPage("payments/", "payments", screen, "spend", Role.EDITOR),
+    StudyPage("payments/<int:claim_id>/", "account", account, "spend", Role.EDITOR),
+    StudyPage("payments/ledger/", "ledger", download_ledger, role=Role.EDITOR),
+    StudyPage(
+        "recruitments/<slug:name>/extra/", "extra_for_all", extra_for_all, "spend", Role.EDITOR
+    ),
 ]

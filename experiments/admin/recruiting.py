@@ -13,16 +13,27 @@ from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from experiments import invitations, obstacles, places, recruiters, tickets
+from core.access import Role
+from experiments import recruiters
+from experiments.errors import ActionRefusedError
 from experiments.models import Listing, Participation, Recruitment, Study
-from experiments.payments import budget, decisions, listings, waking
+from experiments.monitoring import obstacles
+from experiments.participation import tickets
+from experiments.payments import budget, decisions, listings, scheduling
 from experiments.recruiters.services import Availability
-from experiments.refusals import Objection
+from experiments.studies import invitations, places
 from jobs.admin import refresh_while
-from jobs.ownership import Role
 
 from . import money_forms
-from .pages import Page, csv_download, go, require_confirmation, require_spender, show, site_url
+from .pages import (
+    StudyPage,
+    csv_download,
+    go,
+    require_confirmation,
+    require_spender,
+    show,
+    site_url,
+)
 
 OFFER_SALT = "experiments.admin.offer"
 QUOTE_LIFETIME_S = 3600
@@ -53,14 +64,14 @@ def pay(request: HttpRequest, study: Study) -> HttpResponse:
         had_plain_link = study.is_plain_link_on
         try:
             decisions.set_pay(study, form.cleaned_data, request.user.get_username())
-        except Objection as objection:
+        except ActionRefusedError as objection:
             form.add_error(None, str(objection))
         else:
             messages.success(
                 request, "Saved. Anyone who has begun, and any listing, keeps its pay."
             )
             _announce_plain_link(request, study, had_plain_link)
-            waking.wake_listings(study)
+            scheduling.schedule_listings(study)
             return go("recruiting", study.pk)
     minutes, wanted = study.current_design().minutes, places.wanted_count(study)
     intro = f"The study is estimated at {minutes} minutes, and needs {wanted} more finishers."
@@ -99,7 +110,7 @@ def detail(request: HttpRequest, study: Study, name: str) -> HttpResponse:
         with transaction.atomic():
             study.lock()
             if Listing.objects.filter(recruitment=recruitment).exists():
-                raise Objection("A published recruitment's settings are fixed.")
+                raise ActionRefusedError("A published recruitment's settings are fixed.")
             recruitment.arrival_fault = ""
             recruitment.save(update_fields=["settings", "is_paid", "arrival_fault"])
         messages.success(request, "Saved.")
@@ -121,9 +132,13 @@ def detail(request: HttpRequest, study: Study, name: str) -> HttpResponse:
         context["tickets"] = tickets.handed_out(recruitment).filter(is_cancelled=False)
         context["issued_count"] = tickets.handed_out(recruitment).count()
     if listing:
-        standings = listing.claims.exclude(standing="").values_list("standing").order_by("standing")
-        context["standings"] = [
-            (s.replace("_", " "), n) for s, n in standings.annotate(Count("pk"))
+        submission_counts = (
+            listing.claims.exclude(submission_status="")
+            .values_list("submission_status")
+            .order_by("submission_status")
+        )
+        context["submission_counts"] = [
+            (s.replace("_", " "), n) for s, n in submission_counts.annotate(Count("pk"))
         ]
         context |= {"listing": listing, "can_discard": listings.can_discard(listing)}
         context["can_resume"] = listings.can_resume(listing)
@@ -144,7 +159,7 @@ def publish(request: HttpRequest, study: Study, name: str) -> HttpResponse:
                 request.POST["offer"], None, salt, max_age=QUOTE_LIFETIME_S
             )
         except signing.BadSignature:
-            raise Objection("That quote is out of date. Please get another.") from None
+            raise ActionRefusedError("That quote is out of date. Please get another.") from None
         listing = Listing(recruitment=recruitment, **fields)
         listing.is_left_as_draft = "draft" in request.POST and recruitment.kind.has_drafts
         listings.publish(listing, currency, request.user.get_username())
@@ -155,7 +170,7 @@ def publish(request: HttpRequest, study: Study, name: str) -> HttpResponse:
         offer = form.cleaned_data
         try:
             terms, quote = listings.quote(recruitment, offer["places"])
-        except Objection as objection:
+        except ActionRefusedError as objection:
             form.add_error(None, str(objection))
         else:
             bonus = offer["bonus"] or terms.describe_bonus(study.currency)
@@ -219,9 +234,9 @@ def unused_tickets(request: HttpRequest, study: Study, name: str) -> HttpRespons
 def _act_on_listing(request: HttpRequest, recruitment: Recruitment, action: str) -> None:
     listing, username = recruitment.published, request.user.get_username()
     if listing is None:
-        raise Objection("This recruitment is not published.")
+        raise ActionRefusedError("This recruitment is not published.")
     if action == "refresh":
-        waking.wake(recruitment)
+        scheduling.schedule(recruitment)
         messages.success(request, "Asking the recruiter. Reload the page in a moment.")
     elif action == "discard":
         consequence = "Its title and description here are deleted."
@@ -258,7 +273,7 @@ def _remove(request: HttpRequest, recruitment: Recruitment) -> None:
         or recruitment.participation_set.exists()
         or recruitment.claims.exists()
     ):
-        raise Objection("It has been used, so it stays.")
+        raise ActionRefusedError("It has been used, so it stays.")
     consequence = "Its link stops working, for anyone who has been given it."
     if recruitment.kind.uses_tickets:
         unused, stations = (
@@ -280,17 +295,21 @@ def _act_on_tickets(request: HttpRequest, recruitment: Recruitment, action: str)
         try:
             count = field.clean(request.POST.get("count"))
         except forms.ValidationError:
-            raise Objection(f"Make from 1 to {tickets.MAX_AT_ONCE} links at a time.") from None
+            raise ActionRefusedError(
+                f"Make from 1 to {tickets.MAX_AT_ONCE} links at a time."
+            ) from None
         with transaction.atomic():
             recruitment.study.lock()
             issued = str(tickets.handed_out(recruitment).count())
             if request.POST.get("issued", issued) != issued:
-                raise Objection("Links were made since that page was loaded, so no more were.")
+                raise ActionRefusedError(
+                    "Links were made since that page was loaded, so no more were."
+                )
             tickets.issue(recruitment, count)
     elif action == "add_station":
         form = money_forms.StationForm(request.POST)
         if not form.is_valid():
-            raise Objection("A station needs a name of up to 50 characters.")
+            raise ActionRefusedError("A station needs a name of up to 50 characters.")
         namesakes = recruitment.stations.filter(name=form.cleaned_data["name"], is_retired=False)
         if not namesakes.exists():
             recruitment.stations.create(name=form.cleaned_data["name"])
@@ -319,13 +338,13 @@ def _first_offer(study: Study) -> dict[str, Any]:
 
 ONE = "recruitments/<slug:name>/"
 _PAGES = [
-    Page("recruitments/", "recruiting", overview),
-    Page("pay/", "pay", pay, "spend"),
-    Page("add-recruitment/<slug:recruiter>/", "add_recruitment", add),
-    Page(ONE, "recruitment", detail),
-    Page(ONE + "publish/", "publish", publish, "spend"),
-    Page(ONE + "top-up/", "top_up", top_up, "spend"),
-    Page(ONE + "tickets/", "tickets", unused_tickets),
+    StudyPage("recruitments/", "recruiting", overview),
+    StudyPage("pay/", "pay", pay, "spend"),
+    StudyPage("add-recruitment/<slug:recruiter>/", "add_recruitment", add),
+    StudyPage(ONE, "recruitment", detail),
+    StudyPage(ONE + "publish/", "publish", publish, "spend"),
+    StudyPage(ONE + "top-up/", "top_up", top_up, "spend"),
+    StudyPage(ONE + "tickets/", "tickets", unused_tickets),
 ]
 # They show codes and links that admit people, so viewers cannot look.
 PAGES = [page._replace(role=Role.EDITOR) for page in _PAGES]

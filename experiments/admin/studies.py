@@ -7,10 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
-from experiments import changes, designs, places
+from core.access import OwnedAdmin
 from experiments.models import Listing, Participation, Station, Study, Ticket
-from experiments.usable import USABLE
-from jobs.ownership import OwnedAdmin
+from experiments.models.usable import USABLE
+from experiments.studies import design_changes, designs, places
 
 from . import (
     data,
@@ -22,7 +22,7 @@ from . import (
     paying,
     people,
     recruiting,
-    sharing,
+    study_files,
     team,
 )
 from .pages import surroundings
@@ -59,8 +59,8 @@ class StudyAdmin(OwnedAdmin[Study]):
     def get_urls(self) -> list[URLPattern]:
         guarded = self.admin_site.admin_view
         return [
-            path("import/", guarded(sharing.upload), name="experiments_import"),
-            *(page.url(self) for section in (*SECTIONS, sharing) for page in section.PAGES),
+            path("import/", guarded(study_files.upload), name="experiments_import"),
+            *(page.url(self) for section in (*SECTIONS, study_files) for page in section.PAGES),
             *super().get_urls(),
         ]
 
@@ -101,7 +101,7 @@ class StudyAdmin(OwnedAdmin[Study]):
             designing.announce(request, design)
 
     def response_add(self, request: HttpRequest, obj: Study, *_: Any) -> HttpResponse:
-        messages.success(request, sharing.DRAFT_ADVICE)
+        messages.success(request, study_files.DRAFT_ADVICE)
         return redirect("admin:experiments_study_change", obj.pk)
 
     def response_change(self, request: HttpRequest, obj: Study) -> HttpResponse:
@@ -144,7 +144,7 @@ class StudyAdmin(OwnedAdmin[Study]):
                 "design": design,
                 "total": places.in_all(places.by_condition(study)),
                 "estimate": designing.in_short(design.facts(), len(design.conditions)),
-                "all_settings": changes.settings_in_words(design),
+                "all_settings": design_changes.settings_in_words(design),
             }
         else:
             context["title"] = "New study"

@@ -3,11 +3,11 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from experiments import teams
+from core.access import Role, has_role
 from experiments.models import Study
-from jobs.ownership import Role, has_role
+from experiments.studies import teams
 
-from .pages import Page, require_confirmation, show
+from .pages import StudyPage, require_confirmation, show
 
 
 class MemberForm(forms.Form):
@@ -45,4 +45,4 @@ def members(request: HttpRequest, study: Study) -> HttpResponse:
     return show(request, study, "team", title="Team", members=listed, form=form)
 
 
-PAGES = [Page("team/", "team", members, "own")]
+PAGES = [StudyPage("team/", "team", members, "own")]

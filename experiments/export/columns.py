@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from experiments import designs
 from experiments.models import Study
-from experiments.paradigms import survey
+from experiments.paradigms.common import survey
+from experiments.studies import designs
 
 DESCRIPTIONS = {
     "participant": "The participant's number within the study. It identifies nobody.",
@@ -173,7 +173,7 @@ RETENTION = """
     stimulus instance true_class taught_in_task response correct rt_ms flagged"""
 
 
-def of(study: Study) -> dict[str, list[str]]:
+def columns_by_table(study: Study) -> dict[str, list[str]]:
     columns, paradigm = {table: names.split() for table, names in COLUMNS.items()}, study.paradigm
     columns["participants"] += [*paradigm.factors, *paradigm.measures, *_survey(study)]
     columns["trials"] += paradigm.factors

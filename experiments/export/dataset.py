@@ -14,11 +14,12 @@ from typing import IO, Any
 
 from django.utils import timezone
 
-from experiments import audit, designs
+from core.tables.cells import Lines, cell
 from experiments.models import ConsentText, Participation, Study
+from experiments.privacy import audit
+from experiments.studies import designs
 
 from . import columns, runs, tables
-from .cells import Lines, cell
 from .processes import sharing_out
 
 DESCRIPTION_FILE = "dataset_description.json"
@@ -31,7 +32,7 @@ ROWS: dict[str, Callable[[runs.Run], Iterator[tables.Row | tables.Cells]]] = {
 }
 
 
-class OccupiedFolder(Exception):
+class FolderNotEmptyError(Exception):
     pass
 
 
@@ -52,11 +53,11 @@ def write(
         description.exists()
         and json.dumps(_identifier(study)).encode() not in description.read_bytes()
     ):
-        raise OccupiedFolder(f"{folder} holds a different dataset. Choose another folder.")
+        raise FolderNotEmptyError(f"{folder} holds a different dataset. Choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch:
         draft = Path(scratch)
-        layout = columns.of(study)
+        layout = columns.columns_by_table(study)
         counts = _write_tables(
             study, layout, draft / "data", [Participation.Mode.LIVE, *also], processes
         )

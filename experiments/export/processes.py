@@ -12,7 +12,7 @@ from multiprocessing.connection import wait
 from threading import Thread
 from typing import Any, TypeVar
 
-from jobs import spawning
+from core import processes
 
 # Below this, starting processes costs more than it saves.
 LEAST_BATCHES = 10
@@ -37,7 +37,7 @@ def sharing_out(work: Callable[[T], R], batches: Sequence[T], count: int) -> Ite
                 yield waiting.popleft().result()
         yield from (each.result() for each in waiting)
 
-    with ProcessPoolExecutor(count, spawning.CONTEXT, spawning.after_setup(_begin, work)) as pool:
+    with ProcessPoolExecutor(count, processes.CONTEXT, processes.after_setup(_begin, work)) as pool:
         yield results()
 
 

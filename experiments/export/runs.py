@@ -10,10 +10,10 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from experiments import places
 from experiments.models import Design, Participation, Study
-from experiments.paradigms.plans import Answer, Happening, TaskResult
-from experiments.usable import UNUSABLE_REASON
+from experiments.models.usable import UNUSABLE_REASON
+from experiments.paradigms.common.plans import Answer, RecordedEvent, TaskResult
+from experiments.studies import places
 from stimuli.models import Stimulus
 
 from . import records
@@ -56,7 +56,7 @@ class Run:
         paradigm = self.participation.study.paradigm
         if not paradigm.measures:
             return {}
-        events = [Happening(event.kind, event.step, event.duration_ms) for event in self.events]
+        events = [RecordedEvent(event.kind, event.step, event.duration_ms) for event in self.events]
         return paradigm.measure(self.participation.plan, self.answers, events)
 
     def trials_of(self, kind: str) -> list[TrialRow]:

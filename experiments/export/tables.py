@@ -8,7 +8,7 @@ from operator import sub
 from statistics import fmean
 from typing import Any
 
-from experiments.paradigms import survey
+from experiments.paradigms.common import survey
 
 from .runs import Run
 
@@ -32,7 +32,7 @@ def participants(run: Run) -> Iterator[Row]:
         "recruitment": person.recruitment and person.recruitment.name,
         "recruiter": person.recruitment.recruiter if person.recruitment else "link",
         "recruiter_sandbox": bool(identity and identity.is_sandbox),
-        "recruiter_status": claim and claim.standing,
+        "recruiter_status": claim and claim.submission_status,
         "station": ticket and ticket.station and ticket.station.name,
         "seed": person.seed,
         "started_at": person.started_at,

@@ -5,8 +5,8 @@ from functools import cached_property
 from django.db import models
 from django.utils import timezone
 
-from experiments.paradigms import rules
-from experiments.paradigms.plans import Plan
+from experiments.paradigms.common import quality_rules
+from experiments.paradigms.common.plans import Plan
 
 from .recruitments import Recruitment
 from .studies import Design, Study
@@ -157,7 +157,7 @@ class Flag(models.Model):
         ]
 
     def __str__(self) -> str:
-        return rules.TITLES[self.rule]
+        return quality_rules.TITLES[self.rule]
 
 
 class StoredPlan(models.Model):

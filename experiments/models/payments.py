@@ -27,7 +27,7 @@ class Claim(models.Model):
 
     # As the recruiter last reported. They are empty until it has listed the submission.
     submission_id = models.CharField(max_length=64, blank=True)
-    standing = models.CharField(max_length=10, blank=True)
+    submission_status = models.CharField(max_length=10, blank=True)
     is_return_requested = models.BooleanField(default=False)
     duration_s = models.FloatField(null=True)
     # Bonuses in the recruiter's records that a researcher has said are not psychlab's.

@@ -43,7 +43,7 @@ class Recruitment(models.Model):
     secret = models.CharField(max_length=32, default=random_key)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="recruitments")
     # Why the job's latest rounds have failed, and how many in a row.
-    trouble = models.TextField(blank=True)
+    last_error = models.TextField(blank=True)
     failed_rounds = models.PositiveIntegerField(default=0)
     # Why the latest arrival could not be checked, where the fault is in our own set-up.
     arrival_fault = models.TextField(blank=True)

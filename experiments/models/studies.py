@@ -11,10 +11,10 @@ from django.db import models
 from django.urls import reverse
 
 from experiments import paradigms
-from experiments.paradigms import markup
-from experiments.paradigms.settings import CommonSettings
-from experiments.paradigms.survey import SurveyQuestion, read_survey
-from experiments.paradigms.texts import CommonTexts
+from experiments.paradigms.common import markup
+from experiments.paradigms.common.settings import CommonSettings
+from experiments.paradigms.common.survey import SurveyQuestion, read_survey
+from experiments.paradigms.common.texts import CommonTexts
 from experiments.recruiters.pay import Terms, in_words
 from jobs.models import Job
 from stimuli.models import FeatureSet, StimulusSet

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from jobs.ownership import Role
+from core.access import Role
 
 from .studies import Study
 

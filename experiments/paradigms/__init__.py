@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, NoReturn
 
 from numpy.random import Generator
 
-from .material import Gallery, Image, Material, Workbench
-from .plans import Answer, Happening, Plan, TaskResult
-from .settings import CommonSettings
-from .texts import CommonTexts
+from .common.material import FeatureStore, Gallery, Image, Material
+from .common.plans import Answer, Plan, RecordedEvent, TaskResult
+from .common.settings import CommonSettings
+from .common.texts import CommonTexts
 
 PARADIGMS = {
     "curriculum": "experiments.paradigms.curriculum:paradigm",
@@ -45,7 +45,7 @@ class Preparer:
     # Only a change to one of these settings needs the work done again.
     inputs: frozenset[str]
     # From settings, to `Material.prepared`. Raises ValueError, for the researcher.
-    run: Callable[[Any, Material, Workbench], dict[str, Any]]
+    run: Callable[[Any, Material, FeatureStore], dict[str, Any]]
     galleries: Callable[[Any, Material], list[Gallery]]
     # The hashes of the images that it made. Raises ValueError if it does not fit the material.
     images: Callable[[Material], list[str]]
@@ -106,9 +106,9 @@ class Paradigm:
     # The export's further columns, with their meanings: `Plan.factors`, and what `measure` gives.
     factors: Mapping[str, str] = field(default_factory=dict)
     measures: Mapping[str, str] = field(default_factory=dict)
-    measure: Callable[[Plan, Sequence[Answer], Sequence[Happening]], dict[str, float | None]] = (
-        lambda plan, answers, events: {}
-    )
+    measure: Callable[
+        [Plan, Sequence[Answer], Sequence[RecordedEvent]], dict[str, float | None]
+    ] = lambda plan, answers, events: {}
     # The name of the admin's URL for a study's results.
     results_page: str = ""
 

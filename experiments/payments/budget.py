@@ -9,12 +9,12 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, QuerySet, Sum
 from django.utils import timezone
 
+from experiments.errors import ActionRefusedError
 from experiments.models import Claim, Listing, Participation, Payment, Study
-from experiments.recruiters.services import Action, Standing
-from experiments.refusals import Objection
+from experiments.recruiters.services import Action, SubmissionStatus
 
 State = Payment.State
-GAVE_UP = (Standing.RETURNED, Standing.TIMED_OUT)
+GAVE_UP = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT)
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def guard(study: Study) -> Iterator[None]:
         commits_too_much = after.free < min(before.free, 0)
         paying, paid = after.spent + after.in_flight, before.spent + before.in_flight
         if commits_too_much or paying > max(after.budget, paid):
-            raise Objection(
+            raise ActionRefusedError(
                 f"That would pass the budget of {study.money(after.budget)}. With all that is "
                 f"paid, owed and reserved, it needs {study.money(after.committed)}."
             )
@@ -76,11 +76,15 @@ def _still_working(study: Study) -> QuerySet[Claim]:
         ~Exists(Payment.objects.filter(claim=OuterRef("pk"), purpose=Payment.Purpose.BASE)),
         participation__status=Participation.Status.IN_PROGRESS,
         participation__active_at__gt=cutoff,
-    ).exclude(standing__in=GAVE_UP)
+    ).exclude(submission_status__in=GAVE_UP)
 
 
 def _places_taken(listing: Listing) -> int:
     base_pay = Payment.objects.filter(
         claim__listing=listing, purpose=Payment.Purpose.BASE, route__in=["", Action.APPROVE]
     )
-    return base_pay.exclude(state__in=Payment.DROPPED).exclude(claim__standing__in=GAVE_UP).count()
+    return (
+        base_pay.exclude(state__in=Payment.DROPPED)
+        .exclude(claim__submission_status__in=GAVE_UP)
+        .count()
+    )

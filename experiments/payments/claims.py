@@ -7,17 +7,17 @@ import dataclasses
 
 from django.db.models import Count, Q
 
-from experiments.arrivals import hash_person
 from experiments.models import Claim, Listing, Participation, Payment, Recruitment, Study
-from experiments.paradigms import markup
+from experiments.paradigms.common import markup
+from experiments.privacy.id_hashes import hash_person
 from experiments.recruiters.pay import Terms
-from experiments.recruiters.services import Action, Availability, Standing, Submission
+from experiments.recruiters.services import Action, Availability, Submission, SubmissionStatus
 
-from . import ledger, waking
+from . import ledger, scheduling
 from .budget import GAVE_UP
 
 Purpose, State = Payment.Purpose, Payment.State
-HANDED_IN = (Standing.SUBMITTED, Standing.APPROVED, Standing.REJECTED)
+HANDED_IN = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.REJECTED)
 
 
 def terms_for(study: Study, recruitment: Recruitment | None) -> Terms:
@@ -46,7 +46,7 @@ def open_for(participation: Participation) -> Claim:
             return claim
     terms, listing = terms_for(study, recruitment), recruitment.published if recruitment else None
     if listing and listing.availability == Availability.DRAFT and listing.is_left_as_draft:
-        waking.wake(listing.recruitment)
+        scheduling.schedule(listing.recruitment)
     return study.claims.create(
         participation=participation,
         recruitment=recruitment,
@@ -62,7 +62,7 @@ def record_finish(claim: Claim) -> None:
     if claim.recruitment and claim.recruitment.kind.creditor:
         if not claim.payments.filter(purpose=Purpose.CREDIT).exists():
             ledger.add(claim, Purpose.CREDIT, state=State.CONFIRMED, route=Action.CREDIT)
-            waking.wake(claim.recruitment)
+            scheduling.schedule(claim.recruitment)
         return
     owe_base(claim)
     # Flagged trials count too: bad timing is not the participant's fault.
@@ -89,14 +89,16 @@ def record_submission(listing: Listing, submission: Submission) -> None:
     claim = listing.claims.filter(submission_id=submission.id).first()
     claim = claim or _match(listing, submission)
     # Approval is final, so any other word after it was read before it.
-    if claim is None or claim.standing == Standing.APPROVED:
+    if claim is None or claim.submission_status == SubmissionStatus.APPROVED:
         return
-    claim.standing, claim.duration_s = submission.standing, submission.duration_s
+    claim.submission_status, claim.duration_s = submission.status, submission.duration_s
     claim.is_return_requested = submission.is_return_requested
     claim.save()
     if claim.participation_id:
         person = Participation.objects.filter(pk=claim.participation_id)
-        person.update(left_recruiter=claim.standing in (*GAVE_UP, Standing.REJECTED))
+        person.update(
+            left_recruiter=claim.submission_status in (*GAVE_UP, SubmissionStatus.REJECTED)
+        )
     _follow_standing(claim)
 
 
@@ -116,7 +118,7 @@ def _match(listing: Listing, submission: Submission) -> Claim | None:
         recruitment__recruiter=recruitment.recruiter,
     ).first()
     if claim is None or not _can_move_to(claim, listing):
-        if submission.standing not in HANDED_IN:
+        if submission.status not in HANDED_IN:
             return None
         claim = Claim(study=study)
         claim.person_hash = hash_person(recruitment.recruiter, submission.person_id)
@@ -133,7 +135,7 @@ def _can_move_to(claim: Claim, listing: Listing) -> bool:
     if claim.listing_id == listing.pk and not claim.submission_id:
         return True
     has_moved_money = claim.payments.filter(state__in=[*Payment.IN_FLIGHT, State.DONE]).exists()
-    return claim.standing not in HANDED_IN and not has_moved_money
+    return claim.submission_status not in HANDED_IN and not has_moved_money
 
 
 def _reprice(claim: Claim, note: str) -> None:
@@ -148,19 +150,19 @@ def _reprice(claim: Claim, note: str) -> None:
 
 def _follow_standing(claim: Claim) -> None:
     # Whatever is handed in is approved by the recruiter in the end, unless someone decides.
-    is_payable = claim.standing in (Standing.SUBMITTED, Standing.APPROVED)
+    is_payable = claim.submission_status in (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED)
     if is_payable:
         owe_base(claim)
-    has_lapsed = claim.standing == Standing.REJECTED or (
-        claim.standing in GAVE_UP and not claim.has_finished
+    has_lapsed = claim.submission_status == SubmissionStatus.REJECTED or (
+        claim.submission_status in GAVE_UP and not claim.has_finished
     )
     for payment in claim.payments.filter(purpose__in=[Purpose.BASE, Purpose.BONUS]):
         is_base = payment.purpose == Purpose.BASE
-        if is_base and claim.standing == Standing.APPROVED:
+        if is_base and claim.submission_status == SubmissionStatus.APPROVED:
             _record_approval(claim, payment)
         elif has_lapsed and payment.state in Payment.OWED:
-            standing = claim.standing.replace("_", " ")
-            ledger.move(payment, State.LAPSED, f"The recruiter has the submission as {standing}.")
+            status = claim.submission_status.replace("_", " ")
+            ledger.move(payment, State.LAPSED, f"The recruiter has the submission as {status}.")
         elif (payment.state == State.LAPSED and (is_payable or not has_lapsed)) or (
             payment.state == State.WAIVED and is_base and is_payable
         ):

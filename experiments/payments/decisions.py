@@ -6,12 +6,12 @@ from typing import Any
 from django.db.models import F, Q
 from django.utils.crypto import salted_hmac
 
-from experiments import audit
+from experiments.errors import ActionRefusedError
 from experiments.models import Claim, Payment, Study
-from experiments.recruiters.services import Action, Standing
-from experiments.refusals import Objection
+from experiments.privacy import audit
+from experiments.recruiters.services import Action, SubmissionStatus
 
-from . import budget, claims, ledger, waking
+from . import budget, claims, ledger, scheduling
 from .budget import GAVE_UP
 
 Purpose, State = Payment.Purpose, Payment.State
@@ -34,7 +34,9 @@ def set_pay(study: Study, values: Mapping[str, Any], username: str) -> None:
             study.ledger.exclude(event="pay_set").exclude(cents=0).exists()
         )
         if values["currency"] != study.currency and is_priced:
-            raise Objection(f"People have been promised pay in {study.currency}, so that stays.")
+            raise ActionRefusedError(
+                f"People have been promised pay in {study.currency}, so that stays."
+            )
         for name in PAY_FIELDS:
             setattr(study, name, values[name])
         study.save(update_fields=PAY_FIELDS)
@@ -58,15 +60,18 @@ def route_for(payment: Payment) -> str:
         return Action.APPROVE
     if payment.purpose == Purpose.BASE:
         # The recruiter may approve one that timed out, which is tried first, and never a return.
-        if claim.standing == Standing.TIMED_OUT and not payment.tries:
+        if claim.submission_status == SubmissionStatus.TIMED_OUT and not payment.tries:
             return Action.APPROVE
-        return Action.BONUS if claim.standing in GAVE_UP else ""
-    return Action.BONUS if claim.standing in (*claims.HANDED_IN, *GAVE_UP) else ""
+        return Action.BONUS if claim.submission_status in GAVE_UP else ""
+    return Action.BONUS if claim.submission_status in (*claims.HANDED_IN, *GAVE_UP) else ""
 
 
 def is_approved_unless_stopped(payment: Payment) -> bool:
     """Whether the recruiter will pay it in the end, whatever psychlab does."""
-    return payment.purpose == Purpose.BASE and payment.claim.standing == Standing.SUBMITTED
+    return (
+        payment.purpose == Purpose.BASE
+        and payment.claim.submission_status == SubmissionStatus.SUBMITTED
+    )
 
 
 def confirm(study: Study, seen: Iterable[tuple[int, int, str]], username: str) -> None:
@@ -76,7 +81,7 @@ def confirm(study: Study, seen: Iterable[tuple[int, int, str]], username: str) -
         for pk, revision, route in seen:
             payment = _current(study, pk, revision, Payment.OWED)
             if not route or route not in (route_for(payment), Payment.BY_HAND):
-                raise Objection(CHANGED)
+                raise ActionRefusedError(CHANGED)
             _check_payable(payment, route)
             fee_cents = fee_for(payment, route)
             claim_ids.add(payment.claim_id)
@@ -92,7 +97,7 @@ def confirm(study: Study, seen: Iterable[tuple[int, int, str]], username: str) -
         detail = f"Confirmed {study.money(cents)} before fees. People: {len(claim_ids)}."
         audit.record(study, username, audit.Action.PAID, detail)
         for recruitment in filter(None, recruitments):
-            waking.wake(recruitment)
+            scheduling.schedule(recruitment)
 
 
 def fee_for(payment: Payment, route: str) -> int:
@@ -106,7 +111,9 @@ def waive(study: Study, pk: int, revision: int, username: str) -> None:
     with budget.guard(study):
         payment = _current(study, pk, revision, Payment.OWED)
         if is_approved_unless_stopped(payment):
-            raise Objection("The recruiter will approve it, unless it is returned or rejected.")
+            raise ActionRefusedError(
+                "The recruiter will approve it, unless it is returned or rejected."
+            )
         ledger.move(payment, State.WAIVED, "", username)
 
 
@@ -121,7 +128,7 @@ def undo(study: Study, pk: int, revision: int, username: str) -> None:
     with budget.guard(study):
         payment = _current(study, pk, revision, State.values)
         if not can_undo(payment):
-            raise Objection(CHANGED)
+            raise ActionRefusedError(CHANGED)
         is_pay = payment.purpose not in (Purpose.REJECTION, Purpose.RETURN)
         ledger.move(payment, State.DUE if is_pay else State.WAIVED, "Undone.", username, route="")
 
@@ -138,7 +145,7 @@ def settle(study: Study, pk: int, revision: int, was_done: bool, username: str) 
         note = f"The researcher checked, and it had {'' if was_done else 'not '}gone through."
         ledger.move(payment, state, note, username, unexplained_cents=0)
         assert payment.claim.recruitment
-        waking.wake(payment.claim.recruitment)
+        scheduling.schedule(payment.claim.recruitment)
 
 
 def owe_in_full(claim: Claim, username: str) -> None:
@@ -175,19 +182,19 @@ def turn_down(claim: Claim, purpose: str, message: str, category: str, username:
     """Reject one submission, or ask for its return. Only a person ever does either."""
     route = Action.REJECT if purpose == Purpose.REJECTION else Action.ASK_RETURN
     with budget.guard(claim.study):
-        claim.refresh_from_db(fields=["standing"])
+        claim.refresh_from_db(fields=["submission_status"])
         underway = claim.payments.filter(state__in=[*Payment.IN_FLIGHT, State.DONE])
-        if claim.standing != Standing.SUBMITTED or (
+        if claim.submission_status != SubmissionStatus.SUBMITTED or (
             underway.filter(Q(route=Action.APPROVE) | Q(purpose=purpose)).exists()
         ):
-            raise Objection(CHANGED)
+            raise ActionRefusedError(CHANGED)
         fields = {"route": route, "reason": message, "category": category}
         if earlier := claim.payments.filter(purpose=purpose).first():
             ledger.move(earlier, State.CONFIRMED, message, username, **fields)
         else:
             ledger.add(claim, purpose, username, state=State.CONFIRMED, **fields)
         assert claim.recruitment
-        waking.wake(claim.recruitment)
+        scheduling.schedule(claim.recruitment)
 
 
 def _current(study: Study, pk: int, revision: int, states: Iterable[str]) -> Payment:
@@ -196,15 +203,17 @@ def _current(study: Study, pk: int, revision: int, states: Iterable[str]) -> Pay
     if payment := payments.filter(pk=pk, revision=revision).first():
         payment.claim.study = study
         return payment
-    raise Objection(CHANGED)
+    raise ActionRefusedError(CHANGED)
 
 
 def _check_payable(payment: Payment, route: str) -> None:
     claim = payment.claim
     if route == Payment.BY_HAND and is_approved_unless_stopped(payment):
-        raise Objection(f"The recruiter would pay {claim} again. Approve the submission instead.")
+        raise ActionRefusedError(
+            f"The recruiter would pay {claim} again. Approve the submission instead."
+        )
     if claim.payments.filter(purpose=Purpose.REJECTION, state__in=Payment.IN_FLIGHT).exists():
-        raise Objection(f"{claim} is being rejected.")
+        raise ActionRefusedError(f"{claim} is being rejected.")
     if payment.purpose == Purpose.BASE and claim.person_hash and not claim.is_sandbox:
         paid = Payment.objects.filter(
             claim__study=claim.study,
@@ -213,4 +222,6 @@ def _check_payable(payment: Payment, route: str) -> None:
             state__in=[*Payment.IN_FLIGHT, State.DONE],
         )
         if other := paid.exclude(claim__listing__is_sandbox=True).first():
-            raise Objection(f"{claim} is the same person as {other.claim}, who is paid already.")
+            raise ActionRefusedError(
+                f"{claim} is the same person as {other.claim}, who is paid already."
+            )

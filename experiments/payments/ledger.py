@@ -4,12 +4,11 @@ import csv
 from typing import IO, Any
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F
 from django.utils import timezone
 
-from experiments.audit import ERASED_TEXT
-from experiments.export.cells import cell
-from experiments.models import Claim, LedgerEntry, Participation, Payment, Recruitment, Study
+from core.tables.cells import cell
+from experiments.models import Claim, LedgerEntry, Payment, Recruitment, Study
 from experiments.recruiters.pay import in_units
 
 State = Payment.State
@@ -53,17 +52,6 @@ def remark(
         username=username,
         is_sandbox=bool(listing and listing.is_sandbox),
     )
-
-
-def forget_notes(person: Participation) -> None:
-    """Deletes the words about someone's payments, which may be typed or quote their score."""
-    payments = Payment.objects.filter(claim__participation=person)
-    LedgerEntry.objects.filter(payment__in=payments).exclude(note="").update(note=ERASED_TEXT)
-    # A rejection or a request to return cannot be sent without its message.
-    is_word = Q(purpose__in=[Payment.Purpose.REJECTION, Payment.Purpose.RETURN])
-    payments.exclude(is_word & Q(state__in=Payment.IN_FLIGHT)).update(reason="")
-    # Only the note says why a payment is held or was refused.
-    payments.exclude(state__in=[State.HELD, State.FAILED]).update(note="")
 
 
 def write_csv(study: Study, file: IO[str]) -> int:

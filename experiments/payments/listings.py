@@ -5,13 +5,13 @@ import dataclasses
 from django.conf import settings
 from django.db import transaction
 
-from experiments import invitations, places
+from experiments.errors import ActionRefusedError
 from experiments.models import Listing, Recruitment, Study
 from experiments.recruiters.pay import Terms
-from experiments.recruiters.services import Availability, Quote, Trouble
-from experiments.refusals import Objection
+from experiments.recruiters.services import Availability, Quote, RecruiterError
+from experiments.studies import invitations, places
 
-from . import budget, ledger, waking
+from . import budget, ledger, scheduling
 
 MAX_PLACES = 100_000
 NOBODY_DUE = "Nobody from this recruiter is due for the follow-up now."
@@ -69,10 +69,10 @@ def quote(recruitment: Recruitment, place_count: int) -> tuple[Terms, Quote]:
     _check_ready(recruitment)
     try:
         found = recruitment.market().quote(study.base_pay_cents, place_count)
-    except Trouble as error:
-        raise Objection(str(error)) from error
+    except RecruiterError as error:
+        raise ActionRefusedError(str(error)) from error
     if found.currency != study.currency:
-        raise Objection(
+        raise ActionRefusedError(
             f"The study pays in {study.currency}, and this account in {found.currency}."
         )
     rates = {"base_fee_rate": found.base_fee_rate, "bonus_fee_rate": found.bonus_fee_rate}
@@ -84,18 +84,18 @@ def publish(listing: Listing, currency: str, username: str) -> None:
     recruitment, study = listing.recruitment, listing.recruitment.study
     with budget.guard(study):
         if Listing.objects.filter(recruitment=recruitment).exists():
-            raise Objection("This recruitment has been published already.")
+            raise ActionRefusedError("This recruitment has been published already.")
         _check_ready(recruitment)
         quoted = dataclasses.replace(listing.terms, base_fee_rate=0, bonus_fee_rate=0)
         if (quoted, currency) != (study.terms, study.currency):
-            raise Objection("The study's pay has changed since this cost was worked out.")
+            raise ActionRefusedError("The study's pay has changed since this cost was worked out.")
         is_draft = listing.is_left_as_draft
         listing.wanted_availability = Availability.DRAFT if is_draft else Availability.OPEN
         listing.save()
         most = study.money(listing.wanted_places * listing.terms.most_cents)
         note = f"{listing.wanted_places} places, which cost at most {most}."
         ledger.remark(study, "draft" if is_draft else "publish", note, username, recruitment)
-        waking.wake(recruitment)
+        scheduling.schedule(recruitment)
 
 
 def request(listing: Listing, availability: str, username: str, place_count: int = 0) -> None:
@@ -114,7 +114,7 @@ def request(listing: Listing, availability: str, username: str, place_count: int
         listing.save()
         note = f"{total_places(listing)} places in all."
         ledger.remark(study, f"set_{availability}", note, username, listing.recruitment)
-        waking.wake(listing.recruitment)
+        scheduling.schedule(listing.recruitment)
 
 
 def total_places(listing: Listing) -> int:
@@ -131,11 +131,13 @@ def can_resume(listing: Listing) -> bool:
 def _check_can_open(listing: Listing, *, adds_places: bool) -> None:
     study = listing.recruitment.study
     if study.state != Study.State.OPEN:
-        raise Objection("Open the study first, or people would be turned away.")
+        raise ActionRefusedError("Open the study first, or people would be turned away.")
     if listing.availability == Availability.ENDED and not (adds_places or can_resume(listing)):
-        raise Objection("It has ended, and only more places can open it again.")
+        raise ActionRefusedError("It has ended, and only more places can open it again.")
     if not listing.is_sandbox and (free_cents := budget.position(study).free) < 0:
-        raise Objection(f"That would pass the budget, which is {study.money(-free_cents)} short.")
+        raise ActionRefusedError(
+            f"That would pass the budget, which is {study.money(-free_cents)} short."
+        )
 
 
 def can_discard(listing: Listing) -> bool:
@@ -149,7 +151,7 @@ def discard(listing: Listing, username: str) -> None:
     listing.refresh_from_db()
     # Arrivals mean that it has been published on the recruiter's site since we last looked.
     if not can_discard(listing) or (listing.is_left_as_draft and listing.claims.exists()):
-        raise Objection("Only a listing that was never published can be discarded.")
+        raise ActionRefusedError("Only a listing that was never published can be discarded.")
     note = "It was never published."
     ledger.remark(listing.recruitment.study, "discard", note, username, listing.recruitment)
     listing.claims.update(listing=None)
@@ -159,13 +161,17 @@ def discard(listing: Listing, username: str) -> None:
 def _check_ready(recruitment: Recruitment) -> None:
     study = recruitment.study
     if not settings.PUBLIC_URL.startswith("https://"):
-        raise Objection("Set PSYCHLAB_URL to the https address at which people reach this site.")
+        raise ActionRefusedError(
+            "Set PSYCHLAB_URL to the https address at which people reach this site."
+        )
     if not (study.base_pay_cents and recruitment.is_paid):
-        raise Objection("Set the study's pay first. A published recruitment is always paid.")
+        raise ActionRefusedError(
+            "Set the study's pay first. A published recruitment is always paid."
+        )
     if study.state != Study.State.OPEN or not study.current_design().is_ready:
-        raise Objection("Open the study first, or people would be turned away.")
+        raise ActionRefusedError("Open the study first, or people would be turned away.")
     if study.follows_id and not invited_ids(recruitment):
-        raise Objection(NOBODY_DUE)
+        raise ActionRefusedError(NOBODY_DUE)
 
 
 def invited_ids(recruitment: Recruitment) -> list[str]:

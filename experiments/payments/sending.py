@@ -9,19 +9,19 @@ from django.db import transaction
 from django.db.models import Sum
 from django.utils import timezone
 
+from experiments.errors import ActionRefusedError
 from experiments.models import Payment
 from experiments.recruiters.services import (
     Action,
-    Busy,
     Order,
     Payer,
-    Refused,
-    Standing,
+    RecruiterBusyError,
+    RecruiterError,
+    RecruiterRefusedError,
     Submission,
-    Trouble,
-    Unknown,
+    SubmissionStatus,
+    UnknownOutcomeError,
 )
-from experiments.refusals import Objection
 
 from . import budget, claims, ledger
 
@@ -41,10 +41,10 @@ def advance(payment: Payment, payer: Payer) -> None:
         return
     try:
         found = _look_up(payment, payer)
-    except Trouble as error:
+    except RecruiterError as error:
         if payment.state == State.SENT and _is_older_than(payment, RECORDS_LIMIT):
             _move(payment, State.HELD, f"The recruiter's records cannot be read. {error}")
-        if not isinstance(error, Refused):
+        if not isinstance(error, RecruiterRefusedError):
             raise
         if payment.state == State.CONFIRMED:
             _move(payment, State.FAILED, str(error))
@@ -74,7 +74,7 @@ def _send(payment: Payment, payer: Payer, found: Submission | None) -> None:
     order = Order(
         Action(payment.route),
         claim.listing.remote_id if claim.listing else "",
-        found or Submission(_submission_id(payment), "", Standing.OTHER),
+        found or Submission(_submission_id(payment), "", SubmissionStatus.OTHER),
         payment.key,
         payment.cents,
         payment.reason or claim.study.current_design().typed_texts().payment_message,
@@ -86,10 +86,10 @@ def _send(payment: Payment, payer: Payer, found: Submission | None) -> None:
         revision = payment.revision
         with budget.guard(claim.study):
             is_ours = _move(payment, State.SENT, tries=payment.tries + 1, fee_cents=fee_cents)
-    except Refused as error:
+    except RecruiterRefusedError as error:
         _move(payment, State.FAILED, str(error))
         return
-    except Objection as error:
+    except ActionRefusedError as error:
         payment.refresh_from_db()
         if payment.revision == revision:
             _move(payment, State.FAILED, f"The fee is higher than was quoted. {error}")
@@ -99,17 +99,19 @@ def _send(payment: Payment, payer: Payer, found: Submission | None) -> None:
 
     try:
         call.send()
-    except Busy as error:
+    except RecruiterBusyError as error:
         _move(payment, State.CONFIRMED, str(error), tries=payment.tries - 1)
         raise
-    except Unknown as error:
+    except UnknownOutcomeError as error:
         _move(payment, State.SENT if found else State.HELD, str(error))
         raise
-    except Refused as error:
+    except RecruiterRefusedError as error:
         # MTurk also refuses what it has already done.
         if found and _has_arrived(payment, _look_up(payment, payer)):
             _move(payment, State.DONE)
-        elif found and found.standing == Standing.TIMED_OUT and payment.route == Action.APPROVE:
+        elif (
+            found and found.status == SubmissionStatus.TIMED_OUT and payment.route == Action.APPROVE
+        ):
             note = f"It could not be approved, so goes as a bonus. {error}"
             if _move(payment, State.CONFIRMED, note, route=Action.BONUS, tries=0):
                 advance(payment, payer)
@@ -136,22 +138,26 @@ def _has_arrived(payment: Payment, found: Submission | None) -> bool:
     if payment.route == Action.BONUS:
         return payment.tries > 0 and _unexplained(payment, found) >= payment.cents
     if payment.route == Action.ASK_RETURN:
-        return found.is_return_requested or found.standing == Standing.RETURNED
-    wanted = Standing.APPROVED if payment.route == Action.APPROVE else Standing.REJECTED
-    return found.standing == wanted
+        return found.is_return_requested or found.status == SubmissionStatus.RETURNED
+    wanted = (
+        SubmissionStatus.APPROVED if payment.route == Action.APPROVE else SubmissionStatus.REJECTED
+    )
+    return found.status == wanted
 
 
 def _obstacle(payment: Payment, found: Submission) -> str:
-    standing = found.standing.replace("_", " ")
+    status = found.status.replace("_", " ")
     if payment.route == Action.APPROVE:
-        is_stale = found.standing not in (Standing.SUBMITTED, Standing.TIMED_OUT)
+        is_stale = found.status not in (SubmissionStatus.SUBMITTED, SubmissionStatus.TIMED_OUT)
     elif payment.route != Action.BONUS:
-        is_stale = found.standing != Standing.SUBMITTED
+        is_stale = found.status != SubmissionStatus.SUBMITTED
     elif payment.purpose == Payment.Purpose.BASE:
-        is_stale = found.standing not in budget.GAVE_UP
+        is_stale = found.status not in budget.GAVE_UP
     else:
-        is_stale = payment.purpose == Payment.Purpose.BONUS and found.standing == Standing.REJECTED
-    return f"Not sent: the recruiter now has the submission as {standing}." if is_stale else ""
+        is_stale = (
+            payment.purpose == Payment.Purpose.BONUS and found.status == SubmissionStatus.REJECTED
+        )
+    return f"Not sent: the recruiter now has the submission as {status}." if is_stale else ""
 
 
 def _unexplained(payment: Payment, found: Submission) -> int:

@@ -7,10 +7,16 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from experiments import places
 from experiments.models import Listing, RecruiterIdentity, Recruitment, Study
 from experiments.recruiters.pay import Terms
-from experiments.recruiters.services import Availability, Market, Offer, Posting, Refused
+from experiments.recruiters.services import (
+    Availability,
+    Market,
+    Offer,
+    Posting,
+    RecruiterRefusedError,
+)
+from experiments.studies import places
 
 from . import budget, claims, ledger, listings
 
@@ -41,7 +47,7 @@ def carry_out(listing: Listing, market: Market) -> None:
         else:
             availability = Availability(wanted) if wanted else None
             found = market.adjust(listing.remote_id, listing.wanted_places, availability)
-    except Refused as error:
+    except RecruiterRefusedError as error:
         if not wanted:
             raise
         with transaction.atomic():
@@ -120,11 +126,11 @@ def _remark(listing: Listing, event: str, note: str) -> None:
 
 
 def sync(listing: Listing, market: Market) -> None:
-    columns = ("submission_id", "standing", "is_return_requested")
+    columns = ("submission_id", "submission_status", "is_return_requested")
     known = set(listing.claims.values_list(*columns))
     unlinked = set(listing.claims.exclude(unlinked_hash="").values_list("unlinked_hash", flat=True))
     for each in market.submissions(listing.remote_id):
-        is_known = (each.id, each.standing, each.is_return_requested) in known
+        is_known = (each.id, each.status, each.is_return_requested) in known
         if not (is_known or listing.recruitment.hash_submission(each.id) in unlinked):
             with transaction.atomic():
                 listing.recruitment.study.lock()
@@ -165,7 +171,7 @@ def _offer(listing: Listing) -> Offer:
     invited, settings_now = [], study.current_design().typed_settings()
     # An offer with no invitations would be open to everyone.
     if study.follows_id and not (invited := listings.invited_ids(recruitment)):
-        raise Refused(listings.NOBODY_DUE)
+        raise RecruiterRefusedError(listings.NOBODY_DUE)
     return Offer(
         key=f"psychlab-{listing.key}",
         title=listing.title,

@@ -23,15 +23,15 @@ RECRUITERS = {
 Parameters = Mapping[str, str]
 
 
-class MissingIdentity(Exception):
+class MissingIdentityError(Exception):
     """The link should say who has arrived, and does not, or is not to be believed."""
 
 
-class SetupError(MissingIdentity):
+class SetupError(MissingIdentityError):
     """Nobody can be let in until the researcher corrects the recruitment's settings."""
 
 
-class JustLooking(Exception):
+class NotAcceptedYetError(Exception):
     """The visitor is browsing the recruiter's list, and has not taken the study on."""
 
 
@@ -143,5 +143,5 @@ def read_id(parameters: Parameters, name: str, pattern: str) -> str:
     value = parameters.get(name, "").strip()
     # A page that failed to fill in an id often writes one of these words.
     if not re.fullmatch(pattern, value) or value.lower() in ("undefined", "null", "none"):
-        raise MissingIdentity(f"The link has no valid {name}.")
+        raise MissingIdentityError(f"The link has no valid {name}.")
     return value

@@ -20,7 +20,7 @@ from . import (
     Ending,
     HandBack,
     Identity,
-    JustLooking,
+    NotAcceptedYetError,
     Parameters,
     Recruiter,
     RecruiterSettings,
@@ -31,16 +31,16 @@ from .pay import in_units
 from .services import (
     Action,
     Availability,
-    Busy,
     Call,
     Offer,
     Order,
     Posting,
     Quote,
-    Refused,
-    Standing,
+    RecruiterBusyError,
+    RecruiterRefusedError,
     Submission,
-    Unknown,
+    SubmissionStatus,
+    UnknownOutcomeError,
 )
 
 LIVE_SITE = "https://www.mturk.com"
@@ -68,7 +68,7 @@ class Settings(RecruiterSettings):
 
 def identify(settings: Settings, parameters: Parameters) -> Identity:
     if parameters.get("assignmentId") == PREVIEW_ASSIGNMENT:
-        raise JustLooking
+        raise NotAcceptedYetError
     worker = read_id(parameters, "workerId", r"A[A-Z0-9]{1,63}")
     assignment = read_id(parameters, "assignmentId", r"[A-Z0-9]{1,64}")
     # Anyone can edit turkSubmitTo, so it only ever picks between MTurk's own two sites.
@@ -195,7 +195,7 @@ class MTurk:
         marked = self._each("list_workers_with_qualification_type", "Qualifications", **named)
         for worker in sorted(set(workers) - {each["WorkerId"] for each in marked}):
             # Anyone can put a made-up id in a link. If a real one is missed, we refuse them.
-            with contextlib.suppress(Refused):
+            with contextlib.suppress(RecruiterRefusedError):
                 self._call(
                     "associate_qualification_with_worker",
                     WorkerId=worker,
@@ -220,7 +220,9 @@ class MTurk:
         # Named, because botocore would otherwise spend from whatever account it can find.
         key_id, secret, token = (os.environ.get(name, "").strip() for name in CREDENTIALS)
         if not (key_id and secret):
-            raise Refused("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY are not both set.")
+            raise RecruiterRefusedError(
+                "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY are not both set."
+            )
         usual = SANDBOX_API if self._settings.is_sandbox else LIVE_API
         return _connect(os.environ.get("MTURK_API_URL") or usual, key_id, secret, token)
 
@@ -244,21 +246,23 @@ def _sorted_errors() -> Iterator[None]:
         code, message = problem.get("Code", ""), problem.get("Message", "")
         status = error.response["ResponseMetadata"]["HTTPStatusCode"]
         if "Throttling" in code or status == 429:
-            raise Busy("MTurk asked us to slow down.") from None
+            raise RecruiterBusyError("MTurk asked us to slow down.") from None
         if status >= 500 or code == "ServiceFault" or "HitAlreadyExists" in str(error.response):
-            raise Unknown(f"MTurk answered with status {status} ({code}).") from None
+            raise UnknownOutcomeError(f"MTurk answered with status {status} ({code}).") from None
         # Messages about a signature quote the request, credentials and all.
-        raise Refused(f"MTurk refused: {message if code == 'RequestError' else code}") from None
+        raise RecruiterRefusedError(
+            f"MTurk refused: {message if code == 'RequestError' else code}"
+        ) from None
     except (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError):
-        raise Busy("MTurk could not be reached.") from None
+        raise RecruiterBusyError("MTurk could not be reached.") from None
     except exceptions.BotoCoreError as error:
-        raise Unknown(f"MTurk did not answer ({type(error).__name__}).") from None
+        raise UnknownOutcomeError(f"MTurk did not answer ({type(error).__name__}).") from None
 
 
 def _submission(assignment: Any, bonus_cents: int = 0) -> Submission:
-    standing = Standing(assignment["AssignmentStatus"].lower())
+    status = SubmissionStatus(assignment["AssignmentStatus"].lower())
     return Submission(
-        assignment["AssignmentId"], assignment["WorkerId"], standing, bonus_cents=bonus_cents
+        assignment["AssignmentId"], assignment["WorkerId"], status, bonus_cents=bonus_cents
     )
 
 

@@ -6,27 +6,27 @@ from enum import StrEnum
 from typing import Protocol
 
 
-class Trouble(Exception):
+class RecruiterError(Exception):
     """Its message is for the researcher, and holds no credential."""
 
 
-class Refused(Trouble):
+class RecruiterRefusedError(RecruiterError):
     """Nothing was done, and asking again would not help."""
 
 
-class Missing(Refused):
+class NotFoundError(RecruiterRefusedError):
     """The recruiter knows no such thing."""
 
 
-class Busy(Trouble):
+class RecruiterBusyError(RecruiterError):
     """Nothing was done. Ask again later."""
 
 
-class Unknown(Trouble):
+class UnknownOutcomeError(RecruiterError):
     """It may or may not have been done."""
 
 
-class Standing(StrEnum):
+class SubmissionStatus(StrEnum):
     """A submission's, at the recruiter."""
 
     WORKING = "working"
@@ -61,7 +61,7 @@ class Action(StrEnum):
 class Submission:
     id: str
     person_id: str
-    standing: Standing
+    status: SubmissionStatus
     is_return_requested: bool = False
     duration_s: float | None = None
     # Everything that it has been paid as a bonus. Only `look_up` fills this in.

@@ -18,7 +18,7 @@ from . import (
     read_id,
     web,
 )
-from .services import Call, Order, Refused, Unknown
+from .services import Call, Order, RecruiterRefusedError, UnknownOutcomeError
 
 HOST = re.compile(r"[a-z0-9-]+\.sona-systems\.com")
 
@@ -78,7 +78,9 @@ class Creditor:
         variable = f"SONA_CREDIT_TOKEN_{self._settings.experiment_id}"
         token = self._settings.query.get("credit_token") or os.environ.get(variable, "").strip()
         if not token:
-            raise Refused(f"The completion URL has no credit_token, and {variable} is not set.")
+            raise RecruiterRefusedError(
+                f"The completion URL has no credit_token, and {variable} is not set."
+            )
         return Call(lambda: self._grant(order.submission.id, token))
 
     def _grant(self, survey_code: str, token: str) -> None:
@@ -91,17 +93,17 @@ class Creditor:
         url = f"{site}/services/SonaAPI.svc/WebstudyCredit"
         response = web.request("SONA", "GET", url, params=query)
         if response.is_client_error:
-            raise Refused(f"SONA refused, with status {response.status_code}.")
+            raise RecruiterRefusedError(f"SONA refused, with status {response.status_code}.")
         try:
             reply = ElementTree.fromstring(response.content)
         except ElementTree.ParseError:
-            raise Unknown("SONA's reply could not be read.") from None
+            raise UnknownOutcomeError("SONA's reply could not be read.") from None
         if reply.findtext(".//{*}Result/{*}credit_status") == "G":
             return
         errors = [text for each in reply.iterfind(".//{*}Errors") for text in each.itertext()]
         if reason := " ".join(" ".join(errors).split()):
-            raise Refused(f"SONA refused: {reason.replace(token, '…')}")
-        raise Unknown("SONA's reply names neither a credit nor an error.")
+            raise RecruiterRefusedError(f"SONA refused: {reason.replace(token, '…')}")
+        raise UnknownOutcomeError("SONA's reply names neither a credit nor an error.")
 
 
 recruiter = Recruiter(

@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from .services import Busy, Unknown
+from .services import RecruiterBusyError, UnknownOutcomeError
 
 TIMEOUT_S = 20
 
@@ -15,13 +15,13 @@ def request(site: str, method: str, url: str, **options: Any) -> httpx.Response:
     try:
         response = _client().request(method, url, **options)
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout):
-        raise Busy(f"{site} could not be reached.") from None
+        raise RecruiterBusyError(f"{site} could not be reached.") from None
     except httpx.HTTPError as error:
-        raise Unknown(f"{site} did not answer ({type(error).__name__}).") from None
+        raise UnknownOutcomeError(f"{site} did not answer ({type(error).__name__}).") from None
     if response.status_code == 429:
-        raise Busy(f"{site} asked us to slow down.")
+        raise RecruiterBusyError(f"{site} asked us to slow down.")
     if not (response.is_success or response.is_client_error) or response.status_code == 408:
-        raise Unknown(f"{site} answered with status {response.status_code}.")
+        raise UnknownOutcomeError(f"{site} answered with status {response.status_code}.")
     return response
 
 

@@ -7,7 +7,7 @@ import { choices, form, type Timeline } from "./screens";
 import type { Session } from "./session";
 import { text } from "./texts";
 
-/** As experiments/paradigms/survey.py has it. */
+/** As experiments/paradigms/common/survey.py has it. */
 const SEPARATOR = " | ";
 const LARGEST_NUMBER = 1e12;
 

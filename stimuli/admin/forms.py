@@ -4,11 +4,12 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 
-from jobs.ownership import visible_to
-from stimuli import features, model_forms, uploads
+from core import settings_forms
+from core.access import visible_to
+from core.tables import reading
+from stimuli import features, uploads
 from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.fribbles.catalogue import Recipe
-from stimuli.intake import tables
 from stimuli.models import StimulusSet
 
 TABLE_KINDS = ".csv,.tsv,.txt,.xlsx"
@@ -17,7 +18,7 @@ TABLE_KINDS = ".csv,.tsv,.txt,.xlsx"
 class RecipeForm(forms.ModelForm[StimulusSet]):
     def clean(self) -> dict[str, Any]:
         super().clean()
-        if recipe := model_forms.read(self, Recipe):
+        if recipe := settings_forms.read(self, Recipe):
             self.instance.recipe = recipe.model_dump()
         return self.cleaned_data
 
@@ -61,13 +62,13 @@ class ImportForm(forms.ModelForm[StimulusSet]):
         help_text="A zip or a folder that holds a folder of images for each class.",
     )
     labels = LimitedFile(
-        tables.MAX_BYTES,
+        reading.MAX_BYTES,
         TABLE_KINDS,
         help_text="Optional, in place of class folders. CSV or Excel, with the columns file and "
         "label. Add a column group to keep pictures of one individual out of each other's tests.",
     )
     feature_table = LimitedFile(
-        tables.MAX_BYTES,
+        reading.MAX_BYTES,
         TABLE_KINDS,
         label="Features",
         help_text="Optional. The same columns, then one for each feature. Without it, a "

@@ -10,12 +10,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.urls import URLPattern, path
 
+from core import settings_forms
+from core.access import OwnedAdmin, visible_to
+from core.storage import DamagedFileError, images
 from jobs import lifecycle
 from jobs.admin import refresh_while
 from jobs.models import Job
-from jobs.ownership import OwnedAdmin, visible_to
-from stimuli import features, giveaways, model_forms, rendering, uploads
-from stimuli.files import DamagedFile, images
+from stimuli import features, giveaways, rendering, uploads
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import Stimulus, StimulusSet
 
@@ -28,7 +29,7 @@ IMAGES_PER_PAGE = 360
 class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
     list_display = ["name", "source", "progress", "owner", "created_at"]
     list_select_related = ["job", "owner"]
-    form = type("RecipeForm", (forms.RecipeForm,), model_forms.fields_for(Recipe))
+    form = type("RecipeForm", (forms.RecipeForm,), settings_forms.fields_for(Recipe))
     fields = ["name", *Recipe.model_fields]
     actions = None
     change_list_template = "admin/stimuli/sets.html"
@@ -80,7 +81,7 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
         }
         try:
             context["check"] = giveaways.check(stimulus_set) if stimulus_set.is_ready else None
-        except DamagedFile as error:
+        except DamagedFileError as error:
             context["damage"] = str(error)
         jobs = [stimulus_set.job, *(each.job for each in feature_sets)]
         response = self._page(request, "contact_sheet", stimulus_set, context)

@@ -17,7 +17,7 @@ from stimuli.fribbles.meshes import Mesh
 
 from . import program, shots
 
-# It is named as a module so that stimuli.versions counts its source.
+# It is named as a module so that core.code_versions counts its source.
 SCRIPT = "stimuli.blender.scene"
 # This line parts the images from whatever a Blender program prints as it starts.
 MARKER = b"The images follow.\n"

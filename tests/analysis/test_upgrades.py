@@ -10,21 +10,21 @@ import pytest
 from django.apps import apps
 from PIL import Image
 
-from analysis import teaching_simulations
 from analysis.continual import orders, sources
 from analysis.continual.learners.vanilla import Vanilla
 from analysis.continual.options import DesignerOptions, SimulationOptions
-from analysis.curricula import describing, designing, origins, simulations
 from analysis.models import TeachingSimulation
 from analysis.reports import machines
-from analysis.teaching import curves
+from analysis.sweeps import class_features, designer_runs, example_sets, simulations
+from analysis.teaching import curves, simulation_job
 from analysis.teaching.options import Options
 from benchmarks.plain_continual import PlainRun
-from experiments.sharing import reading, writing
+from core import code_versions
+from experiments.study_files import reading, writing
 from experiments.teachers import selection
 from jobs import lifecycle, running
 from jobs.models import Job
-from stimuli import features, rendering, versions
+from stimuli import features, rendering
 from stimuli.blender import process
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import FeatureSet
@@ -42,17 +42,17 @@ NETWORK, VANILLA = "stimuli/backbones/network.py", "analysis/continual/learners/
 def upgrade(tmp_path, monkeypatch):
     """It edits a file in a copy of the source. A test then patches in what the new code does."""
     root = tmp_path / "source"
-    for package in versions.PACKAGES:
+    for package in code_versions.PACKAGES:
         ignored = shutil.ignore_patterns("__pycache__", "static", "templates")
-        shutil.copytree(versions.ROOT / package, root / package, ignore=ignored)
-    monkeypatch.setattr(versions, "ROOT", root)
+        shutil.copytree(code_versions.ROOT / package, root / package, ignore=ignored)
+    monkeypatch.setattr(code_versions, "ROOT", root)
 
     def upgrade(path, text="CORRECTED = True"):
         (root / path).write_text(f"{(root / path).read_text('utf-8')}\n{text}\n", "utf-8")
-        versions.of.cache_clear()
+        code_versions.version_of.cache_clear()
 
     yield upgrade
-    versions.of.cache_clear()
+    code_versions.version_of.cache_clear()
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def network(monkeypatch):
 
 def uploaded():
     sides = (dict(zip(DATA.classes, side, strict=True)) for side in (DATA.train, DATA.test))
-    return origins.FeatureFile("ours.npz", *sides)
+    return example_sets.FeatureFile("ours.npz", *sides)
 
 
 def simulate(**options):
@@ -88,8 +88,8 @@ def table_of(work, module=simulations):
 
 
 def test_the_features_source_is_pinned():
-    for modules, (pinned, _) in versions.PINNED.items():
-        digest = versions.digest(*modules)
+    for modules, (pinned, _) in code_versions.PINNED.items():
+        digest = code_versions.digest(*modules)
         assert digest == pinned, (
             f"The source of {modules[0]} has changed, so users would extract their features again. "
             f"Put 0x{digest:012X} in versions.PINNED, and raise its version if values could differ."
@@ -131,7 +131,9 @@ def test_a_data_sets_features_are_extracted_again_only_when_their_own_code_chang
 ):
     def describe():
         pictures = [np.zeros((3, 8, 8), np.uint8)]
-        return describing.describe(describing.Backbone("eyes"), pictures, lambda *_: None)
+        return class_features.extract_features(
+            class_features.Backbone("eyes"), pictures, lambda *_: None
+        )
 
     first = describe()
     upgrade(VANILLA)
@@ -193,15 +195,15 @@ def test_a_teaching_simulation_does_not_resume_from_another_versions_learners(
 ):
     def stopping_after_one(examples, options, number, entropies):
         if number:
-            raise running.Stopped
+            raise running.JobStoppedError
         return np.zeros(1)
 
     options = Options(learners=2).model_dump()
     simulation = TeachingSimulation.objects.create(
         features=features.find(trees, ""), options=options
     )
-    teaching_simulations.start(simulation)
-    monkeypatch.setattr(teaching_simulations, "SAVE_EVERY_S", -1)
+    simulation_job.start(simulation)
+    monkeypatch.setattr(simulation_job, "SAVE_EVERY_S", -1)
     monkeypatch.setattr(curves, "one_learner", stopping_after_one)
     running.run(simulation.job_id)
     assert TeachingSimulation.objects.get().errors_sha256
@@ -209,7 +211,7 @@ def test_a_teaching_simulation_does_not_resume_from_another_versions_learners(
     upgrade("experiments/teachers/learners.py")
     monkeypatch.setattr(curves, "one_learner", lambda *arguments: np.ones(1))
     running.run(simulation.job_id)
-    errors = teaching_simulations.load_array(TeachingSimulation.objects.get().errors_sha256)
+    errors = simulation_job.load_array(TeachingSimulation.objects.get().errors_sha256)
     assert errors.tolist() == [[1], [1]]
 
 
@@ -237,7 +239,7 @@ def test_a_render_does_not_resume_from_another_versions_images(upgrade, tmp_path
 def test_what_was_stored_when_centred_was_the_default_stays_centred():
     simulation = simulate(head="centred", learners=["ewc", "ewc:head=paper"])
     options = DesignerOptions(head="centred", designers=["designer", "search"], search_budget=8)
-    design = designing.plan(uploaded(), options).start(None)
+    design = designer_runs.plan(uploaded(), options).start(None)
     finish_jobs()
     for work in (simulation, design):
         work.refresh_from_db()
@@ -250,7 +252,7 @@ def test_what_was_stored_when_centred_was_the_default_stays_centred():
 
     for work, module, heads in (
         (simulation, simulations, {"ewc": "centred", "ewc:head=paper": "paper"}),
-        (design, designing, {"designer": "", "search": "centred"}),
+        (design, designer_runs, {"designer": "", "search": "centred"}),
     ):
         for table in (table_of(work, module).fillna(""), machines.read(work).table):
             assert dict(zip(table.source, table["head"], strict=True)) == heads

@@ -6,9 +6,9 @@ import statistics
 
 import pytest
 
-from experiments import arrivals
 from experiments.models import Participation
-from experiments.paradigms.markup import PLACEHOLDER
+from experiments.paradigms.common.markup import PLACEHOLDER
+from experiments.participation import arrivals
 from tests.support.person import CONSENT, DEBRIEF, FINISHED, POOL, QUESTION, Person
 from tests.support.processes import ROOT
 from tests.support.studies import SURVEY, add_follow_up, export, redesign, teaching_study

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from stimuli.files import images
+from core.storage import images
 from tests.support.admin import edit_design, launch, open_tab, press
 from tests.support.material import write
 from tests.support.person import FINISHED, Person

@@ -75,7 +75,7 @@ def test_the_web_process_loads_neither_blender_nor_torch(demo_home):
 
 
 def test_a_wheel_has_every_file_of_the_packages(tmp_path):
-    packages = ["analysis", "experiments", "jobs", "psychlab", "stimuli"]
+    packages = ["analysis", "core", "experiments", "jobs", "psychlab", "stimuli"]
     for name in packages:
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
     files = {str(each.relative_to(tmp_path)) for each in tmp_path.rglob("*") if each.is_file()}

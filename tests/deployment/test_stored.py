@@ -7,9 +7,9 @@ import shutil
 import httpx
 import pandas as pd
 
-from experiments import protocol
-from experiments.sharing import reading
-from experiments.simulation import Simulator
+from experiments.launch import protocol
+from experiments.participation.simulation import Simulator
+from experiments.study_files import reading
 from tests.support.processes import ROOT, Server, manage
 from tests.support.studies import read_dataset
 

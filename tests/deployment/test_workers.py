@@ -14,8 +14,8 @@ import pytest
 from analysis.continual.engine import Engine
 from analysis.continual.options import SimulationOptions
 from analysis.continual.orders import one_class_per_task
-from analysis.curricula import simulations
-from analysis.curricula.origins import FeatureFile
+from analysis.sweeps import simulations
+from analysis.sweeps.example_sets import FeatureFile
 from experiments.models import Payment
 from jobs import lifecycle
 from jobs.models import Job

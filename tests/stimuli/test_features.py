@@ -9,12 +9,12 @@ from django.core.management import CommandError, call_command
 from PIL import Image
 from safetensors.torch import save_file
 
+from core.storage import images
 from jobs import running
 from jobs.models import Job
 from stimuli import features
 from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.backbones.network import Network
-from stimuli.files import images
 from tests.support.material import import_folder, lab_files, write
 
 

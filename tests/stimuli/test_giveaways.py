@@ -3,11 +3,11 @@ import pytest
 from django.core.management import call_command
 from PIL import Image, ImageFilter
 
-from experiments import launch
+from experiments.launch import checklist
 from stimuli import giveaways
-from stimuli.intake import cues, frames
-from stimuli.intake.pictures import Header
 from stimuli.models import StimulusSet
+from stimuli.readers import cues, frames
+from stimuli.readers.pictures import Header
 from tests.support.material import encoded, scene, stored_pixels, write
 from tests.support.studies import create_study
 
@@ -93,6 +93,6 @@ def test_a_set_from_before_is_checked_on_its_page_and_at_launch(trees, admin_cli
     trees.refresh_from_db()
     assert trees.cue_check["image_count"] == 60
     study = create_study(trees, {"task_sizes": [3]}, state="draft")
-    [check] = [each for each in launch.check(study) if each.subject == "Give-aways"]
+    [check] = [each for each in checklist.check(study) if each.subject == "Give-aways"]
     assert (check.level, check.text) == ("warning", str(giveaways.check(trees)))
     assert "chance is 33%" in check.text

@@ -10,11 +10,11 @@ import pytest
 from django.core.management import CommandError, call_command
 from PIL import ExifTags, Image, ImageCms
 
+from core.errors import InputError
+from core.storage import images
 from stimuli import features
-from stimuli.files import images
-from stimuli.intake import layout, pictures, sources
-from stimuli.intake.faults import BadInput
 from stimuli.models import Stimulus, StimulusSet
+from stimuli.readers import layout, pictures, sources
 from tests.support.material import encoded, feature_table, import_folder, lab_files, picture, write
 
 pytestmark = pytest.mark.django_db
@@ -152,7 +152,7 @@ def test_every_unusable_file_is_named_and_nothing_is_left_half_made(tmp_path, se
 )
 def test_files_that_do_not_fit_together_are_explained(tmp_path, change, cause):
     change(folder := write(tmp_path / "images", lab_files(2)))
-    with pytest.raises(BadInput, match=cause):
+    with pytest.raises(InputError, match=cause):
         import_folder(folder)
 
 
@@ -167,7 +167,7 @@ def test_files_that_do_not_fit_together_are_explained(tmp_path, change, cause):
 )
 def test_each_limit_refuses(tmp_path, monkeypatch, module, limit, cause):
     monkeypatch.setattr(module, limit, 3)
-    with pytest.raises(BadInput, match=cause):
+    with pytest.raises(InputError, match=cause):
         import_folder(zipped(tmp_path / "set.zip", lab_files(2)))
 
 
@@ -176,5 +176,5 @@ def test_a_zips_paths_are_only_names_and_a_cut_zip_is_refused(tmp_path):
     path = zipped(tmp_path / "set.zip", contents)
     assert [each.name for each in import_folder(path).examples()] == ["a/1.png", "b/1.png"]
     path.write_bytes(path.read_bytes()[:-30])
-    with pytest.raises(BadInput, match="neither a folder nor a whole zip"):
+    with pytest.raises(InputError, match="neither a folder nor a whole zip"):
         import_folder(path, "cut")

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from core.storage import DamagedFileError, images
 from jobs.models import Job
 from stimuli.blender import process, program
-from stimuli.files import DamagedFile, images
 from stimuli.fribbles import camera, catalogue
 from stimuli.models import Stimulus, StimulusSet
 from tests.support.material import boxes
@@ -78,7 +78,7 @@ def test_half_a_file_is_never_served_and_is_replaced(settings, tmp_path):
     settings.MEDIA_ROOT = tmp_path
     sha256 = images.store(b"a whole image")
     next(tmp_path.rglob("*.webp")).write_bytes(b"a wh")
-    with pytest.raises(DamagedFile):
+    with pytest.raises(DamagedFileError):
         images.read(sha256)
     assert images.read(images.store(b"a whole image")) == b"a whole image"
 

@@ -8,7 +8,7 @@ from django.test import Client
 from django.utils import timezone
 
 from experiments.models import Participation
-from experiments.simulation import behaviour_of
+from experiments.participation.simulation import behaviour_of
 
 
 def mturk(worker="A1WORKER", assignment="3ASSIGNMENT", **others):

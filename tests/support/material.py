@@ -9,9 +9,9 @@ import pytest
 import trimesh
 from PIL import Image, ImageDraw
 
+from core.storage import images
 from experiments.teachers.pools import Examples
 from stimuli import features, importing
-from stimuli.files import images
 
 from .processes import ROOT
 

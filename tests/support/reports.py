@@ -6,7 +6,15 @@ import numpy as np
 import pandas as pd
 from bs4 import BeautifulSoup
 
-from analysis.comparison import answer, cautions, findings, gathering, inputs, sections, tables
+from analysis.reports.curriculum import (
+    answer,
+    cautions,
+    findings,
+    gathering,
+    inputs,
+    sections,
+    tables,
+)
 from benchmarks import observers
 from benchmarks.observers import NOD
 

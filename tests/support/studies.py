@@ -8,10 +8,10 @@ from django import conf
 from django.db import connection
 from django.db.models import F
 
-from experiments import creating, designs
 from experiments.export import dataset
 from experiments.models import Study
-from experiments.paradigms.survey import read_survey
+from experiments.paradigms.common.survey import read_survey
+from experiments.studies import designs, drafts
 from jobs import running
 
 from .processes import wait_until
@@ -121,7 +121,7 @@ def redesign(study, survey=None, texts=None, **settings):
 
 def add_follow_up(study, min_delay_hours=24, max_delay_hours=48):
     delays = {"min_delay_hours": min_delay_hours, "max_delay_hours": max_delay_hours}
-    later = creating.add_follow_up(study, delays, "")
+    later = drafts.add_follow_up(study, delays, "")
     later.state = "open"
     later.save()
     return later

@@ -3,15 +3,15 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from analysis.comparison.tables import TABLES
 from analysis.management.arguments import explaining_errors
-from analysis.models import CurriculumSimulation, CurriculumWork, DesignerRun
+from analysis.models import CurriculumRun, CurriculumSimulation, DesignerRun
 from analysis.reports.building import FIGURE_FILES, PAGE, Request
+from analysis.reports.curriculum.tables import TABLES
 from analysis.reports.options import Options
-from experiments import audit
-from experiments.audit import Action
+from core.tables import reading
 from experiments.management.arguments import study_named
-from stimuli.intake import tables
+from experiments.privacy import audit
+from experiments.privacy.audit import Action
 from stimuli.management.arguments import set_named
 
 
@@ -49,7 +49,7 @@ class Command(BaseCommand):
             )
             studies = list(map(study_named, dict.fromkeys(given["study"])))
             built = Request(
-                [(path.name, tables.read_file(path)) for path in files],
+                [(path.name, reading.read_file(path)) for path in files],
                 studies,
                 [
                     *_numbered(CurriculumSimulation, given["simulation"]),
@@ -82,7 +82,7 @@ def _check_output(output: Path, files: list[Path]) -> None:
         raise CommandError(f"The report would overwrite its input, {path}.")
 
 
-def _numbered(model: Any, numbers: list[int]) -> list[CurriculumWork]:
+def _numbered(model: Any, numbers: list[int]) -> list[CurriculumRun]:
     found = model.objects.in_bulk(numbers)
     for number in (number for number in numbers if number not in found):
         raise CommandError(f"There is no {model._meta.verbose_name} {number}.")

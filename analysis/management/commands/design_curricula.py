@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management import BaseCommand, CommandParser
 
 from analysis.continual.options import DesignerOptions
-from analysis.curricula import designing, works
 from analysis.management import curricula
 from analysis.management.arguments import explaining_errors, read_options
+from analysis.sweeps import designer_runs, runs
 
 
 class Command(BaseCommand):
@@ -20,9 +20,9 @@ class Command(BaseCommand):
         with explaining_errors():
             options = read_options(DesignerOptions, given)
             origin = curricula.read_origin(given, self.stdout.write)
-            plan = designing.plan(origin, options, works.has_gpu)
+            plan = designer_runs.plan(origin, options, runs.has_gpu)
             results = curricula.finish(run := plan.start(owner=None))
-            curricula.write(output, designing.table(run))
+            curricula.write(output, designer_runs.table(run))
         for result in results:
             best, scope = result["best"][0], "all" if result["is_whole"] else "only"
             head = f", with the {result['head']} head" if "head" in result else ""

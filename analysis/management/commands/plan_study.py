@@ -6,13 +6,12 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from analysis import pilots
-from analysis.comparison import inputs
 from analysis.management import arguments
-from analysis.planning import assumptions, plans
-from analysis.planning.options import Options
+from analysis.power import assumptions, pilots, plans
+from analysis.power.options import Options
+from analysis.reports.curriculum import inputs
+from core.tables import reading
 from experiments.management.arguments import study_named
-from stimuli.intake import tables
 
 
 class Command(BaseCommand):
@@ -39,7 +38,7 @@ class Command(BaseCommand):
             if given["pilot"]:
                 pilot = pilots.of_study(study_named(given["pilot"]), given["simulated_pilot"])
             elif pilot_file:
-                read = inputs.read(pilot_file.name, tables.read_file(pilot_file))
+                read = inputs.read(pilot_file.name, reading.read_file(pilot_file))
                 for note in read.notes:
                     self.stdout.write(note)
                 pilot = pilots.of_results(read)

@@ -7,7 +7,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from analysis.management import arguments
 from analysis.teaching import feature_files
-from experiments.export.cells import as_text
+from core.tables.cells import as_text
 from experiments.teachers import TEACHERS, hypotheses, pools, selection
 from experiments.teachers.parameters import Parameters
 from experiments.teachers.splitting import TEST_SHARE

@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management import BaseCommand, CommandParser
 
 from analysis.continual.options import SimulationOptions
-from analysis.curricula import simulations, works
 from analysis.management import curricula
 from analysis.management.arguments import explaining_errors, read_options
+from analysis.sweeps import runs, simulations
 
 
 class Command(BaseCommand):
@@ -20,7 +20,7 @@ class Command(BaseCommand):
         with explaining_errors():
             options = read_options(SimulationOptions, given)
             origin = curricula.read_origin(given, self.stdout.write)
-            plan = simulations.plan(origin, options, works.has_gpu)
+            plan = simulations.plan(origin, options, runs.has_gpu)
             self.stdout.write(plan.estimate)
             results = curricula.finish(simulation := plan.start(owner=None))
             curricula.write(output, simulations.table(simulation))

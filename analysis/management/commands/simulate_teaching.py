@@ -5,7 +5,7 @@ from django.core.management import BaseCommand, CommandParser
 from rich.console import Console
 from rich.progress import track
 
-from analysis import drawing
+from analysis import plotting
 from analysis.management import arguments
 from analysis.teaching import curves, feature_files, figures
 from analysis.teaching.options import Options
@@ -52,7 +52,7 @@ class Command(BaseCommand):
             )
             table = curves.table(list(errors), chosen)
             table.to_csv(output, index=False)
-            figure.write_bytes(drawing.encode(figures.error_curves(table), format_name))
+            figure.write_bytes(plotting.encode(figures.error_curves(table), format_name))
         self.stdout.write(
             f"Wrote {output} and {figure}, from {chosen.learners} simulated learners."
         )

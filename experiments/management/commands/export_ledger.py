@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from experiments import audit
 from experiments.management.arguments import study_named
 from experiments.payments import ledger
+from experiments.privacy import audit
 
 
 class Command(BaseCommand):

@@ -29,7 +29,7 @@ class Command(BaseCommand):
         found = study_named(study)
         try:
             counts = dataset.write(found, output, include, processes=PROCESSES)
-        except dataset.OccupiedFolder as error:
+        except dataset.FolderNotEmptyError as error:
             raise CommandError(error) from error
         except OSError as error:
             raise CommandError(f"Cannot write to {output}: {error.strerror}.") from error

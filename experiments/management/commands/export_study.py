@@ -4,10 +4,10 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from experiments import audit
+from experiments.errors import ActionRefusedError
 from experiments.management.arguments import study_named
-from experiments.refusals import Objection
-from experiments.sharing import writing
+from experiments.privacy import audit
+from experiments.study_files import writing
 from jobs import foreground
 
 
@@ -28,7 +28,7 @@ class Command(BaseCommand):
                 with (draft := Path(scratch, "study")).open("wb") as file:
                     writing.write(found, file, audit.COMMAND_LINE)
                 draft.replace(output)
-        except Objection as objection:
+        except ActionRefusedError as objection:
             raise CommandError(objection) from objection
         except OSError as error:
             raise CommandError(f"Cannot write to {output}: {error.strerror}.") from error

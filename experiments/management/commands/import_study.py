@@ -4,8 +4,8 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from experiments.refusals import Objection
-from experiments.sharing import reading
+from experiments.errors import ActionRefusedError
+from experiments.study_files import reading
 
 
 class Command(BaseCommand):
@@ -23,7 +23,7 @@ class Command(BaseCommand):
         try:
             with file.open("rb") as opened:
                 study = reading.read(opened, user, name)
-        except Objection as objection:
+        except ActionRefusedError as objection:
             raise CommandError(f"{file}: {objection}") from objection
         except OSError as error:
             raise CommandError(f"Cannot import {file}: {error.strerror}.") from error

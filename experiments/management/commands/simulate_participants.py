@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.progress import track
 
 from experiments.management.arguments import study_named
-from experiments.simulation import SimulationError, Simulator
+from experiments.participation.simulation import SimulationError, Simulator
 from jobs import foreground
 
 MAX_COUNT = 100_000

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from experiments.paradigms import Facts
-from experiments.paradigms.material import Image, Material
+from experiments.paradigms.common.material import Image, Material
 
 from . import curricula, photographs
 from .settings import MAX_CLASSES, MAX_CURRICULA, Settings

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from experiments.paradigms import Record
-from experiments.paradigms.plans import Plan, PlannedTrial
+from experiments.paradigms.common.plans import Plan, PlannedTrial
 
 LAPSE_RATE = 0.02
 # The first class fades this many times as fast as the middle one, and the last as slowly.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from experiments.paradigms.material import Image, Material, shuffled
+from experiments.paradigms.common.material import Image, Material, shuffled
 
 from .settings import Settings
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from numpy.random import Generator
 
-from experiments.paradigms.material import Image, Material, deal, shuffled
-from experiments.paradigms.plans import Exposure, Plan, PlannedTrial, Question
+from experiments.paradigms.common.material import Image, Material, deal, shuffled
+from experiments.paradigms.common.plans import Exposure, Plan, PlannedTrial, Question
 
 from . import curricula, photographs
 from .settings import Settings

@@ -6,8 +6,8 @@ from typing import Any
 from numpy.random import Generator
 
 from experiments.paradigms import Facts, Retest
-from experiments.paradigms.material import Material, deal, shuffled
-from experiments.paradigms.plans import Plan
+from experiments.paradigms.common.material import Material, deal, shuffled
+from experiments.paradigms.common.plans import Plan
 
 from . import curricula
 from .conditions import facts, held_out, most_tests, orders_of

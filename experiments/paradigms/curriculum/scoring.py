@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from experiments.paradigms.plans import Answer, Plan, TaskResult
+from experiments.paradigms.common.plans import Answer, Plan, TaskResult
 
 
 def score(plan: Plan, answers: Sequence[Answer]) -> list[TaskResult]:

@@ -2,8 +2,8 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from experiments.paradigms.settings import OFF, CommonSettings
-from experiments.paradigms.texts import Label
+from experiments.paradigms.common.settings import OFF, CommonSettings
+from experiments.paradigms.common.texts import Label
 
 from . import curricula
 

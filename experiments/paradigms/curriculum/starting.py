@@ -3,7 +3,7 @@
 from collections import Counter
 
 from experiments.paradigms import Start
-from experiments.paradigms.material import Material
+from experiments.paradigms.common.material import Material
 
 from . import photographs
 from .settings import Settings

@@ -2,8 +2,8 @@ from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from experiments.paradigms import comprehension
-from experiments.paradigms.texts import CommonTexts, Label, Markdown, Questions
+from experiments.paradigms.common import comprehension
+from experiments.paradigms.common.texts import CommonTexts, Label, Markdown, Questions
 
 SOLIDS = ("cube", "ball", "cone", "ring")
 FLASH_SHAPES = ("triangle", "square", "circle", "star")

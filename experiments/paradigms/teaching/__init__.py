@@ -3,7 +3,7 @@
 from typing import Any
 
 from experiments.paradigms import Behaviour, Paradigm, Preparer
-from experiments.paradigms.material import Material, Workbench
+from experiments.paradigms.common.material import FeatureStore, Material
 
 from . import prepared, scoring
 from .conditions import conditions, facts, start
@@ -16,13 +16,13 @@ from .texts import Texts
 
 
 # These two import late, which spares the web process scikit-learn.
-def _prepare(settings: Settings, material: Material, workbench: Workbench) -> dict[str, Any]:
+def _prepare(settings: Settings, material: Material, workbench: FeatureStore) -> dict[str, Any]:
     from .preparing import prepare
 
     return prepare(settings, material, workbench).model_dump()
 
 
-def _simulate(settings: Settings, material: Material, workbench: Workbench) -> Behaviour:
+def _simulate(settings: Settings, material: Material, workbench: FeatureStore) -> Behaviour:
     from .learner import Population
 
     return Population(settings, material, workbench).behave

@@ -3,7 +3,7 @@
 import math
 
 from experiments.paradigms import Facts, Start
-from experiments.paradigms.material import Material
+from experiments.paradigms.common.material import Material
 
 from . import arms
 from .division import divide

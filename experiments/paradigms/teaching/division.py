@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from experiments.paradigms.material import Image, Material, deal, shuffled
+from experiments.paradigms.common.material import Image, Material, deal, shuffled
 from experiments.teachers.splitting import hold_out
 
 from .settings import Settings

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from experiments.paradigms.material import Exhibit, Gallery, Material, shuffled
+from experiments.paradigms.common.material import Exhibit, Gallery, Material, shuffled
 
 from .arms import Arm
 from .prepared import Prepared

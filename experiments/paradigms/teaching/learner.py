@@ -11,8 +11,8 @@ from numpy.random import Generator
 from scipy.special import logsumexp, softmax
 
 from experiments.paradigms import Record
-from experiments.paradigms.material import Material, Workbench
-from experiments.paradigms.plans import Plan, PlannedTrial
+from experiments.paradigms.common.material import FeatureStore, Material
+from experiments.paradigms.common.plans import Plan, PlannedTrial
 from experiments.teachers import hypotheses
 from experiments.teachers.learners import Learner
 
@@ -24,7 +24,7 @@ ANSWERING_MS, READING_FEEDBACK_MS, REVIEWING_MS = 4000, 4000, 1500
 
 
 class Population:
-    def __init__(self, settings: Settings, material: Material, workbench: Workbench) -> None:
+    def __init__(self, settings: Settings, material: Material, workbench: FeatureStore) -> None:
         division = divide(settings, material)
         self.settings, self.problem = settings, pose(settings, division, workbench)
         self.pool_places, self.test_places = (

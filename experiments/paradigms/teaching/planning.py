@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from numpy.random import Generator
 
-from experiments.paradigms import markup
-from experiments.paradigms.material import Image, Material, shuffled
-from experiments.paradigms.plans import Plan, PlannedTrial
+from experiments.paradigms.common import markup
+from experiments.paradigms.common.material import Image, Material, shuffled
+from experiments.paradigms.common.plans import Plan, PlannedTrial
 
 from . import arms
 from .prepared import Prepared

@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from experiments.paradigms.material import Material
+from experiments.paradigms.common.material import Material
 
 
 class Prepared(BaseModel):

@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from experiments.paradigms.material import Image, Material, Workbench
+from experiments.paradigms.common.material import FeatureStore, Image, Material
 from experiments.teachers import hypotheses, pools, selection
 from experiments.teachers.pools import Examples, Floats, Problem
-from stimuli.intake import pictures
+from stimuli.readers import pictures
 
 from .division import Division, divide, split_generator
 from .prepared import Prepared
 from .settings import Settings
 
 
-def pose(settings: Settings, division: Division, workbench: Workbench) -> Problem:
+def pose(settings: Settings, division: Division, workbench: FeatureStore) -> Problem:
     examples = examples_of(division.images, workbench.vectors[division.rows])
     target = settings.target_class or None
     return pools.pose(examples, target, split_generator(settings), settings.test_share)
@@ -25,7 +25,7 @@ def examples_of(images: Sequence[Image], vectors: Floats) -> Examples:
     return Examples(vectors, classes, groups, [each.split for each in images])
 
 
-def prepare(settings: Settings, material: Material, workbench: Workbench) -> Prepared:
+def prepare(settings: Settings, material: Material, workbench: FeatureStore) -> Prepared:
     division = divide(settings, material)
     problem = pose(settings, division, workbench)
     pool = [division.images[row] for row in problem.pool.rows]
@@ -78,7 +78,7 @@ def prepare(settings: Settings, material: Material, workbench: Workbench) -> Pre
 
 
 def explain(
-    problem: Problem, rows: Sequence[int], material: Material, workbench: Workbench
+    problem: Problem, rows: Sequence[int], material: Material, workbench: FeatureStore
 ) -> tuple[list[Floats], Floats]:
     """The pool's activation maps, if they are to be used, and the entropy of each explanation.
 
@@ -93,7 +93,7 @@ def explain(
 
 
 def _activation_maps(
-    problem: Problem, rows: Sequence[int], workbench: Workbench
+    problem: Problem, rows: Sequence[int], workbench: FeatureStore
 ) -> Iterator[Floats]:
     """Where h* finds its evidence for each example's true label. `rows` rise."""
     weights, signs = problem.targets[:, :-1] / problem.feature_scales, problem.pool.signs

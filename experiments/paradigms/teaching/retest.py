@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from experiments.paradigms import Facts, Retest
-from experiments.paradigms.material import Image, Material, deal, shuffled
-from experiments.paradigms.plans import Plan
+from experiments.paradigms.common.material import Image, Material, deal, shuffled
+from experiments.paradigms.common.plans import Plan
 
 from . import planning
 from .conditions import facts

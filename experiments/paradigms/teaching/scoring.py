@@ -2,7 +2,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import NormalDist, fmean
 
-from experiments.paradigms.plans import Answer, Happening, Plan
+from experiments.paradigms.common.plans import Answer, Plan, RecordedEvent
 
 MEASURES = {
     "teaching_accuracy": "The share right of their teaching trials.",
@@ -19,7 +19,7 @@ MEASURES = {
 
 
 def measure(
-    plan: Plan, answers: Sequence[Answer], events: Sequence[Happening]
+    plan: Plan, answers: Sequence[Answer], events: Sequence[RecordedEvent]
 ) -> dict[str, float | None]:
     taught = [each.correct for each in answers if plan.trials[each.trial_index].kind == "teach"]
     tests = [each for each in answers if plan.trials[each.trial_index].kind == "test"]

@@ -4,8 +4,8 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from experiments.paradigms.settings import CommonSettings
-from experiments.paradigms.texts import Label
+from experiments.paradigms.common.settings import CommonSettings
+from experiments.paradigms.common.texts import Label
 from experiments.teachers import TEACHERS
 from experiments.teachers.parameters import Parameters, SpaceKind
 from experiments.teachers.splitting import TEST_SHARE

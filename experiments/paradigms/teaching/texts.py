@@ -2,8 +2,8 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from experiments.paradigms import comprehension
-from experiments.paradigms.texts import CONSENT, CommonTexts, Label, Markdown, Questions
+from experiments.paradigms.common import comprehension
+from experiments.paradigms.common.texts import CONSENT, CommonTexts, Label, Markdown, Questions
 
 INSTRUCTIONS = """\
 # What you will do

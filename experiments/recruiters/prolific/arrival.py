@@ -5,8 +5,16 @@ from urllib.parse import urlsplit
 
 import jwt
 
-from .. import Identity, MissingIdentity, Parameters, SetupError, Visit, read_id
-from ..services import Missing
+from experiments.recruiters import (
+    Identity,
+    MissingIdentityError,
+    Parameters,
+    SetupError,
+    Visit,
+    read_id,
+)
+from experiments.recruiters.services import NotFoundError
+
 from .market import Prolific
 from .settings import Settings, api_token, api_url
 
@@ -35,9 +43,9 @@ def vouch(settings: Settings, visit: Visit) -> str:
             pass
         except jwt.ExpiredSignatureError:
             if not api_token():
-                raise MissingIdentity("The link has expired.") from None
+                raise MissingIdentityError("The link has expired.") from None
         except jwt.PyJWTError:
-            raise MissingIdentity("The link is not signed by Prolific.") from None
+            raise MissingIdentityError("The link is not signed by Prolific.") from None
     # A study that was made on Prolific by hand needs no token.
     return _ask_prolific(Prolific(settings, TIMEOUT_S), visit) if api_token() else ""
 
@@ -45,12 +53,12 @@ def vouch(settings: Settings, visit: Visit) -> str:
 def _ask_prolific(prolific: Prolific, visit: Visit) -> str:
     try:
         submitter, listing_id = prolific.owner_of(visit.identity.submission_id)
-    except Missing:
+    except NotFoundError:
         # Prolific also says this of every submission in a study that our token cannot see.
         prolific.read_study(visit.listing_id or read_id(visit.parameters, "STUDY_ID", ID_FORMAT))
         submitter = listing_id = ""
     if submitter != visit.identity.person_id:
-        raise MissingIdentity("Prolific has no such submission by this person.")
+        raise MissingIdentityError("Prolific has no such submission by this person.")
     return listing_id
 
 

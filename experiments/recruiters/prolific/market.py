@@ -7,33 +7,34 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from .. import Ending, web
-from ..pay import in_units
-from ..services import (
+from experiments.recruiters.services import (
     Action,
     Availability,
     Call,
-    Missing,
+    NotFoundError,
     Offer,
     Order,
     Posting,
     Quote,
-    Refused,
-    Standing,
+    RecruiterRefusedError,
     Submission,
-    Unknown,
+    SubmissionStatus,
+    UnknownOutcomeError,
 )
+
+from .. import Ending, web
+from ..pay import in_units
 from . import prescreeners
 from .settings import Settings, api_token, api_url
 
-STANDINGS = {
-    "RESERVED": Standing.WORKING,
-    "ACTIVE": Standing.WORKING,
-    "AWAITING REVIEW": Standing.SUBMITTED,
-    "APPROVED": Standing.APPROVED,
-    "REJECTED": Standing.REJECTED,
-    "RETURNED": Standing.RETURNED,
-    "TIMED-OUT": Standing.TIMED_OUT,
+SUBMISSION_STATUSES = {
+    "RESERVED": SubmissionStatus.WORKING,
+    "ACTIVE": SubmissionStatus.WORKING,
+    "AWAITING REVIEW": SubmissionStatus.SUBMITTED,
+    "APPROVED": SubmissionStatus.APPROVED,
+    "REJECTED": SubmissionStatus.REJECTED,
+    "RETURNED": SubmissionStatus.RETURNED,
+    "TIMED-OUT": SubmissionStatus.TIMED_OUT,
 }
 AVAILABILITIES = {
     "UNPUBLISHED": Availability.DRAFT,
@@ -73,7 +74,9 @@ class Prolific:
 
     def quote(self, reward_cents: int, places: int) -> Quote:
         if not (self._settings.workspace_id and self._settings.project_id):
-            raise Refused("Give this recruitment Prolific's workspace id and project id first.")
+            raise RecruiterRefusedError(
+                "Give this recruitment Prolific's workspace id and project id first."
+            )
         balance = self._call("GET", f"workspaces/{self._settings.workspace_id}/balance")
         sizes = {"reward": reward_cents, "total_available_places": places}
         total_cents = self._call("POST", "study-cost-calculator", json=sizes)["total_cost"]
@@ -107,7 +110,7 @@ class Prolific:
             found = _posting(self._call("PATCH", path, json={"total_available_places": places}))
         if (found.availability, availability) == (Availability.FULL, Availability.ENDED):
             # Prolific may refuse to stop a study that is taking nobody as it is.
-            with contextlib.suppress(Refused):
+            with contextlib.suppress(RecruiterRefusedError):
                 found = _posting(self._call("POST", f"{path}/transition", json={"action": "STOP"}))
         elif availability and (action := TRANSITIONS.get((found.availability, availability))):
             found = _posting(self._call("POST", f"{path}/transition", json={"action": action}))
@@ -134,8 +137,8 @@ class Prolific:
     def read_study(self, listing_id: str) -> Any:
         try:
             return self._call("GET", f"studies/{listing_id}")
-        except Missing:
-            raise Refused(UNSEEN_STUDY) from None
+        except NotFoundError:
+            raise RecruiterRefusedError(UNSEEN_STUDY) from None
 
     def prepare(self, order: Order) -> Call:
         if order.action == Action.BONUS:
@@ -167,8 +170,10 @@ class Prolific:
             query = {"version_number": version} if version else {}
             try:
                 saved = self._call("GET", f"filter-sets/{set_id}", params=query)["filters"]
-            except Missing:
-                raise Refused(f"Prolific has no filter set {set_id}, or no such version.") from None
+            except NotFoundError:
+                raise RecruiterRefusedError(
+                    f"Prolific has no filter set {set_id}, or no such version."
+                ) from None
             filters = [*(saved or ()), *filters]
         return {"filters": prescreeners.combine(filters)}
 
@@ -178,7 +183,7 @@ class Prolific:
         body = {"study_id": order.listing_id, "csv_bonuses": line}
         batch = self._call("POST", "submissions/bonus-payments", json=body)
         if round(batch["amount"]) != order.cents:
-            raise Refused(f"Prolific read {order.cents} cents as {batch['amount']}.")
+            raise RecruiterRefusedError(f"Prolific read {order.cents} cents as {batch['amount']}.")
         return Call(
             lambda: self._request("POST", f"bulk-bonus-payments/{batch['id']}/pay"),
             fee_cents=round(batch["total_amount"]) - order.cents,
@@ -189,11 +194,11 @@ class Prolific:
         try:
             return response.json()
         except ValueError:
-            raise Unknown("Prolific's reply could not be read.") from None
+            raise UnknownOutcomeError("Prolific's reply could not be read.") from None
 
     def _request(self, method: str, path: str, **options: Any) -> Any:
         if not (token := api_token()):
-            raise Refused("PROLIFIC_API_TOKEN is not set.")
+            raise RecruiterRefusedError("PROLIFIC_API_TOKEN is not set.")
         options |= {"headers": {"Authorization": f"Token {token}"}, "timeout": self._timeout_s}
         response = web.request("Prolific", method, f"{api_url()}/api/v1/{path}/", **options)
         if response.is_success:
@@ -204,7 +209,7 @@ class Prolific:
             reason = _in_words(problem.get("detail") or problem.get("title") or problem)
         except (ValueError, AttributeError):
             reason = f"status {response.status_code}"
-        kind = Missing if response.status_code == 404 else Refused
+        kind = NotFoundError if response.status_code == 404 else RecruiterRefusedError
         raise kind(f"Prolific refused: {reason.replace(token, '…')}")
 
 
@@ -235,7 +240,7 @@ def _submission(found: Any, person_id: str) -> Submission:
     return Submission(
         found["id"],
         person_id,
-        STANDINGS.get(found["status"], Standing.OTHER),
+        SUBMISSION_STATUSES.get(found["status"], SubmissionStatus.OTHER),
         is_return_requested=bool(found.get("return_requested")),
         duration_s=duration_s,
         bonus_cents=round(sum(found.get("bonus_payments") or [])),

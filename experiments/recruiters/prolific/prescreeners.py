@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..services import Refused
+from experiments.recruiters.services import RecruiterRefusedError
 
 Filter = dict[str, Any]
 FORMAT = (
@@ -38,7 +38,9 @@ def combine(filters: Iterable[Filter]) -> list[Filter]:
         values = join({*earlier.get("selected_values", ())}, each.get("selected_values", ()))
         # Prolific would take an empty list for no filter at all.
         if not values:
-            raise Refused("Nobody who is invited is on the prescreeners' own list of people.")
+            raise RecruiterRefusedError(
+                "Nobody who is invited is on the prescreeners' own list of people."
+            )
         earlier["selected_values"] = sorted(values)
     return combined
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
+from core.errors import InputError
 from psychlab import demo, serving
 from stimuli import features
 from stimuli.blender.program import BlenderError
-from stimuli.intake.faults import BadInput
 
 # So that even a slow machine serves within four minutes.
 PATIENCE_S = 200
@@ -30,7 +30,7 @@ class Command(BaseCommand):
             password = demo.set_up(
                 features.read_weights(weights), math.inf if no_serve else PATIENCE_S
             )
-        except (BadInput, BlenderError) as error:
+        except (InputError, BlenderError) as error:
             raise CommandError(error) from error
         links = demo.describe(serving.base_url(port), password)
         if no_serve:

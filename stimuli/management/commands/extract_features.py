@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
+from core.errors import InputError
 from jobs import foreground
 from stimuli import features
-from stimuli.intake.faults import BadInput
 from stimuli.management import arguments
 
 
@@ -20,7 +20,7 @@ class Command(BaseCommand):
         stimulus_set = arguments.set_named(name)
         try:
             made = features.define(stimulus_set, backbone, features.read_weights(weights))
-        except BadInput as error:
+        except InputError as error:
             raise CommandError(error) from error
         foreground.run_with_progress_bar(features.start(made))
         self.stdout.write(f"The set {name!r} has the features {made.name!r}.")

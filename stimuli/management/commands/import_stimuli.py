@@ -5,9 +5,9 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from rich.console import Console
 from rich.progress import Progress
 
+from core.errors import InputError
 from stimuli import giveaways, importing
-from stimuli.intake import class_names, frames
-from stimuli.intake.faults import BadInput
+from stimuli.readers import class_names, frames
 
 
 class Command(BaseCommand):
@@ -57,7 +57,7 @@ class Command(BaseCommand):
                     joins_near_copies=not options["exact_copies_only"],
                     report=lambda done, total: bar.update(task, completed=done, total=total),
                 )
-            except BadInput as error:
+            except InputError as error:
                 raise CommandError(error) from error
         counts = made.class_counts()
         for text in filter(None, [made.notes, made.recipe.get("scale"), giveaways.check(made)]):

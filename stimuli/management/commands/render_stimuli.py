@@ -6,12 +6,12 @@ import pydantic
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError, CommandParser
 
+from core.errors import InputError
+from core.settings_forms import describe_errors
 from jobs import foreground
 from stimuli import giveaways, rendering
 from stimuli.blender import program
 from stimuli.fribbles.catalogue import Recipe
-from stimuli.intake.faults import BadInput
-from stimuli.model_forms import describe_errors
 from stimuli.models import StimulusSet
 
 
@@ -42,7 +42,7 @@ class Command(BaseCommand):
             raise CommandError(describe_errors(error)) from error
         except ValidationError as error:
             raise CommandError(f"{name!r} cannot be a name: {error.messages[0]}") from error
-        except (program.BlenderError, BadInput) as error:
+        except (program.BlenderError, InputError) as error:
             raise CommandError(error) from error
         rendering.renew_meshes(stimulus_set, stored, notes)
         if stimulus_set.source == StimulusSet.Source.IMPORTED or stimulus_set.meshes != stored:

@@ -1,0 +1,112 @@
+"""Simulates curriculum studies: of every curriculum, and of a few for the same money.
+
+A curriculum's true accuracy is a sum of terms for each class and the task that teaches it, so
+curricula that share classes are alike, as real ones are.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+from scipy import stats
+
+from analysis.stats.catalogue import Catalogue
+from analysis.stats.effectiveness import Floats, Indices
+from analysis.stats.permutations import LEAST_RELABELLINGS, ROUNDING, SIGNIFICANCE
+from analysis.stats.rankings import LEAST_CURRICULA, Rankings
+from experiments.paradigms.curriculum import curricula
+
+from .assumptions import Assumptions
+from .projections import Projection, dealt, repeatability
+
+MAX_RELABELLINGS = 200
+
+
+def catalogue_of(task_sizes: list[int]) -> Catalogue:
+    classes = [f"{number:03}" for number in range(sum(task_sizes))]
+    return Catalogue(map(curricula.write, curricula.every(classes, task_sizes)))
+
+
+def class_effects(catalogue: Catalogue, count: int, rng: Generator) -> Floats:
+    """(count, curricula), each row with a mean of 0 and a standard deviation of 1."""
+    classes = np.arange(len(catalogue.classes))
+    terms = rng.normal(size=(count, len(classes), catalogue.task_counts.max()))
+    return np.asarray(stats.zscore(terms[:, classes, catalogue.task_of].sum(axis=2), axis=1))
+
+
+def simulate(
+    assumed: Assumptions, effects: Floats, count: int, rng: Generator
+) -> Iterator[Projection]:
+    catalogue, rho = catalogue_of(assumed.task_sizes), assumed.options.machine_agreement
+    truth, unrelated = (class_effects(catalogue, count, rng) for _ in range(2))
+    machine = rho * truth + (1 - rho**2) ** 0.5 * unrelated
+    relabellings = catalogue.relabellings(MAX_RELABELLINGS, rng)
+    total, few = len(catalogue), assumed.options.few_curricula
+    best = few // 2
+    ends = np.argsort(-machine, axis=1)[:, np.r_[:best, best - few : 0]] if few < total else None
+    random = np.argsort(rng.random(truth.shape), axis=1)[:, :few]
+
+    for people in assumed.participants:
+        if people > total:
+            study = _Study(truth, people, effects / assumed.person_sd, rng)
+            can_rank = total >= LEAST_CURRICULA and len(relabellings) >= LEAST_RELABELLINGS
+            agrees = study.ranks_agree(machine, relabellings) if can_rank else None
+            yield study.outlook(f"all {total} curricula", agrees)
+        if ends is not None:
+            study = _Study(
+                np.take_along_axis(truth, ends, 1), people, effects / assumed.person_sd, rng
+            )
+            yield study.outlook(
+                f"a machine's {best} best and {few - best} worst", study.first_lead(best)
+            )
+            study = _Study(
+                np.take_along_axis(truth, random, 1), people, effects / assumed.person_sd, rng
+            )
+            yield study.outlook(f"{few} curricula at random", None)
+
+
+class _Study:
+    """In units of the standard deviation between people. Means and sums of squares suffice."""
+
+    def __init__(self, truth: Floats, people: int, effects: Floats, rng: Generator) -> None:
+        self.people, self.counts = people, dealt(people, truth.shape[1])
+        # Both are (effects, simulations, curricula).
+        self.means, self.repeated = (
+            effects[:, None, None] * truth + rng.normal(size=truth.shape) / np.sqrt(self.counts)
+            for _ in range(2)
+        )
+        self.freedom = people - len(self.counts)
+        self.within = rng.chisquare(self.freedom, len(truth))
+
+    def outlook(self, design: str, agreement: Floats | None) -> Projection:
+        """The report shuffles the same F ratio, which comes to the same for normal noise."""
+        freedoms = len(self.counts) - 1, self.freedom
+        ratio = self._between(slice(None))[1] / freedoms[0] / (self.within / freedoms[1])
+        power = (ratio > stats.f.isf(SIGNIFICANCE, *freedoms)).mean(axis=1)
+        reliability = repeatability(self.means, self.repeated)
+        return Projection(design, self.people, len(self.counts), power, reliability, agreement)
+
+    def ranks_agree(self, machine: Floats, relabellings: Indices) -> Floats:
+        """How often ρ passes the report's test, which relabels the classes."""
+        ranks = Rankings(self.means.reshape(-1, len(self.counts))).unit_ranks.reshape(
+            self.means.shape
+        )
+        rhos = Rankings(machine).unit_ranks[:, relabellings] @ ranks.transpose(1, 2, 0)
+        p_values = (rhos >= rhos[:, :1] - ROUNDING).mean(axis=1)
+        return np.asarray((p_values <= SIGNIFICANCE + ROUNDING).mean(axis=0))
+
+    def first_lead(self, count: int) -> Floats:
+        """How often the people on the first curricula beat the rest, in a two-sided t test."""
+        sides = slice(count), slice(count, None)
+        (first, spread), (rest, other_spread) = map(self._between, sides)
+        variance = (self.within + spread + other_spread) / (self.people - 2)
+        error = np.sqrt(variance * sum(1 / self.counts[side].sum() for side in sides))
+        return np.asarray(
+            ((first - rest) / error > stats.t.isf(SIGNIFICANCE / 2, self.people - 2)).mean(1)
+        )
+
+    def _between(self, places: slice) -> tuple[Floats, Floats]:
+        """Their people's mean, and the sum of squares between them."""
+        means, counts = self.means[..., places], self.counts[places]
+        mean = means @ counts / counts.sum()
+        return mean, (means - mean[..., None]) ** 2 @ counts

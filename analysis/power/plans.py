@@ -1,0 +1,155 @@
+"""Runs a plan's simulations, and puts the outcome as JSON, a table and a figure."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from analysis import plotting
+from analysis.stats.effectiveness import Floats
+from analysis.stats.wording import number
+
+from . import curriculum, teaching
+from .assumptions import Assumptions
+from .projections import Projection
+
+SIMULATORS = {"curriculum": curriculum.simulate, "teaching": teaching.simulate}
+SIMULATIONS_AT_ONCE = 100
+ENOUGH_POWER = 0.8
+# The effects that are tried, in standard deviations between people.
+GRID = np.geomspace(0.02, 4, 48)
+HEADER = ["Design", "People", "In each", "Cost", "Effect", "Power", "Power, agreement"]
+HEADER += ["Reliability", "Effect for 80% power"]
+Results = dict[str, Any]
+
+
+def simulate(assumed: Assumptions, report: Callable[[int, int], None] = lambda *_: None) -> Results:
+    effects = np.unique([0, *assumed.effects, *(GRID * assumed.person_sd).clip(max=100)])
+    rng, rounds = np.random.default_rng(assumed.options.seed), []
+    round_count = -(-assumed.options.simulations // SIMULATIONS_AT_ONCE)
+    for done in range(round_count):
+        report(done, round_count)
+        rounds.append(
+            list(SIMULATORS[assumed.paradigm](assumed, effects, SIMULATIONS_AT_ONCE, rng))
+        )
+    report(round_count, round_count)
+    if not rounds[0]:
+        raise ValueError("That is too few participants to put two on any curriculum.")
+
+    rows, curves = [], []
+    for alike in zip(*rounds, strict=True):
+        first: Projection = alike[0]
+        means = {
+            name: np.mean([getattr(each, name) for each in alike], axis=0).clip(0, 1)
+            for name in ("power", "power_agreement", "reliability")
+            if getattr(first, name) is not None
+        }
+        design = {"design": first.design, "participants": first.participants}
+        curves.append(design | {"power": means["power"].tolist()})
+        rows += [
+            design
+            | {
+                "per_condition": round(first.participants / first.conditions, 2),
+                "cost_cents": assumed.cost_cents(first.participants),
+                "effect": effect,
+                **dict.fromkeys(("power", "power_agreement", "reliability")),
+                **{
+                    name: round(float(v[effects.searchsorted(effect)]), 4)
+                    for name, v in means.items()
+                },
+                "detectable_effect": _detectable(effects, means["power"]),
+            }
+            for effect in assumed.effects
+        ]
+    return {
+        "paradigm": assumed.paradigm,
+        "assumptions": assumed.sentences,
+        "rows": rows,
+        "notes": list(_notes(assumed, round_count * SIMULATIONS_AT_ONCE)),
+        "effects": effects.tolist(),
+        "curves": curves,
+    }
+
+
+def table(results: Results) -> list[list[str]]:
+    """For a reader, with its header first."""
+
+    def percent(share: float | None) -> str:
+        return "–" if share is None else "> 99%" if share > 0.99 else f"{share:.0%}"
+
+    rows = [
+        [
+            *(row["design"], f"{row['participants']:,}", f"{row['per_condition']:,g}"),
+            *(number(row["cost_cents"] / 100), number(row["effect"], 1)),
+            *(percent(row["power"]), percent(row["power_agreement"]), number(row["reliability"])),
+            "none" if row["detectable_effect"] is None else number(row["detectable_effect"], 1),
+        ]
+        for row in results["rows"]
+    ]
+    columns = zip(HEADER, *rows, strict=True)
+    return list(map(list, zip(*(c for c in columns if set(c[1:]) != {"–"}), strict=True)))
+
+
+def as_csv(results: Results) -> str:
+    return pd.DataFrame(results["rows"]).to_csv(index=False)
+
+
+def encoded_figure(results: Results, format_name: str) -> bytes:
+    with plotting.for_a_column():
+        return plotting.encode(_figure(results), format_name)
+
+
+def _figure(results: Results) -> Figure:
+    """Power against the effect: a panel for each number of participants."""
+    sizes = list(dict.fromkeys(each["participants"] for each in results["curves"]))
+    designs = list(dict.fromkeys(each["design"] for each in results["curves"]))
+    drawn = plotting.column(0.9 + 1.5 * len(sizes))
+    grid = drawn.subplots(len(sizes), sharex=True, squeeze=False)[:, 0]
+    styles = {name: plotting.style(place) for place, name in enumerate(designs, start=1)}
+    for each in results["curves"]:
+        axes = grid[sizes.index(each["participants"])]
+        axes.plot(results["effects"], each["power"], markevery=0.15, **styles[each["design"]])
+    widest = max(max(row["effect"], row["detectable_effect"] or 0, 1) for row in results["rows"])
+    for axes, size in zip(grid, sizes, strict=True):
+        axes.axhline(ENOUGH_POWER, color=plotting.GREY, linewidth=0.6, linestyle="--")
+        axes.set(title=f"{size:,} participants (simulated)", ylabel="Power", ylim=(0, 1.03))
+    grid[-1].set(xlabel="Effect (percentage points)", xlim=(0, 1.4 * widest))
+    plotting.legend(drawn, styles)
+    return drawn
+
+
+def _detectable(effects: Floats, power: Floats) -> float | None:
+    rising = np.maximum.accumulate(power)
+    return (
+        round(float(np.interp(ENOUGH_POWER, rising, effects)), 2)
+        if rising[-1] >= ENOUGH_POWER
+        else None
+    )
+
+
+def _notes(assumed: Assumptions, simulations: int) -> Iterator[str]:
+    if assumed.paradigm == "curriculum":
+        yield "Power is the chance that the report finds any effect of order on final accuracy."
+        yield (
+            "Power for agreement is with one machine, whose scores correlate with the truth at "
+            f"{assumed.options.machine_agreement:g}. With all curricula it is for the test of ρ. "
+            "With a few it is for best against worst, which is a smaller claim: it speaks only of "
+            "those curricula, and an unrelated machine can pass it by a lucky choice."
+        )
+        if few := [n for n in assumed.participants if n <= assumed.conditions]:
+            yield f"With {few[-1]:,} people or fewer, a study of all curricula has no test."
+    else:
+        yield (
+            "Power is the chance that the results page finds the best condition to differ from a "
+            "given other one, after correcting for every pair."
+        )
+        if assumed.options.teaching_sets == 1:
+            yield "With one set to a teacher, the test counts the luck of the sets as an effect."
+    yield (
+        "Reliability is the correlation between the conditions' means in two such studies. Tests "
+        "are at 5%. Accuracies are taken to be normal, which is unsafe near 100% or near chance. "
+        f"Each power is from {simulations:,} simulated studies, so is good to about "
+        f"±{100 / simulations**0.5:.0f} points."
+    )

@@ -1,0 +1,21 @@
+"""A report's figures, one journal column wide. Each is None if it would have nothing in it."""
+
+from collections.abc import Callable
+
+from matplotlib.figure import Figure
+
+from analysis.reports.curriculum.findings import Findings
+
+from . import comparisons, scores
+
+FIGURES: dict[str, Callable[[Findings], Figure | None]] = {
+    "effectiveness": scores.effectiveness,
+    "curves": scores.curves,
+    "f-by-tasks": scores.f_by_tasks,
+    "confusions": scores.confusions,
+    "recall": comparisons.recall,
+    "ablations": comparisons.ablations,
+    "agreement": comparisons.agreement,
+    "discrepancy": comparisons.discrepancy,
+    "contrasts": comparisons.contrasts,
+}

@@ -1,0 +1,125 @@
+"""Figures of what each source learnt and forgot."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from analysis import plotting
+from analysis.reports.curriculum.findings import Findings
+from analysis.reports.curriculum.sources import Source
+from analysis.reports.curriculum.tables import f_by_task
+from analysis.stats.effectiveness import Floats
+
+# Past this many, dots are stored as one picture.
+MAX_VECTOR_DOTS = 2000
+MAX_LABELLED_CLASSES, MAX_NUMBERED_CLASSES = 12, 6
+
+
+def effectiveness(found: Findings) -> Figure | None:
+    """The paper's Figure 2."""
+    if not (sources := _scored(found)):
+        return None
+    figure, rng = plotting.column(1.3 + 0.66 * len(sources)), found.draws.stream("jitter")
+    scores = {
+        key: np.concatenate([each.scores[key][each.covered()] for each in sources])
+        for key in ("alpha", "beta", "f")
+    }
+    rows = np.repeat(np.arange(len(sources)), [len(each.covered()) for each in sources])
+    heights, is_dense = rows + rng.uniform(-0.3, 0.3, len(rows)), len(rows) > MAX_VECTOR_DOTS
+    titles = ["α: final accuracy", "β: accuracy lost on the first task", "F: effectiveness"]
+    for axes, values, title in zip(figure.subplots(3), scores.values(), titles, strict=True):
+        axes.scatter(
+            values,
+            heights,
+            1 if is_dense else 6,
+            scores["f"],
+            cmap=plotting.SCALE,
+            linewidths=0,
+            alpha=0.8,
+            rasterized=is_dense,
+            plotnonfinite=True,
+        )
+        axes.set_xlabel(title)
+        plotting.name_rows(axes, [each.name for each in sources])
+    return figure
+
+
+def curves(found: Findings) -> Figure | None:
+    panels = {
+        "Accuracy, all classes so far": lambda source: source.curves[..., 0],
+        "Accuracy, first task's classes": lambda source: source.curves[..., 1],
+    }
+    return _by_task(found, panels)
+
+
+def f_by_tasks(found: Findings) -> Figure | None:
+    return _by_task(found, {"F": f_by_task})
+
+
+def confusions(found: Findings) -> Figure | None:
+    matrices = {
+        each.name: each.confusions for each in _scored(found) if each.confusions is not None
+    }
+    if not matrices:
+        return None
+    widest = max(len(each) for each in matrices.values())
+    columns = 2 if widest <= MAX_NUMBERED_CLASSES and len(matrices) > 1 else 1
+    rows = math.ceil(len(matrices) / columns)
+    figure = plotting.column(0.3 + rows * 3.2 / columns)
+    grid = figure.subplots(rows, columns, squeeze=False).ravel()
+    for axes in grid[len(matrices) :]:
+        axes.remove()
+    for axes, (name, counts) in zip(grid, matrices.items(), strict=False):
+        shares = 100 * counts.to_numpy() / counts.to_numpy().sum(axis=1, keepdims=True).clip(min=1)
+        mesh = axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=100)
+        axes.set(title=plotting.label(name, 26), ylim=(len(shares), 0), xticks=[], yticks=[])
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+        if widest <= MAX_LABELLED_CLASSES:
+            answers, classes = (
+                [plotting.label(e, 12) for e in side] for side in (counts.columns, counts.index)
+            )
+            axes.set_xticks(np.arange(len(answers)) + 0.5, answers, rotation=90)
+            axes.set_yticks(np.arange(len(classes)) + 0.5, classes)
+            for (row, column), share in np.ndenumerate(shares):
+                ink = "white" if share > 60 else "black"
+                place = column + 0.5, row + 0.5
+                axes.text(
+                    *place, f"{share:.0f}", color=ink, ha="center", va="center", in_layout=False
+                )
+        else:
+            figure.colorbar(mesh)
+    figure.supxlabel("Answer (% of the row)")
+    figure.supylabel("True class")
+    return figure
+
+
+def _by_task(found: Findings, panels: dict[str, Callable[[Any], Floats]]) -> Figure | None:
+    """Each source's mean over its curricula, with their range."""
+    if not (sources := _scored(found)):
+        return None
+    figure = plotting.column(0.5 + 1.55 * len(panels) + 0.07 * len(sources))
+    grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    styles = {each.name: plotting.style(number) for number, each in enumerate(sources)}
+    shifts = 0.4 * ((np.arange(len(sources)) + 0.5) / len(sources) - 0.5)
+    for axes, (title, values_of) in zip(grid, panels.items(), strict=True):
+        for source, shift in zip(sources, shifts, strict=True):
+            values, style = values_of(source), styles[source.name]
+            tasks = np.flatnonzero(~np.isnan(values).all(axis=0))
+            values, places = values[:, tasks], tasks + 1 + shift
+            ends = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+            axes.vlines(places, *ends, style["color"], linewidth=0.6)
+            axes.plot(places, np.nanmean(values, axis=0), **style)
+        axes.set(ylabel=title, ylim=(0, None if title == "F" else 1.03))
+    grid[-1].set_xlabel("Tasks learnt")
+    grid[-1].xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
+    plotting.legend(figure, styles)
+    return figure
+
+
+def _scored(found: Findings) -> list[Source]:
+    return [each for each in found.profiles if len(each.covered())]

@@ -1,0 +1,167 @@
+"""What a comparison is given: results and scores tables, from files or from elsewhere."""
+
+import functools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.continual.data import MAX_CLASSES
+from core.errors import InputError
+from core.tables import reading
+from core.tables.cells import from_text
+from experiments.paradigms.curriculum import curricula
+
+MAX_ROWS = 5_000_000
+MAX_SCORE = 1e100
+ACCURACIES = ["accuracy_seen", "accuracy_first"]
+RESULTS = ["source", "run", "curriculum", "task", *ACCURACIES]
+SCORES = ["source", "curriculum", "score"]
+# An export or a simulation has these too. They are what a table without them is taken to say.
+FURTHER: dict[str, Any] = {
+    "status": "finished",
+    "excluded": False,
+    "usable": True,
+    "unusable_reason": "",
+    "design_version": "",
+    "trials_left_out": 0,
+    "head": "",
+}
+CONFUSIONS = ["source", "design_version", "true_class", "response", "count"]
+SYNONYMS = {
+    **{name.replace("_", gap): name for name in [*ACCURACIES, *FURTHER] for gap in " .-"},
+    **{"seed": "run", "participant": "run"},
+}
+YES, NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no"}
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    name: str
+    # With the columns SCORES and perhaps `head`, or else RESULTS and any of FURTHER.
+    table: pd.DataFrame
+    # For each version of a design: its curricula, each with its group or "".
+    conditions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # Answers in the last test, with the columns CONFUSIONS.
+    confusions: pd.DataFrame | None = None
+    notes: list[str] = field(default_factory=list)
+    # For the methods paragraph.
+    method: str = ""
+
+    @property
+    def is_scores(self) -> bool:
+        return "score" in self.table
+
+
+def read(name: str, content: bytes) -> Input:
+    """Raises BadInput."""
+    table = reading.read(name, content, ["source", "curriculum"], SYNONYMS, MAX_ROWS)
+    is_scores = "score" in table.header and not set(RESULTS) <= set(table.header)
+    columns = SCORES if is_scores else RESULTS
+    if lacking := [each for each in columns if each not in table.header]:
+        raise InputError(
+            f"{name} has no column {' or '.join(lacking)}. Results have {', '.join(RESULTS)}; "
+            f"scores have {', '.join(SCORES)}."
+        )
+    if repeated := [each for each in columns if table.header.count(each) > 1]:
+        raise InputError(f"{name} has two columns named {repeated[0]}.")
+    columns = [*columns, *(c for c in (["head"] if is_scores else FURTHER) if c in table.header)]
+    numeric = [
+        each for each in columns if each in ("score", "task", "trials_left_out", *ACCURACIES)
+    ]
+    rows = _texts(table, [each for each in columns if each not in numeric])
+    rows[numeric] = table.numbers(list(map(table.header.index, numeric)), may_lack=True)
+    _check(table, rows)
+
+    distinct = rows.drop_duplicates()
+    keys = ["source", "curriculum"] if is_scores else ["source", "run", "curriculum", "task"]
+    keys += [each for each in ["design_version", "head"] if each in rows]
+    for line in distinct.index[distinct.duplicated(keys)][:1]:
+        what = f"{', '.join(keys[:-1])} and {keys[-1]}"
+        raise table.fault(line, f"an earlier row has the same {what}, with other values.")
+    notes = list(table.notes)
+    if copies := len(rows) - len(distinct):
+        notes.append(f"{name} has exact copies of other rows ({copies:,}). Each counts once.")
+    return Input(name, distinct, notes=notes)
+
+
+def _texts(table: reading.Table, columns: list[str]) -> pd.DataFrame:
+    """Indexed by line."""
+    readers: dict[str, Any] = {
+        "curriculum": _curriculum,
+        "excluded": functools.partial(_is_yes, "excluded"),
+        "usable": functools.partial(_is_yes, "usable"),
+        "status": _status,
+        "run": _run,
+        "head": _head,
+    }
+    cached = [functools.cache(readers.get(column, from_text)) for column in columns]
+    lines, cells = [], []
+    for line, texts in table.texts(*columns):
+        lines.append(line)
+        try:
+            cells += [reader(text) for reader, text in zip(cached, texts, strict=True)]
+        except ValueError as error:
+            raise table.fault(line, str(error)) from error
+    grid = np.array(cells, object).reshape(len(lines), -1)
+    rows = pd.DataFrame(grid, lines, columns).infer_objects()
+    # Vanilla and vanilla are one source, under its most frequent spelling.
+    spellings = rows.source.value_counts().sort_index().sort_values(kind="stable").index
+    usual = {each.casefold(): each for each in spellings}
+    rows["source"] = rows.source.map({each: usual[each.casefold()] for each in spellings})
+    return rows
+
+
+def _curriculum(text: str) -> str:
+    tasks = curricula.parse(from_text(text))
+    names = [name for task in tasks for name in task]
+    if len(names) > MAX_CLASSES:
+        raise ValueError(f"its curriculum is past the limit of {MAX_CLASSES} classes.")
+    if "" in names or len(set(names)) < len(names) or len(names) < 2:
+        raise ValueError(
+            f"{text[:80]!r} is no curriculum. Name each class once, with > between tasks and + "
+            "within one, as in a+b>c>d."
+        )
+    return curricula.write(tasks)
+
+
+def _run(text: str) -> str:
+    # A spreadsheet may write one seed as 1 and as 1.0.
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", from_text(text))
+
+
+def _status(text: str) -> str:
+    return text.casefold().replace(" ", "_") or "finished"
+
+
+def _head(text: str) -> str:
+    return "" if text.casefold() in reading.NO_VALUE else from_text(text).casefold()
+
+
+def _is_yes(column: str, text: str) -> bool:
+    if text.casefold() in reading.NO_VALUE:
+        return bool(FURTHER[column])
+    if text.casefold() not in YES | NO:
+        raise ValueError(f"{column} must be 1 or 0, not {text[:30]!r}.")
+    return text.casefold() in YES
+
+
+def _check(table: reading.Table, rows: pd.DataFrame) -> None:
+    faults = {
+        f"its {name} is empty.": rows[name] == "" for name in ("source", "run") if name in rows
+    }
+    if "score" in rows:
+        faults[f"its score is beyond ±{MAX_SCORE:g}."] = rows.score.abs() > MAX_SCORE
+    else:
+        last = rows.curriculum.map({text: text.count(">") + 1 for text in rows.curriculum.unique()})
+        is_task = (rows.task % 1 == 0) & rows.task.between(1, last)
+        faults["task must count from 1 up to the curriculum's number of tasks."] = ~is_task
+        for name in ACCURACIES:
+            why = f"{name} must be a share from 0 to 1, and not a percentage."
+            faults[why] = (rows[name] < 0) | (rows[name].round(9) > 1)
+    for why, is_faulty in faults.items():
+        for line in rows.index[is_faulty][:1]:
+            raise table.fault(line, why)

@@ -1,0 +1,83 @@
+"""What can be said of each source on its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from analysis.stats import contrasts, effects, rankings, reliability
+from analysis.stats.effectiveness import MEASURES, f_score
+from analysis.stats.effects import Spread
+from analysis.stats.reliability import Reliability
+from analysis.stats.runs import Runs
+
+from .draws import SHUFFLES, SPLITS, Draws
+from .sources import Source
+
+MAX_PAIRED_SEEDS = 100
+
+
+@dataclass(frozen=True)
+class Profile:
+    # These two are by measure. The second has the share of variance, and the share by chance.
+    reliability: dict[str, Reliability | None]
+    first_task: dict[str, tuple[float, float] | None]
+    # The least and the greatest ρ between two seeds' rankings by F.
+    between_seeds: tuple[float, float] | None
+    # Of α between curricula, and the test of whether there is any.
+    spread: Spread | None
+    p_value: float | None
+    p_corrected: float | None
+    # Whether some curricula lose more people than others.
+    p_attrition: float | None
+
+    def reliability_of(self, measure: str) -> float | None:
+        return found.value if (found := self.reliability[measure]) else None
+
+
+def build_profiles(sources: Sequence[Source], draws: Draws) -> dict[Source, Profile]:
+    """Designers have none. Tests are corrected among the sources of a kind."""
+    found = {}
+    for kind in ("people", "learner"):
+        family = {each: _profile(each, draws) for each in sources if each.kind == kind}
+        adjusted = contrasts.holm([each.p_value for each in family.values()])
+        for (source, profile), p in zip(family.items(), adjusted, strict=True):
+            found[source] = replace(profile, p_corrected=p)
+    return found
+
+
+def _profile(source: Source, draws: Draws) -> Profile:
+    runs, roster, rng = source.runs, source.roster, draws.stream(f"profile {source.name}")
+    assert runs is not None
+    assert roster is not None
+    alphas = runs.values[:, 0], runs.curricula, runs.blocks
+    ended = roster[roster.fate != "under_way"]
+    is_lost = (ended.fate != "usable").to_numpy(float)
+    losses = is_lost, ended.place.to_numpy(), ended.block.to_numpy()
+    return Profile(
+        reliability.split_half(runs, SPLITS, rng),
+        {
+            m: effects.share_explained(source.scores[m], draws.catalogue.first_tasks)
+            for m in MEASURES
+        },
+        _between_seeds(runs),
+        effects.spread(*alphas),
+        effects.shuffle_test(*alphas, SHUFFLES, rng),
+        None,
+        effects.shuffle_test(*losses, SHUFFLES, rng) if is_lost.any() else None,
+    )
+
+
+def _between_seeds(runs: Runs) -> tuple[float, float] | None:
+    if not runs.blocks_are_seeds or not len(runs):
+        return None
+    scores = np.full((min(runs.unit_count, MAX_PAIRED_SEEDS), runs.curriculum_count), np.nan)
+    used = runs.blocks < len(scores)
+    scores[runs.blocks[used], runs.curricula[used]] = f_score(*runs.values[used].T)
+    shared = scores[:, ~np.isnan(scores).any(axis=0)]
+    if shared.shape[1] < rankings.LEAST_CURRICULA:
+        return None
+    ranks = rankings.Rankings(shared).unit_ranks
+    rhos = (ranks @ ranks.T)[np.triu_indices(len(ranks), 1)]
+    rhos = rhos[~np.isnan(rhos)]
+    return (float(rhos.min()), float(rhos.max())) if len(rhos) else None

@@ -1,0 +1,86 @@
+"""Whether order matters: to each source, and between groups of people."""
+
+from collections.abc import Iterator
+
+from analysis.reports.curriculum.findings import Findings
+from analysis.stats.effectiveness import MEASURES
+from analysis.stats.rankings import LEAST_CURRICULA
+from analysis.stats.wording import number, p_value, span
+
+from .parts import UNKNOWN, Section, Table, known
+
+
+def effect(found: Findings) -> Iterator[Section]:
+    effects, reliabilities = [], []
+    for source, profile in found.profiles.items():
+        row = [source.name, f"{len(source.runs or ()):,}", f"{len(source.covered()):,}"]
+        sds = [UNKNOWN] * 2
+        if spread := profile.spread:
+            low, high = (100 * each for each in spread.between_sd_interval)
+            between = f"{number(100 * spread.between_sd, 1)} ({span(low, high, 1)})"
+            sds = [between, number(100 * spread.within_sd, 1)]
+        effects.append([*row, *sds, p_value(profile.p_value), p_value(profile.p_corrected)])
+        if len(source.covered()) >= LEAST_CURRICULA:
+            row = [source.name]
+            for measure in MEASURES:
+                each = profile.reliability[measure]
+                is_few = each and each.curricula < LEAST_CURRICULA
+                row.append(UNKNOWN if not each or is_few else number(each.value))
+            row.append(span(*profile.between_seeds) if profile.between_seeds else "–")
+            shares = profile.first_task.values()
+            reliabilities.append(
+                [*row, *(f"{s[0]:.0%} ({s[1]:.0%})" if s else "–" for s in shares)]
+            )
+    if not effects:
+        return
+    header = ["Source", "Runs", "Curricula", "SD between curricula (95% interval)", "SD within"]
+    second = ["Source", "Reliability by F", "By α", "ρ between two seeds, by F"]
+    second += ["Variance in F from the first task (chance)", "In α"]
+    yield Section(
+        "Does order matter, and would the rankings repeat?",
+        [
+            "The test is on final accuracy (α), and shuffles participants, or each seed's runs, "
+            "among curricula. It is not made on F, which differs between curricula even for an "
+            "observer who is blind to order. Standard deviations are in percentage points, and "
+            "that between curricula is of their true means.",
+            "Reliability is how well a ranking would agree with a repeat of the same size, from 0 "
+            "to 1. Two sources cannot be expected to agree beyond the square root of the product "
+            "of theirs, which is the ceiling. A designer has no noise, and counts as 1. Learners "
+            "that share seeds share their noise, and so can pass it.",
+        ],
+        tables=[
+            Table("Effect of order on α", [*header, "p", "Corrected p"], effects, "effects"),
+            Table("Reliability", second, reliabilities, "reliability"),
+        ],
+    )
+
+
+def contrasts(found: Findings) -> Iterator[Section]:
+    if not found.contrasts:
+        return
+    header = ["Source", "Contrast", "People", "Difference (corrected 95% interval)", "Hedges' g"]
+    shown = []
+    for measure in ("alpha", "f"):
+        rows = []
+        for each in (each for each in found.contrasts if each.measure == measure):
+            low, high = each.estimate.low, each.estimate.high
+            interval = "no interval" if low is None or high is None else span(low, high, 3)
+            rows.append(
+                [
+                    *(each.people.name, each.name, " and ".join(map(str, each.counts))),
+                    f"{number(each.estimate.value, 3)} ({interval})",
+                    *(known(each.hedges_g), p_value(each.estimate.p_corrected)),
+                ]
+            )
+        title = f"Contrasts in {MEASURES[measure]}"
+        shown.append(Table(title, [*header, "Corrected p"], rows, "contrasts", 2))
+    yield Section(
+        "Contrasts between groups of participants",
+        [
+            "Welch's t tests. A machine's best and worst are among the curricula that people had. "
+            "Intervals and p are corrected by Bonferroni's method, apart for machines' choices, "
+            "for named groups and for pairs of curricula. They speak of these curricula only."
+        ],
+        {"contrasts": "Differences between groups of participants, with corrected 95% intervals."},
+        shown,
+    )

@@ -1,0 +1,65 @@
+"""Who was lost or excluded, and what that changes."""
+
+from collections.abc import Iterator
+
+from analysis.reports.curriculum import tables
+from analysis.reports.curriculum.findings import Findings
+from analysis.stats.effectiveness import MEASURES
+from analysis.stats.rankings import LEAST_CURRICULA
+from analysis.stats.wording import number, p_is, p_value
+
+from .parts import Section, Table, known
+
+
+def attrition(found: Findings) -> Iterator[Section]:
+    if not (people := found.gathered.of_kind("people")):
+        return
+    header = ["Began", "Usable", "No score", "Dropped out", "Under way", "Excluded"]
+    totals, shown = [], []
+    for source in people:
+        rows = list(tables.attrition(found, source))
+        sums = [f"{sum(column):,}" for column in list(zip(*rows, strict=True))[1:]]
+        totals.append([source.name, *sums, p_value(found.profiles[source].p_attrition)])
+        shown.append(
+            Table(f"{source.name}, by curriculum", ["Curriculum", *header], rows, "attrition")
+        )
+    paragraphs = [
+        "Only usable finishers count. Those who were screened out, timed out, withdrew or were "
+        "erased are among the dropouts, and so are those whose submission was returned, timed out "
+        "or rejected. p tests whether some curricula lose more people than others. A results table "
+        "lacks anyone who left before the end of the first test."
+    ]
+    shown.insert(0, Table("In all", ["Source", *header, "p"], totals, "attrition"))
+    if found.with_excluded:
+        without, counted = _main_results(found), _main_results(found.with_excluded)
+        rows = [[*key, without.get(key, "–"), counted.get(key, "–")] for key in counted | without]
+        header = ["Source", "Result", "Without the excluded", "With them"]
+        title = "With and without the excluded (corrected p)"
+        shown.append(Table(title, header, rows, "agreement-with-excluded", 2))
+    else:
+        paragraphs.append("No finisher with a score was excluded, so exclusions change no result.")
+    yield Section("Dropout and exclusions", paragraphs, tables=shown)
+
+
+def _main_results(found: Findings) -> dict[tuple[str, str], str]:
+    results = {}
+    for source in found.gathered.of_kind("people"):
+        profile, name = found.profiles[source], source.name
+        results[name, "Participants"] = f"{len(source.runs or ()):,}"
+        if source.runs:
+            results[name, "Mean α"] = number(source.runs.values[:, 0].mean(), 3)
+        results[name, "Effect of order on α"] = p_is(profile.p_corrected)
+        for measure in ("alpha", "f"):
+            label = MEASURES[measure]
+            if len(source.covered(measure)) >= LEAST_CURRICULA:
+                results[name, f"Reliability by {label}"] = known(profile.reliability_of(measure))
+            for each in found.between(source, measure, "learner", "designer"):
+                if not each.is_minor:
+                    cell = f"{number(each.rho.value)} ({p_is(each.rho.p_corrected)})"
+                    results[name, f"ρ by {label} with {each.b.name}"] = cell
+    for contrast in found.contrasts:
+        key = contrast.people.name, f"{MEASURES[contrast.measure]}, {contrast.name}"
+        results[key] = (
+            f"{number(contrast.estimate.value, 3)} ({p_is(contrast.estimate.p_corrected)})"
+        )
+    return results

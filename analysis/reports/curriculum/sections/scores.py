@@ -1,0 +1,104 @@
+"""Each source's scores, and its best and worst curricula."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from analysis.reports.curriculum import methods
+from analysis.reports.curriculum.findings import Findings
+from analysis.reports.curriculum.sources import Source
+from analysis.stats.effectiveness import MEASURES, TIE_DECIMALS
+from analysis.stats.wording import count, listing, number
+from experiments.paradigms.curriculum import curricula
+
+from .parts import MAX_ROWS, Pictured, Section, Table
+
+SHOWN_AT_EACH_END = 3
+
+
+def effectiveness(found: Findings) -> Iterator[Section]:
+    sources = [each for each in found.profiles if len(each.covered())]
+    if not sources:
+        return
+    rows = []
+    for place, text in enumerate(found.gathered.catalogue.texts[: MAX_ROWS + 1]):
+        rows.append([text, *(" / ".join(_scores(each, place)) or "no run" for each in sources)])
+    header = ["Curriculum", *(each.name for each in sources)]
+    paragraphs = [
+        "α is the accuracy on all classes after the last task. β is the accuracy on the first "
+        "task's classes after the first task, less that after the last. Both are averaged over a "
+        "curriculum's runs, and F = 2α / (αβ + 1)."
+    ]
+    if heads := methods.of_heads(sources):
+        paragraphs.append(" ".join(heads))
+    if lacking := [each.name for each in sources if each.confusions is None]:
+        paragraphs.append(
+            f"There is no confusion matrix for {listing(lacking)}, since a results table holds no "
+            "single answers. A study or a stored simulation has them."
+        )
+    figures = {
+        "effectiveness": "α, β and F. Each dot is a curriculum, darker for a higher F.",
+        "curves": "Learning (above) and forgetting (below). Marks are means over curricula, and "
+        "upright lines run from the lowest curriculum to the highest. The number of choices grows "
+        "with each task, so chance falls.",
+        "f-by-tasks": "F as if each task were the last: the mean over curricula, and their range.",
+        "confusions": "Answers in the test after the last task, over all curricula.",
+    }
+    table = Table("α / β / F of every curriculum", header, rows, "effectiveness")
+    yield Section("Learning and forgetting", paragraphs, figures, [table])
+
+
+def ends(found: Findings) -> Iterator[Section]:
+    shown = []
+    for source in found.gathered.sources:
+        by = {"f": "score"} if source.runs is None else MEASURES
+        header = [
+            "",
+            "Curriculum",
+            *(["Score"] if source.runs is None else ["α", "β", "F", "Runs"]),
+        ]
+        for measure in filter(source.ranks, by):
+            title, rows = (
+                f"{source.name}, by {by[measure]}",
+                list(_end_rows(found, source, measure)),
+            )
+            is_minor = source.is_minor or (source.kind, measure) == ("learner", "alpha")
+            shown.append(Table(title, [*header, "Tied with"], rows, "", 2, is_minor))
+    if shown:
+        yield Section(
+            "The best and worst curricula",
+            [
+                "The highest of many noisy scores flatters, and the lowest does the opposite. "
+                "Where reliability is low, a repeat would find others. Tied curricula are in "
+                "alphabetical order."
+            ],
+            tables=shown,
+        )
+
+
+def _scores(source: Source, place: int) -> list[str]:
+    """Nothing if it lacks the curriculum."""
+    values = [source.scores[key][place] for key in ("alpha", "beta", "f") if key in source.scores]
+    if np.isnan(values[0]):
+        return []
+    if source.runs is None:
+        return [f"{values[0]:.4g}".replace("-", "−")]
+    return ["no F" if np.isnan(value) else number(value, 3) for value in values]
+
+
+def _end_rows(found: Findings, source: Source, measure: str) -> Iterator[list[Any]]:
+    scores, covered = source.scores[measure].round(TIE_DECIMALS), source.covered(measure)
+    amount = min(SHOWN_AT_EACH_END, len(covered) // 2)
+    for end, sign in (("Best", -1), ("Worst", 1)):
+        for rank, place in enumerate(
+            covered[np.argsort(sign * scores[covered], kind="stable")][:amount]
+        ):
+            ties = int((scores == scores[place]).sum()) - 1
+            yield [
+                "" if rank else end,
+                Pictured(curricula.parse(found.gathered.catalogue.texts[place])),
+                *_scores(source, place),
+                *([] if source.runs is None else [f"{source.runs.counts[place]:,}"]),
+                count(ties, "other") if ties else "",
+            ]

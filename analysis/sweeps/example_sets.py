@@ -1,0 +1,257 @@
+"""Where the examples come from: a public data set, a stimulus set, or a user's file.
+
+What an origin does before `save` is quick, and needs no torch.
+"""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from django.conf import settings
+
+from analysis.continual import selection
+from analysis.continual.costs import Sizes
+from analysis.continual.data import Data, Vectors
+from analysis.continual.options import Training
+from analysis.continual.sources import Source
+from analysis.models import CurriculumRun
+from analysis.stats.effectiveness import Floats
+from core import storage
+from experiments.teachers.splitting import TEST_SHARE, hold_out
+from jobs.running import Attempt
+from stimuli import features
+from stimuli.backbones import DEFAULT_BACKBONE, datasets
+from stimuli.models import FeatureSet, Stimulus
+from stimuli.readers import class_names
+
+from . import class_features
+from .class_features import Backbone, Pictures
+
+DATASET_IMAGE_PX, MIN_IMAGE_PX, MAX_IMAGE_PX = 64, 28, 512
+# ResNet-18's. It stands in for a width that is not yet known, in estimates only.
+USUAL_WIDTH = 512
+BATCH_SIZE, SMALL_BATCH_SIZE = 64, 4
+
+
+class ExampleSet(ABC):
+    name: str
+    classes: list[str]
+    default_class_count: int | None = None
+    batch_size = BATCH_SIZE
+    # None where there are no images.
+    backbone: Backbone | None = None
+
+    def describe(self) -> list[str]:
+        """What was read, so that the user can see a slip before the work begins."""
+        return []
+
+    def select(self, options: Training) -> selection.Selection:
+        return selection.select(self.classes, options, self.default_class_count)
+
+    def sources(self, options: Training) -> list[Source]:
+        return options.sources(SMALL_BATCH_SIZE if options.preset == "nod" else self.batch_size)
+
+    @abstractmethod
+    def sizes(self, classes: Sequence[str]) -> Sizes:
+        """Raises ValueError if a learner could not use these classes."""
+
+    @abstractmethod
+    def save(self, work: CurriculumRun, classes: Sequence[str]) -> None:
+        """Set the fields from which `load` makes it again."""
+
+    @abstractmethod
+    def vectors(self, classes: Sequence[str], attempt: Attempt) -> list[str]:
+        """Hashes of stored arrays: each class's training examples, then their test examples."""
+
+    def sampled(self, classes: Sequence[str], attempt: Attempt, seed: int) -> list[Vectors]:
+        """The training vectors that stand for each class."""
+        return _sampled(load_data(classes, self.vectors(classes, attempt)).train, seed)
+
+    def pictures(self, classes: Sequence[str]) -> list[Pictures]:
+        """Each class's training images."""
+        raise ValueError(f"{self.name} has no images.")
+
+    def described(
+        self, backbone: Backbone, classes: Sequence[str], attempt: Attempt, seed: int
+    ) -> list[Vectors]:
+        """The examples of `sampled`, as another backbone sees them."""
+        pictures = _sampled(self.pictures(classes), seed)
+        return list(
+            map(
+                storage.load_array,
+                class_features.extract_features(backbone, pictures, attempt.report),
+            )
+        )
+
+
+class PublicDataset(ExampleSet):
+    default_class_count = selection.PAPER_TASKS
+    backbone: Backbone
+
+    def __init__(self, name: str, folder: str = "", backbone: Backbone | None = None) -> None:
+        self.dataset, self.folder = datasets.named(name), folder or settings.DATASETS_FOLDER
+        self.name, self.classes = self.dataset.name, list(self.dataset.classes)
+        self.backbone = backbone or Backbone(DEFAULT_BACKBONE, image_px=DATASET_IMAGE_PX)
+        if not MIN_IMAGE_PX <= (self.backbone.image_px or 0) <= MAX_IMAGE_PX:
+            raise ValueError(f"The image size must be from {MIN_IMAGE_PX} to {MAX_IMAGE_PX} px.")
+
+    def sizes(self, classes: Sequence[str]) -> Sizes:
+        train, test = self.dataset.train_per_class, self.dataset.test_per_class
+        return Sizes([train] * len(classes), [test] * len(classes), USUAL_WIDTH)
+
+    def save(self, work: CurriculumRun, classes: Sequence[str]) -> None:
+        backbone = dataclasses.asdict(self.backbone)
+        work.origin = {"dataset": self.name, "folder": self.folder, "backbone": backbone}
+
+    def vectors(self, classes: Sequence[str], attempt: Attempt) -> list[str]:
+        pictures = [*self.pictures(classes), *self.pictures(classes, side=1)]
+        return class_features.extract_features(self.backbone, pictures, attempt.report)
+
+    def sampled(self, classes: Sequence[str], attempt: Attempt, seed: int) -> list[Vectors]:
+        return self.described(self.backbone, classes, attempt, seed)
+
+    def pictures(self, classes: Sequence[str], side: int = 0) -> list[Pictures]:
+        if empty := [name for name in classes if not len(self._sides[side][name])]:
+            raise ValueError(f"The class {empty[0]!r} has no {('training', 'test')[side]} images.")
+        return [self._sides[side][name] for name in classes]
+
+    @cached_property
+    def _sides(self) -> Sequence[Mapping[str, Pictures]]:
+        features.require_torch()
+        folder = Path(self.folder) if self.folder else None
+        return datasets.load(self.dataset, folder, settings.HOME / "datasets")
+
+
+class StimulusSetExamples(ExampleSet):
+    """Rendered objects are tested on other instances.
+
+    Imported images keep the lab's own split, or else a fifth of them are held out.
+    """
+
+    batch_size = SMALL_BATCH_SIZE
+
+    def __init__(self, feature_set: FeatureSet) -> None:
+        self.features, self.name = feature_set, feature_set.stimulus_set.name
+        self.examples = feature_set.stimulus_set.examples()
+        self.classes = sorted({each.class_name for each in self.examples})
+        self.backbone = Backbone(
+            feature_set.backbone or DEFAULT_BACKBONE, feature_set.weights_sha256
+        )
+
+    def describe(self) -> list[str]:
+        counts = Counter(each.class_name for each in self.examples)
+        return [f"Images in {self.name}: {class_names.with_counts(counts)}."]
+
+    def sizes(self, classes: Sequence[str]) -> Sizes:
+        counts, width = list(map(len, self._rows(classes))), USUAL_WIDTH
+        for place in np.flatnonzero(np.equal(counts, 0))[:1]:
+            side, name = ("training", "test")[place // len(classes)], classes[place % len(classes)]
+            raise ValueError(
+                f"The class {name!r} has no {side} examples. It needs two or more images, in "
+                "different groups."
+            )
+        if self.features.chunks:
+            width = storage.load_array(self.features.chunks[0]["vectors"]).shape[1]
+        return Sizes(counts[: len(classes)], counts[len(classes) :], width)
+
+    def save(self, work: CurriculumRun, classes: Sequence[str]) -> None:
+        work.features = features.saved(self.features)
+        work.origin = {"stimuli_sha256": self.features.stimulus_set.sha256}
+
+    def vectors(self, classes: Sequence[str], attempt: Attempt) -> list[str]:
+        every = features.vectors(features.extract(attempt, self.features.pk)).astype(np.float32)
+        return [storage.store_array(every[rows]) for rows in self._rows(classes)]
+
+    def pictures(self, classes: Sequence[str]) -> list[Pictures]:
+        hashes = np.array([each.sha256 for each in self.examples])
+        return [hashes[rows] for rows in self._rows(classes)[: len(classes)]]
+
+    def _rows(self, classes: Sequence[str]) -> list[Any]:
+        labels = np.array([each.class_name for each in self.examples])
+        is_test = np.array([each.role == Stimulus.Role.TEST for each in self.examples])
+        if any(each.role == Stimulus.Role.EITHER for each in self.examples):
+            groups = [each.instance for each in self.examples]
+            splits, rng = [each.split for each in self.examples], np.random.default_rng(0)
+            is_test = hold_out(labels.tolist(), groups, TEST_SHARE, rng, splits)
+        return [
+            np.flatnonzero((labels == c) & side) for side in (~is_test, is_test) for c in classes
+        ]
+
+
+@dataclass
+class FeatureFile(ExampleSet):
+    name: str
+    train: Mapping[str, Vectors]
+    test: Mapping[str, Vectors]
+
+    def __post_init__(self) -> None:
+        self.classes = list(self.train)
+
+    def describe(self) -> list[str]:
+        counts = {c: f"{len(self.train[c])} + {len(self.test[c])}" for c in self.classes}
+        return [f"Training + test examples in {self.name}: {class_names.with_counts(counts)}."]
+
+    def sizes(self, classes: Sequence[str]) -> Sizes:
+        data = Data(classes, [self.train[c] for c in classes], [self.test[c] for c in classes])
+        return Sizes(list(map(len, data.train)), list(map(len, data.test)), data.width)
+
+    def save(self, work: CurriculumRun, classes: Sequence[str]) -> None:
+        work.origin = {"file": self.name, "vectors": self.vectors(classes)}
+
+    def vectors(self, classes: Sequence[str], attempt: Attempt | None = None) -> list[str]:
+        return [storage.store_array(side[c]) for side in (self.train, self.test) for c in classes]
+
+
+@dataclass
+class DistanceFile(ExampleSet):
+    name: str
+    classes: list[str]
+    matrix: Floats
+    notes: Sequence[str] = ()
+
+    def describe(self) -> list[str]:
+        return list(self.notes)
+
+    def between(self, classes: Sequence[str]) -> Floats:
+        places = list(map(self.classes.index, classes))
+        return self.matrix[np.ix_(places, places)]
+
+    def sizes(self, classes: Sequence[str]) -> Sizes:
+        raise ValueError(f"{self.name} has only distances, and no features.")
+
+    def save(self, work: CurriculumRun, classes: Sequence[str]) -> None:
+        work.origin = {"file": self.name, "distances": storage.store_array(self.between(classes))}
+
+    def vectors(self, classes: Sequence[str], attempt: Attempt) -> list[str]:
+        raise ValueError(f"{self.name} has only distances, and no features.")
+
+
+def load(work: CurriculumRun) -> ExampleSet:
+    saved, classes = work.origin, work.selection["classes"]
+    if work.features:
+        return StimulusSetExamples(work.features)
+    if "dataset" in saved:
+        return PublicDataset(saved["dataset"], saved["folder"], Backbone(**saved["backbone"]))
+    if "distances" in saved:
+        return DistanceFile(saved["file"], classes, storage.load_array(saved["distances"]))
+    data = load_data(classes, saved["vectors"])
+    train, test = (dict(zip(classes, side, strict=True)) for side in (data.train, data.test))
+    return FeatureFile(saved["file"], train, test)
+
+
+def load_data(classes: Sequence[str], vectors: Sequence[str]) -> Data:
+    arrays = list(map(storage.load_array, vectors))
+    return Data(classes, arrays[: len(classes)], arrays[len(classes) :])
+
+
+def _sampled(classes: Sequence[Any], seed: int) -> list[Any]:
+    # scipy is slow to import, and the admin loads this module at start-up.
+    from analysis.continual.designers.distances import sample
+
+    return [each[sample(len(each), seed)] for each in classes]

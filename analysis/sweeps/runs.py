@@ -1,0 +1,93 @@
+"""What simulations and designer runs share: being saved, started, and read back."""
+
+import csv
+import io
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from django.db import transaction
+
+from analysis.continual import costs
+from analysis.continual.data import Data
+from analysis.continual.options import Training
+from analysis.continual.orders import Grouping, Orders
+from analysis.continual.selection import Selection
+from analysis.continual.sources import Source
+from analysis.models import CurriculumRun
+from core import storage
+from jobs import lifecycle
+from stimuli import features
+
+from .example_sets import ExampleSet
+
+if TYPE_CHECKING:
+    from analysis.continual.engine import Engine
+
+
+def start(
+    work: CurriculumRun, kind: str, origin: ExampleSet, selection: Selection, options: Training
+) -> None:
+    origin.save(work, selection.classes)
+    work.selection, work.options = stored(selection), options.model_dump()
+    work.title = work.title[:150]
+    with transaction.atomic():
+        work.save()
+        work.job = lifecycle.enqueue(
+            kind, {"work_id": work.pk}, key=f"{kind}-{work.pk}", title=work.title, owner=work.owner
+        )
+        work.save(update_fields=["job"])
+
+
+def stored(selection: Selection) -> dict[str, Any]:
+    curricula, common = selection.curricula, {"classes": selection.classes}
+    if isinstance(curricula, Grouping):
+        return common | {"units": curricula.units, "sizes": curricula.sizes}
+    return common | {"tasks": curricula.tasks, "rows": storage.store_array(curricula.rows)}
+
+
+def selection_of(saved: dict[str, Any]) -> Selection:
+    if "units" in saved:
+        units = tuple(map(tuple, saved["units"]))
+        return Selection(saved["classes"], Grouping(units, tuple(saved["sizes"])))
+    tasks = list(map(tuple, saved["tasks"]))
+    return Selection(saved["classes"], Orders(tasks, storage.load_array(saved["rows"])))
+
+
+def facts(work: CurriculumRun) -> str:
+    """A sentence or two on what it was given."""
+    selection, saved = selection_of(work.selection), work.origin
+    classes, count = ", ".join(selection.classes), costs.number(selection.curricula.count)
+    text = f"{count} curricula of {selection.curricula.task_count} tasks, over {classes}."
+    if work.options["sample"] and isinstance(selection.curricula, Orders):
+        text += " They are a random sample."
+    if backbone := saved.get("backbone"):
+        text += f" Features from {backbone['name']} at {backbone['image_px']} px."
+    elif work.features:
+        text += f" Features: {work.features}."
+    return f"{text} Seed {work.options['seed']}."
+
+
+def as_csv(rows: Iterable[Iterable[object]]) -> str:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def asks_for_gpu(options: Training) -> bool:
+    """The web process cannot see its workers' devices."""
+    return options.device == "cuda"
+
+
+def has_gpu(options: Training) -> bool:
+    """For work in this process. Raises ValueError if it asks for one that is not there."""
+    features.require_torch()
+    from analysis.continual.engine import choose_device
+
+    return choose_device(options.device).type == "cuda"
+
+
+def engine(data: Data, source: Source, seed: int, options: Training) -> "Engine":
+    features.require_torch()
+    # Here, so that the web process never imports torch.
+    from analysis.continual.engine import Engine
+
+    return Engine(data, source, seed, options.device, options.memory_mb * 1024**2 or None)

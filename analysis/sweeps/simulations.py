@@ -1,0 +1,213 @@
+"""A sweep as a job. Any worker can take any of its chunks, and a finished one is never redone."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from analysis.continual import costs, sources
+from analysis.continual.data import Data
+from analysis.continual.options import SimulationOptions, Training
+from analysis.continual.selection import Selection
+from analysis.models import CurriculumSimulation
+from analysis.stats.effectiveness import Floats, alpha_and_beta
+from core import code_versions, storage
+from core.tables.cells import as_text
+from jobs.models import Job
+from jobs.running import Attempt
+
+from . import cache, example_sets, runs
+from .example_sets import ExampleSet
+
+COLUMNS = ("source", "run", "curriculum", "task", "accuracy_seen", "accuracy_first", "head")
+DECIMALS = 10
+
+
+@dataclass(frozen=True)
+class Plan:
+    origin: ExampleSet
+    options: SimulationOptions
+    selection: Selection
+    estimate: str
+
+    def start(self, owner: User | None) -> CurriculumSimulation:
+        names = ", ".join(source.name for source in self.origin.sources(self.options))
+        title = f"{self.origin.name}: {names}"
+        simulation = CurriculumSimulation(owner=owner, title=title, estimate=self.estimate)
+        runs.start(simulation, "simulate_curricula", self.origin, self.selection, self.options)
+        return simulation
+
+
+def plan(
+    origin: ExampleSet,
+    options: SimulationOptions,
+    uses_gpu: Callable[[Training], bool] = runs.asks_for_gpu,
+) -> Plan:
+    """Raises ValueError for whatever could not be finished."""
+    selection = origin.select(options)
+    sizes = origin.sizes(selection.classes)
+    estimate = costs.check_sweep(
+        selection.curricula,
+        sizes,
+        origin.sources(options),
+        options.seeds,
+        costs.GPU if uses_gpu(options) else costs.CPU,
+        options.max_hours,
+    )
+    if origin.backbone:
+        images = sum(sizes.train_counts) + sum(sizes.test_counts)
+        estimate += f" Unless they are cached, the features of {images:,} images come first."
+    return Plan(origin, options, selection, estimate)
+
+
+def engine_version() -> int:
+    return code_versions.version_of("analysis.continual.engine")
+
+
+def run(attempt: Attempt, work_id: int) -> None:
+    simulation = CurriculumSimulation.objects.get(pk=work_id)
+    origin, options = example_sets.load(simulation), SimulationOptions(**simulation.options)
+    selection = runs.selection_of(simulation.selection)
+    if simulation.code_version != engine_version():
+        _start_afresh(attempt.job, simulation)
+    if not simulation.vectors:
+        simulation.vectors = origin.vectors(selection.classes, attempt)
+        simulation.save(update_fields=["vectors"])
+
+    chunks, seeds = selection.curricula.chunks(), range(options.seed, options.seed + options.seeds)
+    learners, total = origin.sources(options), selection.curricula.count * len(seeds)
+    common = _key_of(simulation.vectors, simulation.selection, options.device)
+    found: dict[str, list[list[str | None]]] = {}
+    keys: dict[str, list[str]] = {source.name: [] for source in learners}
+    for number, source in enumerate(learners, start=1):
+        found[source.name] = [[] for _ in seeds]
+        for seed, chunk in itertools.product(seeds, chunks):
+            attempt.report(0, total * len(learners))
+            key = _key_of(common, source.in_full, seed, chunk.start, chunk.stop)
+            keys[source.name].append(key)
+            found[source.name][seed - seeds[0]].append(sha256 := cache.find(key))
+            if not sha256:
+                arguments = {"work_id": work_id, "key": key, "learner": source.in_full}
+                attempt.add_part(
+                    "simulate_chunk",
+                    arguments | {"seed": seed, "start": chunk.start, "stop": chunk.stop},
+                    name=f"learner {number}, seed {seed}, from {chunk.start}",
+                    total=len(chunk),
+                )
+    if not attempt.awaits_parts:
+        simulation.results = [
+            {
+                **_result(each, found[each.name], selection),
+                "confusions": _confusions(keys[each.name]),
+            }
+            for each in learners
+        ]
+        simulation.save(update_fields=["results"])
+        attempt.report(total * len(learners))
+
+
+def run_chunk(
+    attempt: Attempt, work_id: int, key: str, learner: str, seed: int, start: int, stop: int
+) -> None:
+    simulation = CurriculumSimulation.objects.get(pk=work_id)
+    if simulation.code_version != engine_version():
+        # The whole job runs again after its parts, and then starts afresh.
+        return
+    selection = runs.selection_of(simulation.selection)
+
+    def sweep() -> Floats:
+        data = _data(tuple(selection.classes), tuple(simulation.vectors or ()))
+        options = SimulationOptions(**simulation.options)
+        engine = runs.engine(data, sources.parse(learner), seed, options)
+        accuracies = engine.sweep(
+            selection.curricula.take(range(start, stop)),
+            lambda done, total: attempt.report((stop - start) * done // total),
+        )
+        cache.computed(_key_of(key, "confusions"), lambda: engine.confusions)
+        return accuracies
+
+    cache.computed(key, sweep)
+    attempt.progress_done = stop - start
+
+
+def table(simulation: CurriculumSimulation) -> Iterator[str]:
+    """The results as CSV, a chunk at a time."""
+    selection, first_seed = runs.selection_of(simulation.selection), simulation.options["seed"]
+    yield ",".join(COLUMNS) + "\n"
+    for result in simulation.results or ():
+        for seed, hashes in enumerate(result["accuracies"], start=first_seed):
+            start = 0
+            for accuracies in map(storage.load_array, hashes):
+                count, task_count, _ = accuracies.shape
+                orders = selection.curricula.take(range(start, start := start + count))
+                texts = np.array(list(map(as_text, orders.texts(selection.classes))), object)
+                columns = [
+                    [result["name"]] * count * task_count,
+                    [seed] * count * task_count,
+                    texts.repeat(task_count),
+                    [*range(1, task_count + 1)] * count,
+                    *accuracies.round(DECIMALS).reshape(-1, 2).T.tolist(),
+                    [result["head"]] * count * task_count,
+                ]
+                yield runs.as_csv(zip(*columns, strict=True))
+
+
+def _key_of(*inputs: object) -> str:
+    return cache.key_of(engine_version(), *inputs)
+
+
+@transaction.atomic
+def _start_afresh(job: Job, simulation: CurriculumSimulation) -> None:
+    """If an upgrade came in the middle, the chunks that were done before it no longer count."""
+    job.parts.all().delete()
+    simulation.code_version = engine_version()
+    simulation.save(update_fields=["code_version"])
+
+
+def _result(
+    source: sources.Source, hashes: list[list[Any]], selection: Selection
+) -> Mapping[str, Any]:
+    # scipy is slow to import, and the admin loads this module at start-up.
+    from analysis.continual import summaries
+
+    if not all(map(all, hashes)):
+        raise storage.DamagedFileError(
+            "A chunk's stored results are lost. Start the simulation anew."
+        )
+    # (2, seeds, curricula)
+    both = np.stack(
+        [
+            np.hstack([np.array(alpha_and_beta(storage.load_array(each))) for each in run])
+            for run in hashes
+        ],
+        axis=1,
+    )
+    outcome = summaries.Outcome(*both)
+    means = outcome.means()
+    return summaries.summarise(source.name, outcome, selection) | {
+        "head": source.head,
+        "settings": source.in_full,
+        "accuracies": hashes,
+        "scores": {key: storage.store_array(means[key]) for key in ("f", "alpha")},
+    }
+
+
+def _confusions(keys: list[str]) -> list[list[int]] | None:
+    """The chunks' answers after the last task, as (classes, outputs). None if any are lost."""
+    hashes = [sha256 for key in keys if (sha256 := cache.find(_key_of(key, "confusions")))]
+    return (
+        np.sum(list(map(storage.load_array, hashes)), 0).tolist()
+        if len(hashes) == len(keys)
+        else None
+    )
+
+
+@functools.lru_cache(maxsize=1)
+def _data(classes: tuple[str, ...], vectors: tuple[str, ...]) -> Data:
+    """A worker's next chunk is mostly from the same sweep."""
+    return example_sets.load_data(classes, vectors)

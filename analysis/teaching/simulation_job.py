@@ -1,0 +1,78 @@
+"""Teachers judged on simulated learners of a stimulus set, as a job."""
+
+import time
+from typing import TYPE_CHECKING
+
+import numpy as np
+from django.db import transaction
+
+from analysis.models import TeachingSimulation
+from core import code_versions
+from core.storage import load_array, store_array
+from experiments.studies import preparations
+from jobs import lifecycle
+from jobs.running import Attempt
+from stimuli import features
+
+from .options import Options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SAVE_EVERY_S = 60
+
+
+@transaction.atomic
+def start(simulation: TeachingSimulation) -> None:
+    simulation.job = lifecycle.enqueue(
+        "simulate_teaching",
+        {"simulation_id": simulation.pk},
+        key=f"teaching-simulation-{simulation.pk}",
+        title=str(simulation),
+        owner=simulation.owner,
+    )
+    simulation.save(update_fields=["job"])
+
+
+def run(attempt: Attempt, simulation_id: int) -> None:
+    # These are slow to import, and the admin loads this module at start-up.
+    from experiments.paradigms.teaching.preparing import examples_of, explain
+    from experiments.teachers.pools import Floats, Problem
+
+    from . import curves
+
+    simulation = TeachingSimulation.objects.get(pk=simulation_id)
+    options = Options(**simulation.options)
+    feature_set = features.extract(attempt, simulation.features_id)
+    material = preparations.material_of(feature_set.stimulus_set, feature_set)
+    workbench = preparations.open_feature_store(feature_set)
+    examples = examples_of(material.examples, workbench.vectors)
+
+    def entropies(problem: Problem) -> Floats | None:
+        if "explain" not in options.teachers:
+            return None
+        return explain(problem, problem.pool.rows.tolist(), material, workbench)[1]
+
+    # Learners from before an upgrade must not be averaged with those from after it.
+    version = code_versions.version_of(__name__)
+    may_resume = simulation.is_finished or simulation.code_version == version
+    done = list(load_array(simulation.errors_sha256)) if may_resume else []
+    saved_at = time.monotonic()
+    while len(done) < options.learners:
+        attempt.report(len(done), options.learners)
+        done.append(curves.one_learner(examples, options, len(done), entropies))
+        is_finished = len(done) == options.learners
+        if is_finished or time.monotonic() - saved_at > SAVE_EVERY_S:
+            TeachingSimulation.objects.filter(pk=simulation_id, is_finished=False).update(
+                errors_sha256=store_array(np.array(done)),
+                code_version=version,
+                is_finished=is_finished,
+            )
+            saved_at = time.monotonic()
+    attempt.report(len(done), options.learners)
+
+
+def table(simulation: TeachingSimulation) -> "pd.DataFrame":
+    from . import curves
+
+    return curves.table(list(load_array(simulation.errors_sha256)), Options(**simulation.options))

@@ -1,0 +1,97 @@
+"""The version of a computation, for the key of whatever is stored from it and used again.
+
+It follows from the source code, so nobody has to remember to raise it.
+"""
+
+import ast
+import functools
+import hashlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PACKAGES = ("analysis", "core", "experiments", "stimuli")
+# A module's name, as in the dictionaries of learners and teachers.
+DOTTED_PATH = re.compile(r"(\w+(?:\.\w+)+)(?::\w+)?")
+
+# Features take hours, so they outlive an edit that is known to leave their values alone. Each
+# computation here has the digest of its source, and the version that this source computes. After
+# an edit, put in the new digest, and raise the version if any value could differ.
+PINNED: dict[tuple[str, ...], tuple[int, int]] = {
+    ("stimuli.features",): (0x5D7D2DAEE452, 1),
+    ("analysis.sweeps.class_features", "stimuli.features"): (0x9EB42203CFB8, 1),
+}
+
+
+@functools.cache
+def version_of(*modules: str) -> int:
+    """The version of what these modules compute. A process keeps the one that it first read."""
+    found = digest(*modules)
+    pinned_digest, version = PINNED.get(modules, (None, found))
+    return version if found == pinned_digest else found
+
+
+def digest(*modules: str) -> int:
+    """It covers these modules and every plain one of ours that they use, and imports none.
+
+    Modules that import Django only store and deliver, so they count only if they are given.
+    """
+    codes: dict[str, str] = {}
+    waiting, seen = list(modules), {*modules, __name__}
+    while waiting:
+        name = waiting.pop()
+        if not (path := _path(name)):
+            raise ModuleNotFoundError(f"There is no source file for {name}.")
+        text = path.read_text(encoding="utf-8")
+        tree = ast.parse(text)
+        used = set(_used_modules(tree, path))
+        if name in modules or not any(each.split(".")[0] == "django" for each in used):
+            codes[name] = _code(text, tree)
+            waiting += [each for each in used - seen if _path(each)]
+            seen |= used
+    listing = "\n".join(f"{name}\n{code}" for name, code in sorted(codes.items()))
+    # Twelve digits fit a database's integer.
+    return int(hashlib.sha256(listing.encode()).hexdigest()[:12], 16)
+
+
+def _path(module: str) -> Path | None:
+    parts = module.split(".")
+    if parts[0] not in PACKAGES:
+        return None
+    base = ROOT.joinpath(*parts)
+    # A listing, since some file systems would take the class `Ewc` for the module `ewc`.
+    paths = (base / "__init__.py", base.with_suffix(".py"))
+    return next((each for each in paths if each in _sources(ROOT / parts[0])), None)
+
+
+@functools.cache
+def _sources(package: Path) -> set[Path]:
+    return set(package.rglob("*.py"))
+
+
+def _used_modules(tree: ast.Module, path: Path) -> Iterator[str]:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import():
+                yield from (each.name for each in node.names)
+            case ast.ImportFrom():
+                above = path.relative_to(ROOT).parts[: -node.level] if node.level else ()
+                base = ".".join(filter(None, [*above, node.module]))
+                inner = (f"{base}.{each.name}" for each in node.names)
+                yield from (each if _path(each) else base for each in inner)
+            case ast.Constant(value=str(text)) if named := DOTTED_PATH.fullmatch(text):
+                yield named[1]
+
+
+def _code(text: str, tree: ast.Module) -> str:
+    """Without docstrings, blank lines or lines of comment.
+
+    Unlike a dump of the tree, it is the same in every version of Python.
+    """
+    lines = text.split("\n")
+    for node in ast.walk(tree):
+        match node:
+            case ast.Expr(value=ast.Constant(value=str()), end_lineno=int(last)):
+                lines[node.lineno - 1 : last] = [""] * (last - node.lineno + 1)
+    return "\n".join(line for line in lines if line.strip()[:1] not in ("", "#"))

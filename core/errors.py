@@ -1,0 +1,2 @@
+class InputError(ValueError):
+    """Something that the user gave cannot be used. The message names it and says why."""

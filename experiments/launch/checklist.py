@@ -1,0 +1,175 @@
+"""What is wrong or missing before a study opens. Only what would stop a run blocks it."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from django.conf import settings
+from django.urls import reverse
+
+from core.storage import DamagedFileError, images
+from experiments.models import Design, Participation, Study
+from experiments.payments import budget, claims
+from experiments.studies import designs, places, preparations
+from jobs.models import WorkerHeartbeat
+from stimuli import giveaways
+
+Level = Literal["error", "warning", "ok"]
+
+
+class Check(NamedTuple):
+    subject: str
+    level: Level
+    text: str
+    # Where to put it right.
+    url: str = ""
+
+
+def check(study: Study) -> list[Check]:
+    design = study.current_design()
+    parts = (
+        *(_material, _giveaways, _consent, _translation, _preview, _site, _pay, _recruitments),
+        _follow_up,
+    )
+    found = [each for part in parts for each in part(study, design)]
+    return sorted(found, key=lambda each: ["error", "warning", "ok"].index(each.level))
+
+
+def errors(study: Study) -> list[str]:
+    return [each.text for each in _material(study, study.current_design()) if each.level == "error"]
+
+
+def _material(study: Study, design: Design) -> Iterator[Check]:
+    source, preparer = study.first_part.current_design(), study.paradigm.preparer
+    if not source.is_ready:
+        text = f"Nobody can take this study until “{source.unfinished_job}” is done."
+        yield Check("Stimuli", "error", text, study.first_part.admin_url("galleries"))
+        return
+    material = preparations.material_of_design(source)
+    hashes = {image.sha256 for image in material.images}
+    try:
+        for sha256 in {*hashes, *(preparer.images(material) if preparer else [])}:
+            images.read(sha256)
+        content = design.typed_settings(), design.typed_texts()
+        designs.check(study.paradigm, design.stimulus_set, *content, study.follows)
+    except DamagedFileError as error:
+        yield Check("Stimuli", "error", f"{error} Restore the site's files from a backup.")
+    except ValueError as error:
+        yield Check("Stimuli", "error", str(error), study.admin_url("study_change"))
+    else:
+        yield Check("Stimuli", "ok", f"All {len(hashes):,} images are whole, and are enough.")
+
+
+def _giveaways(study: Study, design: Design) -> Iterator[Check]:
+    if not design.stimulus_set.is_ready:
+        return
+    try:
+        found = giveaways.check(design.stimulus_set)
+    except DamagedFileError:
+        # The check of the material names the file.
+        return
+    url = reverse("admin:stimuli_stimulusset_change", args=[design.stimulus_set_id])
+    yield Check(
+        "Give-aways", "warning" if found.warnings else "ok", str(found), f"{url}#give-aways"
+    )
+
+
+def _consent(study: Study, design: Design) -> Iterator[Check]:
+    if design.typed_texts().consent == study.paradigm.Texts().consent:
+        text = (
+            "It is still psychlab's example, which no ethics board has approved, and which does "
+            "not say who you are or how to reach you."
+        )
+        yield Check("Consent", "warning", text, study.admin_url("study_change"))
+    else:
+        yield Check("Consent", "ok", "The text is your own.")
+
+
+def _translation(study: Study, design: Design) -> Iterator[Check]:
+    texts, fields = design.typed_texts(), study.paradigm.Texts.model_fields
+    if texts.language.lower().split("-")[0] == "en":
+        return
+    wording = study.paradigm.retest.wording
+    # One word can rightly be the same in two languages.
+    left = [
+        name.replace("_", " ")
+        for name, text in texts
+        if text in (fields[name].default, wording.get(name))
+        and (len(text.split()) > 1 or name.endswith("button"))
+    ]
+    if left:
+        text = f"These texts are still in English: {', '.join(left)}."
+        yield Check("Translation", "warning", text, study.admin_url("study_change"))
+
+
+def _preview(study: Study, design: Design) -> Iterator[Check]:
+    previews = design.participations.filter(mode=Participation.Mode.PREVIEW)
+    if previews.filter(status=Participation.Status.FINISHED).exists():
+        yield Check("Preview", "ok", f"Someone has previewed {design} to its end.")
+    else:
+        text = f"Nobody has previewed {design} to its end."
+        yield Check("Preview", "warning", text, study.admin_url("previews"))
+
+
+def _site(study: Study, design: Design) -> Iterator[Check]:
+    if settings.PUBLIC_URL.startswith("https://"):
+        yield Check("HTTPS", "ok", f"Links begin with {settings.PUBLIC_URL}.")
+    else:
+        reach = (
+            "Answers travel unencrypted" if settings.PUBLIC_URL else "Only this computer can come"
+        )
+        text = f"{reach}. Whoever runs the site must give it an https address, as PSYCHLAB_URL."
+        yield Check("HTTPS", "warning", text)
+    if WorkerHeartbeat.is_recent():
+        yield Check("Worker", "ok", "One is running.")
+    else:
+        text = (
+            "None has been seen in the last two minutes. People can take part, but nothing is "
+            "published, paid or credited. Ask whoever runs the site to start one."
+        )
+        yield Check("Worker", "warning", text)
+
+
+def _pay(study: Study, design: Design) -> Iterator[Check]:
+    url, recruitments = study.admin_url("pay"), list(study.recruitments.all())
+    if not study.terms.most_cents:
+        is_credited = recruitments and all(e.kind.creditor or not e.is_paid for e in recruitments)
+        text = "None is set, so nobody is owed money. That suits only volunteers and course credit."
+        yield Check("Pay", "ok" if is_credited else "warning", text, url)
+        return
+    minutes = design.minutes
+    hourly_cents = study.base_pay_cents * 60 // minutes
+    rate = f"{study.money(hourly_cents)} an hour, by the estimate of {minutes} minutes."
+    minima = [each.kind.min_hourly_cents.get(study.currency, 0) for each in recruitments]
+    if hourly_cents < (least_cents := max(minima, default=0)):
+        yield Check("Pay", "warning", f"{rate} The recruiter asks {study.money(least_cents)}.", url)
+    else:
+        yield Check("Pay", "ok", rate)
+    position, wanted = budget.position(study), places.wanted_count(study)
+    most_cents = max(claims.terms_for(study, each).most_cents for each in [None, *recruitments])
+    if position.free + position.reserved < wanted * most_cents:
+        text = (
+            f"{wanted} more finishers could cost {study.money(wanted * most_cents)}, before any "
+            "fees not yet quoted. That is more than is left."
+        )
+        yield Check("Budget", "warning", text, url)
+
+
+def _recruitments(study: Study, design: Design) -> Iterator[Check]:
+    if study.follows_id:
+        return
+    if not (study.is_plain_link_on or study.recruitments.exists()):
+        text = "The plain link is off and there is no recruitment, so nobody can come."
+        yield Check("Links", "warning", text, study.admin_url("recruiting"))
+    elif study.is_plain_link_on and study.terms.most_cents:
+        text = "The plain link is on, so anyone who finds it can take a place and be owed pay."
+        yield Check("Links", "warning", text, study.admin_url("study_change"))
+
+
+def _follow_up(study: Study, design: Design) -> Iterator[Check]:
+    if later := study.second_part:
+        for each in _material(later, later.current_design()):
+            if each.level == "error" and design.is_ready:
+                yield Check("Follow-up", "warning", each.text, later.admin_url("study_change"))
+        if later.state == Study.State.DRAFT:
+            text = "Finishers will be invited to it, but it is still a draft."
+            yield Check("Follow-up", "warning", text, later.admin_url("launch"))

@@ -1,0 +1,1 @@
+"""How a study is going: its progress, quality flags and whatever needs attention."""

@@ -1,0 +1,61 @@
+"""Notices places being taken by what may not be people. Nobody is refused, and no address is used.
+
+A class that arrives together looks the same at first, and clears itself by finishing.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Count, F, Q, QuerySet
+from django.db.models.functions import TruncMinute
+from django.utils import timezone
+
+from experiments.models import Participation, Study
+from experiments.privacy import audit
+from experiments.studies import places
+
+LEAST_IN_A_MINUTE, LEAST_IDLE = 10, 5
+IDLE_AFTER, REMEMBERED_FOR = timedelta(minutes=5), timedelta(days=3)
+
+
+def suspects(studies: Sequence[Study]) -> Counter[int]:
+    """By study, how many have not finished after coming in a burst, or have done nothing."""
+    strangers = _strangers(studies)
+    minutes = strangers.values_list("study", TruncMinute("started_at")).annotate(count=Count("pk"))
+    in_bursts: Counter[int] = Counter()
+    for study_id, _, count in minutes.filter(count__gte=LEAST_IN_A_MINUTE):
+        in_bursts[study_id] += count
+    holding = (
+        strangers.filter(_idle(), places.reserved()).values("study").annotate(count=Count("pk"))
+    )
+    idle = holding.filter(count__gte=LEAST_IDLE).values_list("study", "count")
+    return in_bursts | Counter(dict(idle))
+
+
+@transaction.atomic
+def free_places(study: Study, username: str) -> int:
+    """Of strangers under way. Anyone who is real takes theirs back with their next answer."""
+    study.lock()
+    count = _strangers([study]).filter(places.reserved()).update(reserved_until=timezone.now())
+    audit.record(study, username, audit.Action.SET_STATE, f"Freed held places: {count}.")
+    return count
+
+
+def _strangers(studies: Sequence[Study]) -> QuerySet[Participation]:
+    """Unfinished, and vouched for by no ticket, invitation or recruiter's record."""
+    return Participation.objects.filter(
+        study__in=studies,
+        mode=Participation.Mode.LIVE,
+        status=Participation.Status.IN_PROGRESS,
+        started_at__gt=timezone.now() - REMEMBERED_FOR,
+        ticket=None,
+        first_part=None,
+        claim__submission_status="",
+    )
+
+
+def _idle() -> Q:
+    has_never_worked = Q(active_at__lt=F("started_at") + timedelta(seconds=1))
+    return has_never_worked & Q(started_at__lt=timezone.now() - IDLE_AFTER)

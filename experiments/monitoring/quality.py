@@ -1,0 +1,75 @@
+"""Flags on finishers, and a researcher's decisions about them."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from statistics import fmean
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from experiments.models import Flag, Participation
+from experiments.models.records import TRIAL_FLAGS, is_flagged
+from experiments.paradigms.common import quality_rules
+from experiments.privacy import audit
+from experiments.privacy.audit import Action
+
+UNDECIDED = Q(exclusion_reason="", is_kept=False)
+
+
+def assess(person: Participation) -> None:
+    """Once, as a live participant finishes, by the rules of the version that they began with."""
+    assert person.finished_at
+    rows: Any = person.trials.all().with_interruptions().order_by("index")
+    columns = ("index", "response", "correct", "rt_ms", "input_method")
+    responses = [
+        quality_rules.Response._make([*row[: len(columns)], row.mistimed, is_flagged(row)])
+        for row in rows.values_list(*columns, *TRIAL_FLAGS, named=True)
+    ]
+    comings = person.events.filter(kind__in=["tab_hidden", "tab_shown", "page_opened"])
+    conduct = quality_rules.Conduct(
+        responses,
+        _away_s(comings.order_by("occurred_at", "pk").values_list("kind", "occurred_at")),
+        (person.finished_at - person.started_at).total_seconds(),
+        bool(person.device.get("is_automated")),
+    )
+    Flag.objects.bulk_create(
+        Flag(participation=person, rule=rule, reason=reason)
+        for rule, reason in quality_rules.broken(
+            person.design.typed_settings(), person.plan, conduct
+        )
+    )
+    tests = [e for e in responses if person.plan.trials[e.trial_index].kind == "test"]
+    used = [each.correct for each in tests if not each.is_flagged]
+    person.test_accuracy = fmean(used) if used else None
+    person.save(update_fields=["test_accuracy"])
+
+
+def flagged(people: QuerySet[Participation]) -> QuerySet[Participation]:
+    return people.filter(Exists(Flag.objects.filter(participation=OuterRef("pk"))))
+
+
+@transaction.atomic
+def decide(
+    person: Participation, username: str, *, reason: str = "", keep: bool = False, is_blind: bool
+) -> None:
+    """A reason excludes them. With neither that nor `keep`, an earlier decision is undone."""
+    person.lock()
+    if (person.exclusion_reason, person.is_kept) == (reason, keep):
+        return
+    person.exclusion_reason, person.is_kept = reason, keep
+    person.save(update_fields=["exclusion_reason", "is_kept"])
+    action = Action.EXCLUDED if reason else Action.KEPT if keep else Action.UNDID
+    sight = "with the condition hidden" if is_blind else "with the condition in view"
+    detail = f"{person}, {sight}" + (f": {reason}" if reason else ".")
+    audit.record(person.study, username, action, detail)
+
+
+def _away_s(events: Iterable[tuple[str, datetime]]) -> float:
+    away_s, left_at = 0.0, None
+    for kind, at in events:
+        if kind == "tab_hidden":
+            left_at = left_at or at
+        elif left_at:
+            away_s, left_at = away_s + (at - left_at).total_seconds(), None
+    return away_s

@@ -1,0 +1,61 @@
+"""One participant's trials and events, in order and in words."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from experiments.models import Event, Participation, Trial
+from experiments.paradigms.common.plans import Plan
+
+# The page reports these in stretches of a second or two.
+STRETCHES = ("exposure", "teaching_time", "review_time")
+NOTABLE = ("error", "tab_hidden", "second_answer")
+NAMES = {"exposure": "Training", "showing": "Trial started", "flash_report": "Flash question"}
+
+
+@dataclass
+class Line:
+    at: datetime
+    what: str
+    detail: str
+    duration_ms: float | None
+    is_notable: bool
+    since_first: timedelta = timedelta()
+
+
+def build_timeline(person: Participation) -> list[Line]:
+    """By the participant's own clock, which alone orders what waited in an outbox."""
+    trials = person.trials.all().with_interruptions().select_related("stimulus")
+    records: list[tuple[datetime, Trial | Event]] = [(each.answered_at, each) for each in trials]
+    records += [(each.occurred_at, each) for each in person.events.order_by("pk")]
+    lines: list[Line] = []
+    for at, record in sorted(records, key=lambda pair: pair[0]):
+        line = _trial(record) if isinstance(record, Trial) else _event(record, person.plan)
+        is_same = lines and (lines[-1].what, lines[-1].detail) == (line.what, line.detail)
+        if is_same and record.kind in STRETCHES:
+            lines[-1].duration_ms = (lines[-1].duration_ms or 0) + (line.duration_ms or 0)
+        else:
+            line.since_first = timedelta(
+                seconds=round((at - (lines or [line])[0].at).total_seconds())
+            )
+            lines.append(line)
+    return lines
+
+
+def _trial(trial: Trial) -> Line:
+    verdict = "right" if trial.correct else f"wrong (it was {trial.true_class})"
+    flags = f" Flagged: {', '.join(trial.flags).replace('_', ' ')}." if trial.flags else ""
+    detail = f"Trial {trial.index}, {trial.stimulus}: {trial.response}, {verdict}.{flags}"
+    return Line(trial.answered_at, f"Answer ({trial.kind})", detail, trial.rt_ms, bool(flags))
+
+
+def _event(event: Event, plan: Plan) -> Line:
+    exposure, question = plan.exposures.get(event.step), plan.questions.get(event.step)
+    parts = [
+        exposure.class_name if exposure else question.prompt if question else event.step,
+        "" if event.trial_index is None else f"Trial {event.trial_index}",
+        event.response,
+        {True: "(right)", False: "(wrong)", None: ""}[event.correct],
+    ]
+    what = NAMES.get(event.kind) or event.kind.replace("_", " ").capitalize()
+    detail = " ".join(filter(None, parts))
+    return Line(event.occurred_at, what, detail, event.duration_ms, event.kind in NOTABLE)

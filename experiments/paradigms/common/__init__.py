@@ -1,0 +1,1 @@
+"""What all paradigms share: the interface, plans, records, settings, texts and quality rules."""

@@ -1,0 +1,1 @@
+"""A participant's run, from the link to the completion code, and the API that serves it."""

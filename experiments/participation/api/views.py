@@ -1,0 +1,229 @@
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+import pydantic
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from experiments.errors import RequestRefusedError
+from experiments.models import Participation
+from experiments.paradigms.common.plans import Plan
+from experiments.paradigms.common.records import Payload
+from experiments.participation import (
+    arrivals,
+    departures,
+    enrolment,
+    history_pool,
+    image_bundles,
+    progress,
+    saving,
+    token_cache,
+)
+from experiments.privacy import erasure
+from experiments.privacy.browser_access import Access
+
+from . import errors, payloads, throttling
+from .authentication import TokenAuthentication
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+P = TypeVar("P", bound=Payload)
+
+
+def documented(
+    request: type[Payload] | None, reply: type[pydantic.BaseModel]
+) -> Callable[[Handler], Handler]:
+    problems = dict.fromkeys(["4XX", "503"], payloads.Problem)
+    return extend_schema(request=request, responses={"200": reply, **problems})
+
+
+def read(request: Request, payload: type[P]) -> P:
+    try:
+        return payload.model_validate_json(request.body)
+    except pydantic.ValidationError as error:
+        raise errors.malformed(error) from error
+
+
+def reply(model: pydantic.BaseModel) -> Response:
+    return Response(model.model_dump(mode="json"), headers={"Cache-Control": "no-store"})
+
+
+def credentials(access: Access) -> payloads.Enrolment:
+    return payloads.Enrolment(
+        token=access.token,
+        claim_code=access.participation.claim_code,
+        erasure_scope=access.erasure_scope,
+    )
+
+
+class Arrivals(APIView):
+    """Say whether a visitor can take part, or has begun already. This takes no place."""
+
+    throttle_classes = [throttling.ByAddress]
+
+    @documented(payloads.ArrivalRequest, payloads.Welcome)
+    def post(self, request: Request, study: str) -> Response:
+        body = read(request, payloads.ArrivalRequest)
+        arrival = arrivals.read(arrivals.find_study(study), body.recruitment, body.parameters)
+        earlier = arrivals.earlier_run(arrival, body.browser_key)
+        design = earlier.participation.design if earlier else arrival.study.current_design()
+        if not earlier:
+            enrolment.find_opening(arrival, body.browser_key, design)
+        return reply(
+            payloads.Welcome(
+                enrolment=credentials(earlier) if earlier else None,
+                design_version=design.version,
+                requirements=payloads.DeviceRequirements(**design.settings),
+                texts=design.html_texts(),
+                exits={} if earlier else departures.before_enrolment(arrival),
+                skips_consent=bool(arrival.first_phase),
+            )
+        )
+
+
+class Enrolments(APIView):
+    """Take a place, after consent. A repeat returns the same token."""
+
+    throttle_classes = [throttling.ByAddress]
+
+    @documented(payloads.EnrolmentRequest, payloads.Enrolment)
+    def post(self, request: Request, study: str) -> Response:
+        body = read(request, payloads.EnrolmentRequest)
+        arrival = arrivals.read(arrivals.find_study(study), body.recruitment, body.parameters)
+        access = enrolment.enrol(
+            arrival, body.browser_key, body.consented_version, body.device.model_dump()
+        )
+        return reply(credentials(access))
+
+
+class ParticipantView(APIView):
+    authentication_classes = [TokenAuthentication]
+    throttle_classes = [throttling.ByParticipant]
+
+    @property
+    def holder(self) -> token_cache.CachedRun:
+        return cast(token_cache.CachedRun, self.request.auth)
+
+    @cached_property
+    def access(self) -> Access:
+        """Records and images do not ask for it, so that a late answer is never lost."""
+        holder = self.holder
+        people = Participation.objects.select_related("study", "ticket")
+        if (person := people.filter(pk=holder.participation_id).first()) is None:
+            raise token_cache.wrong_token()
+        person.plan = holder.plan
+        resumption = person.resumptions.get(pk=pk) if (pk := holder.resumption_id) else None
+        return Access(person, resumption).require_open()
+
+    @property
+    def participation(self) -> Participation:
+        return self.access.participation
+
+
+class Windows(ParticipantView):
+    """Make this the participant's one current window, and get the plan and the position in it."""
+
+    @documented(payloads.WindowRequest, payloads.Run)
+    def post(self, request: Request) -> Response:
+        participation, plan = self.participation, self.participation.plan
+        window = read(request, payloads.WindowRequest).window
+        self.access.take_over()
+        progress.open_window(participation, window)
+        return reply(
+            payloads.Run(
+                status=Participation.Status(participation.status),
+                paradigm=participation.study.paradigm_name,
+                texts=participation.design.html_texts(participation.condition),
+                questions=[
+                    payloads.OpenQuestion(step=step, **question.model_dump(exclude={"answer"}))
+                    for step, question in plan.questions.items()
+                ],
+                trial_count=len(plan.trials),
+                plan=Plan.model_validate_json(participation.stored_plan.json).page,
+                progress=progress.read_progress(participation),
+            )
+        )
+
+
+class Records(ParticipantView):
+    """Store trials and events. A 200 means that all are committed, unless the run was erased."""
+
+    @documented(payloads.RecordsRequest, payloads.Receipt)
+    def post(self, request: Request) -> Response:
+        body = read(request, payloads.RecordsRequest)
+        participation = saving.store(self.holder, body.records)
+        return reply(
+            payloads.Receipt(
+                status=Participation.Status(participation.status),
+                is_current_window=participation.window == body.window,
+            )
+        )
+
+
+class Progress(ParticipantView):
+    """The position, and the feedback on what has been stored."""
+
+    @documented(None, progress.Progress)
+    def get(self, request: Request) -> Response:
+        return reply(progress.read_progress(self.participation))
+
+
+class Pool(ParticipantView):
+    """The history pool: the examples answered so far. It is refused once the test has begun."""
+
+    @documented(None, history_pool.HistoryPool)
+    def get(self, request: Request) -> Response:
+        return reply(history_pool.open_pool(self.participation))
+
+
+class Finish(ParticipantView):
+    """Get the completion code or, while the status stays `in_progress`, what is missing."""
+
+    @documented(payloads.FinishRequest, progress.Outcome)
+    def post(self, request: Request) -> Response:
+        body = read(request, payloads.FinishRequest)
+        self.access.take_over()
+        return reply(progress.finish(self.participation, accept_incomplete=body.accept_incomplete))
+
+
+class Withdrawal(ParticipantView):
+    """End the run at the participant's wish. Erasure is open to them afterwards too."""
+
+    @documented(payloads.WithdrawalRequest, progress.Outcome)
+    def post(self, request: Request) -> Response:
+        body = read(request, payloads.WithdrawalRequest)
+        erasure.withdraw(self.access, erases=body.erase)
+        return reply(progress.outcome_of(self.participation))
+
+
+class Bundles(ParticipantView):
+    """Images in the plan's order, each after its length as four big-endian bytes."""
+
+    @extend_schema(
+        responses={
+            (200, "application/octet-stream"): OpenApiTypes.BINARY,
+            **dict.fromkeys(["4XX", "503"], payloads.Problem),
+        }
+    )
+    def get(self, request: Request, name: str) -> HttpResponse:
+        bundle = self.holder.plan.bundles.get(name)
+        if bundle is None:
+            raise RequestRefusedError("unknown_bundle", "The plan has no such bundle.", 404)
+        caching = f"{'public' if bundle.is_shared else 'private'}, max-age=86400, immutable"
+        if bundle.closes_at_test:
+            history_pool.require_before_test(self.participation)
+            caching = "no-store"
+        content = (
+            image_bundles.pack_shared(name, bundle)
+            if bundle.is_shared
+            else image_bundles.pack(bundle)
+        )
+        return HttpResponse(content, "application/octet-stream", headers={"Cache-Control": caching})
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        # A client that accepts only bytes still gets its errors, as JSON.
+        return super().perform_content_negotiation(request, force=True)

@@ -1,0 +1,42 @@
+"""The history pool: the examples that a participant has answered, until their test begins."""
+
+from pydantic import BaseModel
+
+from experiments.errors import RequestRefusedError
+from experiments.models import Participation
+from experiments.paradigms.common import phases
+
+
+class Example(BaseModel):
+    trial_index: int
+    label: str
+
+
+class HistoryPool(BaseModel):
+    examples: list[Example]
+
+
+def open_pool(participation: Participation) -> HistoryPool:
+    plan = participation.plan
+    if not plan.pool:
+        raise RequestRefusedError("no_pool", "This condition has no history pool.", 404)
+    require_before_test(participation)
+    answered = {*participation.trials.values_list("index", flat=True), *phases.skipped_trials(plan)}
+    return HistoryPool(
+        examples=[
+            Example(trial_index=index, label=plan.trials[index].true_label)
+            for index in plan.pool
+            if index in answered
+        ]
+    )
+
+
+def require_before_test(participation: Participation) -> None:
+    first = participation.plan.first_test_index
+    if (
+        participation.events.filter(kind="showing", trial_index__gte=first).exists()
+        or participation.trials.filter(index__gte=first).exists()
+    ):
+        raise RequestRefusedError(
+            "pool_closed", "The examples cannot be seen once the test has begun."
+        )

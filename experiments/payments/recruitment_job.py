@@ -1,0 +1,109 @@
+"""The job that makes a recruitment's calls, one at a time, for as long as any may be needed."""
+
+import time
+from datetime import timedelta
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from experiments.models import Payment, Recruitment
+from experiments.recruiters.services import (
+    Availability,
+    Payer,
+    RecruiterError,
+    SubmissionStatus,
+    UnknownOutcomeError,
+)
+from jobs.running import Attempt
+
+from . import sending, syncing
+
+State = Payment.State
+# Then the job goes to the back of its queue, so that other studies are paid meanwhile.
+ROUND_S = 20
+BUSY_INTERVAL_S, QUIET_INTERVAL_S = 60, 900
+FIRST_BACKOFF_S = 2
+MAX_FAILURES_A_ROUND = 5
+# Submissions still come in after a listing has ended.
+AFTERMATH = timedelta(days=1)
+
+
+def run(attempt: Attempt, recruitment_id: int) -> None:
+    recruitment = Recruitment.objects.filter(pk=recruitment_id).first()
+    if recruitment is None:
+        return
+    row = Recruitment.objects.filter(pk=recruitment_id)
+    try:
+        _round(attempt, recruitment)
+    except RecruiterError as error:
+        row.update(last_error=str(error), failed_rounds=recruitment.failed_rounds + 1)
+        backoff_s = FIRST_BACKOFF_S * 2 ** min(recruitment.failed_rounds, 10)
+        attempt.again_in_s = min(backoff_s, QUIET_INTERVAL_S)
+    else:
+        row.update(last_error="", failed_rounds=0)
+        attempt.again_in_s = attempt.again_in_s or _interval_s(row.get())
+
+
+def _round(attempt: Attempt, recruitment: Recruitment) -> None:
+    if creditor := recruitment.kind.creditor:
+        _pay(attempt, recruitment, creditor(recruitment.typed_settings()))
+    elif listing := recruitment.published:
+        market = recruitment.market()
+        syncing.pause_if_pointless(listing)
+        syncing.carry_out(listing, market)
+        if listing.remote_id:
+            syncing.sync(listing, market)
+            syncing.pause_if_pointless(listing)
+            _pay(attempt, recruitment, market)
+
+
+def _pay(attempt: Attempt, recruitment: Recruitment, payer: Payer) -> None:
+    waiting = _in_flight(recruitment).select_related("claim__listing", "claim__participation")
+    confirmed = waiting.filter(state=State.CONFIRMED)
+    failures: list[RecruiterError] = []
+    # What is in doubt goes first, since a claim's other payments wait for it.
+    for group in (waiting.exclude(state=State.CONFIRMED), confirmed):
+        deadline_s = time.monotonic() + ROUND_S
+        for pk in list(group.order_by("pk").values_list("pk", flat=True)):
+            if group is confirmed and time.monotonic() > deadline_s:
+                attempt.again_in_s = 1
+                break
+            attempt.report(0)
+            try:
+                if payment := group.filter(pk=pk).first():
+                    sending.advance(payment, payer)
+                    if group is confirmed and payment.state != State.CONFIRMED:
+                        recruitment.failed_rounds = 0
+            except UnknownOutcomeError as error:
+                # One submission that the recruiter chokes on must not hold up the others.
+                failures.append(error)
+                if len(failures) == MAX_FAILURES_A_ROUND:
+                    raise
+    if failures:
+        raise failures[-1]
+
+
+def _in_flight(recruitment: Recruitment) -> QuerySet[Payment]:
+    return Payment.objects.filter(claim__recruitment=recruitment, state__in=Payment.IN_FLIGHT)
+
+
+def _interval_s(recruitment: Recruitment) -> float | None:
+    listing = recruitment.published
+    states = set(_in_flight(recruitment).values_list("state", flat=True))
+    availability = listing and listing.availability
+    if listing and listing.wanted_availability and availability != Availability.UNKNOWN:
+        return 0
+    if State.SENT in states or availability in (Availability.OPEN, Availability.UNKNOWN):
+        return BUSY_INTERVAL_S
+    if listing is None or not listing.remote_id:
+        return None
+    since = timezone.now() - AFTERMATH
+    is_recent = recruitment.study.ledger.filter(recruitment_name=recruitment.name, at__gt=since)
+    # Either can start to take people at any moment, with no word from us.
+    may_open = availability in (Availability.DRAFT, Availability.FULL) and listing.can_take_people
+    if may_open and is_recent.exists():
+        return BUSY_INTERVAL_S
+    undecided = Q(submission_status__in=[SubmissionStatus.WORKING, SubmissionStatus.SUBMITTED])
+    if states or listing.can_take_people or is_recent.exists() or listing.claims.filter(undecided):
+        return QUIET_INTERVAL_S
+    return None

@@ -1,0 +1,25 @@
+"""Starts the one job that deals with a recruitment's recruiter."""
+
+from django.db import transaction
+
+from experiments.models import Recruitment, Study
+from jobs import lifecycle
+
+
+@transaction.atomic
+def schedule(recruitment: Recruitment) -> None:
+    job = lifecycle.enqueue(
+        "tend_recruitment",
+        {"recruitment_id": recruitment.pk},
+        key=f"tend-recruitment-{recruitment.pk}-{recruitment.secret[:8]}",
+        title=f"Follow and pay the recruitment {recruitment} of {recruitment.study}",
+        owner=recruitment.study.owner,
+    )
+    lifecycle.wake(job)
+    Recruitment.objects.filter(pk=recruitment.pk).exclude(job=job).update(job=job)
+
+
+def schedule_listings(study: Study) -> None:
+    """After a change that may mean that its listings should pause."""
+    for recruitment in study.recruitments.filter(listing__isnull=False):
+        schedule(recruitment)

@@ -1,0 +1,13 @@
+"""The log of who exported, excluded, erased or paid."""
+
+from experiments.models import AuditEntry, Study
+
+Action = AuditEntry.Action
+# In place of an account's name, which cannot hold brackets.
+COMMAND_LINE, PARTICIPANT = "(command line)", "(the participant)"
+# In place of any text about someone whose answers have been deleted.
+ERASED_TEXT = "(erased)"
+
+
+def record(study: Study, username: str, action: AuditEntry.Action, detail: str) -> None:
+    study.audit.create(username=username, action=action, detail=detail)

@@ -1,0 +1,1 @@
+"""A study and its design: drafts, versions, places, follow-ups and teams."""

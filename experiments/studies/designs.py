@@ -1,0 +1,148 @@
+"""Checks and saves versions of a study's design, and draws plans from them."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from numpy.random import Generator, default_rng
+
+from experiments.models import Design, Participation, Preparation, Study
+from experiments.paradigms import Paradigm, Start
+from experiments.paradigms.common import comprehension, markup
+from experiments.paradigms.common.material import Material
+from experiments.paradigms.common.plans import Plan, Question
+from experiments.paradigms.common.settings import CommonSettings
+from experiments.paradigms.common.survey import SurveyQuestion
+from experiments.paradigms.common.texts import CommonTexts
+from stimuli import features
+from stimuli.models import StimulusSet
+
+from . import preparations
+
+
+def start(paradigm: Paradigm, stimulus_set: StimulusSet) -> Start:
+    return paradigm.start(preparations.material_of(stimulus_set, features.find(stimulus_set, "")))
+
+
+def check(
+    paradigm: Paradigm,
+    stimulus_set: StimulusSet,
+    settings: CommonSettings,
+    texts: CommonTexts,
+    follows: Study | None = None,
+) -> list[str]:
+    """The design's conditions. Raises ValueError, for the researcher, if it could not run."""
+    if not stimulus_set.is_ready:
+        raise ValueError(f"The stimulus set {stimulus_set} has not finished rendering.")
+    if follows:
+        conditions = _check_follow_up(settings, follows)
+    else:
+        preparer = paradigm.preparer
+        described = features.find(stimulus_set, preparer.features(settings)) if preparer else None
+        conditions = paradigm.conditions(
+            settings, preparations.material_of(stimulus_set, described)
+        )
+    markup.check_placeholders(texts, paradigm.facts(settings, conditions[0]))
+    return conditions
+
+
+@transaction.atomic
+def save(
+    study: Study,
+    stimulus_set: StimulusSet,
+    settings: CommonSettings,
+    texts: CommonTexts,
+    survey: Sequence[SurveyQuestion] | None = None,
+    username: str = "",
+    preparation: Preparation | None = None,
+) -> Design:
+    """Any change makes a new version, so people under way keep theirs. None keeps the survey.
+
+    A `preparation` is for a design that comes with its own.
+    """
+    conditions = check(study.paradigm, stimulus_set, settings, texts, study.follows)
+    if study.follows is None and preparation is None:
+        preparation = preparations.start(study, stimulus_set, settings)
+    study.lock()
+    latest = study.designs.order_by("version").last()
+    if survey is None:
+        survey = latest.typed_survey() if latest else []
+    # Typed, since an older design lacks whatever has been added to psychlab since.
+    if latest and (stimulus_set, settings, texts, list(survey), conditions, preparation) == (
+        *(latest.stimulus_set, latest.typed_settings(), latest.typed_texts()),
+        *(latest.typed_survey(), latest.conditions, latest.preparation),
+    ):
+        return latest
+    return study.designs.create(
+        version=latest.version + 1 if latest else 1,
+        stimulus_set=stimulus_set,
+        stimuli_sha256=stimulus_set.sha256,
+        settings=settings.model_dump(),
+        texts=texts.model_dump(),
+        survey=[each.model_dump() for each in survey],
+        conditions=conditions,
+        preparation=preparation,
+        saved_by=username,
+    )
+
+
+def in_use(study: Study) -> QuerySet[Design]:
+    """The current version, and any that someone has begun."""
+    begun = Q(pk__in=study.participations.values("design"))
+    return study.designs.filter(begun | Q(pk=study.current_design().pk)).order_by("version")
+
+
+def draw_plan(
+    design: Design,
+    condition: str,
+    turn: int,
+    material: Material,
+    rng: Generator,
+    first_part: Participation | None = None,
+) -> Plan:
+    """The paradigm's plan, between the questions that open and close every study.
+
+    A follow-up takes the material of its first part. Without one, it makes one up, for a preview.
+    """
+    settings, texts, study = design.typed_settings(), design.typed_texts(), design.study
+    if study.follows is None:
+        plan = study.paradigm.draw_plan(settings, texts, condition, turn, material, rng)
+    else:
+        first = first_part.design if first_part else study.follows.current_design()
+        seen = first_part.plan if first_part else draw_plan(first, condition, turn, material, rng)
+        plan = study.paradigm.retest.draw_plan(
+            settings, texts, first.typed_settings(), seen, material, rng
+        )
+    if settings.image_height_deg:
+        plan.questions["calibration"] = Question(kind="calibration", options=[])
+        plan.page["image_height_deg"] = settings.image_height_deg
+    plan.questions |= {each.step: each.planned() for each in design.typed_survey()}
+    checks = comprehension.parse(
+        markup.fill(texts.comprehension_questions, design.facts(condition))
+    )
+    for number, each in enumerate(checks, start=1):
+        plan.questions[f"comprehension-{number}"] = Question(
+            kind="comprehension",
+            prompt=each.prompt,
+            options=each.options,
+            answer=each.right_options[0],
+        )
+    points = [str(point) for point in range(1, settings.rating_points + 1)]
+    plan.questions["rating"] = Question(kind="rating", options=points)
+    return plan
+
+
+def sample_plan(design: Design) -> Plan:
+    """One that nobody gets, to describe the design by."""
+    first = design.study.follows.current_design() if design.study.follows else design
+    material = preparations.material_of_design(first)
+    return draw_plan(design, first.conditions[0], 0, material, default_rng(0))
+
+
+def _check_follow_up(settings: CommonSettings, first: Study) -> list[str]:
+    current = first.current_design()
+    taken = Q(pk__in=first.live.values("design"))
+    for design in first.designs.filter(taken | Q(pk=current.pk)):
+        material = preparations.material_of(design.stimulus_set)
+        first.paradigm.retest.check(settings, design.typed_settings(), material)
+    return list(current.conditions)

@@ -1,2 +1,0 @@
-class BadInput(ValueError):
-    """Something that the user gave cannot be used. The message names it and says why."""

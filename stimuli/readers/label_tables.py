@@ -1,0 +1,76 @@
+"""Tables with a row for each image: its label, perhaps its group, and perhaps its features."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.errors import InputError
+from core.tables import reading
+
+from . import class_names
+
+SYNONYMS = {
+    **dict.fromkeys(["filename", "file name", "file_name", "image", "path"], "file"),
+    **dict.fromkeys(["class", "category"], "label"),
+}
+COLUMNS = ("file", "label", "group")
+MAX_MAGNITUDE = 1e30
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    name: str
+    files: list[str]
+    labels: list[str]
+    # Empty for an image that is in no group.
+    groups: list[str]
+    features: NDArray[np.float64]
+    # What the user should know of how it was read.
+    notes: list[str]
+
+
+def read_labels(name: str, content: bytes) -> Listing:
+    """Any further columns are the lab's own, and are left alone."""
+    return _listing(reading.read(name, content, ["file", "label"], SYNONYMS))
+
+
+def read_features(name: str, content: bytes) -> Listing:
+    table = reading.read(name, content, ["file", "label"], SYNONYMS)
+    # pandas and R put row numbers in a first column with no name. They are not a feature.
+    places = [i for i, column in enumerate(table.header) if column and column not in COLUMNS]
+    if not places:
+        raise InputError(f"{name} has no column of features beside file, label and group.")
+    unnamed = [i for i, column in enumerate(table.header) if i and not column]
+    for line, cells in table.rows() if unnamed else ():
+        if filled := [place for place in unnamed if cells[place].strip()]:
+            raise table.fault(line, f"column {filled[0] + 1} has a value, and no name.")
+    # If no column has numbers, reading them all names the first bad cell.
+    left_out = wordy if len(wordy := table.without_numbers(places)) < len(places) else []
+    features = table.numbers(sorted(set(places) - set(left_out)))
+    listing = replace(_listing(table), features=features)
+    listing.notes.extend(
+        f"{name}: the column {table.header[place]!r} was left out, as it does not hold numbers."
+        for place in left_out
+    )
+    if (largest := np.abs(listing.features).max()) > MAX_MAGNITUDE:
+        raise InputError(
+            f"{name} has a feature of size {largest:g}. The limit is {MAX_MAGNITUDE:g}."
+        )
+    return listing
+
+
+def _listing(table: reading.Table) -> Listing:
+    lines: dict[str, int] = {}
+    labels, groups = [], []
+    for line, (file, label, group) in table.texts(*COLUMNS):
+        if not (file and label):
+            raise table.fault(line, f"it has no {'label' if file else 'file'}.")
+        if label.casefold() == "label" and file.casefold() == "file":
+            raise table.fault(line, "the header comes again. Delete that line.")
+        if lines.setdefault(file, line) != line:
+            raise table.fault(line, f"{file} is already on line {lines[file]}.")
+        labels.append(label)
+        groups.append(group)
+    notes = [*table.notes, *class_names.check(labels)]
+    return Listing(table.name, list(lines), labels, groups, np.empty((len(labels), 0)), notes)

@@ -1,0 +1,89 @@
+import io
+
+import numpy as np
+import pytest
+import trimesh
+from django.core.management import CommandError, call_command
+from PIL import Image
+
+from core.storage import images
+from jobs import foreground
+from stimuli import rendering
+from stimuli.models import StimulusSet
+from tests.support.material import boxes
+from tests.support.studies import create_study
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def render(folder, *options):
+    size = ["--width", 120, "--height", 90]
+    call_command("render_stimuli", "own", "--meshes", folder, *size, *options)
+
+
+def test_a_labs_meshes_are_rendered_upright_and_whole_whatever_their_units(tmp_path):
+    # The solids of every set include a cube too.
+    trimesh.creation.box([1, 1, 1]).export(tmp_path / "cube.obj")
+    trimesh.creation.box([1e-3] * 3).export(tmp_path / "cube_2.glb")
+    trimesh.creation.box([1, 9, 1]).apply_translation([500, 0, 0]).export(tmp_path / "post_1.OBJ")
+    trimesh.creation.box([100, 700, 100]).export(tmp_path / "post_2.gltf")
+    render(tmp_path)
+    made = StimulusSet.objects.get()
+    assert made.class_counts() == {"cube": 36 + 48, "post": 36 + 48}
+    assert made.stimuli.filter(role="solid").count() == 36
+    for stimulus in made.examples():
+        pixels = np.asarray(Image.open(io.BytesIO(images.read(stimulus.sha256))), int)
+        rows, columns = np.nonzero(np.abs(pixels - 128).max(axis=2) > 20)
+        assert 0 < rows.min() < rows.max() < 89, stimulus
+        assert 0 < columns.min() < columns.max() < 119, stimulus
+        if stimulus.instance == "post_1":
+            assert np.ptp(rows) > 3 * np.ptp(columns)
+    study = create_study(made, {"task_sizes": [2], "training_instances": 1})
+    call_command("simulate_participants", study.slug, "--count", 1)
+    assert study.participations.get().status == "finished"
+
+
+def test_unusable_meshes_are_named_and_leave_no_set(tmp_path):
+    trimesh.creation.box().export(tmp_path / "a_1.obj")
+    with pytest.raises(CommandError, match="The class 'a' has one mesh"):
+        render(tmp_path)
+    (tmp_path / "a_2.obj").write_text("# nothing")
+    (tmp_path / "a_3.glb").write_bytes(b"glTF")
+    with pytest.raises(
+        CommandError, match=r"(?s)a_2.obj: it has 0 tri.*a_3.glb: it cannot be read"
+    ):
+        render(tmp_path)
+    assert not StimulusSet.objects.exists()
+
+
+def test_every_file_that_is_left_out_is_named_in_the_output_and_on_the_set(tmp_path, capsys):
+    box = trimesh.creation.box()
+    for name in ["a_1.obj", "a_1.stl", "a_2.ply", "a_3.gltf"]:
+        box.export(tmp_path / name)
+    for name in ["a_4.fbx", "a_5.stl", "a_1.mtl"]:
+        (tmp_path / name).write_bytes(bytes(90))
+    with pytest.raises(CommandError, match=r"(?s)a_5.stl: it is cut short.*--skip-unusable"):
+        render(tmp_path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(foreground, "run_with_progress_bar", lambda job: None)
+        render(tmp_path, "--skip-unusable")
+    notes = StimulusSet.objects.get().notes
+    assert [line.split(",")[0] for line in notes.splitlines()] == [
+        "Skipped a_5.stl: it is cut short or damaged: its length does not fit its count of faces.",
+        "a_1.stl: left out",
+        "a_1.mtl: left out",
+        "a_4.fbx: left out",
+    ]
+    assert f"{notes}\nThere are 3 meshes: a (3)." in capsys.readouterr().out
+
+
+def test_a_render_that_an_upgrade_cut_short_takes_the_new_reading_of_its_meshes(tmp_path):
+    stored = rendering.store_meshes(boxes(tmp_path))
+    earlier = [mesh | {"sha256": "0" * 64} for mesh in stored]
+    for name, fields in {"cut": {}, "finished": {"sha256": "1" * 64}}.items():
+        made = StimulusSet.objects.create(name=name, meshes=earlier, **fields)
+        rendering.renew_meshes(made, stored, [])
+    assert dict(StimulusSet.objects.values_list("name", "meshes")) == {
+        "cut": stored,
+        "finished": earlier,
+    }
