@@ -35,5 +35,7 @@ def _extract() -> None:
     for side, by_class in enumerate(sides):
         for name, pixels in by_class.items():
             batches = np.array_split(pixels, len(pixels) // 32)
-            vectors = [network.describe(list(map(Image.fromarray, each)))[0] for each in batches]
+            vectors = [
+                network.extract_features(list(map(Image.fromarray, each)))[0] for each in batches
+            ]
             np.save(FOLDER / f"{side}-{name}.npy", np.concatenate(vectors))

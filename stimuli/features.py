@@ -136,7 +136,7 @@ def extract(attempt: Attempt, features_id: int) -> FeatureSet:
         for start in range(first, min(first + IMAGES_PER_CHUNK, len(examples)), IMAGES_PER_BATCH):
             batch = examples[start : start + IMAGES_PER_BATCH]
             pictures = [Image.open(io.BytesIO(storage.images.read(each.sha256))) for each in batch]
-            described.append(network.describe(pictures))
+            described.append(network.extract_features(pictures))
             attempt.report(start + len(batch), len(examples))
         vectors, maps = zip(*described, strict=True)
         features.chunks.append(

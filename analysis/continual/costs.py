@@ -61,7 +61,9 @@ def training_s(curricula: Curricula, sizes: Sizes, source: Source, speed: Speed)
 
 def path_s(task_count: int, sizes: Sizes, source: Source, speed: Speed) -> float:
     """For one curriculum on its own."""
-    return training_s(Orders.of([[(each,) for each in range(task_count)]]), sizes, source, speed)
+    return training_s(
+        Orders.from_curricula([[(each,) for each in range(task_count)]]), sizes, source, speed
+    )
 
 
 def check_sweep(

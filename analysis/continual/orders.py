@@ -26,7 +26,7 @@ class Orders:
     rows: Indices
 
     @classmethod
-    def of(cls, curricula: Iterable[Sequence[Task]]) -> "Orders":
+    def from_curricula(cls, curricula: Iterable[Sequence[Task]]) -> "Orders":
         listed = list(curricula)
         tasks = sorted({task for curriculum in listed for task in curriculum})
         places = {task: place for place, task in enumerate(tasks)}

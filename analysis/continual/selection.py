@@ -74,7 +74,7 @@ def _listed(available: Sequence[str], texts: Sequence[str]) -> tuple[list[str], 
                 f"The curriculum {text} must have {len(parsed[0])} tasks, as the first has."
             )
     numbered = ([tuple(sorted(map(classes.index, task))) for task in each] for each in parsed)
-    return classes, Orders.of(numbered).distinct()
+    return classes, Orders.from_curricula(numbered).distinct()
 
 
 def _entries(typed: Sequence[str], available: Sequence[str]) -> list[str]:

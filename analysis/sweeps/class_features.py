@@ -50,7 +50,9 @@ def extract_features(backbone: Backbone, classes: Sequence[Pictures], report: Re
             images = list(map(open_picture, pictures[start : start + IMAGES_PER_BATCH]))
             is_earlier = backbone.variant == "earlier-layer"
             found.append(
-                network().describe_earlier(images) if is_earlier else network().describe(images)[0]
+                network().extract_earlier_features(images)
+                if is_earlier
+                else network().extract_features(images)[0]
             )
         return np.concatenate(found)
 

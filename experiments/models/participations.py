@@ -25,7 +25,7 @@ class ConsentText(models.Model):
         return self.sha256
 
     @classmethod
-    def of(cls, design: Design) -> "ConsentText":
+    def for_design(cls, design: Design) -> "ConsentText":
         html = design.html_texts()["consent"]
         sha256 = hashlib.sha256(html.encode()).hexdigest()
         return cls.objects.get_or_create(sha256=sha256, defaults={"html": html})[0]

@@ -80,7 +80,7 @@ def enrol(
     design = study.current_design()
     # Read before the lock, which every other arrival waits for.
     source = study.first_part.current_design() if study.follows_id else design
-    material, consent = preparations.material_of_design(source), ConsentText.of(design)
+    material, consent = preparations.material_of_design(source), ConsentText.for_design(design)
     with transaction.atomic():
         study.lock()
         if earlier := arrivals.earlier_run(arrival, browser_key):

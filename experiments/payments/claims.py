@@ -72,7 +72,7 @@ def record_finish(claim: Claim) -> None:
         reason = markup.fill(claim.participation.design.typed_texts().bonus_message, count)
         fee_cents = claim.terms.bonus_fee_cents(cents)
         ledger.add(claim, Purpose.BONUS, cents=cents, fee_cents=fee_cents, reason=reason)
-    _follow_standing(claim)
+    _follow_submission_status(claim)
 
 
 def owe_base(claim: Claim, username: str = "") -> None:
@@ -99,7 +99,7 @@ def record_submission(listing: Listing, submission: Submission) -> None:
         person.update(
             left_recruiter=claim.submission_status in (*GAVE_UP, SubmissionStatus.REJECTED)
         )
-    _follow_standing(claim)
+    _follow_submission_status(claim)
 
 
 def change_terms(listing: Listing, terms: Terms) -> None:
@@ -148,7 +148,7 @@ def _reprice(claim: Claim, note: str) -> None:
         ledger.move(payment, payment.state, note, "", **amounts)
 
 
-def _follow_standing(claim: Claim) -> None:
+def _follow_submission_status(claim: Claim) -> None:
     # Whatever is handed in is approved by the recruiter in the end, unless someone decides.
     is_payable = claim.submission_status in (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED)
     if is_payable:

@@ -64,7 +64,7 @@ class Network:
         )
 
     @torch.inference_mode()
-    def describe(
+    def extract_features(
         self, images: Sequence[Image.Image]
     ) -> tuple[NDArray[np.float32], NDArray[np.float16] | None]:
         """A vector for each image and, if that is a mean over places, the map that it averages.
@@ -81,7 +81,7 @@ class Network:
         return vectors.cpu().numpy(), maps.half().cpu().numpy() if is_averaged else None
 
     @torch.inference_mode()
-    def describe_earlier(self, images: Sequence[Image.Image]) -> NDArray[np.float32]:
+    def extract_earlier_features(self, images: Sequence[Image.Image]) -> NDArray[np.float32]:
         """The mean over places of the middle stage's features."""
         if not hasattr(self._model, "forward_intermediates"):
             raise BackboneError("timm does not give this backbone's earlier layers.")

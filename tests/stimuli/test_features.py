@@ -47,7 +47,7 @@ def test_a_weights_file_is_used_in_place_of_a_download(trees, tmp_path, save):
     torch.manual_seed(0)
     save(timm.create_model("resnet18", num_classes=7).state_dict(), tmp_path / "ours")
     call_command("extract_features", "trees", "--weights", tmp_path / "ours")
-    pretrained = Network(DEFAULT_BACKBONE).describe(pictures_of(trees))[0]
+    pretrained = Network(DEFAULT_BACKBONE).extract_features(pictures_of(trees))[0]
     own = features.vectors(features.find(trees, ""))
     assert own.shape == pretrained.shape
     assert not np.allclose(own, pretrained, atol=0.1)

@@ -42,10 +42,10 @@ def search(
         allowed = left // rounds_left if tried else int(FIRST_SHARE * budget)
         batch, cost = _affordable(candidates, min(max(allowed, curricula.task_count), left))
         if batch:
-            tried.update(zip(batch, simulate(Orders.of(batch)), strict=True))
+            tried.update(zip(batch, simulate(Orders.from_curricula(batch)), strict=True))
             left -= cost
     scored = {each: score for each, score in tried.items() if np.isfinite(score)}
-    return Ranking(Orders.of(scored), np.array(list(scored.values()))).best()
+    return Ranking(Orders.from_curricula(scored), np.array(list(scored.values()))).best()
 
 
 def _candidates(
@@ -82,7 +82,7 @@ def _affordable(candidates: list[Curriculum], nodes: int) -> tuple[list[Curricul
 
 def _promise(tried: dict[Curriculum, float], candidates: list[Curriculum]) -> Floats:
     """The predicted score, plus some of its uncertainty."""
-    places = _places(Orders.of([*tried, *candidates]))
+    places = _places(Orders.from_curricula([*tried, *candidates]))
     likeness = _likeness(places, places[: len(tried)])
     known, others = likeness[: len(tried)], likeness[len(tried) :]
     scores = np.nan_to_num(list(tried.values()))

@@ -70,7 +70,7 @@ def _of_uneven_tasks(distances: Distances, grouping: Grouping, count: int) -> Ra
         if len(best) == count and found[best[-1]] >= bounds[-1] - 1e-12:
             note = ""
             break
-    return _ranked(distances, Orders.of(best), count, note)
+    return _ranked(distances, Orders.from_curricula(best), count, note)
 
 
 def _by_listing(distances: Distances, grouping: Grouping, count: int, report: Report) -> Ranking:
