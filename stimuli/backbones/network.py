@@ -97,7 +97,7 @@ class Network:
     ) -> None:
         """Teach the whole network to classify the images, through a layer that is then dropped."""
         rng, batch_count = np.random.default_rng(0), -(-len(labels) // TRAINING_BATCH)
-        width = self.describe([image_at(0)])[0].shape[1]
+        width = self.extract_features([image_at(0)])[0].shape[1]
         head = torch.nn.Linear(width, int(labels.max()) + 1, device=self.device)
         for parameter in head.parameters():
             torch.nn.init.zeros_(parameter)

@@ -65,20 +65,20 @@ def test_a_stopped_job_repeats_only_what_is_missing(trees, monkeypatch):
     monkeypatch.setattr(features, "IMAGES_PER_CHUNK", 3)
     monkeypatch.setattr(features, "IMAGES_PER_BATCH", 3)
     job, batches = features.start(features.define(trees, DEFAULT_BACKBONE)), []
-    describe, shutdown = Network.describe, threading.Event()
+    extract, shutdown = Network.extract_features, threading.Event()
 
     def stopping_at_the_second(network, batch):
         batches.append(batch)
         if len(batches) == 2:
             shutdown.set()
-        return describe(network, batch)
+        return extract(network, batch)
 
-    monkeypatch.setattr(Network, "describe", stopping_at_the_second)
+    monkeypatch.setattr(Network, "extract_features", stopping_at_the_second)
     running.run(job.pk, shutdown)
     assert not features.find(trees, "").is_ready
     running.run(job.pk)
     assert len(batches) == 4
-    whole = describe(Network(DEFAULT_BACKBONE), pictures_of(trees))[0]
+    whole = extract(Network(DEFAULT_BACKBONE), pictures_of(trees))[0]
     assert features.vectors(features.find(trees, "")) == pytest.approx(whole, abs=1e-3)
 
 
@@ -86,6 +86,6 @@ def test_a_stopped_job_repeats_only_what_is_missing(trees, monkeypatch):
 def test_a_gpu_is_used_and_agrees_with_the_processor(trees):
     default, on_cpu = Network(DEFAULT_BACKBONE), Network(DEFAULT_BACKBONE, device="cpu")
     assert default.device.type == "cuda"
-    vectors, maps = default.describe(pictures_of(trees))
-    assert vectors == pytest.approx(on_cpu.describe(pictures_of(trees))[0], abs=0.05)
+    vectors, maps = default.extract_features(pictures_of(trees))
+    assert vectors == pytest.approx(on_cpu.extract_features(pictures_of(trees))[0], abs=0.05)
     assert maps is not None

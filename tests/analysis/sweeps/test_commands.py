@@ -112,14 +112,14 @@ def test_a_sweep_that_is_too_large_can_be_sampled(run):
     assert (table.curriculum.nunique(), len(table)) == (9, 9 * 14)
 
 
-def test_a_data_set_goes_from_a_folder_of_images_to_results_and_is_described_once(
+def test_a_data_set_goes_from_a_folder_of_images_to_results_and_is_extracted_once(
     run, tmp_path, monkeypatch
 ):
     dataset = "--dataset", "MNIST", "--folder", write_mnist(tmp_path / "mnist"), "--image-px", 32
     table = run("simulate", *dataset, "--seeds", 1, "--learner", "replay:buffer=1:epochs=9:lr=0.01")
     assert (table.curriculum.nunique(), table.curriculum[0]) == (120, "0>1>2>3>4")
     assert table.query("task == 5").accuracy_seen.mean() > 0.6
-    monkeypatch.delattr(Network, "describe")
+    monkeypatch.delattr(Network, "extract_features")
     assert run("design", *dataset, "--classes", "1", "2", "4").curriculum.nunique() == 6
 
 
