@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from experiments.teachers.hypotheses import Hypotheses
 from experiments.teachers.parameters import Parameters
-from experiments.teachers.pools import Floats, Side
+from experiments.teachers.pools import Floats, Subset
 
 
 class Literal:
@@ -23,11 +23,13 @@ class Literal:
         self.err, self.test_err = self.errors(self.pool), self.errors(hypotheses.problem.test)
         self.prior = np.full(self.err.shape, 1 / self.err.shape[1])
 
-    def margin(self, side: Side, x: int) -> Floats:
-        return np.asarray(self.rules @ side.points[x] * side.signs[:, x, None])
+    def margin(self, subset: Subset, x: int) -> Floats:
+        return np.asarray(self.rules @ subset.points[x] * subset.signs[:, x, None])
 
-    def errors(self, side: Side) -> Floats:
-        return np.asarray(np.mean([self.margin(side, x) <= 0 for x in range(len(side))], axis=0))
+    def errors(self, subset: Subset) -> Floats:
+        return np.asarray(
+            np.mean([self.margin(subset, x) <= 0 for x in range(len(subset))], axis=0)
+        )
 
     def a(self, x: int, model: str = "passive") -> Floats:
         margin = self.margin(self.pool, x)

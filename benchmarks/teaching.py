@@ -42,7 +42,7 @@ def write_breast_cancer(path: Path) -> None:
 def literal_learner(examples: Examples, options: Options, number: int) -> None:
     """The same work as `curves.one_learner`: both cases, both learners, and every size."""
     rng = np.random.default_rng(number)
-    problem = pools.pose(examples, options.target_class, rng)
+    problem = pools.build_problem(examples, options.target_class, rng)
     for kind in options.hypothesis_spaces:
         hers, other = (Literal(hypotheses.draw(problem, kind, rng), options) for _ in range(2))
         for given in (hers, other):
@@ -99,7 +99,7 @@ def memory() -> None:
         for name in TEACHERS:
             tracemalloc.start()
             started = time.perf_counter()
-            drawn = hypotheses.draw(pools.pose(examples, "a", rng, 0), "random", rng)
+            drawn = hypotheses.draw(pools.build_problem(examples, "a", rng, 0), "random", rng)
             selection.select(name, selection.Lesson(drawn, Parameters()), SIZE, rng)
             peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
             rows[name][count] = f"{peak_mb:.0f} ({time.perf_counter() - started:.1f})"

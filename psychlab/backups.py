@@ -105,7 +105,7 @@ def _hold_payments(manifest: Manifest) -> None:
         f"Restored from a backup of {manifest.made_at:%Y-%m-%d %H:%M} UTC. It may have been sent."
     )
     for payment in Payment.objects.filter(state=Payment.State.CONFIRMED):
-        ledger.move(payment, Payment.State.HELD, note, audit.COMMAND_LINE)
+        ledger.change_state(payment, Payment.State.HELD, note, audit.COMMAND_LINE)
 
 
 def _holds_work() -> bool:

@@ -37,7 +37,7 @@ def one_learner(
         # Named, so that leaving out a teacher or a space changes no other number.
         return np.random.default_rng([options.seed, number, zlib.crc32(" ".join(purpose).encode())])
 
-    problem = pools.pose(examples, options.target_class or None, stream("split"))
+    problem = pools.build_problem(examples, options.target_class or None, stream("split"))
     if not len(problem.test):
         raise ValueError("Nothing can be held out for testing: each class has only one group.")
     sizes, map_entropies = range(1, options.max_size + 1), entropies(problem)
@@ -52,7 +52,7 @@ def one_learner(
             for chosen in selection.teach(teacher, lesson, sizes, stream(kind, teacher))
         ]
         errors += [
-            expected_error(Learner(hers, options, model).study(sets), hers.test_errors)
+            expected_error(Learner(hers, options, model).log_weights_after(sets), hers.test_errors)
             for model in models
         ]
     return np.reshape(errors, (-1, len(models), len(CASES), len(options.teachers), len(sizes)))

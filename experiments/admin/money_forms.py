@@ -10,7 +10,7 @@ from core import settings_forms
 from experiments.models import Recruitment, Station
 from experiments.payments.listings import MAX_PLACES
 from experiments.recruiters import Recruiter
-from experiments.recruiters.pay import in_units
+from experiments.recruiters.pay import cents_to_decimal
 
 SETTING = "setting_"
 MAX_PAY_CENTS, MAX_BUDGET_CENTS = 10**8, 10**12
@@ -26,7 +26,7 @@ class MoneyField(forms.CharField):
         self.most_cents = most_cents
 
     def prepare_value(self, value: Any) -> Any:
-        return in_units(value) if isinstance(value, int) else value
+        return cents_to_decimal(value) if isinstance(value, int) else value
 
     def clean(self, value: Any) -> int:
         typed = super().clean(value).strip("$£€ ") or "0"
@@ -37,7 +37,7 @@ class MoneyField(forms.CharField):
             )
         cents = int(Decimal(typed.replace(",", ".")) * 100)
         if cents > self.most_cents:
-            raise forms.ValidationError(f"The most is {in_units(self.most_cents):,}.")
+            raise forms.ValidationError(f"The most is {cents_to_decimal(self.most_cents):,}.")
         return cents
 
 
@@ -102,7 +102,7 @@ class RecruitmentForm(forms.ModelForm[Recruitment]):
         if recruitment.pk:
             # A link that has been handed out must go on meaning what it did.
             del self.fields["name"]
-        if kind.creditor:
+        if kind.credit_client:
             del self.fields["is_paid"]
 
     def clean_name(self) -> str:

@@ -96,7 +96,7 @@ def screen(request: HttpRequest, study: Study) -> HttpResponse:
         study,
         "payments",
         title="Payments",
-        position=budget.position(study),
+        balance=budget.balance(study),
         obstacles=obstacles.find(study),
         code=code,
         matches=matches,
@@ -130,7 +130,7 @@ def account(request: HttpRequest, study: Study, claim_id: int) -> HttpResponse:
         return redirect(request.path)
 
     payments = list(claim.payments.all())
-    is_credited = claim.recruitment and claim.recruitment.kind.creditor
+    is_credited = claim.recruitment and claim.recruitment.kind.credit_client
     has_base = any(each.purpose in (Purpose.BASE, Purpose.CREDIT) for each in payments)
     entries = LedgerEntry.objects.filter(payment__claim=claim).select_related("payment")
     return show(

@@ -50,7 +50,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "recruiting",
         title="Recruit and pay",
         obstacles=obstacles.find(study),
-        position=budget.position(study),
+        balance=budget.balance(study),
         bonus=study.terms.describe_bonus(study.currency),
         recruitments=recruitments.order_by("pk"),
         kinds={name: recruiters.load(name) for name in recruiters.RECRUITERS},
@@ -150,7 +150,7 @@ def detail(request: HttpRequest, study: Study, name: str) -> HttpResponse:
 def publish(request: HttpRequest, study: Study, name: str) -> HttpResponse:
     """The offer, then its cost, and only then the order."""
     recruitment = get_object_or_404(study.recruitments, name=name)
-    if recruitment.published or not recruitment.kind.market:
+    if recruitment.published or not recruitment.kind.client:
         return go("recruitment", study.pk, name)
     salt = f"{OFFER_SALT} {recruitment.pk} {recruitment.settings}"
     if "offer" in request.POST:

@@ -132,7 +132,9 @@ def _site(study: Study, design: Design) -> Iterator[Check]:
 def _pay(study: Study, design: Design) -> Iterator[Check]:
     url, recruitments = study.admin_url("pay"), list(study.recruitments.all())
     if not study.terms.most_cents:
-        is_credited = recruitments and all(e.kind.creditor or not e.is_paid for e in recruitments)
+        is_credited = recruitments and all(
+            e.kind.credit_client or not e.is_paid for e in recruitments
+        )
         text = "None is set, so nobody is owed money. That suits only volunteers and course credit."
         yield Check("Pay", "ok" if is_credited else "warning", text, url)
         return
@@ -144,9 +146,9 @@ def _pay(study: Study, design: Design) -> Iterator[Check]:
         yield Check("Pay", "warning", f"{rate} The recruiter asks {study.money(least_cents)}.", url)
     else:
         yield Check("Pay", "ok", rate)
-    position, wanted = budget.position(study), places.wanted_count(study)
+    balance, wanted = budget.balance(study), places.wanted_count(study)
     most_cents = max(claims.terms_for(study, each).most_cents for each in [None, *recruitments])
-    if position.free + position.reserved < wanted * most_cents:
+    if balance.free_cents + balance.reserved_cents < wanted * most_cents:
         text = (
             f"{wanted} more finishers could cost {study.money(wanted * most_cents)}, before any "
             "fees not yet quoted. That is more than is left."

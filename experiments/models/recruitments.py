@@ -8,7 +8,7 @@ from django.utils.crypto import get_random_string, salted_hmac
 from experiments import recruiters
 from experiments.recruiters.lab import TICKET_LENGTH
 from experiments.recruiters.pay import Terms
-from experiments.recruiters.services import Availability, Market
+from experiments.recruiters.services import Availability, RecruiterClient
 from jobs.models import Job
 
 from .studies import Study
@@ -77,9 +77,9 @@ class Recruitment(models.Model):
     def typed_settings(self) -> Any:
         return self.kind.Settings(**self.settings)
 
-    def market(self) -> Market:
-        assert self.kind.market
-        return self.kind.market(self.typed_settings())
+    def client(self) -> RecruiterClient:
+        assert self.kind.client
+        return self.kind.client(self.typed_settings())
 
     def hash_submission(self, submission_id: str) -> str:
         return salted_hmac("submission", submission_id, self.secret, algorithm="sha256").hexdigest()

@@ -15,7 +15,7 @@ from experiments.paradigms.common import markup
 from experiments.paradigms.common.settings import CommonSettings
 from experiments.paradigms.common.survey import SurveyQuestion, read_survey
 from experiments.paradigms.common.texts import CommonTexts
-from experiments.recruiters.pay import Terms, in_words
+from experiments.recruiters.pay import Terms, format_money
 from jobs.models import Job
 from stimuli.models import FeatureSet, StimulusSet
 
@@ -165,7 +165,7 @@ class Study(models.Model):
         )
 
     def money(self, cents: int) -> str:
-        return in_words(cents, self.currency)
+        return format_money(cents, self.currency)
 
     def current_design(self) -> "Design":
         return self.designs.latest("version")

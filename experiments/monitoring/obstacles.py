@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from experiments.models import Recruitment, Study
 from experiments.payments import budget, claims
-from experiments.payments.budget import GAVE_UP
+from experiments.payments.budget import RETURNED_OR_TIMED_OUT
 from experiments.recruiters.services import Availability, SubmissionStatus
 from experiments.studies import places
 
@@ -40,14 +40,14 @@ def _budget(study: Study, recruitments: Sequence[Recruitment]) -> Iterator[Obsta
     if not study.terms.most_cents:
         return
     ways_in = [*recruitments, *([None] if study.is_plain_link_on or study.follows_id else [])]
-    costs = {each: claims.newcomer_cents(study, each) for each in ways_in}
+    costs = {each: claims.cents_needed_to_enrol(study, each) for each in ways_in}
     if not (cents := max(costs.values(), default=0)):
         return
-    position = budget.position(study)
+    balance = budget.balance(study)
     shut = [
         f"“{each}”" if each else "the plain link"
         for each, cost in costs.items()
-        if cost > max(position.free, 0)
+        if cost > max(balance.free_cents, 0)
     ]
     if not shut:
         return
@@ -55,9 +55,9 @@ def _budget(study: Study, recruitments: Sequence[Recruitment]) -> Iterator[Obsta
     if wanted > 0:
         cause = (
             f"The budget is used up, so newcomers by {' or '.join(shut)} are turned away. One can "
-            f"cost {study.money(cents)}, and {study.money(max(position.free, 0))} of "
-            f"{study.money(position.budget)} is free. Filling the study could take "
-            f"{study.money(position.committed + wanted * cents)}."
+            f"cost {study.money(cents)}, and {study.money(max(balance.free_cents, 0))} of "
+            f"{study.money(balance.budget_cents)} is free. Filling the study could take "
+            f"{study.money(balance.committed_cents + wanted * cents)}."
         )
         yield Obstacle(cause, "Raise the budget", study.admin_url("pay"))
 
@@ -67,6 +67,6 @@ def _has_place_again(recruitment: Recruitment) -> bool:
     if not listing or listing.availability != Availability.FULL or listing.wanted_availability:
         return False
     freed = listing.claims.filter(
-        submission_status__in=[*GAVE_UP, SubmissionStatus.REJECTED]
+        submission_status__in=[*RETURNED_OR_TIMED_OUT, SubmissionStatus.REJECTED]
     ).count()
     return freed > 0 and listing.claims.count() - freed < listing.places

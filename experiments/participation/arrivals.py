@@ -131,7 +131,7 @@ def _reopen(known: RecruiterIdentity, arrival: Arrival, browser_hash: str) -> Ac
     identity, recruitment, person = arrival.identity, arrival.recruitment, known.participation
     assert identity
     assert recruitment
-    spell = recruitment.kind.usual_spelling
+    spell = recruitment.kind.normalise_id
     is_new_submission = spell(known.submission_id) != spell(identity.submission_id)
     # Handing back a second submission for the same work could get it paid twice.
     may_hand_back = person.status == Status.IN_PROGRESS and known.is_sandbox == identity.is_sandbox
@@ -186,7 +186,7 @@ def took_part_in(studies: Iterable[Study], arrival: Arrival, browser_key: str) -
 
 def _check_with_recruiter(arrival: Arrival, parameters: Mapping[str, str]) -> None:
     recruitment, identity = arrival.recruitment, arrival.identity
-    if not (recruitment and identity and recruitment.kind.vouch):
+    if not (recruitment and identity and recruitment.kind.verify):
         return
     if constant_time_compare(parameters.get(PASS_PARAMETER, ""), arrival.pass_code()):
         return
@@ -197,7 +197,7 @@ def _check_with_recruiter(arrival: Arrival, parameters: Mapping[str, str]) -> No
     listing_id = (listing and listing.remote_id) or recruitment.seen_listing_id
     visit = recruiters.Visit(identity, parameters, host, listing_id)
     try:
-        seen_id = recruitment.kind.vouch(recruitment.typed_settings(), visit)
+        seen_id = recruitment.kind.verify(recruitment.typed_settings(), visit)
     except RecruiterRefusedError as error:
         _note_fault(recruitment, f"People are being let in unchecked. {error}")
     except RecruiterError:

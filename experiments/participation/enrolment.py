@@ -139,7 +139,7 @@ def enrol(
         listing = arrival.recruitment and arrival.recruitment.published
         # A sandbox listing's previews are paid in its play money, so that paying can be tried too.
         if arrival.mode == Mode.LIVE or (listing and listing.is_sandbox):
-            claims.open_for(participation)
+            claims.create_for(participation)
     return Access(participation)
 
 
@@ -157,8 +157,8 @@ def _require_room(arrival: Arrival, browser_key: str) -> None:
         )
     if arrivals.took_part_in(study.sister_studies.all(), arrival, browser_key):
         raise RequestRefusedError("took_related_study", "This person has begun a related study.")
-    cents = claims.newcomer_cents(study, arrival.recruitment)
-    if cents and budget.position(study).free < cents:
+    cents = claims.cents_needed_to_enrol(study, arrival.recruitment)
+    if cents and budget.balance(study).free_cents < cents:
         raise RequestRefusedError(
             "no_budget", "The study's budget has no room for another participant."
         )

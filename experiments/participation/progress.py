@@ -166,7 +166,7 @@ def outcome_of(participation: Participation) -> Outcome:
             outcome.code = back.code
     follow_up, recruitment = participation.study.second_part, participation.recruitment
     # A recruiter that pays invites its own people, or they would come back unpaid by it.
-    is_ours_to_invite = not (recruitment and recruitment.kind.market)
+    is_ours_to_invite = not (recruitment and recruitment.kind.client)
     is_invited = status == Status.FINISHED and participation.mode == Participation.Mode.LIVE
     if follow_up and follow_up.state != Study.State.CLOSED and is_invited and is_ours_to_invite:
         outcome.invitation = invitations.invitation_for(participation, follow_up)

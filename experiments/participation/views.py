@@ -41,7 +41,7 @@ def study(request: HttpRequest, slug: str, recruitment: str | None = None) -> Ht
         }
         status = 200 if code in ("recruiter_preview", "enter_code") else refusal.status
         return render(request, "experiments/notice.html", context, status=status)
-    if arrival.recruitment and arrival.recruitment.kind.vouch:
+    if arrival.recruitment and arrival.recruitment.kind.verify:
         query = {**request.GET.dict(), arrivals.PASS_PARAMETER: arrival.pass_code()}
         if query != request.GET.dict():
             return redirect(f"{request.path}?{urlencode(query)}")

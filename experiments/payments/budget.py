@@ -14,32 +14,36 @@ from experiments.models import Claim, Listing, Participation, Payment, Study
 from experiments.recruiters.services import Action, SubmissionStatus
 
 State = Payment.State
-GAVE_UP = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT)
+RETURNED_OR_TIMED_OUT = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT)
 
 
 @dataclass(frozen=True)
-class Position:
+class Balance:
     """In cents, fees included."""
 
-    budget: int
-    spent: int
-    in_flight: int
-    owed: int
-    reserved: int
+    budget_cents: int
+    spent_cents: int
+    in_flight_cents: int
+    owed_cents: int
+    reserved_cents: int
 
     @property
-    def committed(self) -> int:
-        return self.spent + self.in_flight + self.owed + self.reserved
+    def committed_cents(self) -> int:
+        return self.spent_cents + self.in_flight_cents + self.owed_cents + self.reserved_cents
 
     @property
-    def free(self) -> int:
-        return self.budget - self.committed
+    def free_cents(self) -> int:
+        return self.budget_cents - self.committed_cents
 
 
-def position(study: Study) -> Position:
+def balance(study: Study) -> Balance:
     payments = Payment.objects.filter(claim__study=study).exclude(claim__listing__is_sandbox=True)
     cents = dict(payments.values_list("state").annotate(cost=Sum(F("cents") + F("fee_cents"))))
-    groups = {"spent": [State.DONE], "in_flight": Payment.IN_FLIGHT, "owed": Payment.OWED}
+    groups = {
+        "spent_cents": [State.DONE],
+        "in_flight_cents": Payment.IN_FLIGHT,
+        "owed_cents": Payment.OWED,
+    }
     sums = {name: sum(cents.get(state, 0) for state in states) for name, states in groups.items()}
     working = _still_working(study)
     reserved = working.filter(listing=None).aggregate(most=Sum("most_cents", default=0))["most"]
@@ -48,24 +52,27 @@ def position(study: Study) -> Position:
         if not listing.can_take_people:
             places = min(places, working.filter(listing=listing).count())
         reserved += max(places, 0) * listing.terms.most_cents
-    return Position(budget=study.budget_cents, reserved=reserved, **sums)
+    return Balance(budget_cents=study.budget_cents, reserved_cents=reserved, **sums)
 
 
 @contextlib.contextmanager
-def guard(study: Study) -> Iterator[None]:
+def enforce(study: Study) -> Iterator[None]:
     """Locks the study, and undoes a change that would pass the budget."""
     with transaction.atomic():
         study.lock()
-        before = position(study)
+        before = balance(study)
         yield
-        after = position(study)
+        after = balance(study)
         # Where the recruiter's own site has overcommitted it, what is owed can still be paid.
-        commits_too_much = after.free < min(before.free, 0)
-        paying, paid = after.spent + after.in_flight, before.spent + before.in_flight
-        if commits_too_much or paying > max(after.budget, paid):
+        commits_too_much = after.free_cents < min(before.free_cents, 0)
+        paying, paid = (
+            after.spent_cents + after.in_flight_cents,
+            before.spent_cents + before.in_flight_cents,
+        )
+        if commits_too_much or paying > max(after.budget_cents, paid):
             raise ActionRefusedError(
-                f"That would pass the budget of {study.money(after.budget)}. With all that is "
-                f"paid, owed and reserved, it needs {study.money(after.committed)}."
+                f"That would pass the budget of {study.money(after.budget_cents)}. With all "
+                f"that is paid, owed and reserved, it needs {study.money(after.committed_cents)}."
             )
 
 
@@ -76,7 +83,7 @@ def _still_working(study: Study) -> QuerySet[Claim]:
         ~Exists(Payment.objects.filter(claim=OuterRef("pk"), purpose=Payment.Purpose.BASE)),
         participation__status=Participation.Status.IN_PROGRESS,
         participation__active_at__gt=cutoff,
-    ).exclude(submission_status__in=GAVE_UP)
+    ).exclude(submission_status__in=RETURNED_OR_TIMED_OUT)
 
 
 def _places_taken(listing: Listing) -> int:
@@ -85,6 +92,6 @@ def _places_taken(listing: Listing) -> int:
     )
     return (
         base_pay.exclude(state__in=Payment.DROPPED)
-        .exclude(claim__submission_status__in=GAVE_UP)
+        .exclude(claim__submission_status__in=RETURNED_OR_TIMED_OUT)
         .count()
     )

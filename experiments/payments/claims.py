@@ -14,7 +14,7 @@ from experiments.recruiters.pay import Terms
 from experiments.recruiters.services import Action, Availability, Submission, SubmissionStatus
 
 from . import ledger, scheduling
-from .budget import GAVE_UP
+from .budget import RETURNED_OR_TIMED_OUT
 
 Purpose, State = Payment.Purpose, Payment.State
 HANDED_IN = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.REJECTED)
@@ -25,15 +25,15 @@ def terms_for(study: Study, recruitment: Recruitment | None) -> Terms:
         return study.terms
     if listing := recruitment.published:
         return listing.terms
-    return study.terms if recruitment.is_paid and not recruitment.kind.creditor else Terms()
+    return study.terms if recruitment.is_paid and not recruitment.kind.credit_client else Terms()
 
 
-def newcomer_cents(study: Study, recruitment: Recruitment | None) -> int:
+def cents_needed_to_enrol(study: Study, recruitment: Recruitment | None) -> int:
     """What the budget must have free to admit someone. A listing's places are reserved already."""
     return 0 if recruitment and recruitment.published else terms_for(study, recruitment).most_cents
 
 
-def open_for(participation: Participation) -> Claim:
+def create_for(participation: Participation) -> Claim:
     """Fixes a new participant's pay."""
     study, recruitment = participation.study, participation.recruitment
     identity = getattr(participation, "identity", None)
@@ -59,7 +59,7 @@ def open_for(participation: Participation) -> Claim:
 
 def record_finish(claim: Claim) -> None:
     assert claim.participation
-    if claim.recruitment and claim.recruitment.kind.creditor:
+    if claim.recruitment and claim.recruitment.kind.credit_client:
         if not claim.payments.filter(purpose=Purpose.CREDIT).exists():
             ledger.add(claim, Purpose.CREDIT, state=State.CONFIRMED, route=Action.CREDIT)
             scheduling.schedule(claim.recruitment)
@@ -97,7 +97,8 @@ def record_submission(listing: Listing, submission: Submission) -> None:
     if claim.participation_id:
         person = Participation.objects.filter(pk=claim.participation_id)
         person.update(
-            left_recruiter=claim.submission_status in (*GAVE_UP, SubmissionStatus.REJECTED)
+            left_recruiter=claim.submission_status
+            in (*RETURNED_OR_TIMED_OUT, SubmissionStatus.REJECTED)
         )
     _follow_submission_status(claim)
 
@@ -145,7 +146,7 @@ def _reprice(claim: Claim, note: str) -> None:
         amounts = {"fee_cents": terms.bonus_fee_cents(payment.cents)}
         if payment.purpose == Purpose.BASE:
             amounts = {"cents": terms.base_cents, "fee_cents": terms.base_fee_cents()}
-        ledger.move(payment, payment.state, note, "", **amounts)
+        ledger.change_state(payment, payment.state, note, "", **amounts)
 
 
 def _follow_submission_status(claim: Claim) -> None:
@@ -154,7 +155,7 @@ def _follow_submission_status(claim: Claim) -> None:
     if is_payable:
         owe_base(claim)
     has_lapsed = claim.submission_status == SubmissionStatus.REJECTED or (
-        claim.submission_status in GAVE_UP and not claim.has_finished
+        claim.submission_status in RETURNED_OR_TIMED_OUT and not claim.has_finished
     )
     for payment in claim.payments.filter(purpose__in=[Purpose.BASE, Purpose.BONUS]):
         is_base = payment.purpose == Purpose.BASE
@@ -162,11 +163,15 @@ def _follow_submission_status(claim: Claim) -> None:
             _record_approval(claim, payment)
         elif has_lapsed and payment.state in Payment.OWED:
             status = claim.submission_status.replace("_", " ")
-            ledger.move(payment, State.LAPSED, f"The recruiter has the submission as {status}.")
+            ledger.change_state(
+                payment, State.LAPSED, f"The recruiter has the submission as {status}."
+            )
         elif (payment.state == State.LAPSED and (is_payable or not has_lapsed)) or (
             payment.state == State.WAIVED and is_base and is_payable
         ):
-            ledger.move(payment, State.DUE, "The recruiter's record of the submission changed.")
+            ledger.change_state(
+                payment, State.DUE, "The recruiter's record of the submission changed."
+            )
 
 
 def _record_approval(claim: Claim, base: Payment) -> None:
@@ -179,4 +184,4 @@ def _record_approval(claim: Claim, base: Payment) -> None:
             ledger.add(claim, Purpose.EXTRA, "", **fields, **outcome)
     elif base.state != State.DONE:
         note = "" if base.tries else "Approved on the recruiter's site, or by its deadline."
-        ledger.move(base, State.DONE, note, "", **outcome)
+        ledger.change_state(base, State.DONE, note, "", **outcome)

@@ -12,7 +12,7 @@ from experiments.privacy import audit
 from experiments.recruiters.services import Action, SubmissionStatus
 
 from . import budget, claims, ledger, scheduling
-from .budget import GAVE_UP
+from .budget import RETURNED_OR_TIMED_OUT
 
 Purpose, State = Payment.Purpose, Payment.State
 CHANGED = "Something has changed since that page was loaded. Nothing was done: please look again."
@@ -27,7 +27,7 @@ PAY_FIELDS = (
 
 
 def set_pay(study: Study, values: Mapping[str, Any], username: str) -> None:
-    with budget.guard(study):
+    with budget.enforce(study):
         if all(values[name] == getattr(study, name) for name in PAY_FIELDS):
             return
         is_priced = study.claims.filter(most_cents__gt=0).exists() or (
@@ -42,7 +42,7 @@ def set_pay(study: Study, values: Mapping[str, Any], username: str) -> None:
         study.save(update_fields=PAY_FIELDS)
         amounts = (study.base_pay_cents, study.max_bonus_cents, study.budget_cents)
         note = "Base pay {}, bonus up to {}, budget {}.".format(*map(study.money, amounts))
-        ledger.remark(study, "pay_set", note, username)
+        ledger.record_event(study, "pay_set", note, username)
 
 
 def route_for(payment: Payment) -> str:
@@ -62,8 +62,12 @@ def route_for(payment: Payment) -> str:
         # The recruiter may approve one that timed out, which is tried first, and never a return.
         if claim.submission_status == SubmissionStatus.TIMED_OUT and not payment.tries:
             return Action.APPROVE
-        return Action.BONUS if claim.submission_status in GAVE_UP else ""
-    return Action.BONUS if claim.submission_status in (*claims.HANDED_IN, *GAVE_UP) else ""
+        return Action.BONUS if claim.submission_status in RETURNED_OR_TIMED_OUT else ""
+    return (
+        Action.BONUS
+        if claim.submission_status in (*claims.HANDED_IN, *RETURNED_OR_TIMED_OUT)
+        else ""
+    )
 
 
 def is_approved_unless_stopped(payment: Payment) -> bool:
@@ -76,7 +80,7 @@ def is_approved_unless_stopped(payment: Payment) -> bool:
 
 def confirm(study: Study, seen: Iterable[tuple[int, int, str]], username: str) -> None:
     """`seen` has each payment's id, revision and route, as the researcher saw them."""
-    with budget.guard(study):
+    with budget.enforce(study):
         recruitments, claim_ids, cents = set(), set(), 0
         for pk, revision, route in seen:
             payment = _current(study, pk, revision, Payment.OWED)
@@ -88,9 +92,11 @@ def confirm(study: Study, seen: Iterable[tuple[int, int, str]], username: str) -
             cents += payment.cents
             if route == Payment.BY_HAND:
                 note = "The researcher dealt with it outside psychlab."
-                ledger.move(payment, State.DONE, note, username, route=route, fee_cents=fee_cents)
+                ledger.change_state(
+                    payment, State.DONE, note, username, route=route, fee_cents=fee_cents
+                )
             else:
-                ledger.move(
+                ledger.change_state(
                     payment, State.CONFIRMED, "", username, route=route, fee_cents=fee_cents
                 )
                 recruitments.add(payment.claim.recruitment)
@@ -108,13 +114,13 @@ def fee_for(payment: Payment, route: str) -> int:
 
 
 def waive(study: Study, pk: int, revision: int, username: str) -> None:
-    with budget.guard(study):
+    with budget.enforce(study):
         payment = _current(study, pk, revision, Payment.OWED)
         if is_approved_unless_stopped(payment):
             raise ActionRefusedError(
                 "The recruiter will approve it, unless it is returned or rejected."
             )
-        ledger.move(payment, State.WAIVED, "", username)
+        ledger.change_state(payment, State.WAIVED, "", username)
 
 
 def can_undo(payment: Payment) -> bool:
@@ -125,17 +131,19 @@ def can_undo(payment: Payment) -> bool:
 
 
 def undo(study: Study, pk: int, revision: int, username: str) -> None:
-    with budget.guard(study):
+    with budget.enforce(study):
         payment = _current(study, pk, revision, State.values)
         if not can_undo(payment):
             raise ActionRefusedError(CHANGED)
         is_pay = payment.purpose not in (Purpose.REJECTION, Purpose.RETURN)
-        ledger.move(payment, State.DUE if is_pay else State.WAIVED, "Undone.", username, route="")
+        ledger.change_state(
+            payment, State.DUE if is_pay else State.WAIVED, "Undone.", username, route=""
+        )
 
 
 def settle(study: Study, pk: int, revision: int, was_done: bool, username: str) -> None:
     """A person has looked at the recruiter's site, and says what became of a held payment."""
-    with budget.guard(study):
+    with budget.enforce(study):
         payment = _current(study, pk, revision, [State.HELD])
         others_cents = max(payment.unexplained_cents - was_done * payment.cents, 0)
         Claim.objects.filter(pk=payment.claim_id).update(
@@ -143,15 +151,15 @@ def settle(study: Study, pk: int, revision: int, was_done: bool, username: str) 
         )
         state = State.DONE if was_done else State.FAILED
         note = f"The researcher checked, and it had {'' if was_done else 'not '}gone through."
-        ledger.move(payment, state, note, username, unexplained_cents=0)
+        ledger.change_state(payment, state, note, username, unexplained_cents=0)
         assert payment.claim.recruitment
         scheduling.schedule(payment.claim.recruitment)
 
 
 def owe_in_full(claim: Claim, username: str) -> None:
     """For someone who did not finish, and deserves the base pay or the credit all the same."""
-    with budget.guard(claim.study):
-        if claim.recruitment and claim.recruitment.kind.creditor:
+    with budget.enforce(claim.study):
+        if claim.recruitment and claim.recruitment.kind.credit_client:
             if not claim.payments.filter(purpose=Purpose.CREDIT).exists():
                 ledger.add(claim, Purpose.CREDIT, username)
         else:
@@ -166,7 +174,7 @@ def owe_extra(study: Study, chosen: Iterable[Claim], cents: int, reason: str, us
     wording = "".join(filter(str.isalnum, reason.casefold()))
     occasion = salted_hmac("extra", f"{cents} {wording}", algorithm="sha256").hexdigest()[:32]
     count = 0
-    with budget.guard(study):
+    with budget.enforce(study):
         extras = Payment.objects.filter(claim__study=study, purpose=Purpose.EXTRA, cents=cents)
         # The occasion outlives an erasure of the reason, and the reason a new secret key.
         same = extras.filter(Q(occasion=occasion) | Q(reason=reason))
@@ -181,7 +189,7 @@ def owe_extra(study: Study, chosen: Iterable[Claim], cents: int, reason: str, us
 def turn_down(claim: Claim, purpose: str, message: str, category: str, username: str) -> None:
     """Reject one submission, or ask for its return. Only a person ever does either."""
     route = Action.REJECT if purpose == Purpose.REJECTION else Action.ASK_RETURN
-    with budget.guard(claim.study):
+    with budget.enforce(claim.study):
         claim.refresh_from_db(fields=["submission_status"])
         underway = claim.payments.filter(state__in=[*Payment.IN_FLIGHT, State.DONE])
         if claim.submission_status != SubmissionStatus.SUBMITTED or (
@@ -190,7 +198,7 @@ def turn_down(claim: Claim, purpose: str, message: str, category: str, username:
             raise ActionRefusedError(CHANGED)
         fields = {"route": route, "reason": message, "category": category}
         if earlier := claim.payments.filter(purpose=purpose).first():
-            ledger.move(earlier, State.CONFIRMED, message, username, **fields)
+            ledger.change_state(earlier, State.CONFIRMED, message, username, **fields)
         else:
             ledger.add(claim, purpose, username, state=State.CONFIRMED, **fields)
         assert claim.recruitment

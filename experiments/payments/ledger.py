@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from core.tables.cells import cell
 from experiments.models import Claim, LedgerEntry, Payment, Recruitment, Study
-from experiments.recruiters.pay import in_units
+from experiments.recruiters.pay import cents_to_decimal
 
 State = Payment.State
 MAX_NOTE_LENGTH = 1000
@@ -26,7 +26,9 @@ def add(claim: Claim, purpose: str, username: str = "", **fields: Any) -> Paymen
 
 
 @transaction.atomic
-def move(payment: Payment, state: str, note: str = "", username: str = "", **changes: Any) -> bool:
+def change_state(
+    payment: Payment, state: str, note: str = "", username: str = "", **changes: Any
+) -> bool:
     """False, with nothing changed, if someone else has changed the payment since it was read."""
     payment.claim.study.lock()
     changes |= {"state": state, "note": note[:MAX_NOTE_LENGTH], "changed_at": timezone.now()}
@@ -40,7 +42,7 @@ def move(payment: Payment, state: str, note: str = "", username: str = "", **cha
     return True
 
 
-def remark(
+def record_event(
     study: Study, event: str, note: str, username: str = "", recruitment: Recruitment | None = None
 ) -> None:
     """Something that commits money without paying it, such as publishing."""
@@ -71,7 +73,7 @@ def _row(study: Study, entry: LedgerEntry) -> list[object]:
     return [
         *(entry.pk, entry.at, study.slug, entry.recruitment_name, entry.recruiter),
         *(*about, entry.event, entry.route, entry.currency),
-        *(None if cents is None else in_units(cents) for cents in amounts),
+        *(None if cents is None else cents_to_decimal(cents) for cents in amounts),
         *(entry.is_sandbox, entry.username, entry.note),
     ]
 

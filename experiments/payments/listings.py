@@ -49,7 +49,7 @@ def cost(listing: Listing, place_count: int, recruitment: Recruitment) -> Cost:
             "The study's plain link is on. Anyone who shortens their link can take a place, and "
             "be owed pay. Turn it off under Places."
         )
-    most_cents, free_cents = place_count * terms.most_cents, budget.position(study).free
+    most_cents, free_cents = place_count * terms.most_cents, budget.balance(study).free_cents
     return Cost(
         places=place_count,
         base=place_count * terms.base_cents,
@@ -68,7 +68,7 @@ def quote(recruitment: Recruitment, place_count: int) -> tuple[Terms, Quote]:
     study = recruitment.study
     _check_ready(recruitment)
     try:
-        found = recruitment.market().quote(study.base_pay_cents, place_count)
+        found = recruitment.client().quote(study.base_pay_cents, place_count)
     except RecruiterError as error:
         raise ActionRefusedError(str(error)) from error
     if found.currency != study.currency:
@@ -82,7 +82,7 @@ def quote(recruitment: Recruitment, place_count: int) -> tuple[Terms, Quote]:
 def publish(listing: Listing, currency: str, username: str) -> None:
     """Takes an unsaved listing with its `wanted_places`, at the terms that were quoted."""
     recruitment, study = listing.recruitment, listing.recruitment.study
-    with budget.guard(study):
+    with budget.enforce(study):
         if Listing.objects.filter(recruitment=recruitment).exists():
             raise ActionRefusedError("This recruitment has been published already.")
         _check_ready(recruitment)
@@ -94,14 +94,14 @@ def publish(listing: Listing, currency: str, username: str) -> None:
         listing.save()
         most = study.money(listing.wanted_places * listing.terms.most_cents)
         note = f"{listing.wanted_places} places, which cost at most {most}."
-        ledger.remark(study, "draft" if is_draft else "publish", note, username, recruitment)
+        ledger.record_event(study, "draft" if is_draft else "publish", note, username, recruitment)
         scheduling.schedule(recruitment)
 
 
 def request(listing: Listing, availability: str, username: str, place_count: int = 0) -> None:
     """`place_count` is the new total, so asking twice adds places once."""
     study = listing.recruitment.study
-    with budget.guard(study):
+    with budget.enforce(study):
         listing.refresh_from_db()
         if 0 < place_count <= total_places(listing):
             return
@@ -113,7 +113,7 @@ def request(listing: Listing, availability: str, username: str, place_count: int
         listing.wanted_places = max(listing.wanted_places, place_count)
         listing.save()
         note = f"{total_places(listing)} places in all."
-        ledger.remark(study, f"set_{availability}", note, username, listing.recruitment)
+        ledger.record_event(study, f"set_{availability}", note, username, listing.recruitment)
         scheduling.schedule(listing.recruitment)
 
 
@@ -134,7 +134,7 @@ def _check_can_open(listing: Listing, *, adds_places: bool) -> None:
         raise ActionRefusedError("Open the study first, or people would be turned away.")
     if listing.availability == Availability.ENDED and not (adds_places or can_resume(listing)):
         raise ActionRefusedError("It has ended, and only more places can open it again.")
-    if not listing.is_sandbox and (free_cents := budget.position(study).free) < 0:
+    if not listing.is_sandbox and (free_cents := budget.balance(study).free_cents) < 0:
         raise ActionRefusedError(
             f"That would pass the budget, which is {study.money(-free_cents)} short."
         )
@@ -153,7 +153,7 @@ def discard(listing: Listing, username: str) -> None:
     if not can_discard(listing) or (listing.is_left_as_draft and listing.claims.exists()):
         raise ActionRefusedError("Only a listing that was never published can be discarded.")
     note = "It was never published."
-    ledger.remark(listing.recruitment.study, "discard", note, username, listing.recruitment)
+    ledger.record_event(listing.recruitment.study, "discard", note, username, listing.recruitment)
     listing.claims.update(listing=None)
     listing.delete()
 

@@ -10,7 +10,7 @@ from experiments.models import Claim, Participation, Payment, Study
 from experiments.recruiters.services import SubmissionStatus
 
 from . import decisions
-from .budget import GAVE_UP
+from .budget import RETURNED_OR_TIMED_OUT
 
 Purpose, State, Status = Payment.Purpose, Payment.State, Participation.Status
 RUNS = {
@@ -149,7 +149,7 @@ def rates(study: Study) -> list[Rate]:
 
 
 def _credited(study: Study) -> list[int]:
-    return [each.pk for each in study.recruitments.all() if each.kind.creditor]
+    return [each.pk for each in study.recruitments.all() if each.kind.credit_client]
 
 
 def _section(claim: Claim, payment: Payment) -> str:
@@ -166,7 +166,7 @@ def _section(claim: Claim, payment: Payment) -> str:
         return "by_hand"
     if not route:
         return "waiting"
-    is_in_order = claim.has_finished and claim.submission_status not in GAVE_UP
+    is_in_order = claim.has_finished and claim.submission_status not in RETURNED_OR_TIMED_OUT
     was_questioned = (
         claim.is_return_requested and claim.submission_status == SubmissionStatus.SUBMITTED
     )

@@ -9,7 +9,7 @@ from django.utils import timezone
 from experiments.models import Payment, Recruitment
 from experiments.recruiters.services import (
     Availability,
-    Payer,
+    PaymentClient,
     RecruiterError,
     SubmissionStatus,
     UnknownOutcomeError,
@@ -45,19 +45,19 @@ def run(attempt: Attempt, recruitment_id: int) -> None:
 
 
 def _round(attempt: Attempt, recruitment: Recruitment) -> None:
-    if creditor := recruitment.kind.creditor:
-        _pay(attempt, recruitment, creditor(recruitment.typed_settings()))
+    if credit_client := recruitment.kind.credit_client:
+        _pay(attempt, recruitment, credit_client(recruitment.typed_settings()))
     elif listing := recruitment.published:
-        market = recruitment.market()
+        client = recruitment.client()
         syncing.pause_if_pointless(listing)
-        syncing.carry_out(listing, market)
+        syncing.carry_out(listing, client)
         if listing.remote_id:
-            syncing.sync(listing, market)
+            syncing.sync(listing, client)
             syncing.pause_if_pointless(listing)
-            _pay(attempt, recruitment, market)
+            _pay(attempt, recruitment, client)
 
 
-def _pay(attempt: Attempt, recruitment: Recruitment, payer: Payer) -> None:
+def _pay(attempt: Attempt, recruitment: Recruitment, client: PaymentClient) -> None:
     waiting = _in_flight(recruitment).select_related("claim__listing", "claim__participation")
     confirmed = waiting.filter(state=State.CONFIRMED)
     failures: list[RecruiterError] = []
@@ -71,7 +71,7 @@ def _pay(attempt: Attempt, recruitment: Recruitment, payer: Payer) -> None:
             attempt.report(0)
             try:
                 if payment := group.filter(pk=pk).first():
-                    sending.advance(payment, payer)
+                    sending.advance(payment, client)
                     if group is confirmed and payment.state != State.CONFIRMED:
                         recruitment.failed_rounds = 0
             except UnknownOutcomeError as error:

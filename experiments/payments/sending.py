@@ -14,7 +14,7 @@ from experiments.models import Payment
 from experiments.recruiters.services import (
     Action,
     Order,
-    Payer,
+    PaymentClient,
     RecruiterBusyError,
     RecruiterError,
     RecruiterRefusedError,
@@ -35,12 +35,12 @@ CALL_LIMIT = timedelta(minutes=2)
 RECORDS_LIMIT = timedelta(minutes=30)
 
 
-def advance(payment: Payment, payer: Payer) -> None:
+def advance(payment: Payment, client: PaymentClient) -> None:
     """Raises Busy or Unknown if the recruiter should be left alone for a while."""
     if payment.state == State.CONFIRMED and _waits_its_turn(payment):
         return
     try:
-        found = _look_up(payment, payer)
+        found = _look_up(payment, client)
     except RecruiterError as error:
         if payment.state == State.SENT and _is_older_than(payment, RECORDS_LIMIT):
             _move(payment, State.HELD, f"The recruiter's records cannot be read. {error}")
@@ -52,17 +52,17 @@ def advance(payment: Payment, payer: Payer) -> None:
     if found and _has_arrived(payment, found):
         _move(payment, State.DONE, unexplained_cents=0)
     elif payment.state == State.CONFIRMED:
-        _send(payment, payer, found)
+        _send(payment, client, found)
     elif payment.state == State.SENT:
         is_repeatable = payment.route in REPEATABLE
         if _is_older_than(payment, RECORDS_LIMIT if found and not is_repeatable else CALL_LIMIT):
             if is_repeatable and payment.tries < MAX_TRIES:
-                _send(payment, payer, found)
+                _send(payment, client, found)
             else:
                 _move(payment, State.HELD, f"{payment.note} The recruiter has not confirmed it.")
 
 
-def _send(payment: Payment, payer: Payer, found: Submission | None) -> None:
+def _send(payment: Payment, client: PaymentClient, found: Submission | None) -> None:
     claim = payment.claim
     if found and payment.route == Action.BONUS and (cents := _unexplained(payment, found)) > 0:
         note = f"Not sent: the recruiter already shows a bonus of {claim.study.money(cents)}."
@@ -81,10 +81,10 @@ def _send(payment: Payment, payer: Payer, found: Submission | None) -> None:
         payment.category,
     )
     try:
-        call = payer.prepare(order)
+        call = client.prepare(order)
         fee_cents = payment.fee_cents if call.fee_cents is None else call.fee_cents
         revision = payment.revision
-        with budget.guard(claim.study):
+        with budget.enforce(claim.study):
             is_ours = _move(payment, State.SENT, tries=payment.tries + 1, fee_cents=fee_cents)
     except RecruiterRefusedError as error:
         _move(payment, State.FAILED, str(error))
@@ -107,23 +107,23 @@ def _send(payment: Payment, payer: Payer, found: Submission | None) -> None:
         raise
     except RecruiterRefusedError as error:
         # MTurk also refuses what it has already done.
-        if found and _has_arrived(payment, _look_up(payment, payer)):
+        if found and _has_arrived(payment, _look_up(payment, client)):
             _move(payment, State.DONE)
         elif (
             found and found.status == SubmissionStatus.TIMED_OUT and payment.route == Action.APPROVE
         ):
             note = f"It could not be approved, so goes as a bonus. {error}"
             if _move(payment, State.CONFIRMED, note, route=Action.BONUS, tries=0):
-                advance(payment, payer)
+                advance(payment, client)
         else:
             _move(payment, State.FAILED, str(error), tries=payment.tries - 1)
     else:
-        if found is None or _has_arrived(payment, _look_up(payment, payer)):
+        if found is None or _has_arrived(payment, _look_up(payment, client)):
             _move(payment, State.DONE)
 
 
-def _look_up(payment: Payment, payer: Payer) -> Submission | None:
-    found, claim = payer.look_up(_submission_id(payment)), payment.claim
+def _look_up(payment: Payment, client: PaymentClient) -> Submission | None:
+    found, claim = client.look_up(_submission_id(payment)), payment.claim
     if found and claim.listing:
         with transaction.atomic():
             claim.study.lock()
@@ -152,7 +152,7 @@ def _obstacle(payment: Payment, found: Submission) -> str:
     elif payment.route != Action.BONUS:
         is_stale = found.status != SubmissionStatus.SUBMITTED
     elif payment.purpose == Payment.Purpose.BASE:
-        is_stale = found.status not in budget.GAVE_UP
+        is_stale = found.status not in budget.RETURNED_OR_TIMED_OUT
     else:
         is_stale = (
             payment.purpose == Payment.Purpose.BONUS and found.status == SubmissionStatus.REJECTED
@@ -187,4 +187,4 @@ def _move(payment: Payment, state: str, note: str = "", **changes: int | str) ->
     identity = getattr(payment.claim.participation, "identity", None)
     for known_id in filter(None, [_submission_id(payment), identity and identity.person_id]):
         note = note.replace(known_id, "…")
-    return ledger.move(payment, state, note.strip(), "", **changes)
+    return ledger.change_state(payment, state, note.strip(), "", **changes)

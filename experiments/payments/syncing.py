@@ -11,9 +11,9 @@ from experiments.models import Listing, RecruiterIdentity, Recruitment, Study
 from experiments.recruiters.pay import Terms
 from experiments.recruiters.services import (
     Availability,
-    Market,
     Offer,
     Posting,
+    RecruiterClient,
     RecruiterRefusedError,
 )
 from experiments.studies import places
@@ -27,7 +27,7 @@ ALTERED = (
 )
 
 
-def carry_out(listing: Listing, market: Market) -> None:
+def carry_out(listing: Listing, client: RecruiterClient) -> None:
     """Does what has been asked for, and otherwise takes the recruiter's word for how it stands."""
     row, wanted = Listing.objects.filter(pk=listing.pk), listing.wanted_availability
     as_asked = row.filter(wanted_availability=wanted, wanted_places=listing.wanted_places)
@@ -35,18 +35,18 @@ def carry_out(listing: Listing, market: Market) -> None:
         if not listing.remote_id:
             if not wanted:
                 return
-            row.filter(remote_id="").update(remote_id=market.create(_offer(listing)))
+            row.filter(remote_id="").update(remote_id=client.create(_offer(listing)))
             listing.refresh_from_db(fields=["remote_id"])
         if listing.availability == Availability.DRAFT and listing.recruitment.kind.has_drafts:
-            found = market.adjust(listing.remote_id, 0, None)
+            found = client.adjust(listing.remote_id, 0, None)
             may_go_on = _follow_draft(listing, found)
             if may_go_on and wanted:
                 # The places of a draft that the researcher may have edited are theirs to set.
                 place_count = 0 if listing.is_left_as_draft else listing.wanted_places
-                found = market.adjust(listing.remote_id, place_count, Availability(wanted))
+                found = client.adjust(listing.remote_id, place_count, Availability(wanted))
         else:
             availability = Availability(wanted) if wanted else None
-            found = market.adjust(listing.remote_id, listing.wanted_places, availability)
+            found = client.adjust(listing.remote_id, listing.wanted_places, availability)
     except RecruiterRefusedError as error:
         if not wanted:
             raise
@@ -122,14 +122,14 @@ def _is_altered(found: Posting, recruitment: Recruitment) -> bool:
 
 
 def _remark(listing: Listing, event: str, note: str) -> None:
-    ledger.remark(listing.recruitment.study, event, note, "", listing.recruitment)
+    ledger.record_event(listing.recruitment.study, event, note, "", listing.recruitment)
 
 
-def sync(listing: Listing, market: Market) -> None:
+def sync(listing: Listing, client: RecruiterClient) -> None:
     columns = ("submission_id", "submission_status", "is_return_requested")
     known = set(listing.claims.values_list(*columns))
     unlinked = set(listing.claims.exclude(unlinked_hash="").values_list("unlinked_hash", flat=True))
-    for each in market.submissions(listing.remote_id):
+    for each in client.submissions(listing.remote_id):
         is_known = (each.id, each.status, each.is_return_requested) in known
         if not (is_known or listing.recruitment.hash_submission(each.id) in unlinked):
             with transaction.atomic():
@@ -150,7 +150,7 @@ def pause_if_pointless(listing: Listing) -> None:
         reason = f"the study is {study.state}"
     elif places.wanted_count(study) == 0:
         reason = "the study has all the finishers it needs"
-    elif not listing.is_sandbox and budget.position(study).free < 0:
+    elif not listing.is_sandbox and budget.balance(study).free_cents < 0:
         reason = "its open places could pass the budget"
     else:
         return

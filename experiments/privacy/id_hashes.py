@@ -6,7 +6,7 @@ from experiments import recruiters
 
 
 def hash_person(recruiter: str, person_id: str) -> str:
-    return hash_as_spelt(recruiter, recruiters.load(recruiter).usual_spelling(person_id))
+    return hash_as_spelt(recruiter, recruiters.load(recruiter).normalise_id(person_id))
 
 
 def hash_as_spelt(recruiter: str, person_id: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from .services import Market, Payer
+from .services import PaymentClient, RecruiterClient
 
 RECRUITERS = {
     "prolific": "experiments.recruiters.prolific:recruiter",
@@ -103,7 +103,7 @@ class Recruiter:
     typed_parameter: str = ""
     # Asks the recruiter, and returns the listing's id if it learns it. It raises MissingIdentity
     # for a false arrival, and Trouble if it cannot tell.
-    vouch: Callable[[Any, Visit], str] | None = None
+    verify: Callable[[Any, Visit], str] | None = None
     # Whether the id alone carries on a run under way in another browser.
     resumes_by_id: bool = True
     # Whether an id in another letter case is the same person.
@@ -112,9 +112,9 @@ class Recruiter:
     uses_tickets: bool = False
     uses_shared_codes: bool = False
     hand_back: Callable[[Any, Departure], HandBack | None] = lambda settings, departure: None
-    market: Callable[[Any], Market] | None = None
+    client: Callable[[Any], RecruiterClient] | None = None
     # Grants course credit, instead of money.
-    creditor: Callable[[Any], Payer] | None = None
+    credit_client: Callable[[Any], PaymentClient] | None = None
     # The recruiter's own categories, if a rejection needs one, and the least it must say.
     rejection_categories: tuple[str, ...] = ()
     min_rejection_length: int = 1
@@ -128,9 +128,9 @@ class Recruiter:
 
     @property
     def can_publish(self) -> bool:
-        return self.market is not None
+        return self.client is not None
 
-    def usual_spelling(self, person_id: str) -> str:
+    def normalise_id(self, person_id: str) -> str:
         return person_id.upper() if self.ignores_case else person_id
 
 

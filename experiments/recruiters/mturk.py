@@ -27,7 +27,7 @@ from . import (
     read_id,
     web,
 )
-from .pay import in_units
+from .pay import cents_to_decimal
 from .services import (
     Action,
     Availability,
@@ -271,7 +271,7 @@ def _cents(dollars: str) -> int:
 
 
 def _dollars(cents: int) -> str:
-    return str(in_units(cents))
+    return str(cents_to_decimal(cents))
 
 
 recruiter = Recruiter(
@@ -281,6 +281,6 @@ recruiter = Recruiter(
     Settings=Settings,
     identify=identify,
     hand_back=hand_back,
-    market=MTurk,
+    client=MTurk,
     expires=True,
 )

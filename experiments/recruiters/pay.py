@@ -41,7 +41,7 @@ class Terms:
         """For participants."""
         if not self.max_bonus_cents:
             return ""
-        whole, full = in_words(self.max_bonus_cents, currency), self.bonus_full_percent
+        whole, full = format_money(self.max_bonus_cents, currency), self.bonus_full_percent
         if self.bonus_from_percent == full:
             return f"You get a bonus of {whole} if at least {full}% of your test answers are right."
         return (
@@ -50,12 +50,12 @@ class Terms:
         )
 
 
-def in_units(cents: int) -> Decimal:
+def cents_to_decimal(cents: int) -> Decimal:
     return Decimal(cents).scaleb(-2)
 
 
-def in_words(cents: int, currency: str) -> str:
-    return f"{in_units(cents):,} {currency}"
+def format_money(cents: int, currency: str) -> str:
+    return f"{cents_to_decimal(cents):,} {currency}"
 
 
 def _fee(cents: int, rate: float) -> int:

@@ -135,7 +135,7 @@ class Posting:
     codes: Sequence[str] = ()
 
 
-class Payer(Protocol):
+class PaymentClient(Protocol):
     def look_up(self, submission_id: str) -> Submission | None:
         """None if its records cannot be read, so that only a call's own reply can confirm it."""
 
@@ -143,7 +143,7 @@ class Payer(Protocol):
         """Pays nothing, however often it is called."""
 
 
-class Market(Payer, Protocol):
+class RecruiterClient(PaymentClient, Protocol):
     def quote(self, reward_cents: int, places: int) -> Quote: ...
 
     def create(self, offer: Offer) -> str:

@@ -67,7 +67,7 @@ def hand_back(settings: Settings, departure: Departure) -> HandBack:
     return HandBack(url=f"https://{settings.host}/", site="SONA")
 
 
-class Creditor:
+class SonaClient:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
@@ -116,5 +116,5 @@ recruiter = Recruiter(
     # A survey code is a small number, which anyone could guess.
     resumes_by_id=False,
     hand_back=hand_back,
-    creditor=Creditor,
+    credit_client=SonaClient,
 )

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy.cluster.vq import kmeans2
 
 from .parameters import SpaceKind
-from .pools import Floats, Problem, Side, fit
+from .pools import Floats, Problem, Subset, fit
 
 DRAWN_HYPOTHESES = 200
 CLUSTERS_PER_CLASS = 3
@@ -24,10 +24,10 @@ class Hypotheses:
     # (spaces, hypotheses, features + 1)
     rules: Floats
 
-    def margins(self, side: Side) -> Floats:
+    def margins(self, subset: Subset) -> Floats:
         """h(x)·y, as (spaces, hypotheses, examples). It is positive where h is right."""
-        margins = self.rules @ side.points.T
-        margins *= side.signs[:, None]
+        margins = self.rules @ subset.points.T
+        margins *= subset.signs[:, None]
         return margins
 
     @cached_property
@@ -38,8 +38,8 @@ class Hypotheses:
     def test_errors(self) -> Floats:
         return self._errors(self.problem.test)
 
-    def _errors(self, side: Side) -> Floats:
-        return np.asarray(np.count_nonzero(self.margins(side) <= 0, axis=-1) / len(side))
+    def _errors(self, subset: Subset) -> Floats:
+        return np.asarray(np.count_nonzero(self.margins(subset) <= 0, axis=-1) / len(subset))
 
 
 def draw(problem: Problem, kind: SpaceKind, rng: Generator) -> Hypotheses:
@@ -52,7 +52,7 @@ def draw(problem: Problem, kind: SpaceKind, rng: Generator) -> Hypotheses:
     return Hypotheses(problem, kind, rules)
 
 
-def _cluster_rules(pool: Side, rng: Generator) -> list[Floats]:
+def _cluster_rules(pool: Subset, rng: Generator) -> list[Floats]:
     """Each takes one sub-cluster of one class for the target, rightly or wrongly."""
     clusters = []
     for name in np.unique(pool.classes):

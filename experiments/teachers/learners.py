@@ -53,7 +53,7 @@ class Learner:
         gain = np.exp(-gamma * earlier_looks) - np.exp(-gamma * (earlier_looks + 1))
         return np.asarray(np.log1p(-gain) * self.parameters.uses_c)
 
-    def study(self, sets: Sequence[Sequence[int]]) -> Floats:
+    def log_weights_after(self, sets: Sequence[Sequence[int]]) -> Floats:
         """Her log weights, as (sets, spaces, hypotheses), after each set on its own."""
         sizes = np.array([len(each) for each in sets])
         is_shown = np.arange(sizes.max()) < sizes[:, None]

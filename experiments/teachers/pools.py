@@ -28,7 +28,7 @@ class Examples:
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class Subset:
     """Some of the examples, ready for linear hypotheses."""
 
     rows: Indices
@@ -41,8 +41,8 @@ class Side:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def only(self, wanted: NDArray[np.bool_] | Indices) -> "Side":
-        return Side(
+    def only(self, wanted: NDArray[np.bool_] | Indices) -> "Subset":
+        return Subset(
             self.rows[wanted], self.points[wanted], self.classes[wanted], self.signs[:, wanted]
         )
 
@@ -52,15 +52,15 @@ class Problem:
     """One class against the rest, or every class against the rest, in a space each."""
 
     taught_classes: list[str]
-    pool: Side
-    test: Side
+    pool: Subset
+    test: Subset
     # (spaces, features + 1): h*, which is right about everything left in the pool.
     targets: Floats
     dropped_count: int
     feature_scales: Floats
 
 
-def pose(
+def build_problem(
     examples: Examples, target: str | None, rng: Generator, test_share: float = TEST_SHARE
 ) -> Problem:
     """With no `target`, all classes are taught. Raises ValueError if there is nothing to teach."""
@@ -85,7 +85,7 @@ def pose(
         [(examples.features - known.mean(axis=0)) / scales, [1] * len(classes)]
     )
     signs = np.where(classes == np.array(taught)[:, None], 1.0, -1.0)
-    everything = Side(np.arange(len(classes)), points, classes, signs)
+    everything = Subset(np.arange(len(classes)), points, classes, signs)
 
     candidates = everything.only(~is_test)
     targets = np.array([fit(candidates.points, row) for row in candidates.signs])

@@ -10,7 +10,7 @@ from . import TEACHERS
 from .hypotheses import Hypotheses
 from .learners import Learner, Model, expected_error
 from .parameters import Parameters
-from .pools import Floats, Side
+from .pools import Floats, Subset
 
 MAX_SIZE = 200
 
@@ -23,7 +23,7 @@ class Lesson:
     map_entropies: Floats | None = None
 
     @property
-    def pool(self) -> Side:
+    def pool(self) -> Subset:
         return self.hypotheses.problem.pool
 
 
@@ -62,7 +62,9 @@ def select(
     learner = Learner(lesson.hypotheses, lesson.parameters, load(name).model)
     sizes = [size] if max_error is None else range(1, min(size, len(lesson.pool)) + 1)
     for chosen in teach(name, lesson, sizes, rng):
-        error = float(expected_error(learner.study([chosen]), lesson.hypotheses.pool_errors)[0])
+        error = float(
+            expected_error(learner.log_weights_after([chosen]), lesson.hypotheses.pool_errors)[0]
+        )
         if max_error is not None and error <= max_error:
             break
     return chosen, error

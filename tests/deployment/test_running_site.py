@@ -11,7 +11,7 @@ from experiments.export import runs
 from experiments.export.processes import LEAST_BATCHES
 from experiments.models import Payment
 from tests.support import crowds
-from tests.support.paying import work
+from tests.support.paying import run_jobs
 from tests.support.processes import (
     MANAGE,
     Process,
@@ -72,7 +72,7 @@ def test_a_backup_of_a_running_study_restores_whole_and_pays_nobody_twice(
 ):
     prolific.publish()
     prolific.take_part()
-    work()
+    run_jobs()
     prolific.pay()
     study = create_study(
         prolific.study.current_design().stimulus_set, {"training_s": 2}, slug="long"

@@ -23,7 +23,7 @@ from stimuli import rendering
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import Stimulus
 from tests.support.material import boxes
-from tests.support.paying import work
+from tests.support.paying import run_jobs
 from tests.support.processes import (
     CELERY,
     Process,
@@ -89,7 +89,7 @@ def test_celery_workers_share_a_sweep_and_a_killed_one_loses_only_its_chunk(redi
 def test_celery_settles_a_bonus_whose_worker_was_killed_as_it_paid(prolific, request):
     prolific.publish()
     submission = prolific.take_part()
-    work()
+    run_jobs()
     redis = request.getfixturevalue("redis")
     env = {"REDIS_URL": redis.url, "PSYCHLAB_JOB_SILENCE_LIMIT_S": 4}
     worker = Process([*CELERY, "worker", "--concurrency=1", "--queues=default"], **env)

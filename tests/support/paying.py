@@ -68,7 +68,7 @@ def complete(visitor, wrong=0):
     return visitor.finish()
 
 
-def work(minutes_later=0):
+def run_jobs(minutes_later=0):
     """One round of every job, once this much more time has passed."""
     Payment.objects.update(changed_at=F("changed_at") - timedelta(minutes=minutes_later))
     Job.objects.filter(state="queued").update(due_at=timezone.now())
@@ -76,7 +76,7 @@ def work(minutes_later=0):
     assert list(Job.objects.filter(state="failed").values_list("traceback", flat=True)) == []
 
 
-class Office:
+class Researcher:
     def __init__(self, client, study, fake=None):
         self.client, self.study, self.fake = client, study, fake
         self.name = type(fake).__name__.lower()
@@ -110,12 +110,12 @@ class Office:
             self.add(self.name, name, follow=False, **self.fake.settings | (settings or {}))
         signed = self.quote(name, **changes).context["signed"]
         response = self.post(f"recruitments/{name}/publish", offer=signed)
-        work()
+        run_jobs()
         return response
 
     def act(self, action):
         response = self.post(f"recruitments/{self.name}", action=action)
-        work()
+        run_jobs()
         return response
 
     def take_part(self, wrong=0, person=None, minutes=10):

@@ -53,7 +53,7 @@ class Command(BaseCommand):
             arguments.check_output(output, features)
             target = feature_files.class_named(options["target"], examples) or None
             rng = np.random.default_rng(options["seed"])
-            problem = pools.pose(examples, target, rng, options["test_share"])
+            problem = pools.build_problem(examples, target, rng, options["test_share"])
             lesson = selection.Lesson(
                 hypotheses.draw(problem, options["hypothesis_space"], rng), parameters
             )

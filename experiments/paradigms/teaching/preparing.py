@@ -17,7 +17,7 @@ from .settings import Settings
 def pose(settings: Settings, division: Division, workbench: FeatureStore) -> Problem:
     examples = examples_of(division.images, workbench.vectors[division.rows])
     target = settings.target_class or None
-    return pools.pose(examples, target, split_generator(settings), settings.test_share)
+    return pools.build_problem(examples, target, split_generator(settings), settings.test_share)
 
 
 def examples_of(images: Sequence[Image], vectors: Floats) -> Examples:

@@ -2,7 +2,7 @@
 
 from .. import Departure, HandBack, Recruiter
 from . import arrival
-from .market import Prolific
+from .client import Prolific
 from .settings import Settings
 
 COMPLETION_URL = "https://app.prolific.com/submissions/complete"
@@ -28,10 +28,10 @@ recruiter = Recruiter(
     Settings=Settings,
     query="&".join(f"{name}={{{{%{name}%}}}}" for name in arrival.PARAMETERS),
     identify=arrival.identify,
-    vouch=arrival.vouch,
+    verify=arrival.verify,
     uses_shared_codes=True,
     hand_back=hand_back,
-    market=Prolific,
+    client=Prolific,
     rejection_categories=REJECTION_CATEGORIES,
     min_rejection_length=100,
     can_ask_for_return=True,

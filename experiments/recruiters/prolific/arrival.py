@@ -15,7 +15,7 @@ from experiments.recruiters import (
 )
 from experiments.recruiters.services import NotFoundError
 
-from .market import Prolific
+from .client import Prolific
 from .settings import Settings, api_token, api_url
 
 PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
@@ -34,7 +34,7 @@ def identify(settings: Settings, parameters: Parameters) -> Identity:
     return Identity(person, submission)
 
 
-def vouch(settings: Settings, visit: Visit) -> str:
+def verify(settings: Settings, visit: Visit) -> str:
     if settings.uses_signed_url:
         try:
             _check_token(settings, visit)

@@ -14,7 +14,7 @@ from experiments.models import Claim, Participation, Study
 from experiments.monitoring import dashboard, summaries
 from experiments.studies import invitations, places
 from tests.support.api import Visitor, mturk, refusal, stamp, trials_in
-from tests.support.paying import complete, visitor_at, work
+from tests.support.paying import complete, run_jobs, visitor_at
 from tests.support.processes import ROOT
 from tests.support.reports import Compared
 from tests.support.studies import THREE_CONDITIONS, add_follow_up, export, redesign, teaching_study
@@ -33,7 +33,7 @@ def test_a_finisher_whose_submission_is_given_up_counts_nowhere(prolific, tmp_pa
     submissions = [prolific.take_part(wrong=number) for number in range(10)]
     for each, status in zip(submissions, ["RETURNED", "TIMED-OUT", "REJECTED"], strict=False):
         prolific.fake.submissions[each]["status"] = status
-    work()
+    run_jobs()
     study.live.filter(number__in=[1, 4]).update(exclusion_reason="Took notes")
     visitor_at(study, prolific.fake.accept()[1]).enrol()
 

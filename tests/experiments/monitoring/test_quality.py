@@ -14,7 +14,7 @@ from experiments.participation import arrivals
 from experiments.studies import places
 from tests.support.admin import STUDIES
 from tests.support.api import Visitor, refusal, stamp, trials_in
-from tests.support.paying import soup, words, work
+from tests.support.paying import run_jobs, soup, words
 from tests.support.studies import THREE_CONDITIONS, create_study, export, let_time_pass, redesign
 
 DESIGN = THREE_CONDITIONS | {"test_trials_per_class": 4}
@@ -176,7 +176,7 @@ def test_field_failure_10_an_exclusion_reopens_a_paid_place_and_previews_count_f
     prolific.take_part()
     prolific.act("refresh")
     prolific.pay()
-    work()
+    run_jobs()
     assert refusal(Visitor(study).arrive()) == (409, "study_full")
     prolific.post("quality", case=Flag.objects.first().pk, action="exclude")
     assert Visitor(study).try_to_enrol().status_code == 200

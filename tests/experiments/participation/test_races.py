@@ -15,7 +15,7 @@ from experiments.studies import places
 from jobs import lifecycle, running
 from jobs.models import Job
 from tests.support.api import Visitor, mturk, stamp, trials_in
-from tests.support.paying import work
+from tests.support.paying import run_jobs
 from tests.support.races import at_once
 from tests.support.studies import THREE_CONDITIONS, create_study
 
@@ -97,13 +97,13 @@ def test_two_finishes_are_both_answered_and_owed_once(study, race, is_locked):
 def test_two_workers_send_one_bonus(prolific, race, monkeypatch, is_guarded):
     prolific.publish()
     submission = prolific.take_part()
-    work()
+    run_jobs()
     prolific.pay()
     if not is_guarded:
-        monkeypatch.setattr(ledger, "move", lambda *payment, **changes: True)
-    market = prolific.study.recruitments.get(name="prolific").market()
+        monkeypatch.setattr(ledger, "change_state", lambda *payment, **changes: True)
+    client = prolific.study.recruitments.get(name="prolific").client()
     copies = [Payment.objects.get(purpose="bonus") for _ in range(2)]
-    race([lambda p=p: sending.advance(p, market) for p in copies], sending, "_look_up")
+    race([lambda p=p: sending.advance(p, client) for p in copies], sending, "_look_up")
     assert (prolific.fake.received(submission)[1] == [150]) == is_guarded
 
 

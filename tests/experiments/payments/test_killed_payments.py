@@ -17,14 +17,14 @@ from jobs import lifecycle, running
 from jobs.models import Job
 from tests.support.fakes.mturk import MTurk
 from tests.support.fakes.prolific import Prolific
-from tests.support.paying import work
+from tests.support.paying import run_jobs
 
 MOMENTS = ("before a write", "before a call", "after a call")
 
 
-def work_until_killed(office, moment, number):
+def work_until_killed(researcher, moment, number):
     """False if the round ended before that moment came."""
-    steps, job = itertools.count(), Recruitment.objects.get(name=office.name).job
+    steps, job = itertools.count(), Recruitment.objects.get(name=researcher.name).job
 
     def watch_sql(execute, sql, *arguments):
         is_write = sql.startswith(("INSERT", "UPDATE"))
@@ -44,11 +44,11 @@ def work_until_killed(office, moment, number):
     lifecycle.wake(job)
     connections.close_all()
     worker = multiprocessing.get_context("fork").Process(target=run)
-    office.fake.on_request = watch_calls
-    with office.fake.lock:
+    researcher.fake.on_request = watch_calls
+    with researcher.fake.lock:
         worker.start()
     worker.join(60)
-    office.fake.on_request = lambda request: None
+    researcher.fake.on_request = lambda request: None
     assert worker.exitcode in (0, -signal.SIGKILL)
     Job.objects.update(heartbeat_at=timezone.now() - timedelta(minutes=5))
     lifecycle.sweep()
@@ -60,43 +60,43 @@ def confirm_owed(study):
     decisions.confirm(study, [(p.pk, p.revision, decisions.route_for(p)) for p in owed], "admin")
 
 
-def sweep(office, moments=MOMENTS):
+def sweep(researcher, moments=MOMENTS):
     """For each kill: what the recruiter paid, and the states of our two payments."""
     Study.objects.update(places_per_condition=1000, budget_cents=10**6)
-    office.publish(places=9)
+    researcher.publish(places=9)
     rng = random.Random(15)
     for moment in moments:
         for number in itertools.count():
-            submission = office.take_part()
-            work()
-            confirm_owed(office.study)
-            office.fake.is_slow = rng.random() < 0.5
-            was_killed = work_until_killed(office, moment, number)
-            work_until_killed(office, rng.choice(MOMENTS), rng.randrange(12))
+            submission = researcher.take_part()
+            run_jobs()
+            confirm_owed(researcher.study)
+            researcher.fake.is_slow = rng.random() < 0.5
+            was_killed = work_until_killed(researcher, moment, number)
+            work_until_killed(researcher, rng.choice(MOMENTS), rng.randrange(12))
             for minutes in (3, 3):
-                work(minutes)
-            office.fake.settle()
-            work(40)
+                run_jobs(minutes)
+            researcher.fake.settle()
+            run_jobs(40)
             payments = Payment.objects.filter(claim__submission_id=submission).order_by("pk")
-            yield office.fake.received(submission), [each.state for each in payments]
+            yield researcher.fake.received(submission), [each.state for each in payments]
             # Or the next round's steps would begin with looking it up.
             for each in payments.filter(state="held"):
-                office.decide(each, "did_not")
+                researcher.decide(each, "did_not")
             if not was_killed:
                 break
 
 
-def test_each_person_is_paid_exactly_once_or_held(office_for):
+def test_each_person_is_paid_exactly_once_or_held(researcher_on):
     """It is slow, so each database gets one recruiter."""
-    office = office_for(Prolific if connection.vendor == "postgresql" else MTurk)
+    researcher = researcher_on(Prolific if connection.vendor == "postgresql" else MTurk)
     paid, held = ((True, [150]), ["done", "done"]), ((True, []), ["done", "held"])
-    outcomes = list(sweep(office))
+    outcomes = list(sweep(researcher))
     print(f"{len(outcomes)} people: {outcomes.count(paid)} paid, {outcomes.count(held)} held")
     assert [each for each in outcomes if each not in (paid, held)] == []
     assert outcomes.count(paid) > 30
     assert held in outcomes
     done = Payment.objects.filter(state="done")
-    assert round(float(office.spent()) * 100) == sum(each.cost_cents for each in done)
+    assert round(float(researcher.spent()) * 100) == sum(each.cost_cents for each in done)
 
 
 @pytest.mark.sqlite_only

@@ -11,7 +11,7 @@ from experiments.payments import budget
 from experiments.studies import places
 from jobs.models import Job
 from tests.support.api import Visitor, mturk
-from tests.support.paying import complete, visitor_at, words, work
+from tests.support.paying import complete, run_jobs, visitor_at, words
 from tests.support.studies import TINY, create_study, export, let_time_pass
 
 
@@ -31,62 +31,62 @@ def listing():
 def test_the_cost_with_fees_is_shown_before_anything_is_published(
     request, which, count, fees, most
 ):
-    office = request.getfixturevalue(which)
-    office.add(office.name, **office.fake.settings)
-    shown = words(office.quote(places=count))
+    researcher = request.getfixturevalue(which)
+    researcher.add(researcher.name, **researcher.fake.settings)
+    shown = words(researcher.quote(places=count))
     assert f"up to a cent {fees} USD" in shown
     assert f"At most {most} USD" in shown
     assert "18.00 USD an hour" in shown
     assert not Listing.objects.exists()
-    office.publish(places=count)
-    assert budget.position(office.study).reserved == round(float(most) * 100)
+    researcher.publish(places=count)
+    assert budget.balance(researcher.study).reserved_cents == round(float(most) * 100)
 
 
-def test_a_listing_is_published_paused_topped_up_and_ended(office):
-    office.publish()
+def test_a_listing_is_published_paused_topped_up_and_ended(researcher):
+    researcher.publish()
     assert listing() == ("open", 4)
-    office.act("paused")
+    researcher.act("paused")
     assert listing() == ("paused", 4)
     with pytest.raises(AssertionError):
-        office.fake.accept()
-    total = office.get(f"recruitments/{office.name}/top-up", places=3).context["total"]
+        researcher.fake.accept()
+    total = researcher.get(f"recruitments/{researcher.name}/top-up", places=3).context["total"]
     for _ in range(2):
-        office.post(f"recruitments/{office.name}/top-up", places=total)
-        work()
+        researcher.post(f"recruitments/{researcher.name}/top-up", places=total)
+        run_jobs()
     assert listing() == ("open", 7)
-    visitor_at(office.study, office.fake.accept()[1]).enrol()
-    office.act("ended")
-    work()
+    visitor_at(researcher.study, researcher.fake.accept()[1]).enrol()
+    researcher.act("ended")
+    run_jobs()
     assert listing() == ("ended", 7)
-    assert budget.position(office.study).reserved == Listing.objects.get().terms.most_cents
+    assert budget.balance(researcher.study).reserved_cents == Listing.objects.get().terms.most_cents
 
 
 @pytest.mark.parametrize("fault", ["busy", "error", "drop", "done-drop", "done-error"])
 @pytest.mark.sqlite_only
-def test_whatever_becomes_of_a_call_one_listing_opens_with_the_places_asked_for(office, fault):
-    office.add(office.name, **office.fake.settings)
-    signed = office.quote().context["signed"]
+def test_whatever_becomes_of_a_call_one_listing_opens_with_the_places_asked_for(researcher, fault):
+    researcher.add(researcher.name, **researcher.fake.settings)
+    signed = researcher.quote().context["signed"]
     for call in ("POST /api/v1/studies/$|CreateHIT", "transition", "PATCH|CreateAdditional"):
-        office.fake.fail(call, fault)
+        researcher.fake.fail(call, fault)
     for path, data in [("publish", {"offer": signed})] * 2 + [("top-up", {"places": 6})]:
-        office.post(f"recruitments/{office.name}/{path}", **data)
+        researcher.post(f"recruitments/{researcher.name}/{path}", **data)
         for _ in range(3):
-            work()
+            run_jobs()
     assert listing() == ("open", 6)
-    if office.name == "mturk":
-        assert [each["MaxAssignments"] for each in office.fake.hits.values()] == [6]
+    if researcher.name == "mturk":
+        assert [each["MaxAssignments"] for each in researcher.fake.hits.values()] == [6]
     else:
-        active = [each for each in office.fake.studies.values() if each["status"] == "ACTIVE"]
+        active = [each for each in researcher.fake.studies.values() if each["status"] == "ACTIVE"]
         assert [each["total_available_places"] for each in active] == [6]
 
 
-def test_a_refused_listing_says_why_and_reserves_nothing(office):
-    office.fake.fail("studies/.*transition|CreateHIT", "refuse")
-    office.publish()
-    assert "Not enough in the" in words(office.get(f"recruitments/{office.name}"))
-    assert budget.position(office.study).committed == 0
-    office.act("discard")
-    office.publish(places=2)
+def test_a_refused_listing_says_why_and_reserves_nothing(researcher):
+    researcher.fake.fail("studies/.*transition|CreateHIT", "refuse")
+    researcher.publish()
+    assert "Not enough in the" in words(researcher.get(f"recruitments/{researcher.name}"))
+    assert budget.balance(researcher.study).committed_cents == 0
+    researcher.act("discard")
+    researcher.publish(places=2)
     assert listing() == ("open", 2)
 
 
@@ -94,7 +94,7 @@ def test_a_refused_listing_says_why_and_reserves_nothing(office):
 def test_a_small_hit_cannot_reach_ten_and_can_be_extended(turk):
     turk.publish(places=9)
     turk.post("recruitments/mturk/top-up", places=12)
-    work()
+    run_jobs()
     assert "cannot reach 10" in words(turk.get("recruitments/mturk"))
     turk.fake.hit["Expiration"] = time.time() + 60
     turk.act("open")
@@ -116,24 +116,24 @@ def test_publishing_needs_https_an_open_study_and_the_account_s_currency(prolifi
     assert not Listing.objects.exists()
 
 
-def test_earlier_participants_are_excluded(office, nod):
-    office.publish()
-    office.take_part(person="AFIRST")
-    first = office.study
-    office.study = create_study(nod, TINY, slug="second")
-    office.study.sister_studies.add(first)
-    office.set_pay()
-    office.fake.fail("Associate", "busy")
-    office.publish()
-    work()
-    if office.name == "mturk":
-        office.fake.accept("ANEW")
+def test_earlier_participants_are_excluded(researcher, nod):
+    researcher.publish()
+    researcher.take_part(person="AFIRST")
+    first = researcher.study
+    researcher.study = create_study(nod, TINY, slug="second")
+    researcher.study.sister_studies.add(first)
+    researcher.set_pay()
+    researcher.fake.fail("Associate", "busy")
+    researcher.publish()
+    run_jobs()
+    if researcher.name == "mturk":
+        researcher.fake.accept("ANEW")
         with pytest.raises(AssertionError):
-            office.fake.accept("AFIRST")
+            researcher.fake.accept("AFIRST")
     else:
         earlier = [first.recruitments.get(name="prolific").listing.remote_id]
         blocklist = {"filter_id": "previous_studies_blocklist", "selected_values": earlier}
-        assert office.fake.study["filters"] == [blocklist]
+        assert researcher.fake.study["filters"] == [blocklist]
 
 
 @pytest.mark.parametrize("status", ["RETURNED", "TIMED-OUT"])
@@ -144,9 +144,9 @@ def test_a_submission_that_is_given_up_frees_its_place(prolific, status, tmp_pat
     visitor_at(prolific.study, url).enrol()
     assert Visitor(prolific.study).arrive().status_code == 409
     prolific.fake.submissions[submission]["status"] = status
-    work()
+    run_jobs()
     prolific.take_part()
-    work()
+    run_jobs()
     people = export(prolific.study, tmp_path)["participants"]
     assert list(people.recruiter_status) == [status.lower().replace("-", "_"), "submitted"]
     assert list(people.excluded) == [0, 0]
@@ -155,12 +155,12 @@ def test_a_submission_that_is_given_up_frees_its_place(prolific, status, tmp_pat
 
 @pytest.mark.parametrize("count", [40, 41])
 @pytest.mark.sqlite_only
-def test_every_page_of_submissions_is_read(office, count):
-    office.publish()
+def test_every_page_of_submissions_is_read(researcher, count):
+    researcher.publish()
     for _ in range(count):
-        office.fake.hand_in(office.fake.accept()[0])
-    work()
-    assert (Claim.objects.count(), Recruitment.objects.get(name=office.name).last_error) == (
+        researcher.fake.hand_in(researcher.fake.accept()[0])
+    run_jobs()
+    assert (Claim.objects.count(), Recruitment.objects.get(name=researcher.name).last_error) == (
         count,
         "",
     )
@@ -185,17 +185,17 @@ def test_nothing_passes_the_budget(prolific):
 
     for _ in range(4):
         prolific.take_part()
-    work()
+    run_jobs()
     prolific.pay()
     prolific.pay("by_hand")
-    work()
-    assert (prolific.spent(), budget.position(prolific.study).free) == ("28.50", 0)
+    run_jobs()
+    assert (prolific.spent(), budget.balance(prolific.study).free_cents) == ("28.50", 0)
 
 
 def test_places_added_on_the_recruiter_s_site_pause_a_listing_that_could_overspend(prolific):
     prolific.publish()
     prolific.fake.study["total_available_places"] = 50
-    work()
+    run_jobs()
     assert (listing(), prolific.fake.study["status"]) == (("paused", 50), "PAUSED")
     assert "could pass the budget" in words(prolific.get("recruitments/prolific"))
 
@@ -204,11 +204,11 @@ def test_sandbox_money_is_neither_budgeted_nor_counted_as_spent(turk):
     turk.add("mturk", "rehearsal", is_sandbox=True)
     turk.publish("rehearsal", places=500)
     submission = turk.take_part()
-    work()
+    run_jobs()
     turk.pay()
-    work()
+    run_jobs()
     assert turk.fake.received(submission) == (True, [150])
-    assert (turk.spent(), budget.position(turk.study).committed) == ("0.00", 0)
+    assert (turk.spent(), budget.balance(turk.study).committed_cents) == ("0.00", 0)
 
 
 def test_people_keep_the_pay_they_began_with(sona):
@@ -230,17 +230,18 @@ def test_an_amount_that_is_ambiguous_or_no_amount_is_refused(sona, typed):
 
 
 @pytest.mark.sqlite_only
-def test_a_wrong_credential_is_reported_and_reaches_no_page_or_log(office, monkeypatch, caplog):
+def test_a_wrong_credential_is_reported_and_reaches_no_page_or_log(researcher, monkeypatch, caplog):
     caplog.set_level(logging.DEBUG)
-    office.publish()
-    office.take_part()
-    work()
-    office.pay()
+    researcher.publish()
+    researcher.take_part()
+    run_jobs()
+    researcher.pay()
     for name in ("PROLIFIC_API_TOKEN", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
         monkeypatch.setenv(name, "WRONGSECRET")
-    work()
+    run_jobs()
     pages = [
-        office.get(p).text for p in ("payments", f"recruitments/{office.name}", "payments/ledger")
+        researcher.get(p).text
+        for p in ("payments", f"recruitments/{researcher.name}", "payments/ledger")
     ]
     assert "refused" in pages[0]
     assert "WRONGSECRET" not in str([pages, caplog.text, list(Job.objects.values())])
@@ -251,7 +252,7 @@ def test_only_a_study_s_owner_sees_its_money_and_only_a_spender_moves_it(
 ):
     prolific.publish()
     prolific.take_part()
-    work()
+    run_jobs()
     seen, one = prolific.review().context["seen"], "recruitments/prolific"
     spending = ["pay", "payments", f"payments/{Claim.objects.get().pk}"]
     spending += [f"{one}/{each}" for each in ("publish", "top-up", "extra")]

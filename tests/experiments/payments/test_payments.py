@@ -12,7 +12,7 @@ from experiments.payments import sending
 from experiments.recruiters.pay import Terms
 from jobs import running
 from tests.support.api import Visitor
-from tests.support.paying import complete, visitor_at, words, work
+from tests.support.paying import complete, run_jobs, visitor_at, words
 from tests.support.races import at_once
 
 REASON = (
@@ -20,10 +20,10 @@ REASON = (
 )
 
 
-def one_owed(office):
-    office.publish()
-    submission = office.take_part()
-    work()
+def one_owed(researcher):
+    researcher.publish()
+    submission = researcher.take_part()
+    run_jobs()
     return submission
 
 
@@ -40,26 +40,26 @@ def test_a_bonus_never_falls_with_accuracy_and_ends_at_the_whole(cents, a, b, tr
 
 
 def test_nobody_is_paid_until_the_researcher_confirms_and_then_each_gets_their_due(
-    office, tmp_path
+    researcher, tmp_path
 ):
-    office.publish()
-    submissions = [office.take_part(wrong) for wrong in (0, 1, 3)]
+    researcher.publish()
+    submissions = [researcher.take_part(wrong) for wrong in (0, 1, 3)]
     Participation.objects.update(exclusion_reason="=1+1")
-    assert office.sections() == {"waiting": ["P0001", "P0002", "P0003"]}
-    work(minutes_later=600)
-    assert [office.fake.received(each) for each in submissions] == [(False, [])] * 3
-    assert "Bonus for 3 right answers out of 4" in words(office.get("payments"))
+    assert researcher.sections() == {"waiting": ["P0001", "P0002", "P0003"]}
+    run_jobs(minutes_later=600)
+    assert [researcher.fake.received(each) for each in submissions] == [(False, [])] * 3
+    assert "Bonus for 3 right answers out of 4" in words(researcher.get("payments"))
 
-    total = {"prolific": "15.00", "mturk": "13.50"}[office.name]
-    review = office.review()
+    total = {"prolific": "15.00", "mturk": "13.50"}[researcher.name]
+    review = researcher.review()
     assert f"Pay {total} USD" in words(review)
-    office.post("payments", seen=review.context["seen"])
-    assert "has changed" in office.post("payments", seen=review.context["seen"]).text
-    work()
-    received = [office.fake.received(each) for each in submissions]
+    researcher.post("payments", seen=review.context["seen"])
+    assert "has changed" in researcher.post("payments", seen=review.context["seen"]).text
+    run_jobs()
+    received = [researcher.fake.received(each) for each in submissions]
     assert received == [(True, [150]), (True, [75]), (True, [])]
-    assert (office.sections(), office.spent()) == ({}, total)
-    entries = [row for row in office.ledger() if row["payment"] == str(bonus_of("P0002").pk)]
+    assert (researcher.sections(), researcher.spent()) == ({}, total)
+    entries = [row for row in researcher.ledger() if row["payment"] == str(bonus_of("P0002").pk)]
     assert [(row["event"], row["by"]) for row in entries] == [
         ("due", ""),
         ("confirmed", "admin"),
@@ -67,80 +67,88 @@ def test_nobody_is_paid_until_the_researcher_confirms_and_then_each_gets_their_d
         ("done", ""),
     ]
     call_command("export_ledger", "shapes", output=tmp_path / "ledger.csv")
-    assert (tmp_path / "ledger.csv").read_bytes() == office.get("payments/ledger").content
+    assert (tmp_path / "ledger.csv").read_bytes() == researcher.get("payments/ledger").content
 
 
 def bonus_of(name):
     return Payment.objects.get(purpose="bonus", claim__participation__number=int(name[1:]))
 
 
-def test_field_failure_15_two_finishes_and_two_workers_at_once_make_one_payment(office):
-    office.publish()
-    submission, url = office.fake.accept()
-    visitor = visitor_at(office.study, url).enrol()
+def test_field_failure_15_two_finishes_and_two_workers_at_once_make_one_payment(researcher):
+    researcher.publish()
+    submission, url = researcher.fake.accept()
+    visitor = visitor_at(researcher.study, url).enrol()
     finish, visitor.finish = visitor.finish, lambda: None
     complete(visitor)
     assert {each["status"] for each in at_once(finish, 4)} == {"finished"}
-    office.fake.hand_in(submission)
-    work()
-    office.pay()
+    researcher.fake.hand_in(submission)
+    run_jobs()
+    researcher.pay()
     # Workers that were presumed dead, each with the payment as it read it.
-    recruitment = Recruitment.objects.get(name=office.name)
+    recruitment = Recruitment.objects.get(name=researcher.name)
     stale = [bonus() for _ in range(4)]
-    at_once(lambda: sending.advance(stale.pop(), recruitment.market()), 4)
+    at_once(lambda: sending.advance(stale.pop(), recruitment.client()), 4)
     at_once(lambda: running.run(recruitment.job_id), 4)
-    work()
-    assert office.fake.received(submission) == (True, [150])
-    assert (office.fake.count(office.fake.BONUS), office.fake.count(office.fake.APPROVE)) == (1, 1)
+    run_jobs()
+    assert researcher.fake.received(submission) == (True, [150])
+    assert (
+        researcher.fake.count(researcher.fake.BONUS),
+        researcher.fake.count(researcher.fake.APPROVE),
+    ) == (1, 1)
 
 
-def test_field_failure_16_a_refused_approval_is_listed_as_unpaid_and_can_be_sent_again(office):
-    submission = one_owed(office)
-    office.fake.fail(office.fake.APPROVE, "refuse")
-    office.pay()
-    work()
-    work(minutes_later=60)
-    assert office.sections() == {"refused": ["P0001"]}
-    assert "Not enough in the" in words(office.get("payments"))
-    office.pay("refused")
-    work()
-    assert (office.sections(), office.fake.received(submission)) == ({}, (True, [150]))
+def test_field_failure_16_a_refused_approval_is_listed_as_unpaid_and_can_be_sent_again(researcher):
+    submission = one_owed(researcher)
+    researcher.fake.fail(researcher.fake.APPROVE, "refuse")
+    researcher.pay()
+    run_jobs()
+    run_jobs(minutes_later=60)
+    assert researcher.sections() == {"refused": ["P0001"]}
+    assert "Not enough in the" in words(researcher.get("payments"))
+    researcher.pay("refused")
+    run_jobs()
+    assert (researcher.sections(), researcher.fake.received(submission)) == ({}, (True, [150]))
 
 
-def test_field_failure_16_an_approval_that_keeps_failing_is_held_and_never_reads_as_paid(office):
-    submission = one_owed(office)
-    office.fake.fail(office.fake.APPROVE, "error", times=10)
-    office.pay()
+def test_field_failure_16_an_approval_that_keeps_failing_is_held_and_never_reads_as_paid(
+    researcher,
+):
+    submission = one_owed(researcher)
+    researcher.fake.fail(researcher.fake.APPROVE, "error", times=10)
+    researcher.pay()
     for _ in range(6):
-        work(minutes_later=5)
-    assert office.sections() == {"held": ["P0001"], "sending": ["P0001"]}
-    assert (office.spent(), office.fake.count(office.fake.APPROVE)) == ("0.00", 3)
-    assert office.fake.received(submission) == (False, [])
+        run_jobs(minutes_later=5)
+    assert researcher.sections() == {"held": ["P0001"], "sending": ["P0001"]}
+    assert (researcher.spent(), researcher.fake.count(researcher.fake.APPROVE)) == ("0.00", 3)
+    assert researcher.fake.received(submission) == (False, [])
 
 
 @pytest.mark.parametrize("fault", ["busy", "done-error", "done-drop", "done-refuse"])
 @pytest.mark.sqlite_only
-def test_a_call_that_did_go_through_is_settled_from_the_recruiter_s_records(office, fault):
-    submission = one_owed(office)
-    for call in (office.fake.APPROVE, office.fake.BONUS):
-        office.fake.fail(call, fault)
-    office.pay()
+def test_a_call_that_did_go_through_is_settled_from_the_recruiter_s_records(researcher, fault):
+    submission = one_owed(researcher)
+    for call in (researcher.fake.APPROVE, researcher.fake.BONUS):
+        researcher.fake.fail(call, fault)
+    researcher.pay()
     for _ in range(4):
-        work()
-    assert (office.sections(), office.fake.received(submission)) == ({}, (True, [150]))
+        run_jobs()
+    assert (researcher.sections(), researcher.fake.received(submission)) == ({}, (True, [150]))
 
 
-def test_a_bonus_that_was_lost_is_held_until_a_person_has_checked(office):
-    submission = one_owed(office)
-    office.fake.fail(office.fake.BONUS, "drop")
-    office.pay()
+def test_a_bonus_that_was_lost_is_held_until_a_person_has_checked(researcher):
+    submission = one_owed(researcher)
+    researcher.fake.fail(researcher.fake.BONUS, "drop")
+    researcher.pay()
     for _ in range(4):
-        work(minutes_later=20)
-    assert (office.sections(), office.fake.count(office.fake.BONUS)) == ({"held": ["P0001"]}, 1)
-    office.decide(bonus(), "did_not")
-    office.pay("refused")
-    work()
-    assert (office.sections(), office.fake.received(submission)) == ({}, (True, [150]))
+        run_jobs(minutes_later=20)
+    assert (researcher.sections(), researcher.fake.count(researcher.fake.BONUS)) == (
+        {"held": ["P0001"]},
+        1,
+    )
+    researcher.decide(bonus(), "did_not")
+    researcher.pay("refused")
+    run_jobs()
+    assert (researcher.sections(), researcher.fake.received(submission)) == ({}, (True, [150]))
 
 
 @pytest.mark.parametrize("person_says", [None, "did_not"])
@@ -148,14 +156,14 @@ def test_a_bonus_that_was_lost_is_held_until_a_person_has_checked(office):
 def test_a_bonus_that_shows_late_is_not_sent_again(prolific, person_says):
     submission, prolific.fake.is_slow = one_owed(prolific), True
     prolific.pay()
-    work()
+    run_jobs()
     assert (prolific.sections(), prolific.spent()) == ({"sending": ["P0001"]}, "4.00")
-    work(minutes_later=31)
+    run_jobs(minutes_later=31)
     if person_says:
         prolific.decide(bonus(), person_says)
         prolific.pay("refused")
     prolific.fake.settle()
-    work()
+    run_jobs()
     assert (prolific.sections(), prolific.fake.received(submission)) == ({}, (True, [150]))
 
 
@@ -163,54 +171,54 @@ def test_a_bonus_that_shows_late_is_not_sent_again(prolific, person_says):
 def test_a_bonus_paid_on_the_recruiter_s_site_stops_ours(prolific, answer, bonuses):
     submission = one_owed(prolific)
     prolific.fake.submissions[submission] |= {"bonus_payments": [150], "status": "APPROVED"}
-    work()
+    run_jobs()
     prolific.pay()
-    work()
+    run_jobs()
     assert "already shows a bonus of 1.50 USD" in words(prolific.get("payments"))
     prolific.decide(bonus(), answer)
     if answer == "did_not":
         prolific.pay("refused")
-    work()
+    run_jobs()
     assert (prolific.sections(), prolific.fake.received(submission)) == ({}, (True, bonuses))
     assert prolific.spent() == "6.00"
 
 
 @pytest.mark.sqlite_only
-def test_rate_limits_are_met_with_longer_and_longer_waits(office):
-    submission, waits_s = one_owed(office), []
-    office.fake.fail(office.fake.BONUS, "busy", times=4)
-    office.pay()
+def test_rate_limits_are_met_with_longer_and_longer_waits(researcher):
+    submission, waits_s = one_owed(researcher), []
+    researcher.fake.fail(researcher.fake.BONUS, "busy", times=4)
+    researcher.pay()
     for _ in range(4):
-        work()
-        job = Recruitment.objects.get(name=office.name).job
+        run_jobs()
+        job = Recruitment.objects.get(name=researcher.name).job
         waits_s.append(round((job.due_at - job.heartbeat_at).total_seconds()))
-    work()
-    assert (waits_s, office.fake.received(submission)) == ([2, 4, 8, 16], (True, [150]))
+    run_jobs()
+    assert (waits_s, researcher.fake.received(submission)) == ([2, 4, 8, 16], (True, [150]))
 
 
-def test_what_is_handed_in_without_a_finished_run_waits_for_a_person(office):
-    office.publish()
-    (unfinished, url), (stranger, _) = office.fake.accept(), office.fake.accept()
-    visitor_at(office.study, url).enrol()
+def test_what_is_handed_in_without_a_finished_run_waits_for_a_person(researcher):
+    researcher.publish()
+    (unfinished, url), (stranger, _) = researcher.fake.accept(), researcher.fake.accept()
+    visitor_at(researcher.study, url).enrol()
     for each in (unfinished, stranger):
-        office.fake.hand_in(each, Recruitment.objects.last().shared_codes()["finished"])
+        researcher.fake.hand_in(each, Recruitment.objects.last().shared_codes()["finished"])
     for _ in range(2):
-        work(minutes_later=10**5)
+        run_jobs(minutes_later=10**5)
     first, second = Claim.objects.order_by("pk")
-    assert office.sections() == {"doubtful": ["P0001", str(second)]}
-    assert office.fake.count("Reject|submissions/.*transition") == 0
+    assert researcher.sections() == {"doubtful": ["P0001", str(second)]}
+    assert researcher.fake.count("Reject|submissions/.*transition") == 0
 
     reject = {"action": "rejection", "rejection-category": "NO_DATA"}
-    assert "errornote" in office.post(f"payments/{second.pk}", **reject).text
-    office.post(f"payments/{second.pk}", **reject, **{"rejection-message": REASON})
-    work()
-    office.pay("doubtful")
-    work()
+    assert "errornote" in researcher.post(f"payments/{second.pk}", **reject).text
+    researcher.post(f"payments/{second.pk}", **reject, **{"rejection-message": REASON})
+    run_jobs()
+    researcher.pay("doubtful")
+    run_jobs()
     assert [each.submission_status for each in Claim.objects.order_by("pk")] == [
         "approved",
         "rejected",
     ]
-    assert (office.sections(), office.fake.received(unfinished)) == ({}, (True, []))
+    assert (researcher.sections(), researcher.fake.received(unfinished)) == ({}, (True, []))
     assert first.payments.get().state == "done"
 
 
@@ -220,16 +228,16 @@ def test_a_return_is_asked_for_once_and_a_returned_finisher_can_still_be_paid(pr
     asking = {"action": "return", "return-message": "Please return it."}
     for _ in range(2):
         prolific.post(f"payments/{Claim.objects.get().pk}", **asking)
-        work(minutes_later=60)
+        run_jobs(minutes_later=60)
     assert prolific.fake.count("request-return") == 1
     prolific.fake.submissions[submission]["status"] = "RETURNED"
-    work()
+    run_jobs()
     prolific.pay("doubtful")
-    work()
+    run_jobs()
     assert prolific.fake.received(submission) == (False, [300, 150])
     prolific.fake.submissions[submission]["status"] = "APPROVED"
-    work()
-    work()
+    run_jobs()
+    run_jobs()
     assert prolific.spent() == "10.00"
 
 
@@ -239,11 +247,11 @@ def test_one_person_with_two_submissions_is_paid_for_one(turk):
     again, _ = turk.fake.accept("ATWICE")
     turk.fake.hand_in(again)
     turk.take_part(person="AONCE")
-    work()
+    run_jobs()
     assert turk.get("payments").text.count("this person has another submission") == 2
     turk.pay()
     assert "the same person as P0001" in turk.pay("doubtful").text
-    work()
+    run_jobs()
     assert [turk.fake.received(each)[0] for each in (paid, again)] == [True, False]
 
 
@@ -252,14 +260,14 @@ def test_someone_who_borrows_another_s_submission_id_is_not_paid_through_it(turk
     submission, url = turk.fake.accept("AHONEST")
     complete(visitor_at(turk.study, url.replace("AHONEST", "ATHIEF")).enrol())
     turk.fake.hand_in(submission)
-    work()
+    run_jobs()
     assert set(turk.sections()) == {"doubtful", "waiting"}
 
 
 def test_the_hourly_rate_is_from_the_median_and_a_shortfall_is_made_up_once(prolific):
     prolific.publish()
     submissions = [prolific.take_part(4, minutes=minutes) for minutes in (20, 30, 300)]
-    work()
+    run_jobs()
     shown = words(prolific.get("payments"))
     assert "30.0 6.00 USD 6.00 USD 1.00 USD each short" in shown
     form = prolific.get("recruitments/prolific/extra").context["form"]
@@ -267,7 +275,7 @@ def test_the_hourly_rate_is_from_the_median_and_a_shortfall_is_made_up_once(prol
     for _ in range(2):
         prolific.post("recruitments/prolific/extra", **data)
     prolific.pay()
-    work()
+    run_jobs()
     assert [prolific.fake.received(each) for each in submissions] == [(True, [100])] * 3
     assert "each short" not in words(prolific.get("payments"))
 
@@ -300,7 +308,7 @@ def test_the_screen_makes_as_many_queries_for_one_person_as_for_four(prolific):
     for newcomers in (1, 3):
         for _ in range(newcomers):
             prolific.take_part()
-        work()
+        run_jobs()
         with CaptureQueriesContext(connection) as queries:
             prolific.review()
         counts.append(len(queries))

@@ -6,7 +6,7 @@ from experiments.models import Listing, Payment, Station, Study, Ticket
 from experiments.participation import tickets
 from tests.support.admin import save
 from tests.support.api import Visitor, mturk, refusal
-from tests.support.paying import SITE, complete, confirm, soup, visitor_at, words, work
+from tests.support.paying import SITE, complete, confirm, run_jobs, soup, visitor_at, words
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -27,7 +27,7 @@ def test_an_extra_payment_is_owed_once_when_its_page_is_fetched_again(prolific):
     prolific.publish()
     for _ in range(2):
         prolific.take_part()
-    work()
+    run_jobs()
     path, extras = "recruitments/prolific/extra", Payment.objects.filter(purpose="extra")
     for reason in ("It took longer.", "It took longer.", "it took longer"):
         fresh = as_shown(soup(prolific.get(path)).select_one(".page form"))
@@ -47,11 +47,11 @@ def test_places_are_added_once_when_their_page_is_fetched_again(prolific):
     quote = prolific.get("recruitments/prolific/top-up", places=3)
     address = f"{quote.request['PATH_INFO']}?{quote.request['QUERY_STRING']}"
     prolific.client.post(address, {"places": quote.context["total"]})
-    work()
+    run_jobs()
     assert "Nothing more was added" in words(prolific.client.get(address, follow=True))
     prolific.act("paused")
     prolific.client.post(address, {"places": quote.context["total"]})
-    work()
+    run_jobs()
     assert Listing.objects.values_list("availability", "places").get() == ("paused", 7)
 
 
@@ -137,14 +137,14 @@ def test_a_printed_ticket_s_address_asks_for_it_and_a_wrong_one_is_called_wrong(
     assert client.get(address, {"ticket": ticket}).status_code == 200
 
 
-def asks_first(office, path, state, **data):
+def asks_first(researcher, path, state, **data):
     before = state()
-    question = office.post(path, confirms=False, **data)
-    work()
+    question = researcher.post(path, confirms=False, **data)
+    run_jobs()
     assert "This cannot be undone" in words(question)
     assert state() == before
-    confirm(office.client, question)
-    work()
+    confirm(researcher.client, question)
+    run_jobs()
     assert state() != before
     return words(question)
 
@@ -166,7 +166,7 @@ def test_the_lab_s_steps_that_cannot_be_undone_ask_first(lab):
 def test_a_recruiter_s_steps_that_cannot_be_undone_ask_first(prolific):
     prolific.publish()
     submission = prolific.fake.submissions[prolific.take_part()]
-    work()
+    run_jobs()
     account = f"payments/{Payment.objects.first().claim_id}"
     asking = {"action": "return", "return-message": "Please return it."}
     asks_first(prolific, account, submission.copy, **asking)

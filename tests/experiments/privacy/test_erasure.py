@@ -17,7 +17,7 @@ from experiments.models import Event, Participation
 from experiments.privacy import erasure
 from tests.support.admin import finish_jobs, submit
 from tests.support.api import Visitor, stamp
-from tests.support.paying import visitor_at, words, work
+from tests.support.paying import run_jobs, visitor_at, words
 from tests.support.reports import as_file, made_up
 from tests.support.studies import (
     SURVEY,
@@ -56,7 +56,7 @@ def test_every_text_about_a_person_goes(prolific, by, tmp_path):
     records += [stamp({"kind": kind, "response": mark(kind)}) for kind in ("comment", "error")]
     visitor.send_all(records)
     prolific.fake.hand_in(submission, visitor.finish()["code"])
-    work()
+    run_jobs()
     person = visitor.participation
     for name in ("first reason", "second reason"):
         page = f"/admin/experiments/participation/{person.pk}/change/"
@@ -64,12 +64,12 @@ def test_every_text_about_a_person_goes(prolific, by, tmp_path):
     account = f"payments/{person.claim.pk}"
     prolific.post(account, action="extra", **{"extra-cents": "1", "extra-reason": mark("extra")})
     prolific.post(account, action="return", **{"return-message": mark("return")})
-    work()
+    run_jobs()
     rejection = {"rejection-message": mark("rejection") * 6, "rejection-category": "OTHER"}
     prolific.post(account, action="rejection", **rejection)
-    work()
+    run_jobs()
     prolific.pay()
-    work()
+    run_jobs()
     planted = {"device", "survey", "comment", "error", "extra", "return", "rejection"}
     assert marks_in(everything_stored()) >= planted | {"first reason", "second reason"}
 
@@ -77,7 +77,7 @@ def test_every_text_about_a_person_goes(prolific, by, tmp_path):
         prolific.post(f"participants/{person.pk}/erase", name=str(person))
     else:
         visitor.withdraw(erase=True)
-    work()
+    run_jobs()
     [row] = export(study, tmp_path)["participants"].itertuples()
     written = b"".join(path.read_bytes() for path in tmp_path.rglob("*.*"))
     shown = "".join(prolific.get(page).text for page in ("audit", "payments/ledger")).encode()

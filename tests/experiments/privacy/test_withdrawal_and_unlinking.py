@@ -4,7 +4,7 @@ from experiments.models import Claim, Event, Participation, Payment, Study, Tria
 from experiments.participation import tickets
 from tests.support.admin import STUDIES
 from tests.support.api import Visitor, mturk, refusal, stamp
-from tests.support.paying import complete, visitor_at, words, work
+from tests.support.paying import complete, run_jobs, visitor_at, words
 from tests.support.studies import (
     THREE_CONDITIONS,
     create_study,
@@ -19,14 +19,14 @@ def erase(client, person, name=None):
     return client.post(url, {"name": name or str(person)}, follow=True)
 
 
-def take_part_and_be_paid(office):
-    submission, url = office.fake.accept()
-    visitor = visitor_at(office.study, url).enrol()
-    office.fake.hand_in(submission, complete(visitor)["code"], 10)
-    office.act("refresh")
-    office.pay()
-    work()
-    assert office.fake.received(submission) == (True, [150])
+def take_part_and_be_paid(researcher):
+    submission, url = researcher.fake.accept()
+    visitor = visitor_at(researcher.study, url).enrol()
+    researcher.fake.hand_in(submission, complete(visitor)["code"], 10)
+    researcher.act("refresh")
+    researcher.pay()
+    run_jobs()
+    assert researcher.fake.received(submission) == (True, [150])
     return visitor, submission
 
 
@@ -94,35 +94,35 @@ def test_a_finisher_who_has_their_answers_deleted_is_still_paid(prolific):
     prolific.fake.hand_in(submission, code)
     prolific.act("refresh")
     prolific.pay()
-    work()
+    run_jobs()
     assert prolific.fake.received(submission) == (True, [150])
 
 
-def test_unlinking_waits_for_payment_then_leaves_no_id_and_no_second_claim(office):
-    office.publish()
-    lab = office.study.recruitments.create(name="lab", recruiter="lab", is_paid=False)
+def test_unlinking_waits_for_payment_then_leaves_no_id_and_no_second_claim(researcher):
+    researcher.publish()
+    lab = researcher.study.recruitments.create(name="lab", recruiter="lab", is_paid=False)
     tickets.issue(lab, 1)
     ticket = lab.tickets.get().code
-    Visitor(office.study, recruitment="lab", parameters={"ticket": ticket}).enrol().complete()
-    submission = office.take_part()
-    office.act("refresh")
-    assert "Close the study shapes first" in words(office.post("unlink"))
-    office.post("state", state="closed")
-    assert "1 may still finish or have payments" in words(office.post("unlink"))
-    office.pay()
-    work()
-    person, spent = Participation.objects.last(), office.spent()
+    Visitor(researcher.study, recruitment="lab", parameters={"ticket": ticket}).enrol().complete()
+    submission = researcher.take_part()
+    researcher.act("refresh")
+    assert "Close the study shapes first" in words(researcher.post("unlink"))
+    researcher.post("state", state="closed")
+    assert "1 may still finish or have payments" in words(researcher.post("unlink"))
+    researcher.pay()
+    run_jobs()
+    person, spent = Participation.objects.last(), researcher.spent()
     traces = [ticket, submission, person.identity.person_id, person.completion_code]
     assert all(each.encode() in everything_stored() for each in traces)
 
-    assert "Unlinked: 2" in words(office.post("unlink"))
-    office.act("refresh")
-    work()
+    assert "Unlinked: 2" in words(researcher.post("unlink"))
+    researcher.act("refresh")
+    run_jobs()
     assert [each for each in traces if each.encode() in everything_stored()] == []
-    assert (Claim.objects.count(), office.spent(), Trial.objects.count()) == (2, spent, 12)
+    assert (Claim.objects.count(), researcher.spent(), Trial.objects.count()) == (2, spent, 12)
     extra = {"extra-cents": "1", "extra-reason": "Sorry"}
-    office.post(f"payments/{person.claim.pk}", action="extra", **extra)
-    assert office.sections() == {"by_hand": ["P0002"]}
+    researcher.post(f"payments/{person.claim.pk}", action="extra", **extra)
+    assert researcher.sections() == {"by_hand": ["P0002"]}
 
 
 def test_an_unlinked_person_cannot_take_part_again(study, admin_client):

@@ -8,7 +8,7 @@ from experiments.models import Listing, Participation, Payment
 from experiments.payments import budget
 from experiments.recruiters.prolific import prescreeners
 from tests.support.api import refusal
-from tests.support.paying import complete, soup, visitor_at, words, work
+from tests.support.paying import complete, run_jobs, soup, visitor_at, words
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -21,21 +21,21 @@ def blocklist(*ids):
     return {"filter_id": "previous_studies_blocklist", "selected_values": [*ids]}
 
 
-def home(office):
-    return words(office.client.get("/admin/"))
+def home(researcher):
+    return words(researcher.client.get("/admin/"))
 
 
-def state(office):
+def state(researcher):
     """The listing's availability, and the buttons on its page."""
-    buttons = soup(office.get(PAGE)).select(".overview [name=action]")
+    buttons = soup(researcher.get(PAGE)).select(".overview [name=action]")
     return Listing.objects.get().availability, [each.text.split()[0] for each in buttons]
 
 
-def stop_at_a_draft(office):
-    office.add("prolific", **office.fake.settings)
-    office.post(f"{PAGE}/publish", offer=office.quote().context["signed"], draft="yes")
-    work()
-    [draft] = office.fake.studies.values()
+def stop_at_a_draft(researcher):
+    researcher.add("prolific", **researcher.fake.settings)
+    researcher.post(f"{PAGE}/publish", offer=researcher.quote().context["signed"], draft="yes")
+    run_jobs()
+    [draft] = researcher.fake.studies.values()
     assert draft["status"] == "UNPUBLISHED"
     return draft
 
@@ -120,14 +120,14 @@ def test_a_listing_that_could_not_be_made_says_why_and_can_be_tried_again(prolif
 
 def test_a_draft_that_is_edited_and_published_on_prolific_is_followed_and_paid(prolific):
     draft = stop_at_a_draft(prolific)
-    assert budget.position(prolific.study).reserved == 4 * 600
+    assert budget.balance(prolific.study).reserved_cents == 4 * 600
     draft |= {"reward": 450, "total_available_places": 3, "status": "ACTIVE"}
     submission = prolific.take_part()
-    work()
+    run_jobs()
     assert state(prolific)[0] == "open"
     assert "3 places at 4.50 USD" in words(prolific.get(PAGE))
     prolific.pay()
-    work()
+    run_jobs()
     assert (prolific.fake.received(submission), prolific.spent()) == ((True, [150]), "8.00")
 
 
@@ -140,7 +140,7 @@ def test_a_draft_is_published_from_here_only_at_a_cost_that_the_researcher_has_s
 
     url, draft["total_available_places"] = draft["external_study_url"], 2
     draft["external_study_url"] = "https://example.org/"
-    work()
+    run_jobs()
     prolific.act("open")
     assert "Its link or its completion codes have been changed" in words(prolific.get(PAGE))
     assert draft["status"] == "UNPUBLISHED"
@@ -155,7 +155,7 @@ def test_a_study_that_costs_more_than_was_quoted_waits_for_the_researcher(prolif
     assert "can cost 28.80 USD, and not the 24.00 USD" in words(prolific.get(PAGE))
     assert [each["status"] for each in prolific.fake.studies.values()] == ["UNPUBLISHED"]
     prolific.act("open")
-    assert (state(prolific)[0], budget.position(prolific.study).reserved) == ("open", 2880)
+    assert (state(prolific)[0], budget.balance(prolific.study).reserved_cents) == ("open", 2880)
 
 
 def test_full_is_not_ended_and_only_what_prolific_allows_is_offered(prolific):
@@ -163,17 +163,17 @@ def test_full_is_not_ended_and_only_what_prolific_allows_is_offered(prolific):
     submission, url = prolific.fake.accept()
     visitor_at(prolific.study, url).enrol()
     prolific.fake.study["status"] = "AWAITING REVIEW"
-    work()
+    run_jobs()
     assert state(prolific) == ("full", ["Resume", "End,", "Sync"])
     prolific.fake.submissions[submission]["status"] = "RETURNED"
-    work()
-    assert budget.position(prolific.study).reserved == 600
+    run_jobs()
+    assert budget.balance(prolific.study).reserved_cents == 600
     assert "a place may be free again. Resume it" in home(prolific)
     prolific.act("open")
     assert state(prolific)[0] == "open"
 
     prolific.act("ended")
-    work()
+    run_jobs()
     assert state(prolific) == ("ended", ["Sync"])
     assert "only more places can open it again" in words(prolific.act("open"))
 
@@ -183,9 +183,9 @@ def test_a_status_that_we_do_not_know_keeps_the_budget_and_the_request(prolific)
     study = prolific.fake.study
     study["status"] = "PROCESSING"
     prolific.act("paused")
-    assert (state(prolific)[0], budget.position(prolific.study).reserved) == ("unknown", 2400)
+    assert (state(prolific)[0], budget.balance(prolific.study).reserved_cents) == ("unknown", 2400)
     study["status"] = "ACTIVE"
-    work()
+    run_jobs()
     assert study["status"] == "PAUSED"
 
 
@@ -198,10 +198,10 @@ def test_a_finisher_who_timed_out_is_approved_or_else_paid_by_bonus(prolific, ap
     submission, url = prolific.fake.accept()
     complete(visitor_at(prolific.study, url).enrol())
     prolific.fake.submissions[submission]["status"] = "TIMED-OUT"
-    work()
+    run_jobs()
     prolific.pay("doubtful")
     for _ in range(3):
-        work(minutes_later=60)
+        run_jobs(minutes_later=60)
     assert (prolific.fake.received(submission), prolific.spent()) == (received, "6.00")
     assert prolific.fake.count(prolific.fake.APPROVE) == 1
     assert {*Payment.objects.values_list("state", flat=True)} == {"done"}

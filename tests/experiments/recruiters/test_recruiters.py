@@ -10,7 +10,7 @@ from experiments import recruiters
 from experiments.models import Participation, Payment, Recruitment, Station, Study, Ticket
 from tests.support.api import Visitor, mturk
 from tests.support.fakes import sona as fake_sona
-from tests.support.paying import SITE, complete, soup, visitor_at, words, work
+from tests.support.paying import SITE, complete, run_jobs, soup, visitor_at, words
 from tests.support.studies import TINY, create_study, export
 
 REDIRECT = "https://connect.cloudresearch.com/participant/project/AB12/complete?x=1"
@@ -117,12 +117,12 @@ def test_sona_credits_a_finisher_once_and_its_token_shows_nowhere(sona, student,
     assert (
         code_of(visitor_at(sona.study, "/s/shapes/sona/?survey_code=4321").arrive()) == "id_in_use"
     )
-    work()
+    run_jobs()
     assert sona.fake.credited == []
     sona.fake.fail("Credit", "busy")
     shown = str([student.complete(), student.finish()])
     for _ in range(3):
-        work()
+        run_jobs()
     assert sona.fake.credited == ["4321"]
     assert (Payment.objects.get().state, sona.spent()) == ("done", "0.00")
     shown += sona.post("recruitments/sona", action="save").text + caplog.text
@@ -136,14 +136,14 @@ def test_a_credit_that_sona_does_not_confirm_waits_for_a_person(sona, student, f
     sona.fake.fail("Credit", fault)
     student.complete()
     for _ in range(3):
-        work(minutes_later=60)
+        run_jobs(minutes_later=60)
     assert (sona.sections(), sona.fake.count("Credit")) == ({section: ["P0001"]}, 1)
     assert fake_sona.TOKEN not in sona.get("payments").text + str(sona.ledger())
     if section == "refused":
         sona.pay("refused")
     else:
         sona.decide(Payment.objects.get(), "went_through")
-    work()
+    run_jobs()
     assert (sona.sections(), sona.fake.credited) == ({}, ["4321"])
 
 
@@ -155,7 +155,7 @@ def test_sona_s_token_can_come_from_the_environment(sona, monkeypatch):
     )
     sona.add("sona", completion_url="https://school.sona-systems.com/?experiment_id=123")
     visitor_at(sona.study, "/s/shapes/sona/?survey_code=99").enrol().complete()
-    work()
+    run_jobs()
     assert sona.fake.credited == ["99"]
 
 
@@ -194,18 +194,18 @@ def test_a_station_takes_one_person_after_another_in_one_browser(sona, client, n
     assert client.post(station.link).status_code == 404
 
 
-def test_field_failure_17_five_arrive_for_the_last_place_and_the_study_closes(office):
+def test_field_failure_17_five_arrive_for_the_last_place_and_the_study_closes(researcher):
     Study.objects.update(places_per_condition=1)
-    office.publish(places=5)
-    arrivals = [office.fake.accept() for _ in range(5)]
-    visitors = [visitor_at(office.study, url) for _, url in arrivals]
+    researcher.publish(places=5)
+    arrivals = [researcher.fake.accept() for _ in range(5)]
+    visitors = [visitor_at(researcher.study, url) for _, url in arrivals]
     assert [each.arrive().status_code for each in visitors] == [200] * 5
     assert [code_of(each.try_to_enrol()) for each in visitors] == [None] + ["study_full"] * 4
-    office.post("state", state="closed")
-    work()
-    assert "because the study is closed" in words(office.get(f"recruitments/{office.name}"))
-    office.fake.hand_in(arrivals[0][0], complete(visitors[0])["code"])
-    work()
-    office.pay()
-    work()
-    assert office.fake.received(arrivals[0][0]) == (True, [150])
+    researcher.post("state", state="closed")
+    run_jobs()
+    assert "because the study is closed" in words(researcher.get(f"recruitments/{researcher.name}"))
+    researcher.fake.hand_in(arrivals[0][0], complete(visitors[0])["code"])
+    run_jobs()
+    researcher.pay()
+    run_jobs()
+    assert researcher.fake.received(arrivals[0][0]) == (True, [150])

@@ -14,7 +14,7 @@ from experiments.participation import arrivals
 from experiments.privacy import erasure
 from tests.support.admin import STUDIES
 from tests.support.api import Visitor, mturk, refusal
-from tests.support.paying import Office, complete, words, work
+from tests.support.paying import Researcher, complete, run_jobs, words
 from tests.support.studies import (
     THREE_CONDITIONS,
     add_follow_up,
@@ -115,29 +115,31 @@ def test_only_usable_finishers_get_in_once_and_within_their_window(study):
     same_browser.complete()
 
 
-def test_it_is_offered_only_to_those_who_are_due_and_paid_on_its_own(office):
-    office.publish()
-    office.take_part()
-    wait(office.study, 12)
-    office.take_part()
-    later = Office(office.client, add_follow_up(office.study), office.fake)
+def test_it_is_offered_only_to_those_who_are_due_and_paid_on_its_own(researcher):
+    researcher.publish()
+    researcher.take_part()
+    wait(researcher.study, 12)
+    researcher.take_part()
+    later = Researcher(researcher.client, add_follow_up(researcher.study), researcher.fake)
     later.set_pay(base_pay_cents="1.00", max_bonus_cents="0", budget_cents="10")
     later.add(later.name, **later.fake.settings)
     assert "Nobody from this recruiter is due" in words(later.quote())
-    wait(office.study, 13)
-    assert "Invite 1 person whose follow-up is due" in office.client.get("/admin/").text
+    wait(researcher.study, 13)
+    assert "Invite 1 person whose follow-up is due" in researcher.client.get("/admin/").text
     later.publish(places=1)
 
-    due, early = (each.identity.person_id for each in office.study.participations.order_by("pk"))
+    due, early = (
+        each.identity.person_id for each in researcher.study.participations.order_by("pk")
+    )
     with pytest.raises(AssertionError, match="not invited"):
         later.fake.accept(early)
     submission = later.take_part(person=due)
     later.act("refresh")
     later.pay()
-    work()
+    run_jobs()
     assert later.fake.received(submission) == (True, [])
-    assert (later.ledger()[-1]["amount"], office.spent()) == ("1.00", "0.00")
-    [row] = csv.DictReader(io.StringIO(office.get("follow-up/invitations").text))
+    assert (later.ledger()[-1]["amount"], researcher.spent()) == ("1.00", "0.00")
+    [row] = csv.DictReader(io.StringIO(researcher.get("follow-up/invitations").text))
     assert (row["participant"], row["recruiters_id"]) == ("P0002", early)
 
 

@@ -31,7 +31,7 @@ PARAMETERS = st.builds(
 
 def lesson_for(target="ash", kind="random", parameters=None, seed=0, per_class=8):
     rng = default_rng(seed)
-    drawn = hypotheses.draw(pools.pose(clusters(per_class, seed), target, rng), kind, rng)
+    drawn = hypotheses.draw(pools.build_problem(clusters(per_class, seed), target, rng), kind, rng)
     return selection.Lesson(drawn, parameters or Parameters())
 
 
@@ -95,7 +95,9 @@ def test_refined_matches_plain_swapping(lesson):
 def test_a_learner_matches_the_equations_and_sees_only_her_own_set(lesson, model):
     sets, space = [[3], [5, 1, 9], [0, 2, 4, 6, 8, 10]], lesson.hypotheses
     literal = Literal(space, lesson.parameters)
-    errors = expected_error(Learner(space, lesson.parameters, model).study(sets), space.test_errors)
+    errors = expected_error(
+        Learner(space, lesson.parameters, model).log_weights_after(sets), space.test_errors
+    )
     expected = [literal.expected(literal.weights(each, model), literal.test_err) for each in sets]
     assert errors == pytest.approx(expected)
 
@@ -141,7 +143,7 @@ def test_the_pool_is_standardised_and_holds_only_what_the_target_rule_gets_right
     data = load_breast_cancer()
     constant = np.full((len(data.data), 1), 0.1)
     examples = Examples(np.hstack([data.data, constant]), data.target_names[data.target].tolist())
-    problem = pools.pose(examples, "malignant", default_rng(0))
+    problem = pools.build_problem(examples, "malignant", default_rng(0))
     assert problem.dropped_count > 0
     assert len(problem.pool) + problem.dropped_count == 456
     assert np.abs(problem.pool.points[:, :30].mean(axis=0)).max() < 0.05

@@ -23,7 +23,7 @@ from experiments.recruiters.services import (
 )
 
 from .. import Ending, web
-from ..pay import in_units
+from ..pay import cents_to_decimal
 from . import prescreeners
 from .settings import Settings, api_token, api_url
 
@@ -179,7 +179,7 @@ class Prolific:
 
     def _prepare_bonus(self, order: Order) -> Call:
         # This one amount is in pounds or dollars. The reply is in cents again, which checks it.
-        line = f"{order.submission.id},{in_units(order.cents)}"
+        line = f"{order.submission.id},{cents_to_decimal(order.cents)}"
         body = {"study_id": order.listing_id, "csv_bonuses": line}
         batch = self._call("POST", "submissions/bonus-payments", json=body)
         if round(batch["amount"]) != order.cents:
