@@ -13,7 +13,7 @@ from stimuli.backbones import DEFAULT_BACKBONE, datasets
 FOLDER = Path(__file__).parents[1] / "build/fashion-mnist"
 # It names the version whose features are in the folder.
 STAMP = FOLDER / "version"
-DATASET = datasets.named("fashion-mnist")
+DATASET = datasets.find("fashion-mnist")
 
 
 def load(numbers: Sequence[int]) -> Data:

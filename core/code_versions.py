@@ -19,8 +19,8 @@ DOTTED_PATH = re.compile(r"(\w+(?:\.\w+)+)(?::\w+)?")
 # computation here has the digest of its source, and the version that this source computes. After
 # an edit, put in the new digest, and raise the version if any value could differ.
 PINNED: dict[tuple[str, ...], tuple[int, int]] = {
-    ("stimuli.features",): (0x5D7D2DAEE452, 1),
-    ("analysis.sweeps.class_features", "stimuli.features"): (0x9EB42203CFB8, 1),
+    ("stimuli.features",): (0xB6FCF35D9C57, 1),
+    ("analysis.sweeps.class_features", "stimuli.features"): (0x9E265C2AB0E2, 1),
 }
 
 

@@ -63,7 +63,7 @@ def describe_errors(error: pydantic.ValidationError, at_most: int = 3) -> str:
     )
 
 
-def label_of(name: str, info: FieldInfo) -> str:
+def field_label(name: str, info: FieldInfo) -> str:
     return info.title or name.replace("_", " ").capitalize()
 
 
@@ -74,7 +74,7 @@ def _message(problem: ErrorDetails) -> str:
 def _field(name: str, info: FieldInfo) -> forms.Field:
     kind, default = info.annotation, info.get_default(call_default_factory=True)
     options: dict[str, Any] = {
-        "label": label_of(name, info),
+        "label": field_label(name, info),
         "help_text": info.description or "",
         "initial": default,
     }

@@ -69,7 +69,7 @@ def retry(job: Job, user: User | None = None) -> bool:
         return True
 
 
-def wake(job: Job) -> None:
+def run_soon(job: Job) -> None:
     """Have it run again soon, from the top, whatever it is doing now."""
     with _locked(job) as current:
         if current.state == State.RUNNING:
@@ -98,7 +98,7 @@ def claim(job_id: int) -> Job | None:
         return Job.objects.get(pk=job_id) if queued.update(state=State.RUNNING, **changes) else None
 
 
-def beat(job: Job, progress_done: int) -> bool:
+def record_heartbeat(job: Job, progress_done: int) -> bool:
     """Record that a claimed job is alive, and its progress. False if it should stop."""
     with _locked(job) as current:
         if not (current.state == State.RUNNING and current.attempts == job.attempts):
@@ -108,7 +108,7 @@ def beat(job: Job, progress_done: int) -> bool:
         return not current.cancel_requested
 
 
-def conclude(job: Job, state: Job.State, **changes: Any) -> None:
+def end_attempt(job: Job, state: Job.State, **changes: Any) -> None:
     """End an attempt, unless the job has meanwhile been given to another worker."""
     with _locked(job) as current:
         if not (current.state == State.RUNNING and current.attempts == job.attempts):
@@ -121,16 +121,16 @@ def conclude(job: Job, state: Job.State, **changes: Any) -> None:
         _settle(job.parent_id or job.pk)
 
 
-def sweep() -> None:
+def requeue_stalled() -> None:
     """Give back jobs whose worker has died, and resend those whose message may be lost."""
     cutoff = timezone.now() - timedelta(seconds=settings.JOB_SILENCE_LIMIT_S)
     silent = Job.objects.filter(heartbeat_at__lt=cutoff)
     for job in silent.filter(state=State.RUNNING):
         if job.lost_workers + 1 < MAX_LOST_WORKERS:
-            conclude(job, State.QUEUED, lost_workers=job.lost_workers + 1)
+            end_attempt(job, State.QUEUED, lost_workers=job.lost_workers + 1)
         else:
             error = f"Its worker died {MAX_LOST_WORKERS} times, perhaps for lack of memory."
-            conclude(job, State.FAILED, error=error)
+            end_attempt(job, State.FAILED, error=error)
     if settings.REDIS_URL:
         for job in silent.filter(is_due()):
             Job.objects.filter(is_due(), pk=job.pk).update(

@@ -33,7 +33,7 @@ def work(jobs: QuerySet[Job], shutdown: threading.Event, sends_heartbeat: bool =
             if sends_heartbeat and time.monotonic() >= next_heartbeat_s:
                 WorkerHeartbeat.record()
                 next_heartbeat_s = time.monotonic() + HEARTBEAT_INTERVAL_S
-            lifecycle.sweep()
+            lifecycle.requeue_stalled()
             if job := jobs.filter(is_due()).order_by("pk").first():
                 running.run(job.pk, shutdown)
                 continue

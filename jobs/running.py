@@ -63,7 +63,7 @@ class Attempt:
     def beat_until(self, ended: threading.Event) -> None:
         while not ended.wait(HEARTBEAT_INTERVAL_S):
             try:
-                self._may_continue = lifecycle.beat(self.job, self.progress_done)
+                self._may_continue = lifecycle.record_heartbeat(self.job, self.progress_done)
             except Error:
                 # The next beat reconnects; a lasting outage is the sweep's to notice.
                 connection.close()
@@ -101,7 +101,7 @@ def run(job_id: int, shutdown: threading.Event | None = None) -> None:
     finally:
         ended.set()
         heart.join()
-        lifecycle.conclude(job, state, progress_done=attempt.progress_done, **changes)
+        lifecycle.end_attempt(job, state, progress_done=attempt.progress_done, **changes)
 
 
 def _after(duration_s: float) -> datetime:

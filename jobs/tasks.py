@@ -12,4 +12,4 @@ def run(job_id: int) -> None:
 @shared_task
 def sweep() -> None:
     WorkerHeartbeat.record()
-    lifecycle.sweep()
+    lifecycle.requeue_stalled()

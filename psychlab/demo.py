@@ -77,7 +77,7 @@ def _prepare(study: Study, weights: bytes | None, deadline_s: float) -> None:
     """Without the backbone's weights this study stays shut, and the others are still served."""
     design = study.current_design()
     if weights and not design.is_ready:
-        local = features.define(design.stimulus_set, DEFAULT_BACKBONE, weights)
+        local = features.get_or_create(design.stimulus_set, DEFAULT_BACKBONE, weights)
         chosen = design.typed_settings().model_copy(update={"features": local.name})
         design = designs.save(study, design.stimulus_set, chosen, design.typed_texts())
     if job := design.unfinished_job:

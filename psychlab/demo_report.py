@@ -38,7 +38,9 @@ def run(attempt: Attempt, study_id: int, features_name: str) -> None:
     if Report.objects.filter(title=TITLE, owner=study.owner).exists():
         return
     _simulate_participants(attempt, study)
-    described = features.saved(features.find(study.current_design().stimulus_set, features_name))
+    described = features.get_or_save(
+        features.find(study.current_design().stimulus_set, features_name)
+    )
     works = _start_machines(study, described)
     for work in works:
         _finish(attempt, work.job)

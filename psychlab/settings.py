@@ -181,7 +181,7 @@ JOB_KINDS = {
     "simulate_participants": ("experiments.participation.simulation.run", "render"),
     "render_chunk": ("stimuli.rendering.render_chunk", "render"),
     "import_upload": ("stimuli.uploads.import_upload", "render"),
-    "extract_features": ("stimuli.features.extract", "gpu"),
+    "extract_features": ("stimuli.features.extract_features", "gpu"),
     "prepare_design": ("experiments.studies.preparations.run", "gpu"),
     "simulate_teaching": ("analysis.teaching.simulation_job.run", "gpu"),
     "simulate_curricula": ("analysis.sweeps.simulations.run", "gpu"),

@@ -65,7 +65,7 @@ def _unsaved(
     )
 
 
-def saved(features: FeatureSet) -> FeatureSet:
+def get_or_save(features: FeatureSet) -> FeatureSet:
     if features.pk:
         return features
     return features.stimulus_set.feature_sets.get_or_create(
@@ -75,7 +75,9 @@ def saved(features: FeatureSet) -> FeatureSet:
     )[0]
 
 
-def define(stimulus_set: StimulusSet, backbone: str, weights: bytes | None = None) -> FeatureSet:
+def get_or_create(
+    stimulus_set: StimulusSet, backbone: str, weights: bytes | None = None
+) -> FeatureSet:
     if not 0 < len(backbone) <= 100:
         raise InputError("A backbone's name has from 1 to 100 characters.")
     sha256 = "" if weights is None else storage.weights.store(weights)
@@ -83,7 +85,7 @@ def define(stimulus_set: StimulusSet, backbone: str, weights: bytes | None = Non
     # The lab's own table has no version.
     if table := stimulus_set.feature_sets.filter(name=name, backbone="").first():
         return table
-    return saved(_unsaved(stimulus_set, name, backbone, sha256))
+    return get_or_save(_unsaved(stimulus_set, name, backbone, sha256))
 
 
 def read_weights(path: Path | None) -> bytes | None:
@@ -115,21 +117,21 @@ def start(features: FeatureSet) -> Job:
     return job
 
 
-def extract(attempt: Attempt, features_id: int) -> FeatureSet:
+def extract_features(attempt: Attempt, features_id: int) -> FeatureSet:
     """Any job that needs features calls this first. It costs nothing once they are there."""
     features = FeatureSet.objects.get(pk=features_id)
     if features.is_ready:
         return features
     if features.is_outdated:
         # An upgrade came in the middle, and two versions' chunks must not be joined.
-        whole = extract(attempt, saved(_current(features)).pk)
+        whole = extract_features(attempt, get_or_save(_current(features)).pk)
         FeatureSet.objects.filter(pk=features_id, is_ready=False).update(
             chunks=whole.chunks, is_ready=True
         )
         return FeatureSet.objects.get(pk=features_id)
     examples, network = (
         features.stimulus_set.examples(),
-        network_of(features.backbone, features.weights_sha256),
+        load_network(features.backbone, features.weights_sha256),
     )
     for first in range(len(features.chunks) * IMAGES_PER_CHUNK, len(examples), IMAGES_PER_CHUNK):
         described = []
@@ -176,7 +178,7 @@ def require_torch() -> None:
         )
 
 
-def network_of(backbone: str, weights_sha256: str = "", **options: Any) -> Any:
+def load_network(backbone: str, weights_sha256: str = "", **options: Any) -> Any:
     """A `Network`, which takes the options."""
     require_torch()
     # Here, so that the web process never imports torch.

@@ -80,7 +80,7 @@ def import_set(
         for stimulus in stimuli:
             stimulus.stimulus_set = stimulus_set
         Stimulus.objects.bulk_create(stimuli, batch_size=1000)
-        stimulus_set.seal()
+        stimulus_set.mark_complete()
         if found.features:
             order = [rows[example.name] for example in stimulus_set.examples()]
             features.store_table(stimulus_set, found.features.features[order])
@@ -171,6 +171,6 @@ def _settle_split(stimuli: list[Stimulus]) -> list[str]:
 
 def _solids(frame: pictures.Size) -> list[Stimulus]:
     return [
-        Stimulus.of_view(solid, view, storage.images.store(content))
+        Stimulus.from_view(solid, view, storage.images.store(content))
         for solid, view, content in solids.draw_all(frame)
     ]

@@ -40,7 +40,7 @@ class StimulusSet(models.Model):
     def is_ready(self) -> bool:
         return bool(self.sha256)
 
-    def seal(self) -> None:
+    def mark_complete(self) -> None:
         contents = self.stimuli.values_list("name", "sha256", "class_name", "explanation_sha256")
         listing = "".join(" ".join(row) + "\n" for row in sorted(contents))
         self.sha256 = hashlib.sha256(listing.encode()).hexdigest()
@@ -95,7 +95,7 @@ class Stimulus(models.Model):
         return self.name
 
     @classmethod
-    def of_view(cls, instance: Instance, view: View, sha256: str) -> "Stimulus":
+    def from_view(cls, instance: Instance, view: View, sha256: str) -> "Stimulus":
         return cls(
             name=instance.view_name(view),
             class_name=instance.class_name,

@@ -109,7 +109,7 @@ def render_set(attempt: Attempt, set_id: int) -> None:
             "render_chunk", arguments, name=f"part {number}", total=sum(chunk.values())
         )
     if not attempt.awaits_parts:
-        stimulus_set.seal()
+        stimulus_set.mark_complete()
 
 
 @transaction.atomic
@@ -139,7 +139,7 @@ def render_chunk(attempt: Attempt, set_id: int, instance_names: list[str]) -> No
     with contextlib.closing(process.render(batches, recipe.width_px, recipe.height_px)) as rendered:
         for instance, views in missing.items():
             for view in views:
-                stimulus = Stimulus.of_view(instance, view, images.store(next(rendered)))
+                stimulus = Stimulus.from_view(instance, view, images.store(next(rendered)))
                 stimulus.stimulus_set = stimulus_set
                 # A worker wrongly presumed dead may still be storing the same views.
                 Stimulus.objects.bulk_create([stimulus], ignore_conflicts=True)

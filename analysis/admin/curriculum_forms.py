@@ -12,7 +12,7 @@ from core.tables import reading
 from experiments.models import Study
 from experiments.paradigms.curriculum.settings import MAX_CURRICULA
 from stimuli import features
-from stimuli.admin.forms import TABLE_KINDS, LimitedFile, offered_sets
+from stimuli.admin.forms import TABLE_KINDS, LimitedFileField, selectable_sets
 from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.backbones.datasets import DATASETS
 from stimuli.models import StimulusSet
@@ -37,7 +37,7 @@ class WorkForm(forms.Form):
         required=False,
         help_text="Learners train on the objects that people study, and are tested on the others.",
     )
-    features_file = LimitedFile(
+    features_file = LimitedFileField(
         MAX_FEATURES_BYTES,
         ".npz",
         label="Or a features file",
@@ -60,7 +60,7 @@ class WorkForm(forms.Form):
         super().__init__(*args, **kwargs)
         self.user = user
         self.fields |= settings_forms.fields_for(self.Options)
-        self.fields["stimulus_set"].queryset = offered_sets(user)  # type: ignore[attr-defined]
+        self.fields["stimulus_set"].queryset = selectable_sets(user)  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:
         options = settings_forms.read(self, self.Options)
@@ -99,7 +99,7 @@ class SimulationForm(WorkForm):
 class DesignerForm(WorkForm):
     Options, planner = DesignerOptions, designer_runs
 
-    distances_file = LimitedFile(
+    distances_file = LimitedFileField(
         reading.MAX_BYTES,
         TABLE_KINDS,
         label="Or distances",
@@ -131,7 +131,7 @@ class StudyForm(forms.ModelForm[Study]):
         super().__init__(*args, **kwargs)
         self.work, rankings = work, human_studies.rankings(work)
         self.fields["ranking"].choices = zip(rankings, rankings, strict=True)  # type: ignore[attr-defined]
-        self.fields["stimulus_set"].queryset = offered_sets(user)  # type: ignore[attr-defined]
+        self.fields["stimulus_set"].queryset = selectable_sets(user)  # type: ignore[attr-defined]
         self.fields["stimulus_set"].initial = work.features and work.features.stimulus_set
         if not (work.results or [{}])[0].get("is_whole", True):
             self.fields["worst"].initial = 0

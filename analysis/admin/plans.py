@@ -13,7 +13,7 @@ from analysis.power.options import Options, Pilot
 from core import settings_forms
 from core.access import visible_to
 from experiments.models import Study
-from stimuli.admin.forms import TABLE_KINDS, LimitedFile
+from stimuli.admin.forms import TABLE_KINDS, LimitedFileField
 
 from .computed import StartedAdmin, folded
 from .reports import MAX_UPLOAD_BYTES
@@ -26,7 +26,7 @@ class PlanForm(forms.Form):
         help_text="Optional. Its data fill in whatever you leave empty. Without one, those are "
         "guessed.",
     )
-    pilot_file = LimitedFile(MAX_UPLOAD_BYTES, TABLE_KINDS, label="Or a pilot's results table")
+    pilot_file = LimitedFileField(MAX_UPLOAD_BYTES, TABLE_KINDS, label="Or a pilot's results table")
     simulated_pilot = forms.BooleanField(
         label="Use the pilot's simulated participants", required=False
     )

@@ -20,7 +20,7 @@ from core import settings_forms
 from core.access import Role, has_role, visible_to
 from experiments.models import Participation, Study
 from experiments.paradigms.curriculum import curricula
-from stimuli.admin.forms import TABLE_KINDS, LimitedFiles, offered_sets
+from stimuli.admin.forms import TABLE_KINDS, LimitedMultipleFileField, selectable_sets
 from stimuli.models import StimulusSet
 
 from .computed import StartedAdmin, folded
@@ -41,7 +41,7 @@ class Ticks(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
 
 class ReportForm(forms.Form):
     title = forms.CharField(max_length=200, required=False, help_text="Optional.")
-    tables = LimitedFiles(
+    tables = LimitedMultipleFileField(
         MAX_UPLOAD_BYTES,
         TABLE_KINDS,
         label="Other tables",
@@ -62,7 +62,7 @@ class ReportForm(forms.Form):
             "simulations": Ticks(simulations, "Simulations"),
             "designer_runs": Ticks(designer_runs, "Designer runs"),
             "stimulus_set": forms.ModelChoiceField[StimulusSet](
-                offered_sets(user),
+                selectable_sets(user),
                 label="Thumbnails from",
                 required=False,
                 help_text="By default, from a study or a simulation.",

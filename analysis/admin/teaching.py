@@ -50,7 +50,7 @@ class TeachingSimulationAdmin(ComputedAdmin):
         ]
 
     def save_model(self, request: Any, obj: TeachingSimulation, form: Any, change: bool) -> None:
-        obj.owner, obj.features = request.user, features.saved(form.feature_set)
+        obj.owner, obj.features = request.user, features.get_or_save(form.feature_set)
         obj.save()
         simulation_job.start(obj)
 

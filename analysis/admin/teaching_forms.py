@@ -6,7 +6,7 @@ from analysis.models import TeachingSimulation
 from analysis.teaching.options import Options
 from core import settings_forms
 from stimuli import features
-from stimuli.admin.forms import offered_sets
+from stimuli.admin.forms import selectable_sets
 from stimuli.models import StimulusSet
 
 
@@ -22,7 +22,7 @@ class TeachingSimulationForm(forms.ModelForm[TeachingSimulation]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        offered = offered_sets(self.user)
+        offered = selectable_sets(self.user)
         self.fields["stimulus_set"].queryset = offered  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from jobs import foreground, lifecycle
 from stimuli import features
 from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.backbones.datasets import DATASETS
-from stimuli.management.arguments import set_named
+from stimuli.management.arguments import get_finished_set
 
 from .arguments import add_options, check_output
 
@@ -77,10 +77,10 @@ def _origin(given: dict[str, Any]) -> example_sets.ExampleSet:
         features.read_weights(given["weights"]),
     )
     if given["stimuli"] is not None:
-        stimulus_set = set_named(given["stimuli"])
+        stimulus_set = get_finished_set(given["stimuli"])
         if given["backbone"] or weights:
             return example_sets.StimulusSetExamples(
-                features.define(stimulus_set, backbone, weights)
+                features.get_or_create(stimulus_set, backbone, weights)
             )
         return example_sets.StimulusSetExamples(features.find(stimulus_set, ""))
     size_px = example_sets.DATASET_IMAGE_PX if given["image_px"] is None else given["image_px"]

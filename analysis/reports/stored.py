@@ -104,7 +104,7 @@ def renew(attempt: Attempt, study_id: int) -> None:
             Report.objects.filter(pk=report.pk).update(**discarded)
         # One that is being built for the first time may have read the answers already.
         if report.job and (report.roster or report.job.is_unfinished):
-            lifecycle.wake(report.job)
+            lifecycle.run_soon(report.job)
     delete_unused_files()
     compaction.request()
 

@@ -66,7 +66,7 @@ def extract_features(backbone: Backbone, classes: Sequence[Pictures], report: Re
 
 
 def _network(backbone: Backbone, classes: Sequence[Pictures], report: Report) -> Any:
-    network = features.network_of(
+    network = features.load_network(
         backbone.name, backbone.weights_sha256, size_px=backbone.image_px, random_seed=backbone.seed
     )
     if backbone.variant == "trained":

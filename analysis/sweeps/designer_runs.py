@@ -11,7 +11,7 @@ from analysis.continual.options import DesignerOptions, Training
 from analysis.continual.selection import Selection
 from analysis.models import DesignerRun
 from core import storage
-from core.tables.cells import as_text
+from core.tables.cells import escape_formula
 
 from . import example_sets, runs
 from .example_sets import ExampleSet
@@ -77,7 +77,9 @@ def table(work: DesignerRun) -> Iterator[str]:
     yield runs.as_csv([["source", "curriculum", "score", *further]])
     for result in results:
         rows, cells = zip(*scores_of(result), strict=True), [result.get(key) for key in further]
-        yield runs.as_csv((result["name"], as_text(text), score, *cells) for text, score in rows)
+        yield runs.as_csv(
+            (result["name"], escape_formula(text), score, *cells) for text, score in rows
+        )
 
 
 def scores_of(result: dict[str, Any]) -> tuple[list[str], list[float]]:

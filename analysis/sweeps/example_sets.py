@@ -95,7 +95,7 @@ class PublicDataset(ExampleSet):
     backbone: Backbone
 
     def __init__(self, name: str, folder: str = "", backbone: Backbone | None = None) -> None:
-        self.dataset, self.folder = datasets.named(name), folder or settings.DATASETS_FOLDER
+        self.dataset, self.folder = datasets.find(name), folder or settings.DATASETS_FOLDER
         self.name, self.classes = self.dataset.name, list(self.dataset.classes)
         self.backbone = backbone or Backbone(DEFAULT_BACKBONE, image_px=DATASET_IMAGE_PX)
         if not MIN_IMAGE_PX <= (self.backbone.image_px or 0) <= MAX_IMAGE_PX:
@@ -146,7 +146,7 @@ class StimulusSetExamples(ExampleSet):
 
     def describe(self) -> list[str]:
         counts = Counter(each.class_name for each in self.examples)
-        return [f"Images in {self.name}: {class_names.with_counts(counts)}."]
+        return [f"Images in {self.name}: {class_names.format_counts(counts)}."]
 
     def sizes(self, classes: Sequence[str]) -> Sizes:
         counts, width = list(map(len, self._rows(classes))), USUAL_WIDTH
@@ -161,11 +161,13 @@ class StimulusSetExamples(ExampleSet):
         return Sizes(counts[: len(classes)], counts[len(classes) :], width)
 
     def save(self, work: CurriculumRun, classes: Sequence[str]) -> None:
-        work.features = features.saved(self.features)
+        work.features = features.get_or_save(self.features)
         work.origin = {"stimuli_sha256": self.features.stimulus_set.sha256}
 
     def vectors(self, classes: Sequence[str], attempt: Attempt) -> list[str]:
-        every = features.vectors(features.extract(attempt, self.features.pk)).astype(np.float32)
+        every = features.vectors(features.extract_features(attempt, self.features.pk)).astype(
+            np.float32
+        )
         return [storage.store_array(every[rows]) for rows in self._rows(classes)]
 
     def pictures(self, classes: Sequence[str]) -> list[Pictures]:
@@ -195,7 +197,7 @@ class FeatureFile(ExampleSet):
 
     def describe(self) -> list[str]:
         counts = {c: f"{len(self.train[c])} + {len(self.test[c])}" for c in self.classes}
-        return [f"Training + test examples in {self.name}: {class_names.with_counts(counts)}."]
+        return [f"Training + test examples in {self.name}: {class_names.format_counts(counts)}."]
 
     def sizes(self, classes: Sequence[str]) -> Sizes:
         data = Data(classes, [self.train[c] for c in classes], [self.test[c] for c in classes])

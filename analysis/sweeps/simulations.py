@@ -17,7 +17,7 @@ from analysis.continual.selection import Selection
 from analysis.models import CurriculumSimulation
 from analysis.stats.effectiveness import Floats, alpha_and_beta
 from core import code_versions, storage
-from core.tables.cells import as_text
+from core.tables.cells import escape_formula
 from jobs.models import Job
 from jobs.running import Attempt
 
@@ -145,7 +145,7 @@ def table(simulation: CurriculumSimulation) -> Iterator[str]:
             for accuracies in map(storage.load_array, hashes):
                 count, task_count, _ = accuracies.shape
                 orders = selection.curricula.take(range(start, start := start + count))
-                texts = np.array(list(map(as_text, orders.texts(selection.classes))), object)
+                texts = np.array(list(map(escape_formula, orders.texts(selection.classes))), object)
                 columns = [
                     [result["name"]] * count * task_count,
                     [seed] * count * task_count,

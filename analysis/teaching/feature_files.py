@@ -14,7 +14,7 @@ def read(path: Path, tell: Callable[[str], None] = lambda line: None) -> tuple[l
     listing = label_tables.read_features(str(path), reading.read_file(path))
     for note in listing.notes:
         tell(note)
-    classes = class_names.with_counts(Counter(listing.labels))
+    classes = class_names.format_counts(Counter(listing.labels))
     tell(f"Read {len(listing.labels)} rows of {listing.features.shape[1]} features: {classes}.")
     groups = [
         f"group {group}" if group else f"file {file}"

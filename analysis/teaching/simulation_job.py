@@ -43,7 +43,7 @@ def run(attempt: Attempt, simulation_id: int) -> None:
 
     simulation = TeachingSimulation.objects.get(pk=simulation_id)
     options = Options(**simulation.options)
-    feature_set = features.extract(attempt, simulation.features_id)
+    feature_set = features.extract_features(attempt, simulation.features_id)
     material = preparations.material_of(feature_set.stimulus_set, feature_set)
     workbench = preparations.open_feature_store(feature_set)
     examples = examples_of(material.examples, workbench.vectors)

@@ -22,7 +22,7 @@ def cell(value: object) -> object:
         case datetime():
             return value.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         case str():
-            return as_text(value)
+            return escape_formula(value)
     return value
 
 
@@ -36,17 +36,17 @@ class Lines(dict[object, str]):
     def __missing__(self, value: object) -> str:
         text = "" if value is None else value if isinstance(value, str) else str(cell(value))
         if isinstance(value, str) and NEEDS_CARE.search(value):
-            csv.writer(line := io.StringIO()).writerow([as_text(value)])
+            csv.writer(line := io.StringIO()).writerow([escape_formula(value)])
             text = line.getvalue().removesuffix("\r\n")
         self[value] = text
         return text
 
 
-def as_text(value: str) -> str:
+def escape_formula(value: str) -> str:
     is_formula = FORMULA_START.match(value) and not PLAIN_NUMBER.fullmatch(value)
     return f"'{value}" if is_formula else value
 
 
-def from_text(value: str) -> str:
-    """Undoes `as_text`."""
-    return value[1:] if value[1:] and as_text(value[1:]) == value else value
+def unescape_formula(value: str) -> str:
+    """Undoes `escape_formula`."""
+    return value[1:] if value[1:] and escape_formula(value[1:]) == value else value

@@ -62,7 +62,7 @@ class Table:
             if line <= self._header_line or not any(map(str.strip, cells)):
                 continue
             if any(map(str.strip, cells[width:])):
-                raise self.fault(line, f"it has more cells than the header's {width}.")
+                raise self.error_at(line, f"it has more cells than the header's {width}.")
             if (count := count + 1) > max_rows:
                 raise InputError(f"{self.name} is past the limit of {max_rows:,} rows.")
             yield line, cells[:width] + [""] * (width - len(cells))
@@ -75,11 +75,11 @@ class Table:
         for line, cells in self.rows():
             yield line, ["" if place is None else tidied(cells[place]) for place in places]
 
-    def numbers(self, places: Sequence[int], *, may_lack: bool = False) -> NDArray[np.float64]:
-        """With `may_lack`, a cell that is empty or says NA gives NaN."""
+    def numbers(self, places: Sequence[int], *, allow_missing: bool = False) -> NDArray[np.float64]:
+        """With `allow_missing`, a cell that is empty or says NA gives NaN."""
         mark = self._decimal_mark(places)
         rows = (
-            [self._number(cells[place], mark, line, place, may_lack) for place in places]
+            [self._number(cells[place], mark, line, place, allow_missing) for place in places]
             for line, cells in self.rows()
         )
         return np.fromiter(itertools.chain.from_iterable(rows), float).reshape(-1, len(places))
@@ -98,7 +98,7 @@ class Table:
                     (numbers if QUANTITY.fullmatch(text) else words)[place] += 1
         return [p for p in places if numbers[p] + numeric_rows < max(words[p], 1)]
 
-    def fault(self, line: int, why: str) -> InputError:
+    def error_at(self, line: int, why: str) -> InputError:
         return InputError(f"{self.name}, line {line}: {why}")
 
     def _decimal_mark(self, places: Sequence[int]) -> str:
@@ -112,10 +112,10 @@ class Table:
                     return marks[-1] if marks.count(marks[-1]) == 1 else ",."[marks[-1] == ","]
         if doubt:
             why = "its comma could mark decimals or thousands. Write it with a point, or without."
-            raise self.fault(doubt[0], f"{doubt[1]} is ambiguous: {why}")
+            raise self.error_at(doubt[0], f"{doubt[1]} is ambiguous: {why}")
         return "."
 
-    def _number(self, cell: str, mark: str, line: int, place: int, may_lack: bool) -> float:
+    def _number(self, cell: str, mark: str, line: int, place: int, allow_missing: bool) -> float:
         digits = cell if cell.isascii() and " " not in cell else _plain_digits(cell)
         other = "," if mark == "." else "."
         if DIGIT_GROUPS[mark].fullmatch(digits):
@@ -125,10 +125,10 @@ class Table:
                 return value
         except ValueError:
             pass
-        if may_lack and digits.strip().casefold() in NO_VALUE:
+        if allow_missing and digits.strip().casefold() in NO_VALUE:
             return math.nan
         what = f"has {cell[:30]!r}, not a number like 1{mark}5" if cell.strip() else "is empty"
-        raise self.fault(line, f"the column {self.header[place]!r} {what}.")
+        raise self.error_at(line, f"the column {self.header[place]!r} {what}.")
 
 
 def tidy(text: str) -> str:
@@ -194,7 +194,7 @@ def _find_header(
             continue
         table = _table(name, header, rows, line)
         if repeated := [column for column in required if header.count(column) > 1]:
-            raise table.fault(line, f"there are two columns named {repeated[0]}.")
+            raise table.error_at(line, f"there are two columns named {repeated[0]}.")
         return table
     return None
 
@@ -219,7 +219,7 @@ def _table(name: str, header: list[str], rows: Rows, line: int) -> Table:
         header.pop()
     table = Table(name, header, rows, line)
     if len(header) > MAX_COLUMNS:
-        raise table.fault(line, f"it is past the limit of {MAX_COLUMNS:,} columns.")
+        raise table.error_at(line, f"it is past the limit of {MAX_COLUMNS:,} columns.")
     return table
 
 

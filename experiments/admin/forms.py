@@ -12,7 +12,7 @@ from experiments.models import Study
 from experiments.paradigms.common.settings import CommonSettings
 from experiments.paradigms.common.texts import CommonTexts
 from experiments.studies import design_changes, designs
-from stimuli.admin.forms import offered_sets
+from stimuli.admin.forms import selectable_sets
 from stimuli.models import StimulusSet
 
 SETTING, TEXT = "setting_", "text_"
@@ -33,7 +33,7 @@ class StudyForm(forms.ModelForm[Study]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        offered = offered_sets(self.user)
+        offered = selectable_sets(self.user)
         fields: dict[str, Any] = self.fields
         if self.instance.pk:
             design = self.instance.current_design()

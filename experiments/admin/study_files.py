@@ -14,7 +14,7 @@ from experiments.errors import ActionRefusedError
 from experiments.models import Study
 from experiments.studies import drafts
 from experiments.study_files import checking, reading, writing
-from stimuli.admin.forms import LimitedFile
+from stimuli.admin.forms import LimitedFileField
 
 from .pages import StudyPage, download, go, show
 
@@ -22,7 +22,7 @@ DRAFT_ADVICE = "The study is a draft. Check its settings and texts, preview it, 
 
 
 class UploadForm(forms.Form):
-    file = LimitedFile(
+    file = LimitedFileField(
         checking.MAX_BYTES,
         ".zip,.psychlab",
         required=True,

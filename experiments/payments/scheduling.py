@@ -15,7 +15,7 @@ def schedule(recruitment: Recruitment) -> None:
         title=f"Follow and pay the recruitment {recruitment} of {recruitment.study}",
         owner=recruitment.study.owner,
     )
-    lifecycle.wake(job)
+    lifecycle.run_soon(job)
     Recruitment.objects.filter(pk=recruitment.pk).exclude(job=job).update(job=job)
 
 

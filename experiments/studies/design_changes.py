@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from core.settings_forms import label_of
+from core.settings_forms import field_label
 from experiments.models import Design, Study
 from experiments.paradigms.common.settings import CommonSettings
 from experiments.paradigms.common.survey import SurveyQuestion
@@ -32,7 +32,7 @@ def used_settings(study: Study) -> list[str]:
 def settings_in_words(design: Design) -> dict[str, str]:
     settings = design.typed_settings()
     return {
-        label_of(name, type(settings).model_fields[name]): _in_words(getattr(settings, name))
+        field_label(name, type(settings).model_fields[name]): _in_words(getattr(settings, name))
         for name in used_settings(design.study)
     }
 

@@ -58,7 +58,7 @@ def start(study: Study, stimulus_set: StimulusSet, settings: CommonSettings) -> 
         return None
     if kept := _kept(study, stimulus_set, settings, preparer.inputs):
         return kept
-    feature_set = features.saved(features.find(stimulus_set, preparer.features(settings)))
+    feature_set = features.get_or_save(features.find(stimulus_set, preparer.features(settings)))
     version = code_versions.version_of(preparer.run.__module__)
     preparation = _define(
         study, feature_set, settings.model_dump(include={*preparer.inputs}), version
@@ -125,7 +125,7 @@ def run(attempt: Attempt, preparation_id: int) -> None:
     preparation = Preparation.objects.get(pk=preparation_id)
     paradigm = paradigms.load(preparation.paradigm_name)
     assert paradigm.preparer
-    feature_set = features.extract(attempt, preparation.features_id)
+    feature_set = features.extract_features(attempt, preparation.features_id)
     content = paradigm.preparer.run(
         paradigm.Settings(**preparation.inputs),
         material_of(feature_set.stimulus_set, feature_set),

@@ -109,7 +109,7 @@ def _create_stimuli(content: Manifest, owner: User | None) -> StimulusSet:
     Stimulus.objects.bulk_create(
         Stimulus(stimulus_set=stimulus_set, **each.model_dump()) for each in content.images
     )
-    stimulus_set.seal()
+    stimulus_set.mark_complete()
     if stimulus_set.sha256 != content.stimuli.sha256:
         raise ValueError("Its list of images does not match its hash.")
     for each in content.features:

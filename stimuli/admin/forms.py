@@ -23,7 +23,7 @@ class RecipeForm(forms.ModelForm[StimulusSet]):
         return self.cleaned_data
 
 
-class LimitedFile(forms.FileField):
+class LimitedFileField(forms.FileField):
     def __init__(
         self, max_bytes: int, accept: str, *, required: bool = False, **options: Any
     ) -> None:
@@ -39,7 +39,7 @@ class LimitedFile(forms.FileField):
             )
 
 
-class LimitedFiles(LimitedFile):
+class LimitedMultipleFileField(LimitedFileField):
     """Any number of files, which share the limit."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
@@ -51,30 +51,30 @@ class LimitedFiles(LimitedFile):
             raise forms.ValidationError(
                 f"These are past the limit of {self.max_bytes / 1024**3:g} GiB."
             )
-        return [super(LimitedFiles, self).clean(file) for file in data or ()]
+        return [super(LimitedMultipleFileField, self).clean(file) for file in data or ()]
 
 
 class ImportForm(forms.ModelForm[StimulusSet]):
-    images = LimitedFile(
+    images = LimitedFileField(
         uploads.MAX_BYTES,
         ".zip",
         required=True,
         help_text="A zip or a folder that holds a folder of images for each class.",
     )
-    labels = LimitedFile(
+    labels = LimitedFileField(
         reading.MAX_BYTES,
         TABLE_KINDS,
         help_text="Optional, in place of class folders. CSV or Excel, with the columns file and "
         "label. Add a column group to keep pictures of one individual out of each other's tests.",
     )
-    feature_table = LimitedFile(
+    feature_table = LimitedFileField(
         reading.MAX_BYTES,
         TABLE_KINDS,
         label="Features",
         help_text="Optional. The same columns, then one for each feature. Without it, a "
         "pretrained network gives the features when a study needs them.",
     )
-    explanations = LimitedFile(
+    explanations = LimitedFileField(
         uploads.MAX_BYTES,
         ".zip",
         help_text="Optional. Images with the same names, to show with the feedback.",
@@ -117,13 +117,13 @@ class BackboneForm(forms.Form):
     backbone = forms.CharField(
         max_length=100, initial=DEFAULT_BACKBONE, help_text="The name of any timm model."
     )
-    weights = LimitedFile(
+    weights = LimitedFileField(
         features.MAX_WEIGHTS_BYTES,
         ".safetensors,.pth,.pt,.bin",
         help_text="Optional. Without a file, the pretrained weights are downloaded.",
     )
 
 
-def offered_sets(user: Any) -> QuerySet[StimulusSet]:
+def selectable_sets(user: Any) -> QuerySet[StimulusSet]:
     """The finished ones that this user may choose from."""
     return visible_to(user, StimulusSet.objects.exclude(sha256=""))

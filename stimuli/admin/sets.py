@@ -112,7 +112,9 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
         form = forms.BackboneForm(request.POST or None, request.FILES or None)
         if form.is_valid():
             backbone, weights = form.cleaned_data["backbone"], form.cleaned_data["weights"]
-            features.start(features.define(stimulus_set, backbone, weights and weights.read()))
+            features.start(
+                features.get_or_create(stimulus_set, backbone, weights and weights.read())
+            )
             return redirect("admin:stimuli_stimulusset_change", pk)
         return self._form_page(request, stimulus_set, form, "Compute features")
 

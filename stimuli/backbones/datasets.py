@@ -48,7 +48,7 @@ DATASETS = {
 }
 
 
-def named(typed: str) -> Dataset:
+def find(typed: str) -> Dataset:
     """Also as torchvision spells it. Raises ValueError."""
     letters = "".join(filter(str.isalnum, typed)).lower()
     for dataset in DATASETS.values():

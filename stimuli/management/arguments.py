@@ -6,7 +6,7 @@ from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.models import StimulusSet
 
 
-def set_named(name: str) -> StimulusSet:
+def get_finished_set(name: str) -> StimulusSet:
     finished = StimulusSet.objects.exclude(sha256="")
     if found := finished.filter(name=name).first():
         return found

@@ -49,7 +49,7 @@ def unfit_for_curricula(classes: Iterable[str]) -> list[str]:
     ]
 
 
-def with_counts(counts: Mapping[str, object]) -> str:
+def format_counts(counts: Mapping[str, object]) -> str:
     return ", ".join(f"{name} ({count})" for name, count in sorted(counts.items()))
 
 

@@ -44,7 +44,7 @@ def read_features(name: str, content: bytes) -> Listing:
     unnamed = [i for i, column in enumerate(table.header) if i and not column]
     for line, cells in table.rows() if unnamed else ():
         if filled := [place for place in unnamed if cells[place].strip()]:
-            raise table.fault(line, f"column {filled[0] + 1} has a value, and no name.")
+            raise table.error_at(line, f"column {filled[0] + 1} has a value, and no name.")
     # If no column has numbers, reading them all names the first bad cell.
     left_out = wordy if len(wordy := table.without_numbers(places)) < len(places) else []
     features = table.numbers(sorted(set(places) - set(left_out)))
@@ -65,11 +65,11 @@ def _listing(table: reading.Table) -> Listing:
     labels, groups = [], []
     for line, (file, label, group) in table.texts(*COLUMNS):
         if not (file and label):
-            raise table.fault(line, f"it has no {'label' if file else 'file'}.")
+            raise table.error_at(line, f"it has no {'label' if file else 'file'}.")
         if label.casefold() == "label" and file.casefold() == "file":
-            raise table.fault(line, "the header comes again. Delete that line.")
+            raise table.error_at(line, "the header comes again. Delete that line.")
         if lines.setdefault(file, line) != line:
-            raise table.fault(line, f"{file} is already on line {lines[file]}.")
+            raise table.error_at(line, f"{file} is already on line {lines[file]}.")
         labels.append(label)
         groups.append(group)
     notes = [*table.notes, *class_names.check(labels)]

@@ -68,7 +68,7 @@ def network(monkeypatch):
             return rng.normal(self.level, 1, (len(images), 80)).astype(np.float32), None
 
     made = Network()
-    monkeypatch.setattr(features, "network_of", lambda *arguments, **options: made)
+    monkeypatch.setattr(features, "load_network", lambda *arguments, **options: made)
     return made
 
 
@@ -174,7 +174,7 @@ def test_a_sets_features_are_extracted_again_for_new_work_and_never_mixed(upgrad
     trees.feature_sets.all().delete()
     study = teaching_study(trees, "strict", teaching_sets=1)
     old = features.find(trees, "")
-    half_done = features.define(trees, "eyes")
+    half_done = features.get_or_create(trees, "eyes")
     FeatureSet.objects.filter(pk=half_done.pk).update(chunks=old.chunks)
     features.start(half_done)
     upgrade(NETWORK)

@@ -108,10 +108,10 @@ def test_the_sweep_leaves_a_live_job_and_gives_up_on_one_that_keeps_killing_work
     states = []
     for _ in range(lifecycle.MAX_LOST_WORKERS):
         lifecycle.claim(job.pk)
-        lifecycle.sweep()
+        lifecycle.requeue_stalled()
         assert Job.objects.get().state == "running"
         fall_silent()
-        lifecycle.sweep()
+        lifecycle.requeue_stalled()
         states.append(Job.objects.get().state)
     assert states == ["queued", "queued", "failed"]
 
@@ -120,11 +120,11 @@ def test_a_worker_presumed_dead_cannot_disturb_its_successor(log):
     job = enqueue(log, to=1)
     first = lifecycle.claim(job.pk)
     fall_silent()
-    lifecycle.sweep()
+    lifecycle.requeue_stalled()
     second = lifecycle.claim(job.pk)
-    assert not lifecycle.beat(first, 1)
-    lifecycle.conclude(first, Job.State.FAILED)
-    assert lifecycle.beat(second, 1)
+    assert not lifecycle.record_heartbeat(first, 1)
+    lifecycle.end_attempt(first, Job.State.FAILED)
+    assert lifecycle.record_heartbeat(second, 1)
 
 
 def test_a_repeating_job_waits_until_it_is_due_or_woken(log):
@@ -132,7 +132,7 @@ def test_a_repeating_job_waits_until_it_is_due_or_woken(log):
     for _ in range(2):
         running.run(job.pk)
     assert len(steps(log)) == 1
-    lifecycle.wake(job)
+    lifecycle.run_soon(job)
     running.run(job.pk)
     assert len(steps(log)) == 2
 
@@ -140,8 +140,8 @@ def test_a_repeating_job_waits_until_it_is_due_or_woken(log):
 @pytest.mark.parametrize("ending", [Job.State.DONE, Job.State.QUEUED])
 def test_a_job_woken_while_it_runs_runs_again_at_once(log, ending):
     job = lifecycle.claim(enqueue(log, to=1).pk)
-    lifecycle.wake(job)
-    lifecycle.conclude(job, ending, due_at=timezone.now() + timedelta(hours=1))
+    lifecycle.run_soon(job)
+    lifecycle.end_attempt(job, ending, due_at=timezone.now() + timedelta(hours=1))
     assert lifecycle.claim(job.pk)
 
 

@@ -64,7 +64,7 @@ def test_an_unknown_backbone_is_named_and_does_not_become_the_sets_default(trees
 def test_a_stopped_job_repeats_only_what_is_missing(trees, monkeypatch):
     monkeypatch.setattr(features, "IMAGES_PER_CHUNK", 3)
     monkeypatch.setattr(features, "IMAGES_PER_BATCH", 3)
-    job, batches = features.start(features.define(trees, DEFAULT_BACKBONE)), []
+    job, batches = features.start(features.get_or_create(trees, DEFAULT_BACKBONE)), []
     extract, shutdown = Network.extract_features, threading.Event()
 
     def stopping_at_the_second(network, batch):

@@ -91,7 +91,7 @@ def import_folder(folder, name="trees", **options):
     return importing.import_set(name, importing.Given(folder, folder.name), **options)
 
 
-def describe_by_class(nod):
+def add_class_features(nod):
     """Gives the set features that need no backbone. Returns a form's choices for using them."""
     rng, examples = np.random.default_rng(0), nod.examples()
     centres = {name: rng.normal(size=6) for name in sorted(nod.class_counts())}

@@ -12,7 +12,7 @@ from core.tables import reading
 from experiments.management.arguments import study_named
 from experiments.privacy import audit
 from experiments.privacy.audit import Action
-from stimuli.management.arguments import set_named
+from stimuli.management.arguments import get_finished_set
 
 
 class Command(BaseCommand):
@@ -55,7 +55,7 @@ class Command(BaseCommand):
                     *_numbered(CurriculumSimulation, given["simulation"]),
                     *_numbered(DesignerRun, given["designer_run"]),
                 ],
-                set_named(given["stimuli"]) if given["stimuli"] else None,
+                get_finished_set(given["stimuli"]) if given["stimuli"] else None,
                 options,
                 given["title"],
             ).build()

@@ -7,7 +7,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from analysis.management import arguments
 from analysis.teaching import feature_files
-from core.tables.cells import as_text
+from core.tables.cells import escape_formula
 from experiments.teachers import TEACHERS, hypotheses, pools, selection
 from experiments.teachers.parameters import Parameters
 from experiments.teachers.splitting import TEST_SHARE
@@ -61,7 +61,7 @@ class Command(BaseCommand):
             rows = [(files[row], examples.classes[row]) for row in problem.pool.rows[chosen]]
             with output.open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file).writerows(
-                    [("file", "label"), *(map(as_text, row) for row in rows)]
+                    [("file", "label"), *(map(escape_formula, row) for row in rows)]
                 )
         self.stdout.write(
             f"Wrote {len(rows)} examples to {output}, from a pool of {len(problem.pool)} "

@@ -12,7 +12,7 @@ import pandas as pd
 from analysis.continual.data import MAX_CLASSES
 from core.errors import InputError
 from core.tables import reading
-from core.tables.cells import from_text
+from core.tables.cells import unescape_formula
 from experiments.paradigms.curriculum import curricula
 
 MAX_ROWS = 5_000_000
@@ -73,7 +73,7 @@ def read(name: str, content: bytes) -> Input:
         each for each in columns if each in ("score", "task", "trials_left_out", *ACCURACIES)
     ]
     rows = _texts(table, [each for each in columns if each not in numeric])
-    rows[numeric] = table.numbers(list(map(table.header.index, numeric)), may_lack=True)
+    rows[numeric] = table.numbers(list(map(table.header.index, numeric)), allow_missing=True)
     _check(table, rows)
 
     distinct = rows.drop_duplicates()
@@ -81,7 +81,7 @@ def read(name: str, content: bytes) -> Input:
     keys += [each for each in ["design_version", "head"] if each in rows]
     for line in distinct.index[distinct.duplicated(keys)][:1]:
         what = f"{', '.join(keys[:-1])} and {keys[-1]}"
-        raise table.fault(line, f"an earlier row has the same {what}, with other values.")
+        raise table.error_at(line, f"an earlier row has the same {what}, with other values.")
     notes = list(table.notes)
     if copies := len(rows) - len(distinct):
         notes.append(f"{name} has exact copies of other rows ({copies:,}). Each counts once.")
@@ -98,14 +98,14 @@ def _texts(table: reading.Table, columns: list[str]) -> pd.DataFrame:
         "run": _run,
         "head": _head,
     }
-    cached = [functools.cache(readers.get(column, from_text)) for column in columns]
+    cached = [functools.cache(readers.get(column, unescape_formula)) for column in columns]
     lines, cells = [], []
     for line, texts in table.texts(*columns):
         lines.append(line)
         try:
             cells += [reader(text) for reader, text in zip(cached, texts, strict=True)]
         except ValueError as error:
-            raise table.fault(line, str(error)) from error
+            raise table.error_at(line, str(error)) from error
     grid = np.array(cells, object).reshape(len(lines), -1)
     rows = pd.DataFrame(grid, lines, columns).infer_objects()
     # Vanilla and vanilla are one source, under its most frequent spelling.
@@ -116,7 +116,7 @@ def _texts(table: reading.Table, columns: list[str]) -> pd.DataFrame:
 
 
 def _curriculum(text: str) -> str:
-    tasks = curricula.parse(from_text(text))
+    tasks = curricula.parse(unescape_formula(text))
     names = [name for task in tasks for name in task]
     if len(names) > MAX_CLASSES:
         raise ValueError(f"its curriculum is past the limit of {MAX_CLASSES} classes.")
@@ -130,7 +130,7 @@ def _curriculum(text: str) -> str:
 
 def _run(text: str) -> str:
     # A spreadsheet may write one seed as 1 and as 1.0.
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", from_text(text))
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", unescape_formula(text))
 
 
 def _status(text: str) -> str:
@@ -138,7 +138,7 @@ def _status(text: str) -> str:
 
 
 def _head(text: str) -> str:
-    return "" if text.casefold() in reading.NO_VALUE else from_text(text).casefold()
+    return "" if text.casefold() in reading.NO_VALUE else unescape_formula(text).casefold()
 
 
 def _is_yes(column: str, text: str) -> bool:
@@ -164,4 +164,4 @@ def _check(table: reading.Table, rows: pd.DataFrame) -> None:
             faults[why] = (rows[name] < 0) | (rows[name].round(9) > 1)
     for why, is_faulty in faults.items():
         for line in rows.index[is_faulty][:1]:
-            raise table.fault(line, why)
+            raise table.error_at(line, why)

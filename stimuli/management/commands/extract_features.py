@@ -17,9 +17,9 @@ class Command(BaseCommand):
         arguments.add_backbone(parser)
 
     def handle(self, *, name: str, backbone: str, weights: Path | None, **options: Any) -> None:
-        stimulus_set = arguments.set_named(name)
+        stimulus_set = arguments.get_finished_set(name)
         try:
-            made = features.define(stimulus_set, backbone, features.read_weights(weights))
+            made = features.get_or_create(stimulus_set, backbone, features.read_weights(weights))
         except InputError as error:
             raise CommandError(error) from error
         foreground.run_with_progress_bar(features.start(made))

@@ -62,5 +62,5 @@ class Command(BaseCommand):
         counts = made.class_counts()
         for text in filter(None, [made.notes, made.recipe.get("scale"), giveaways.check(made)]):
             self.stdout.write(str(text))
-        classes = class_names.with_counts(counts)
+        classes = class_names.format_counts(counts)
         self.stdout.write(f"The set {name!r} has {sum(counts.values())} images: {classes}.")

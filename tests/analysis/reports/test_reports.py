@@ -13,7 +13,7 @@ from analysis.models import CurriculumSimulation, Report
 from analysis.reports.curriculum.figures import FIGURES
 from tests.support.admin import STUDIES, finish_jobs, save, submit
 from tests.support.api import Visitor, trials_in
-from tests.support.material import describe_by_class
+from tests.support.material import add_class_features
 from tests.support.reports import as_file, made_up, page_of, words
 from tests.support.studies import THREE_CONDITIONS, create_study, export, teaching_study
 
@@ -186,7 +186,7 @@ def test_bad_requests_name_their_cause(compare, trees, tmp_path):
 def test_the_admin_mixes_stored_work_with_uploads(admin_client, nod, compare, tmp_path):
     study = create_study(nod)
     call_command("simulate_participants", "shapes", count=2)
-    chosen = describe_by_class(nod) | {"learning_rate": 0.001}
+    chosen = add_class_features(nod) | {"learning_rate": 0.001}
     submit(admin_client, "/admin/analysis/curriculumsimulation/add/", **chosen)
     submit(admin_client, "/admin/analysis/designerrun/add/", **chosen)
     finish_jobs()

@@ -9,7 +9,7 @@ from analysis.models import CurriculumSimulation, DesignerRun
 from experiments.models import Study
 from jobs.models import Job
 from tests.support.admin import finish_jobs, save, submit
-from tests.support.material import describe_by_class
+from tests.support.material import add_class_features
 from tests.support.studies import export
 from tests.support.vectors import npz
 
@@ -32,7 +32,7 @@ def make_study(client, url, **changes):
 
 @pytest.fixture
 def described(nod):
-    return describe_by_class(nod)
+    return add_class_features(nod)
 
 
 def test_an_upload_gives_what_the_command_gives(admin_client, transactional_db, tmp_path):

@@ -41,7 +41,7 @@ def work_until_killed(researcher, moment, number):
         with connection.execute_wrapper(watch_sql):
             running.run(job.pk)
 
-    lifecycle.wake(job)
+    lifecycle.run_soon(job)
     connections.close_all()
     worker = multiprocessing.get_context("fork").Process(target=run)
     researcher.fake.on_request = watch_calls
@@ -51,7 +51,7 @@ def work_until_killed(researcher, moment, number):
     researcher.fake.on_request = lambda request: None
     assert worker.exitcode in (0, -signal.SIGKILL)
     Job.objects.update(heartbeat_at=timezone.now() - timedelta(minutes=5))
-    lifecycle.sweep()
+    lifecycle.requeue_stalled()
     return worker.exitcode != 0
 
 

@@ -92,7 +92,7 @@ def test_the_admin_imports_under_a_free_name_with_the_same_fingerprint(
 ):
     study = taught
     if kind == "rendered":
-        nod.seal()
+        nod.mark_complete()
         study = create_study(nod, TINY)
     elif kind == "slideshow":
         study = create_study(

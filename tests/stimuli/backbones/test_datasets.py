@@ -10,7 +10,7 @@ from tests.support.vectors import needs_fashion_mnist, write_mnist
 
 
 def load(name, folder):
-    return datasets.load(datasets.named(name), folder, downloads=None)
+    return datasets.load(datasets.find(name), folder, downloads=None)
 
 
 @pytest.mark.parametrize(
