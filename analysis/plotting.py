@@ -46,10 +46,10 @@ COLUMN_STYLE: Any = {
     "svg.hashsalt": "psychlab",
 }
 # So that the same figure is always the same file.
-UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+METADATA_WITHOUT_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 # matplotlib's settings belong to the whole process.
-_styling = threading.RLock()
+_style_lock = threading.RLock()
 
 
 def style(number: int) -> dict[str, Any]:
@@ -58,41 +58,43 @@ def style(number: int) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def for_a_column() -> Iterator[None]:
+def journal_style() -> Iterator[None]:
     """Draw and encode a `column` inside this."""
-    with _styling, matplotlib.rc_context(COLUMN_STYLE), warnings.catch_warnings():
+    with _style_lock, matplotlib.rc_context(COLUMN_STYLE), warnings.catch_warnings():
         # An SVG's viewer finds its own font for them.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
-def column(height_in: float) -> Figure:
+def column_figure(height_in: float) -> Figure:
     return Figure(figsize=(COLUMN_WIDTH_IN, height_in), layout="constrained")
 
 
-def label(name: str, width: int, lines: int = 2) -> str:
+def wrap_label(name: str, width: int, lines: int = 2) -> str:
     # A learner's settings and a curriculum have no spaces to break at.
     spaced = name if len(name) <= width else re.sub(r"([:>])(?=\S)", r"\1 ", name)
     return textwrap.fill(spaced, width, max_lines=lines, placeholder="…")
 
 
-def name_rows(axes: Axes, names: Sequence[str], width: int = 22, lines: int = 2) -> None:
-    axes.set_yticks(range(len(names)), [label(name, width, lines) for name in names])
+def label_rows(axes: Axes, names: Sequence[str], width: int = 22, lines: int = 2) -> None:
+    axes.set_yticks(range(len(names)), [wrap_label(name, width, lines) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
 
 
 def legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
     """Above a `column`, with as many entries abreast as fit."""
-    labels = [label(name, 44) for name in styles]
+    labels = [wrap_label(name, 44) for name in styles]
     longest = sorted(map(len, labels), reverse=True)
-    abreast = max(n for n in (1, 2, 3) if n == 1 or sum(longest[:n]) + 7 * n <= 58)
+    column_count = max(n for n in (1, 2, 3) if n == 1 or sum(longest[:n]) + 7 * n <= 58)
     handles = [Line2D([], [], **each) for each in styles.values()]
-    figure.legend(handles, labels, loc="outside upper center", ncols=abreast)
+    figure.legend(handles, labels, loc="outside upper center", ncols=column_count)
 
 
 def encode(figure: Figure, format_name: str) -> bytes:
     encoded = io.BytesIO()
-    figure.savefig(encoded, format=format_name, dpi=300, metadata=UNDATED.get(format_name))
+    figure.savefig(
+        encoded, format=format_name, dpi=300, metadata=METADATA_WITHOUT_DATE.get(format_name)
+    )
     # Laying it out takes longer than drawing it, and need not be done for each format.
     figure.set_layout_engine(None)
     return encoded.getvalue()

@@ -55,7 +55,7 @@ def study(
 
 
 def rejections(found: Findings) -> dict[str, bool]:
-    people, learner = found.gathered.sources[:2]
+    people, learner = found.source_set.sources[:2]
     p_values = {"Effect of order on α": found.profiles[people].p_value}
     for measure, label in MEASURES.items():
         pair = found.between(people, measure, "learner")[0]
@@ -79,7 +79,9 @@ def coverage(repeats: Sequence[Findings]) -> dict[str, float]:
     """How often an interval holds its statistic's mean over repeats of one study."""
     shares = {}
     for measure, label in MEASURES.items():
-        pairs = [each.between(each.gathered.sources[0], measure, "learner")[0] for each in repeats]
+        pairs = [
+            each.between(each.source_set.sources[0], measure, "learner")[0] for each in repeats
+        ]
         for name, symbol in (("spearman", "ρ"), ("discrepancy", "H")):
             found = [each.statistics[name] for each in pairs]
             mean = np.mean([each.value for each in found])

@@ -40,7 +40,7 @@ def beside_avalanche(data: Data, learners: list[str]) -> None:
         f"{'learner':20} 120 curricula   Avalanche, one   ratio (range)   engine−plain  "
         "plain−Avalanche"
     )
-    curricula = one_class_per_task(5).take(range(120)).listed()
+    curricula = one_class_per_task(5).take(range(120)).to_list()
     for learner in learners:
         plain = PlainRun(data, sources.parse(learner), 0)
         ours_s, theirs_s, gaps = [], [], []
@@ -72,7 +72,7 @@ def at_scale(learner: str) -> str:
         for took_s, count in ((few_s, 5), (many_s, 7))
     )
     peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    sizes = costs.Sizes([6000] * 7, [1000] * 7, many.width)
+    sizes = costs.DataSizes([6000] * 7, [1000] * 7, many.width)
     estimate_s = costs.training_s(one_class_per_task(7), sizes, sources.parse(learner), costs.CPU)
     return (
         f"{learner:20} 5,040 orders in {many_s:.0f} s (estimated {estimate_s:.0f}) and "
@@ -97,7 +97,7 @@ def between_seeds(data: Data) -> None:
     centred = [f"{each}:head=centred" for each in LEARNERS]
     for learner in [*LEARNERS, *centred, "vanilla:head=paper", "vanilla:head=linear"]:
         runs = np.array([sweep(data, learner, seed)[0] for seed in range(SEEDS)])
-        outcome = summaries.Outcome(*alpha_and_beta(runs))
+        outcome = summaries.SeedScores(*alpha_and_beta(runs))
         alphas = outcome.means()["alpha"]
         rhos = {k: "none" if v is None else f"{v:.2f}" for k, v in outcome.agreements().items()}
         print(

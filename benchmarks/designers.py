@@ -42,14 +42,14 @@ def quality(data: Data, learner: str) -> None:
     """The truth is a full sweep with seed 0, on the test set."""
     started, every = time.perf_counter(), CURRICULA.take(range(CURRICULA.count))
     truth = f_of(Engine(data, sources.parse(learner), 0, "cpu"), every)
-    sweep_s, listed = time.perf_counter() - started, every.listed()
+    sweep_s, listed = time.perf_counter() - started, every.to_list()
 
     ranks, shares, times_s = [], [], []
     for seed in range(SEARCHES):
         started = time.perf_counter()
         ranking, nodes = searched(data, learner, seed)
         times_s.append(time.perf_counter() - started)
-        ranks.append(1 + int((truth > truth[listed.index(ranking.orders.listed()[0])]).sum()))
+        ranks.append(1 + int((truth > truth[listed.index(ranking.orders.to_list()[0])]).sum()))
         shares.append(nodes / sum(CURRICULA.nodes_by_depth))
     sampled = [each[distances.sample(len(each), 0)] for each in data.train]
     scores = paper.scores(distances.measure(data.classes, sampled), every)

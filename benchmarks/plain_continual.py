@@ -113,7 +113,7 @@ class PlainRun:
     ) -> list[tuple[Tensor, Tensor]]:
         inputs, size = self.inputs[examples], self.source.batch_size
         if dropout and self.source.head == "paper":
-            inputs = inputs * torch.tensor(self.draws.kept_features(dropout, task, epoch)) / 0.5
+            inputs = inputs * torch.tensor(self.draws.dropout_mask(dropout, task, epoch)) / 0.5
         return list(
             zip(torch.split(inputs, size), torch.split(self.labels[examples], size), strict=True)
         )

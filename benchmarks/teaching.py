@@ -40,7 +40,7 @@ def write_breast_cancer(path: Path) -> None:
 
 
 def literal_learner(examples: Examples, options: Options, number: int) -> None:
-    """The same work as `curves.one_learner`: both cases, both learners, and every size."""
+    """The same work as `curves.simulate_learner`: both cases, both learners, and every size."""
     rng = np.random.default_rng(number)
     problem = pools.build_problem(examples, options.target_class, rng)
     for kind in options.hypothesis_spaces:
@@ -69,7 +69,9 @@ def speed(table: Path) -> None:
             LITERAL_LEARNERS,
         ),
         "one process": (
-            lambda: [curves.one_learner(examples, options, n) for n in range(options.learners)],
+            lambda: [
+                curves.simulate_learner(examples, options, n) for n in range(options.learners)
+            ],
             LEARNERS,
         ),
         "whole command": (
@@ -112,7 +114,7 @@ def gain(tables: list[tuple[Path, str]]) -> None:
     errors = {}
     for path, target in tables:
         options = Options(target_class=target, teachers=["alta", "refined"], max_size=5)
-        learners = list(curves.every_learner(feature_files.read(path)[1], options))
+        learners = list(curves.simulate_learners(feature_files.read(path)[1], options))
         found = curves.table(learners, options).query(
             "learner_model == 'passive' and hypotheses == 'unseen' and size == 5"
         )

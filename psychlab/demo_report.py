@@ -32,7 +32,7 @@ def start(study: Study, features_name: str) -> Job:
 
 def run(attempt: Attempt, study_id: int, features_name: str) -> None:
     """Each step keeps what it made, so a stopped job carries on."""
-    from analysis.reports.building import Request
+    from analysis.reports.building import ReportRequest
 
     study = Study.objects.get(pk=study_id)
     if Report.objects.filter(title=TITLE, owner=study.owner).exists():
@@ -45,7 +45,9 @@ def run(attempt: Attempt, study_id: int, features_name: str) -> None:
     for work in works:
         _finish(attempt, work.job)
         work.refresh_from_db()
-    request = Request([], [study], works, options=Options(include_simulated=True), title=TITLE)
+    request = ReportRequest(
+        [], [study], works, options=Options(include_simulated=True), title=TITLE
+    )
     stored.start(request, study.owner)
 
 

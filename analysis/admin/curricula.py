@@ -14,8 +14,8 @@ from analysis.models import CurriculumRun, CurriculumSimulation, DesignerRun
 from analysis.sweeps import human_studies, runs
 from experiments.models import Study
 
-from .computed import StartedAdmin, folded
-from .curriculum_forms import DesignerForm, SimulationForm, StudyForm, WorkForm
+from .base import StartFormAdmin, collapsed
+from .curriculum_forms import CurriculumRunForm, DesignerForm, SimulationForm, StudyForm
 
 EXAMPLES = ["dataset", "stimulus_set", "features_file"]
 CURRICULA = ["classes", "task_sizes", "curricula", "sample", "seed"]
@@ -23,32 +23,32 @@ TRAINING = ["head", "epochs", "learning_rate", "batch_size"]
 MACHINE = ["device", "memory_mb", "max_hours"]
 
 
-class WorkAdmin(StartedAdmin):
+class CurriculumRunAdmin(StartFormAdmin):
     actions = ["make_study"]
-    start_form: type[WorkForm]
+    start_form: type[CurriculumRunForm]
     table_name: str
     # Where the form for a report lists these.
     report_field: str
 
     def get_urls(self) -> list[URLPattern]:
-        guarded, name = self.admin_site.admin_view, f"analysis_{self.opts.model_name}"
+        admin_view, name = self.admin_site.admin_view, f"analysis_{self.opts.model_name}"
         return [
-            path("<int:pk>/table/", guarded(self.table), name=f"{name}_table"),
-            path("<int:pk>/study/", guarded(self.study), name=f"{name}_study"),
+            path("<int:pk>/table/", admin_view(self.table), name=f"{name}_table"),
+            path("<int:pk>/study/", admin_view(self.study), name=f"{name}_study"),
             *super().get_urls(),
         ]
 
-    def results_context(self, request: HttpRequest, work: CurriculumRun) -> dict[str, Any]:
+    def results_context(self, request: HttpRequest, run: CurriculumRun) -> dict[str, Any]:
         return {
-            "title": f"{capfirst(self.opts.verbose_name)} {work.pk}",
-            "subtitle": work.title,
+            "title": f"{capfirst(self.opts.verbose_name)} {run.pk}",
+            "subtitle": run.title,
             "report_field": self.report_field,
-            "facts": runs.facts(work),
-            "may_study": self.has_study_permission(request),
+            "summary": runs.summary(run),
+            "may_add_study": self.has_study_permission(request),
         }
 
     def table(self, request: HttpRequest, pk: int) -> StreamingHttpResponse:
-        pieces = self.start_form.planner.table(self._finished(request, pk))
+        pieces = self.start_form.planner.table(self._get_finished(request, pk))
         headers = {"Content-Disposition": f'attachment; filename="{self.table_name}-{pk}.csv"'}
         return StreamingHttpResponse(pieces, "text/csv; charset=utf-8", headers=headers)
 
@@ -58,25 +58,25 @@ class WorkAdmin(StartedAdmin):
     @admin.action(description="Make a human study of the selected ranking", permissions=["study"])
     def make_study(self, request: HttpRequest, chosen: QuerySet[Any]) -> HttpResponse | None:
         if len(chosen) == 1 and chosen[0].results:
-            return redirect(self.url("study", chosen[0]))
+            return redirect(self.object_url("study", chosen[0]))
         messages.error(request, "Select exactly one, which has finished.")
         return None
 
     def study(self, request: Any, pk: int) -> HttpResponse:
-        work = self._finished(request, pk)
+        run = self._get_finished(request, pk)
         if not self.has_study_permission(request):
             raise PermissionDenied
-        if obstacle := human_studies.obstacle(work):
-            messages.error(request, obstacle)
-            return redirect(self.url("change", work))
-        form = StudyForm(request.user, work, request.POST or None)
+        if reason := human_studies.why_no_study(run):
+            messages.error(request, reason)
+            return redirect(self.object_url("change", run))
+        form = StudyForm(request.user, run, request.POST or None)
         if not form.is_valid():
-            sections = [(None, {"fields": list(form.fields)})]
-            return self.form_page(request, form, sections, "Make a human study", work)
+            form_fieldsets = [(None, {"fields": list(form.fields)})]
+            return self.render_form(request, form, form_fieldsets, "Make a human study", run)
         study = form.instance
         study.owner = request.user
         human_studies.create(study, form.cleaned_data["stimulus_set"], form.start)
-        self.log_addition(request, study, f"Made from {form.cleaned_data['ranking']} in {work}.")
+        self.log_addition(request, study, f"Made from {form.cleaned_data['ranking']} in {run}.")
         if form.start.note:
             messages.warning(request, form.start.note)
         messages.success(
@@ -84,33 +84,33 @@ class WorkAdmin(StartedAdmin):
         )
         return redirect("admin:experiments_study_change", study.pk)
 
-    def _finished(self, request: HttpRequest, pk: int) -> Any:
-        if not (work := self.get_or_404(request, pk)).results:
+    def _get_finished(self, request: HttpRequest, pk: int) -> Any:
+        if not (run := self.get_or_404(request, pk)).results:
             raise Http404
-        return work
+        return run
 
 
 @admin.register(CurriculumSimulation)
-class CurriculumSimulationAdmin(WorkAdmin):
+class CurriculumSimulationAdmin(CurriculumRunAdmin):
     start_form, start_label, table_name = SimulationForm, "Simulate curricula", "results"
     results_template = "admin/analysis/curriculumsimulation.html"
     report_field = "simulations"
-    sections = [
+    form_fieldsets = [
         (None, {"fields": [*EXAMPLES, "preset", "learners", "seeds"]}),
-        folded("Other classes, tasks or curricula", CURRICULA),
-        folded("Features and training", ["features_name", "image_px", *TRAINING]),
-        folded("Device and limits", MACHINE),
+        collapsed("Other classes, tasks or curricula", CURRICULA),
+        collapsed("Features and training", ["features_name", "image_px", *TRAINING]),
+        collapsed("Device and limits", MACHINE),
     ]
 
 
 @admin.register(DesignerRun)
-class DesignerRunAdmin(WorkAdmin):
+class DesignerRunAdmin(CurriculumRunAdmin):
     start_form, start_label, table_name = DesignerForm, "Design curricula", "scores"
     results_template = "admin/analysis/designerrun.html"
     report_field = "designer_runs"
-    sections = [
+    form_fieldsets = [
         (None, {"fields": [*EXAMPLES, "distances_file", "preset", "designers", "top"]}),
-        folded("Other classes, tasks or curricula", CURRICULA),
-        folded("Features", ["features_name", "image_px", "other_backbone", "backbone_epochs"]),
-        folded("Search", ["search_budget", "search_for", "learners", *TRAINING, *MACHINE]),
+        collapsed("Other classes, tasks or curricula", CURRICULA),
+        collapsed("Features", ["features_name", "image_px", "other_backbone", "backbone_epochs"]),
+        collapsed("Search", ["search_budget", "search_for", "learners", *TRAINING, *MACHINE]),
     ]

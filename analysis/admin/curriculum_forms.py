@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from analysis.continual import distance_files, feature_files
-from analysis.continual.options import DesignerOptions, SimulationOptions, Training
+from analysis.continual.options import DesignerOptions, SimulationOptions, TrainingOptions
 from analysis.models import CurriculumRun
 from analysis.sweeps import designer_runs, example_sets, human_studies, simulations
 from analysis.sweeps.class_features import Backbone
@@ -19,11 +19,11 @@ from stimuli.models import StimulusSet
 
 # The web process holds an upload's arrays in memory.
 MAX_FEATURES_BYTES = 1024**3
-ORIGINS = ("dataset", "stimulus_set", "features_file", "distances_file")
+EXAMPLE_FIELDS = ("dataset", "stimulus_set", "features_file", "distances_file")
 
 
-class WorkForm(forms.Form):
-    Options: type[Training]
+class CurriculumRunForm(forms.Form):
+    Options: type[TrainingOptions]
     planner: Any
 
     dataset = forms.ChoiceField(
@@ -66,8 +66,11 @@ class WorkForm(forms.Form):
         options = settings_forms.read(self, self.Options)
         if not self.errors:
             try:
-                origin = self._origin(self.cleaned_data)
-                self.plan, self.notes = self.planner.plan(origin, options), origin.describe()
+                example_set = self._example_set(self.cleaned_data)
+                self.plan, self.notes = (
+                    self.planner.plan(example_set, options),
+                    example_set.summary_lines(),
+                )
             except ValueError as error:
                 raise forms.ValidationError(str(error)) from error
         return self.cleaned_data
@@ -75,28 +78,28 @@ class WorkForm(forms.Form):
     def start(self) -> Any:
         return self.plan.start(self.user)
 
-    def _origin(self, given: dict[str, Any]) -> example_sets.ExampleSet:
-        if sum(bool(given.get(name)) for name in ORIGINS) != 1:
+    def _example_set(self, data: dict[str, Any]) -> example_sets.ExampleSet:
+        if sum(bool(data.get(name)) for name in EXAMPLE_FIELDS) != 1:
             raise ValueError("Choose exactly one data set, stimulus set or file.")
-        if given["dataset"]:
-            backbone = Backbone(given["features_name"] or DEFAULT_BACKBONE, "", given["image_px"])
-            return example_sets.PublicDataset(given["dataset"], backbone=backbone)
-        if given["stimulus_set"]:
+        if data["dataset"]:
+            backbone = Backbone(data["features_name"] or DEFAULT_BACKBONE, "", data["image_px"])
+            return example_sets.PublicDataset(data["dataset"], backbone=backbone)
+        if data["stimulus_set"]:
             return example_sets.StimulusSetExamples(
-                features.find(given["stimulus_set"], given["features_name"])
+                features.find(data["stimulus_set"], data["features_name"])
             )
-        if file := given["features_file"]:
+        if file := data["features_file"]:
             sides = feature_files.read(file.name, file, MAX_FEATURES_BYTES)
             return example_sets.FeatureFile(file.name, *sides)
-        file = given["distances_file"]
+        file = data["distances_file"]
         return example_sets.DistanceFile(file.name, *distance_files.read(file.name, file.read()))
 
 
-class SimulationForm(WorkForm):
+class SimulationForm(CurriculumRunForm):
     Options, planner = SimulationOptions, simulations
 
 
-class DesignerForm(WorkForm):
+class DesignerForm(CurriculumRunForm):
     Options, planner = DesignerOptions, designer_runs
 
     distances_file = LimitedFileField(
@@ -127,23 +130,23 @@ class StudyForm(forms.ModelForm[Study]):
         model = Study
         fields = ["title", "slug", "places_per_condition"]
 
-    def __init__(self, user: Any, work: CurriculumRun, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, user: Any, run: CurriculumRun, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.work, rankings = work, human_studies.rankings(work)
+        self.run, rankings = run, human_studies.rankings(run)
         self.fields["ranking"].choices = zip(rankings, rankings, strict=True)  # type: ignore[attr-defined]
         self.fields["stimulus_set"].queryset = selectable_sets(user)  # type: ignore[attr-defined]
-        self.fields["stimulus_set"].initial = work.features and work.features.stimulus_set
-        if not (work.results or [{}])[0].get("is_whole", True):
+        self.fields["stimulus_set"].initial = run.features and run.features.stimulus_set
+        if not (run.results or [{}])[0].get("is_whole", True):
             self.fields["worst"].initial = 0
 
     def clean(self) -> dict[str, Any]:
         super().clean()
         if not self.errors:
-            given = self.cleaned_data
+            data = self.cleaned_data
             try:
-                counts = {group: given[group] for group in ("best", "worst", "random")}
-                groups = human_studies.choose(self.work, given["ranking"], counts)
-                self.start = human_studies.design(given["stimulus_set"], groups)
+                counts = {group: data[group] for group in ("best", "worst", "random")}
+                groups = human_studies.choose(self.run, data["ranking"], counts)
+                self.start = human_studies.design(data["stimulus_set"], groups)
             except ValueError as error:
                 raise forms.ValidationError(str(error)) from error
         return self.cleaned_data

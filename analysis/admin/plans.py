@@ -15,7 +15,7 @@ from core.access import visible_to
 from experiments.models import Study
 from stimuli.admin.forms import TABLE_KINDS, LimitedFileField
 
-from .computed import StartedAdmin, folded
+from .base import StartFormAdmin, collapsed
 from .reports import MAX_UPLOAD_BYTES
 
 
@@ -42,7 +42,7 @@ class PlanForm(forms.Form):
         if options and not self.errors:
             try:
                 self.chosen = options, self._pilot(self.cleaned_data)
-                assumptions.settle(*self.chosen)
+                assumptions.resolve(*self.chosen)
             except ValueError as error:
                 raise forms.ValidationError(str(error)) from error
         return self.cleaned_data
@@ -50,31 +50,31 @@ class PlanForm(forms.Form):
     def start(self) -> StudyPlan:
         return stored.start(*self.chosen, self.user)
 
-    def _pilot(self, given: dict[str, Any]) -> Pilot | None:
+    def _pilot(self, data: dict[str, Any]) -> Pilot | None:
         from analysis.power import pilots
         from analysis.reports.curriculum import inputs
 
-        study, file = given["pilot"], given["pilot_file"]
+        study, file = data["pilot"], data["pilot_file"]
         if study and file:
             raise ValueError("Choose a pilot study or a table, and not both.")
         if file:
             read = inputs.read(file.name, file.read())
             self.notes = read.notes
-            return pilots.of_results(read)
-        return pilots.of_study(study, given["simulated_pilot"]) if study else None
+            return pilots.from_results(read)
+        return pilots.from_study(study, data["simulated_pilot"]) if study else None
 
 
 @admin.register(StudyPlan)
-class StudyPlanAdmin(StartedAdmin):
+class StudyPlanAdmin(StartFormAdmin):
     start_form, start_label = PlanForm, "Plan a study"
     results_template = "admin/analysis/studyplan.html"
-    sections = [
+    form_fieldsets = [
         (None, {"fields": ["paradigm", "participants", "effect", "person_sd"]}),
         ("From a pilot", {"fields": ["pilot", "simulated_pilot", "pilot_file"]}),
         ("Cost", {"fields": ["minutes", "hourly_pay", "fee_percent", "unusable_percent"]}),
-        folded("A curriculum study", ["task_sizes", "few_curricula", "machine_agreement"]),
-        folded("A teaching study", ["conditions", "teaching_sets", "set_sd"]),
-        folded("Simulation", ["simulations", "seed"]),
+        collapsed("A curriculum study", ["task_sizes", "few_curricula", "machine_agreement"]),
+        collapsed("A teaching study", ["conditions", "teaching_sets", "set_sd"]),
+        collapsed("Simulation", ["simulations", "seed"]),
     ]
 
     def get_urls(self) -> list[URLPattern]:

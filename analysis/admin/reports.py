@@ -23,13 +23,13 @@ from experiments.paradigms.curriculum import curricula
 from stimuli.admin.forms import TABLE_KINDS, LimitedMultipleFileField, selectable_sets
 from stimuli.models import StimulusSet
 
-from .computed import StartedAdmin, folded
+from .base import StartFormAdmin, collapsed
 
 # The web process reads uploads, to refuse a bad one at once.
 MAX_UPLOAD_BYTES = 1024**3 // 10
 
 
-class Ticks(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
+class CheckboxesField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
     widget = forms.CheckboxSelectMultiple
 
     def __init__(self, rows: Any, label: str) -> None:
@@ -58,9 +58,9 @@ class ReportForm(forms.Form):
             for rows in (CurriculumSimulation.objects, DesignerRun.objects)
         )
         self.fields |= settings_forms.fields_for(Options) | {
-            "studies": Ticks(comparable, "Participants of"),
-            "simulations": Ticks(simulations, "Simulations"),
-            "designer_runs": Ticks(designer_runs, "Designer runs"),
+            "studies": CheckboxesField(comparable, "Participants of"),
+            "simulations": CheckboxesField(simulations, "Simulations"),
+            "designer_runs": CheckboxesField(designer_runs, "Designer runs"),
             "stimulus_set": forms.ModelChoiceField[StimulusSet](
                 selectable_sets(user),
                 label="Thumbnails from",
@@ -71,33 +71,33 @@ class ReportForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         # Statistics and figures are slow to import, and the admin loads this module at start-up.
-        from analysis.reports.building import Request
+        from analysis.reports.building import ReportRequest
 
-        options, given = settings_forms.read(self, Options), self.cleaned_data
+        options, data = settings_forms.read(self, Options), self.cleaned_data
         if options and not self.errors:
-            self.request = Request(
-                [(file.name, file.read()) for file in given["tables"]],
-                list(given["studies"]),
-                [*given["simulations"], *given["designer_runs"]],
-                given["stimulus_set"],
+            self.request = ReportRequest(
+                [(file.name, file.read()) for file in data["tables"]],
+                list(data["studies"]),
+                [*data["simulations"], *data["designer_runs"]],
+                data["stimulus_set"],
                 options,
-                given["title"],
+                data["title"],
             )
             try:
                 self.request.check()
             except ValueError as error:
                 raise forms.ValidationError(str(error)) from error
-        return given
+        return data
 
     def start(self) -> Report:
         return stored.start(self.request, self.user)
 
 
 @admin.register(Report)
-class ReportAdmin(StartedAdmin):
+class ReportAdmin(StartFormAdmin):
     start_form, start_label = ReportForm, "Compare rankings"
     results_template = "admin/analysis/report.html"
-    sections = [
+    form_fieldsets = [
         (
             None,
             {
@@ -111,17 +111,17 @@ class ReportAdmin(StartedAdmin):
                 ]
             },
         ),
-        folded(
+        collapsed(
             "More choices", ["pool", "design_version", "recall_learners", "stimulus_set", "seed"]
         ),
     ]
 
     def get_urls(self) -> list[URLPattern]:
-        guarded = self.admin_site.admin_view
+        admin_view = self.admin_site.admin_view
         return [
-            path("<int:pk>/files/<str:name>", guarded(self.file), name="analysis_report_file"),
-            path("<int:pk>/report.zip", guarded(self.archive), name="analysis_report_archive"),
-            path("study/<int:pk>/", guarded(self.for_study), name=RESULTS_PAGE),
+            path("<int:pk>/files/<str:name>", admin_view(self.file), name="analysis_report_file"),
+            path("<int:pk>/report.zip", admin_view(self.archive), name="analysis_report_archive"),
+            path("study/<int:pk>/", admin_view(self.for_study), name=RESULTS_PAGE),
             *super().get_urls(),
         ]
 
@@ -166,10 +166,12 @@ class ReportAdmin(StartedAdmin):
             ("simulations", CurriculumSimulation.objects),
             ("designer_runs", DesignerRun.objects),
         ):
-            works = rows.filter(features__stimulus_set=design.stimulus_set, results__isnull=False)
-            for work in visible_to(request.user, works.order_by("pk")).only("selection"):
-                if sorted(work.selection["classes"]) == classes:
-                    query[name] = work.pk
+            finished = rows.filter(
+                features__stimulus_set=design.stimulus_set, results__isnull=False
+            )
+            for run in visible_to(request.user, finished.order_by("pk")).only("selection"):
+                if sorted(run.selection["classes"]) == classes:
+                    query[name] = run.pk
         modes = set(study.participations.values_list("mode", flat=True))
         if Participation.Mode.SIMULATED in modes and Participation.Mode.LIVE not in modes:
             query["include_simulated"] = "on"

@@ -19,7 +19,7 @@ from experiments.models import Participation, Study
 from experiments.teachers.parameters import Parameters
 from stimuli import features
 
-from .computed import ComputedAdmin
+from .base import JobResultAdmin
 from .teaching_forms import TeachingSimulationForm
 
 RESULTS_PAGE = "analysis_teaching_results"
@@ -27,7 +27,7 @@ OWN_OPTIONS = [name for name in Options.model_fields if name not in Parameters.m
 
 
 @admin.register(TeachingSimulation)
-class TeachingSimulationAdmin(ComputedAdmin):
+class TeachingSimulationAdmin(JobResultAdmin):
     list_display = ["__str__", "progress", "owner", "created_at"]
     list_select_related = ["job", "owner", "features__stimulus_set"]
     form = type("Form", (TeachingSimulationForm,), settings_forms.fields_for(Options))
@@ -42,10 +42,10 @@ class TeachingSimulationAdmin(ComputedAdmin):
     results_template = "admin/analysis/teaching_simulation.html"
 
     def get_urls(self) -> list[URLPattern]:
-        guarded = self.admin_site.admin_view
+        admin_view = self.admin_site.admin_view
         return [
-            path("<int:pk>/curves.<slug:suffix>", guarded(self.curves), name="analysis_curves"),
-            path("study/<int:pk>/", guarded(self.results), name=RESULTS_PAGE),
+            path("<int:pk>/curves.<slug:suffix>", admin_view(self.curves), name="analysis_curves"),
+            path("study/<int:pk>/", admin_view(self.results), name=RESULTS_PAGE),
             *super().get_urls(),
         ]
 

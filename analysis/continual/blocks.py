@@ -37,7 +37,7 @@ class Block:
 
         The nodes fall into equal parts, and `earlier` has the tasks of each part's first node.
         """
-        self.weights, momentum, variance, *self.kept = state
+        self.weights, momentum, variance, *self.learner_state = state
         # (nodes, outputs): 1 for the classes of earlier tasks.
         self.was_taught = was_taught
         self.earlier_task_count, self.is_last = len(earlier[0]), is_last
@@ -69,11 +69,11 @@ class Block:
 
     def batches(self, dropout: str = "learner") -> Iterator[Batch]:
         for epoch in range(self._source.epochs):
-            yield from self._examples.lesson(self._task, dropout, epoch)
+            yield from self._examples.task_batches(self._task, dropout, epoch)
 
-    def plain_batches(self) -> list[Batch]:
+    def batches_without_dropout(self) -> list[Batch]:
         """One pass, without dropout."""
-        return self._examples.lesson(self._task)
+        return self._examples.task_batches(self._task)
 
     def batches_with_replay(self, share: float) -> Iterator[Batch]:
         if not self.earlier_task_count:
@@ -85,9 +85,9 @@ class Block:
         ]
         for epoch in range(self._source.epochs):
             drawn = np.stack([examples.draws.replayed(each, task, epoch) for each in buffers])
-            yield from examples.lesson_with(drawn, task, epoch)
+            yield from examples.replay_batches(drawn, task, epoch)
 
-    def earlier_head(self) -> Tensor:
+    def previous_weights(self) -> Tensor:
         """The weights that ended the task before, with that task's centre. Ask before any step."""
         weights: Tensor = self.weights.clone()
         if self._is_running:
@@ -95,7 +95,7 @@ class Block:
         return weights
 
     def outputs(self, batch: Batch, weights: Tensor | None = None) -> Tensor:
-        """(nodes, outputs, examples). Any `weights` are from `earlier_head`."""
+        """(nodes, outputs, examples). Any `weights` are from `previous_weights`."""
         flat = self._flat_weights if weights is None else weights.flatten(0, 1)
         if batch.columns.ndim == 2:
             outputs = flat.mm(batch.columns).view(-1, *batch.targets.shape)
@@ -105,7 +105,7 @@ class Block:
             outputs -= _shifts(self.weights, self._centres)
         return outputs.relu_() if self._has_relu else outputs
 
-    def errors(self, batch: Batch, outputs: Tensor) -> Tensor:
+    def loss_gradient(self, batch: Batch, outputs: Tensor) -> Tensor:
         """The gradient of each example's cross-entropy with respect to the outputs."""
         errors = outputs.softmax(1)
         if batch.targets.ndim == 2:
@@ -126,13 +126,13 @@ class Block:
                 self._by_part(flat), batch.inputs, beta=0, alpha=1 / count
             )
         if self._centres is not None:
-            of_bias = self._gradient[..., self._examples.bias_column, None].clone()
-            self._gradient.addcmul_(of_bias, self._centres, value=-1)
+            bias_gradient = self._gradient[..., self._examples.bias_column, None].clone()
+            self._gradient.addcmul_(bias_gradient, self._centres, value=-1)
         return self._gradient
 
     def gradient(self, batch: Batch) -> Tensor:
         outputs = self.outputs(batch)
-        return self.backward(batch, outputs, self.errors(batch, outputs))
+        return self.backward(batch, outputs, self.loss_gradient(batch, outputs))
 
     def step(self, gradient: Tensor) -> None:
         if gradient is not self._gradient:
@@ -140,7 +140,7 @@ class Block:
         self._steps += 1
         self._adam()
 
-    def count_answers(self, class_number: int, nodes: Tensor) -> Tensor:
+    def count_predictions(self, class_number: int, nodes: Tensor) -> Tensor:
         """(nodes, outputs): how often each wins, among the class's test examples."""
         weights = self.weights.index_select(0, nodes)
         if self._centres is not None:

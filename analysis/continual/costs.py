@@ -17,29 +17,29 @@ SEARCH_PERCENT = 4
 MIN_SEARCH_CURRICULA, MAX_SEARCH_NODES = 20, 5000
 
 
-class Sizes(NamedTuple):
+class DataSizes(NamedTuple):
     # Of each class.
     train_counts: Sequence[int]
     test_counts: Sequence[int]
     width: int
 
 
-class Speed(NamedTuple):
+class DeviceSpeed(NamedTuple):
     name: str
     operations_per_s: float
     weight_updates_per_s: float
     # However few heads take the step together.
-    least_step_s: float
+    min_step_s: float
 
 
 # benchmarks/curricula.py prints these estimates beside the real times.
-CPU = Speed("2 processor cores", 7e10, 7e8, 8e-5)
+CPU = DeviceSpeed("2 processor cores", 7e10, 7e8, 8e-5)
 # For benchmarks/ten_classes.py these estimates are 1.5 to 2 times what an H200 takes.
-GPU = Speed("a GPU", 2e13, 4e10, 8e-5)
+GPU = DeviceSpeed("a GPU", 2e13, 4e10, 8e-5)
 NODE_S, ROW_S, PART_S = 1e-5, 3e-6, 0.2
 
 
-def training_s(curricula: Curricula, sizes: Sizes, source: Source, speed: Speed) -> float:
+def training_s(curricula: Curricula, sizes: DataSizes, source: Source, speed: DeviceSpeed) -> float:
     """For one seed."""
     class_count, task_count = len(sizes.train_counts), curricula.task_count
     weights = output_count(source.head, class_count) * (sizes.width + 1)
@@ -52,14 +52,14 @@ def training_s(curricula: Curricula, sizes: Sizes, source: Source, speed: Speed)
         tested = sum(sizes.test_counts) * (depth + 1) / task_count
         node_s = (4 * examples * source.epochs + 2 * tested) * weights / speed.operations_per_s
         node_s += steps * weights / speed.weight_updates_per_s + NODE_S
-        blocks = _task_kinds(curricula, depth) * chunk_count
+        blocks = _distinct_task_count(curricula, depth) * chunk_count
         if source.learner.reads_earlier_tasks:
             blocks *= math.comb(task_count - 1, depth)
-        total_s += nodes * node_s + min(nodes, blocks) * steps * speed.least_step_s
+        total_s += nodes * node_s + min(nodes, blocks) * steps * speed.min_step_s
     return total_s * source.learner.relative_cost
 
 
-def path_s(task_count: int, sizes: Sizes, source: Source, speed: Speed) -> float:
+def curriculum_s(task_count: int, sizes: DataSizes, source: Source, speed: DeviceSpeed) -> float:
     """For one curriculum on its own."""
     return training_s(
         Orders.from_curricula([[(each,) for each in range(task_count)]]), sizes, source, speed
@@ -68,10 +68,10 @@ def path_s(task_count: int, sizes: Sizes, source: Source, speed: Speed) -> float
 
 def check_sweep(
     curricula: Curricula,
-    sizes: Sizes,
+    sizes: DataSizes,
     sources: Sequence[Source],
     seeds: int,
-    speed: Speed,
+    speed: DeviceSpeed,
     max_hours: float,
 ) -> str:
     """A sentence on the cost. Raises ValueError, with that and a sample that would fit."""
@@ -80,8 +80,8 @@ def check_sweep(
     total_s = seeds * sum(training_s(curricula, sizes, each, speed) for each in sources)
     total_s += min(rows, 10**300) * ROW_S + runs * PART_S
     cost = (
-        f"{number(count)} curricula × {runs} {'run' if runs == 1 else 'runs'} give "
-        f"{number(rows)} rows, in an estimated {duration(total_s)} on {speed.name}."
+        f"{format_count(count)} curricula × {runs} {'run' if runs == 1 else 'runs'} give "
+        f"{format_count(rows)} rows, in an estimated {format_duration(total_s)} on {speed.name}."
     )
     if count > MAX_CURRICULA or rows > MAX_RESULT_ROWS:
         limit = f"The limit is {MAX_CURRICULA:,} curricula and {MAX_RESULT_ROWS:,} rows."
@@ -92,7 +92,7 @@ def check_sweep(
     else:
         return cost
     # Sampled curricula share little, so each costs about a whole path.
-    each_s = seeds * sum(path_s(curricula.task_count, sizes, each, speed) for each in sources)
+    each_s = seeds * sum(curriculum_s(curricula.task_count, sizes, each, speed) for each in sources)
     fitting = min(max_hours * 3600 / each_s, count / 2, 1000)
     offer = f" Try a random sample, such as --sample {int(fitting)}." if fitting >= 2 else ""
     raise ValueError(f"{cost} {limit}{offer}")
@@ -103,18 +103,18 @@ def default_search_budget(curricula: Curricula) -> int:
     return max(share, MIN_SEARCH_CURRICULA * curricula.task_count)
 
 
-def duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     for unit, unit_s in (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * unit_s:
-            return f"{number(int(float(f'{min(seconds / unit_s, 1e300):.2g}')))} {unit}"
+            return f"{format_count(int(float(f'{min(seconds / unit_s, 1e300):.2g}')))} {unit}"
     return f"{max(round(seconds), 2)} seconds"
 
 
-def number(count: int) -> str:
+def format_count(count: int) -> str:
     return f"{count:,}" if count < 10**15 else f"{Decimal(count):.1e}"
 
 
-def _task_kinds(curricula: Curricula, depth: int) -> int:
+def _distinct_task_count(curricula: Curricula, depth: int) -> int:
     if isinstance(curricula, Grouping):
         return math.comb(len(curricula.units), curricula.sizes[depth])
     return len(curricula.tasks)

@@ -15,7 +15,7 @@ from .data import Data, Vectors
 from .orders import Indices, Task
 
 PAPER_OUTPUTS = 10
-KEPT_ORDERS = 128
+CACHED_ORDERS = 128
 
 
 def output_count(head: str, class_count: int) -> int:
@@ -37,14 +37,14 @@ class Draws:
     @functools.cached_property
     def order(self) -> Callable[[Task], Indices]:
         """A task's examples, shuffled. Every replay buffer asks again for each earlier task's."""
-        return functools.lru_cache(KEPT_ORDERS)(self._shuffled)
+        return functools.lru_cache(CACHED_ORDERS)(self._shuffled)
 
     def _shuffled(self, task: Task) -> Indices:
         bounds = np.cumsum([0, *map(len, self.data.train)])
         members = np.concatenate([np.arange(bounds[each], bounds[each + 1]) for each in task])
         return self._stream("order", *task).permutation(members)
 
-    def kept_features(self, purpose: str, task: Task, epoch: int) -> NDArray[np.uint8]:
+    def dropout_mask(self, purpose: str, task: Task, epoch: int) -> NDArray[np.uint8]:
         """Dropout of one half: 1 or 0 for each feature of each of the task's examples."""
         shape = sum(len(self.data.train[each]) for each in task), self.data.width
         bits = self._stream(f"dropout {purpose}", epoch, *task).bytes(shape[0] * shape[1] // 8 + 1)

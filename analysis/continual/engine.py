@@ -34,7 +34,7 @@ MAX_THREADS = 8
 
 Accuracies = NDArray[np.float64]
 # Called with the nodes trained and their total. It may raise, to stop the sweep.
-Report = Callable[[int, int], None]
+Progress = Callable[[int, int], None]
 
 
 def choose_device(name: str) -> torch.device:
@@ -69,12 +69,14 @@ class Engine:
         # (classes, outputs): the answers after the last task, over every curriculum swept so far.
         self.confusions = np.zeros((len(data.classes), self.examples.outputs), np.int64)
 
-    def sweep(self, orders: Orders, report: Report = lambda done, total: None) -> Accuracies:
+    def sweep(self, orders: Orders, on_progress: Progress = lambda done, total: None) -> Accuracies:
         """(curricula, tasks, 2): `accuracy_seen` and `accuracy_first` after each task."""
         sorting = np.lexsort(orders.rows.T[::-1])
         with _threads(self.device) as (thread_count, run_all):
-            found = _Walk(self, orders.take(sorting), thread_count, run_all, report).run()
-        return found[np.argsort(sorting)]
+            accuracies = _Traversal(
+                self, orders.take(sorting), thread_count, run_all, on_progress
+            ).run()
+        return accuracies[np.argsort(sorting)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +87,13 @@ class _Nodes:
     rows: Indices
 
 
-class _Walk:
+class _Traversal:
     def __init__(
-        self, engine: Engine, orders: Orders, thread_count: int, run_all: Any, report: Report
+        self, engine: Engine, orders: Orders, thread_count: int, run_all: Any, on_progress: Progress
     ) -> None:
         self.source, self.examples, self.device = engine.source, engine.examples, engine.device
         self.orders, self.thread_count, self.run_all = orders, thread_count, run_all
-        self.report, self.done, self.total = report, 0, sum(orders.nodes_by_depth)
+        self.on_progress, self.done, self.total = on_progress, 0, sum(orders.nodes_by_depth)
         self.accuracies, self.confusions = np.empty((*orders.rows.shape, 2)), engine.confusions
         self.test_counts = np.array([len(each) for each in engine.data.test])
 
@@ -100,10 +102,10 @@ class _Walk:
         sizes = self.members[:, : len(self.test_counts)] @ [len(e) for e in engine.data.train]
         self.task_steps = -(-sizes // self.source.batch_size) * self.source.epochs
 
-        self.array_count = 3 + self.source.learner.kept_count
+        self.array_count = 3 + self.source.learner.state_array_count
         node_bytes = 4 * self.array_count * outputs * width
         # A path down the tree holds a slice at each depth, but only the wide ones fill theirs.
-        self.slice_nodes = _fair_share(
+        self.slice_nodes = _largest_cap(
             engine.memory_bytes // 2 // node_bytes, orders.nodes_by_depth[:-1]
         )
         columns = (
@@ -114,8 +116,8 @@ class _Walk:
         if self.device.type == "cpu":
             self.block_nodes = min(self.block_nodes, math.ceil(CPU_BLOCK_WEIGHTS / outputs / width))
         # Each part of a block has its own lesson, which replay doubles.
-        lesson_bytes = 2 * 4 * int(sizes.max()) * (width + outputs)
-        self.block_parts = max(engine.memory_bytes // 8 // thread_count // lesson_bytes, 1)
+        part_bytes = 2 * 4 * int(sizes.max()) * (width + outputs)
+        self.block_parts = max(engine.memory_bytes // 8 // thread_count // part_bytes, 1)
 
     def run(self) -> Accuracies:
         state = torch.zeros(self.array_count, 1, self.examples.outputs, self.examples.width)
@@ -176,7 +178,7 @@ class _Walk:
             if state is None:
                 self.confusions += answers
             self.done += count
-            self.report(self.done, self.total)
+            self.on_progress(self.done, self.total)
 
     def _stacked(self, blocks: list[Indices], tasks: Indices, steps: Indices) -> list[Indices]:
         """Blocks of one task and size become the parts of larger ones, as (parts, nodes)."""
@@ -220,7 +222,7 @@ class _Walk:
         answers = state.new_zeros((*is_seen.shape, self.examples.outputs))
         for number in np.flatnonzero(is_seen.any(axis=0)).tolist():
             nodes = self._tensor(np.flatnonzero(is_seen[:, number]))
-            answers[nodes, number] = block.count_answers(number, nodes)
+            answers[nodes, number] = block.count_predictions(number, nodes)
         by_class = answers.diagonal(dim1=1, dim2=2).cpu().numpy() / self.test_counts
         for column, counts in enumerate((is_seen, self.members[prefixes[:, 0], :class_count])):
             self.accuracies[rows, depth, column] = by_class.mean(axis=1, where=counts)
@@ -230,13 +232,13 @@ class _Walk:
         return torch.from_numpy(array).to(self.device)
 
 
-def _fair_share(total: int, wants: list[int]) -> int:
+def _largest_cap(total: int, demands: list[int]) -> int:
     """The largest cap on each want that keeps their sum within the total, and at least 1."""
-    for place, want in enumerate(sorted(wants)):
-        if want > (share := total // (len(wants) - place)):
+    for place, demand in enumerate(sorted(demands)):
+        if demand > (share := total // (len(demands) - place)):
             return max(share, 1)
-        total -= want
-    return max(wants, default=1)
+        total -= demand
+    return max(demands, default=1)
 
 
 @contextlib.contextmanager
@@ -250,7 +252,7 @@ def _threads(device: torch.device) -> Iterator[tuple[int, Any]]:
         yield 1, map
         return
     before = torch.get_num_threads()
-    pool = ThreadPoolExecutor(count := min(before, MAX_THREADS), initializer=_work_alone)
+    pool = ThreadPoolExecutor(count := min(before, MAX_THREADS), initializer=_configure_thread)
     try:
         yield count, pool.map
     finally:
@@ -258,7 +260,7 @@ def _threads(device: torch.device) -> Iterator[tuple[int, Any]]:
         torch.set_num_threads(before)
 
 
-def _work_alone() -> None:
+def _configure_thread() -> None:
     torch.set_num_threads(1)
     # A task that is soon learnt leaves tiny gradients, which some processors crawl through.
     torch.set_flush_denormal(True)

@@ -51,7 +51,7 @@ class Examples:
         self.test = [self._rows([each]).T.contiguous() for each in data.test]
         self._labels = np.repeat(np.arange(len(data.train)), list(map(len, data.train)))
         self._one_hot = torch.eye(self.outputs, device=device)
-        self._lessons: dict[tuple[Task, str, int], list[Batch]] = {}
+        self._cache: dict[tuple[Task, str, int], list[Batch]] = {}
 
     def means(self, members: Tensor) -> Tensor:
         """(nodes, 1, width): the mean training features of each node's classes, or 0 with none.
@@ -63,25 +63,25 @@ class Examples:
         means[:, self.bias_column] = 0
         return means[:, None]
 
-    def lesson(self, task: Task, dropout: str = "", epoch: int = 0) -> list[Batch]:
+    def task_batches(self, task: Task, dropout: str = "", epoch: int = 0) -> list[Batch]:
         """`dropout` names the draws to use, if the head has any."""
         key = (task, dropout, epoch) if dropout and self.source.head == "paper" else (task, "", 0)
-        if found := self._lessons.get(key):
-            return found
+        if cached := self._cache.get(key):
+            return cached
         order = self.draws.order(task)
         size_bytes = 4 * len(order) * self.width
         if size_bytes > self._cache_bytes:
             return self._batches(self._inputs(order, *key), order, self.source.batch_size)
         self._cache_bytes -= size_bytes
         batches = self._batches(self._inputs(order, *key), order, self.source.batch_size, True)
-        return self._lessons.setdefault(key, batches)
+        return self._cache.setdefault(key, batches)
 
-    def lesson_with(self, replayed: Indices, task: Task, epoch: int) -> list[Batch]:
+    def replay_batches(self, replayed: Indices, task: Task, epoch: int) -> list[Batch]:
         """Each of the task's examples is followed by one of these, which are (parts, examples)."""
         examples = np.stack(np.broadcast_arrays(self.draws.order(task), replayed), -1).ravel()
         inputs = self._inputs(examples, task, "", epoch).view(len(replayed), -1, self.width)
         for start, dropout in enumerate(("learner", "replay")):
-            self._drop(inputs[:, start::2], task, dropout, epoch)
+            self._apply_dropout(inputs[:, start::2], task, dropout, epoch)
         size = 2 * self.source.batch_size
         if len(replayed) == 1:
             return self._batches(inputs[0], examples, size)
@@ -95,19 +95,19 @@ class Examples:
         inputs = torch.index_select(
             self._train, 0, places, out=self._empty(len(places), self.width)
         )
-        self._drop(inputs, task, dropout, epoch)
+        self._apply_dropout(inputs, task, dropout, epoch)
         return inputs
 
-    def _drop(self, inputs: Tensor, task: Task, dropout: str, epoch: int) -> None:
+    def _apply_dropout(self, inputs: Tensor, task: Task, dropout: str, epoch: int) -> None:
         if dropout and self.source.head == "paper":
-            kept = torch.from_numpy(self.draws.kept_features(dropout, task, epoch))
+            kept = torch.from_numpy(self.draws.dropout_mask(dropout, task, epoch))
             inputs[..., : self.bias_column] *= kept.to(self.device) * 2
 
     def _batches(
-        self, inputs: Tensor, examples: Indices, size: int, is_kept: bool = False
+        self, inputs: Tensor, examples: Indices, size: int, is_cached: bool = False
     ) -> list[Batch]:
         columns = list(torch.split(inputs.T, size, 1))
-        if is_kept and (whole := len(inputs) // size):
+        if is_cached and (whole := len(inputs) // size):
             stacked = inputs[: whole * size].view(whole, size, self.width).mT
             columns[:whole] = self._empty(*stacked.shape).copy_(stacked).unbind()
             columns[whole:] = [self._empty(*each.shape).copy_(each) for each in columns[whole:]]

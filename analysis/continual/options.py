@@ -23,7 +23,7 @@ DESIGNERS = ("designer", *ABLATIONS, "random", "search")
 Size = Annotated[int, Field(ge=1, le=MAX_CLASSES)]
 
 
-class Choice(BaseModel):
+class SelectionOptions(BaseModel):
     """Which curricula."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -58,7 +58,7 @@ class Choice(BaseModel):
     )
 
 
-class Training(Choice):
+class TrainingOptions(SelectionOptions):
     """How learners are simulated."""
 
     learners: list[Annotated[str, Field(max_length=200)]] = Field(
@@ -97,11 +97,11 @@ class Training(Choice):
 
     @field_validator("learners")
     @classmethod
-    def _spells_out_all(cls, texts: list[str]) -> list[str]:
-        return [each for text in texts for each in sources.spell_out(text)]
+    def _split_learners(cls, texts: list[str]) -> list[str]:
+        return [each for text in texts for each in sources.split_learners(text)]
 
     @model_validator(mode="after")
-    def _sources_are_sound(self) -> Self:
+    def _check_sources(self) -> Self:
         self.sources(64)
         return self
 
@@ -112,11 +112,11 @@ class Training(Choice):
         return list({source.name: source for source in parsed}.values())
 
 
-class SimulationOptions(Training):
+class SimulationOptions(TrainingOptions):
     seeds: int = Field(default=3, ge=1, le=100, description="Runs of each learner.")
 
 
-class DesignerOptions(Training):
+class DesignerOptions(TrainingOptions):
     designers: list[str] = Field(
         default=["designer"],
         min_length=1,
@@ -143,7 +143,7 @@ class DesignerOptions(Training):
 
     @field_validator("designers")
     @classmethod
-    def _are_designers(cls, typed: list[str]) -> list[str]:
+    def _check_designers(cls, typed: list[str]) -> list[str]:
         names = []
         for name in " ".join(typed).lower().replace(",", " ").split():
             if name not in (*DESIGNERS, "ablations"):

@@ -67,7 +67,7 @@ class Orders:
         used, inverse = np.unique(self.rows, return_inverse=True)
         return Orders([self.tasks[place] for place in used], inverse.reshape(self.rows.shape))
 
-    def listed(self) -> list[tuple[Task, ...]]:
+    def to_list(self) -> list[tuple[Task, ...]]:
         return [tuple(self.tasks[place] for place in row) for row in self.rows.tolist()]
 
     def chunks(self) -> list[range]:
@@ -101,15 +101,15 @@ class Grouping:
     def take(self, places: Indices | range) -> Orders:
         """By their places in dictionary order, without listing the others."""
         ranks = np.asarray(places)
-        left, dealt = np.tile(np.arange(len(self.units)), (len(ranks), 1)), []
+        left, by_task = np.tile(np.arange(len(self.units)), (len(ranks), 1)), []
         for size, nodes in zip(self.sizes, self.nodes_by_depth, strict=True):
             choices, ranks = np.divmod(ranks, self.count // nodes)
             table = np.array(list(itertools.combinations(range(left.shape[1]), size)))
             is_chosen = np.zeros(left.shape, bool)
             np.put_along_axis(is_chosen, table[choices], True, axis=1)
-            dealt.append(left[is_chosen].reshape(-1, size))
+            by_task.append(left[is_chosen].reshape(-1, size))
             left = left[~is_chosen].reshape(len(ranks), -1)
-        return self.deal(np.hstack(dealt))
+        return self.arrange(np.hstack(by_task))
 
     def chunks(self) -> list[range]:
         """Whole subtrees, so that little is trained twice."""
@@ -118,7 +118,7 @@ class Grouping:
         size = next((each for each in subtrees if each <= 3 * least), 1)
         return _chunks(self.count, size * math.ceil(least / size))
 
-    def deal(self, orders: Indices) -> Orders:
+    def arrange(self, orders: Indices) -> Orders:
         """For each row, the curriculum that takes the units in that order."""
         if set(self.sizes) == {1}:
             return Orders(self.units, orders)
@@ -139,7 +139,7 @@ class Grouping:
         while True:
             more = np.tile(np.arange(len(self.units)), (count, 1))
             drawn = np.vstack([drawn, rng.permuted(more, axis=1)])
-            if (found := self.deal(drawn).distinct()).count >= count:
+            if (found := self.arrange(drawn).distinct()).count >= count:
                 return found.take(range(count)).compact().sorted()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from core.tables.reading import tidy
 
 from .data import check_names
-from .options import Choice
+from .options import SelectionOptions
 from .orders import Curricula, Grouping, Orders
 
 PAPER_TASKS = 5
@@ -22,33 +22,35 @@ class Selection:
     curricula: Curricula
 
 
-def select(available: Sequence[str], choice: Choice, default_count: int | None = None) -> Selection:
+def select(
+    available: Sequence[str], options: SelectionOptions, default_count: int | None = None
+) -> Selection:
     """With nothing chosen it takes the first `default_count` classes. Raises ValueError."""
-    if choice.preset != "none" and (choice.task_sizes or choice.curricula):
+    if options.preset != "none" and (options.task_sizes or options.curricula):
         raise ValueError("A preset decides the tasks. Drop it, or the task sizes and curricula.")
-    if choice.curricula and (choice.classes or choice.task_sizes):
+    if options.curricula and (options.classes or options.task_sizes):
         raise ValueError(
             "Listed curricula decide the classes and task sizes. Give one or the other."
         )
-    rng = np.random.default_rng(choice.seed)
-    if choice.curricula:
-        classes, orders = _listed(available, choice.curricula)
-        chosen = rng.permutation(orders.count)[: choice.sample or None]
+    rng = np.random.default_rng(options.seed)
+    if options.curricula:
+        classes, orders = _parse_curricula(available, options.curricula)
+        chosen = rng.permutation(orders.count)[: options.sample or None]
         return Selection(classes, orders.take(chosen).compact().sorted())
 
-    units = [_members(each, available) for each in _entries(choice.classes, available)]
-    if choice.preset != "none":
-        default_count = PAPER_TASKS * (2 if choice.preset == "paradigm-2" else 1)
-    elif default_count and choice.task_sizes:
-        default_count = sum(choice.task_sizes)
+    units = [_parse_task(each, available) for each in _split_entries(options.classes, available)]
+    if options.preset != "none":
+        default_count = PAPER_TASKS * (2 if options.preset == "paradigm-2" else 1)
+    elif default_count and options.task_sizes:
+        default_count = sum(options.task_sizes)
     units = units or [[name] for name in available[:default_count]]
     names = [name for unit in units for name in unit]
-    classes, sizes = _in_order(names, available), tuple(choice.task_sizes)
-    if choice.preset == "paradigm-2":
+    classes, sizes = _in_data_order(names, available), tuple(options.task_sizes)
+    if options.preset == "paradigm-2":
         if len(names) % 2:
             raise ValueError(f"paradigm-2 pairs the classes, and there are {len(names)}.")
         units = [names[start : start + 2] for start in range(0, len(names), 2)]
-    elif choice.preset == "nod":
+    elif options.preset == "nod":
         sizes = (2, *[1] * (len(units) - 2))
     sizes = sizes or (1,) * len(units)
     if sum(sizes) != len(units):
@@ -58,13 +60,13 @@ def select(available: Sequence[str], choice: Choice, default_count: int | None =
     _check_task_count(len(sizes))
     numbered = sorted(tuple(sorted(map(classes.index, unit))) for unit in units)
     grouping = Grouping(tuple(numbered), sizes)
-    is_sampled = 0 < choice.sample < grouping.count
-    return Selection(classes, grouping.sample(choice.sample, rng) if is_sampled else grouping)
+    is_sampled = 0 < options.sample < grouping.count
+    return Selection(classes, grouping.sample(options.sample, rng) if is_sampled else grouping)
 
 
-def _listed(available: Sequence[str], texts: Sequence[str]) -> tuple[list[str], Orders]:
-    parsed = [[_members(task, available) for task in text.split(">")] for text in texts]
-    classes = _in_order([name for task in parsed[0] for name in task], available)
+def _parse_curricula(available: Sequence[str], texts: Sequence[str]) -> tuple[list[str], Orders]:
+    parsed = [[_parse_task(task, available) for task in text.split(">")] for text in texts]
+    classes = _in_data_order([name for task in parsed[0] for name in task], available)
     _check_task_count(len(parsed[0]))
     for text, curriculum in zip(texts, parsed, strict=True):
         if sorted(name for task in curriculum for name in task) != sorted(classes):
@@ -77,7 +79,7 @@ def _listed(available: Sequence[str], texts: Sequence[str]) -> tuple[list[str], 
     return classes, Orders.from_curricula(numbered).distinct()
 
 
-def _entries(typed: Sequence[str], available: Sequence[str]) -> list[str]:
+def _split_entries(typed: Sequence[str], available: Sequence[str]) -> list[str]:
     """Commas part classes too, unless they are in a name."""
     return [
         entry
@@ -89,11 +91,13 @@ def _entries(typed: Sequence[str], available: Sequence[str]) -> list[str]:
     ]
 
 
-def _members(text: str, available: Sequence[str]) -> list[str]:
-    return [text] if text in available else [_find(each, available) for each in text.split("+")]
+def _parse_task(text: str, available: Sequence[str]) -> list[str]:
+    return (
+        [text] if text in available else [_find_class(each, available) for each in text.split("+")]
+    )
 
 
-def _find(typed: str, available: Sequence[str]) -> str:
+def _find_class(typed: str, available: Sequence[str]) -> str:
     name = tidy(typed)
     if name in available:
         return name
@@ -102,7 +106,7 @@ def _find(typed: str, available: Sequence[str]) -> str:
     raise ValueError(f"There is no class {name!r}. There are {', '.join(available[:30])}.")
 
 
-def _in_order(names: Sequence[str], available: Sequence[str]) -> list[str]:
+def _in_data_order(names: Sequence[str], available: Sequence[str]) -> list[str]:
     check_names(names)
     name, count = Counter(names).most_common(1)[0]
     if count > 1:

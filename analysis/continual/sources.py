@@ -33,13 +33,13 @@ class Source:
     batch_size: int
 
     @property
-    def in_full(self) -> str:
+    def full_name(self) -> str:
         """With every setting, so that it parses to the same whatever the defaults are."""
         settings = {**vars(self.learner), **{name: getattr(self, name) for name in DEFAULTS}}
         return ":".join([self.name.split(":")[0], *(f"{k}={v}" for k, v in settings.items())])
 
 
-def spell_out(text: str) -> list[str]:
+def split_learners(text: str) -> list[str]:
     """One text for each learner, where several are on a line or `all` stands for them."""
     texts = re.split(rf"[\s,;]+(?=(?:{'|'.join(LEARNERS)})\b)", text.strip().lower())
     return list(LEARNERS) if texts == ["all"] else texts

@@ -11,11 +11,11 @@ from analysis.stats.rankings import Rankings
 from .selection import Selection
 
 SHOWN_AT_EACH_END = 5
-LEAST_AGREEMENT = 0.8
+MIN_AGREEMENT = 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class SeedScores:
     # Each is (seeds, curricula).
     alphas: Floats
     betas: Floats
@@ -37,9 +37,9 @@ def agreement(scores: Floats) -> float | None:
     return float((ranks @ ranks.T)[np.triu_indices(len(ranks), 1)].mean())
 
 
-def summarise(name: str, outcome: Outcome, selection: Selection) -> dict[str, Any]:
+def summarise(name: str, scores_by_seed: SeedScores, selection: Selection) -> dict[str, Any]:
     """As JSON."""
-    means, agreements = outcome.means(), outcome.agreements()
+    means, agreements = scores_by_seed.means(), scores_by_seed.agreements()
     f = means["f"].round(TIE_DECIMALS)
     ranked = np.argsort(-f, kind="stable")[: np.isfinite(f).sum()]
     shown = min(SHOWN_AT_EACH_END, -(-len(ranked) // 2))
@@ -61,10 +61,10 @@ def summarise(name: str, outcome: Outcome, selection: Selection) -> dict[str, An
             f"All {len(ranked):,} curricula tie for {name}, at F = {f[ranked[0]]:.4f}, so it has "
             "no ranking. It may forget everything, or nothing."
         )
-    elif len(outcome.alphas) == 1 < len(f):
+    elif len(scores_by_seed.alphas) == 1 < len(f):
         warnings.append(f"With one seed, nothing shows whether the ranking of {name} would repeat.")
     for key, label in (("f", "F"), ("alpha", "α")):
-        if (value := agreements[key]) is not None and value < LEAST_AGREEMENT and not is_tied:
+        if (value := agreements[key]) is not None and value < MIN_AGREEMENT and not is_tied:
             warnings.append(
                 f"The seeds of {name} disagree: their rankings by {label} correlate at ρ = "
                 f"{value:.2f} on average. Much of one seed's ranking is noise."

@@ -46,7 +46,7 @@ def figure_format(figure: Path | None) -> str:
     return name
 
 
-def add_teaching(parser: CommandParser) -> None:
+def add_teaching_arguments(parser: CommandParser) -> None:
     add = parser.add_argument
     add("--features", type=Path, required=True, metavar="FILE", help="file, label, group, features")
     add("--target", default="", metavar="CLASS", help="without one, all classes are taught at once")
@@ -69,7 +69,7 @@ def check_output(output: Path, given: Path | None) -> None:
 
 
 @contextlib.contextmanager
-def explaining_errors() -> Iterator[None]:
+def as_command_errors() -> Iterator[None]:
     try:
         yield
     except pydantic.ValidationError as error:

@@ -8,7 +8,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from analysis.continual import distance_files, feature_files
-from analysis.continual.options import Training
+from analysis.continual.options import TrainingOptions
 from analysis.models import CurriculumRun
 from analysis.sweeps import example_sets
 from analysis.sweeps.class_features import Backbone
@@ -31,7 +31,9 @@ ONLY_WITH = {
 }
 
 
-def add_arguments(parser: CommandParser, model: type[Training], *, takes_distances: bool) -> None:
+def add_arguments(
+    parser: CommandParser, model: type[TrainingOptions], *, takes_distances: bool
+) -> None:
     one_of = parser.add_mutually_exclusive_group(required=True).add_argument
     if takes_distances:
         one_of("--distances", type=Path, metavar="FILE", help="a square table between classes")
@@ -47,15 +49,17 @@ def add_arguments(parser: CommandParser, model: type[Training], *, takes_distanc
     add_options(parser, model)
 
 
-def read_origin(given: dict[str, Any], tell: Callable[[str], None]) -> example_sets.ExampleSet:
-    """`tell` is given what was read."""
-    origin = _origin(given)
-    for line in origin.describe():
-        tell(line)
-    return origin
+def read_example_set(
+    given: dict[str, Any], write_line: Callable[[str], None]
+) -> example_sets.ExampleSet:
+    """`write_line` is given what was read."""
+    example_set = _example_set(given)
+    for line in example_set.summary_lines():
+        write_line(line)
+    return example_set
 
 
-def _origin(given: dict[str, Any]) -> example_sets.ExampleSet:
+def _example_set(given: dict[str, Any]) -> example_sets.ExampleSet:
     for name, kinds in ONLY_WITH.items():
         if given[name] is not None and not any(given[kind] for kind in kinds):
             needed = " or ".join(f"--{kind}" for kind in kinds)
@@ -89,14 +93,14 @@ def _origin(given: dict[str, Any]) -> example_sets.ExampleSet:
     return example_sets.PublicDataset(given["dataset"], folder, network)
 
 
-def finish(work: CurriculumRun) -> list[dict[str, Any]]:
+def finish(run: CurriculumRun) -> list[dict[str, Any]]:
     """Its results. What an interrupted command has computed is cached for the next."""
-    assert work.job
-    with _cancelled_if_interrupted(work):
+    assert run.job
+    with _cancelled_if_interrupted(run):
         # The engine spreads a chunk over all cores by itself.
-        foreground.run_with_progress_bar(work.job, workers=1)
-    work.refresh_from_db()
-    return list(work.results or ())
+        foreground.run_with_progress_bar(run.job, workers=1)
+    run.refresh_from_db()
+    return list(run.results or ())
 
 
 def write(output: Path, pieces: Iterable[str]) -> None:
@@ -105,10 +109,10 @@ def write(output: Path, pieces: Iterable[str]) -> None:
 
 
 @contextlib.contextmanager
-def _cancelled_if_interrupted(work: CurriculumRun) -> Iterator[None]:
+def _cancelled_if_interrupted(run: CurriculumRun) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        assert work.job
-        lifecycle.cancel(work.job)
+        assert run.job
+        lifecycle.cancel(run.job)
         raise CommandError("Stopped. The same command will carry on from here.") from None

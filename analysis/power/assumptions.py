@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from analysis.stats.wording import count, number, span
+from analysis.stats.formatting import count, number, span
 from experiments import paradigms
 from experiments.paradigms.curriculum import curricula
 
@@ -56,14 +56,14 @@ class Assumptions:
         return math.ceil(paid * math.ceil(hourly * 100 * minutes / 60) * (100 + fee) / 100)
 
 
-def settle(options: Options, pilot: Pilot | None) -> Assumptions:
+def resolve(options: Options, pilot: Pilot | None) -> Assumptions:
     """Raises ValueError for a study that cannot be planned."""
     paradigm = pilot.paradigm if pilot else options.paradigm
 
     def choose(name: str, guess: Any, how: str = "a guess") -> tuple[Any, str]:
-        for holder, origin in ((options, "as stated"), (pilot, "from the pilot")):
+        for holder, provenance in ((options, "as stated"), (pilot, "from the pilot")):
             if (value := getattr(holder, name, None)) not in (None, []):
-                return value, origin
+                return value, provenance
         return guess, how
 
     sizes, conditions = (
@@ -94,9 +94,9 @@ def settle(options: Options, pilot: Pilot | None) -> Assumptions:
             f"The pilot is {pilot.name}, with {count(pilot.participants, 'usable finisher')}."
         )
     for name, guess in GUESSES[paradigm].items():
-        values[name], origin = choose(name, guess)
+        values[name], provenance = choose(name, guess)
         meaning = MEANINGS[paradigm if name == "effect" else name]
-        sentences.append(f"{meaning} {number(values[name], 1)} points ({origin}).")
+        sentences.append(f"{meaning} {number(values[name], 1)} points ({provenance}).")
     effects = [values["effect"]]
     if pilot and pilot.effect_interval and options.effect is None:
         effects += pilot.effect_interval
@@ -108,11 +108,11 @@ def settle(options: Options, pilot: Pilot | None) -> Assumptions:
             sentences.append("The lead of whichever condition did best in a pilot flatters it.")
     design = paradigms.load(paradigm)
     estimate = design.facts(design.Settings(), condition)["minutes"]
-    minutes, origin = choose("minutes", estimate, "the estimate for the paper's design")
+    minutes, provenance = choose("minutes", estimate, "the estimate for the paper's design")
     sentences.append(
-        f"A person takes {minutes:g} minutes ({origin}), at {number(options.hourly_pay)} an hour "
-        f"and a fee of {options.fee_percent:g}%. Of those paid, {options.unusable_percent:g}% are "
-        "unusable."
+        f"A person takes {minutes:g} minutes ({provenance}), at {number(options.hourly_pay)} "
+        f"an hour and a fee of {options.fee_percent:g}%. Of those paid, "
+        f"{options.unusable_percent:g}% are unusable."
     )
     return Assumptions(
         options,

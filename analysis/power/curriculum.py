@@ -12,17 +12,17 @@ from scipy import stats
 
 from analysis.stats.catalogue import Catalogue
 from analysis.stats.effectiveness import Floats, Indices
-from analysis.stats.permutations import LEAST_RELABELLINGS, ROUNDING, SIGNIFICANCE
-from analysis.stats.rankings import LEAST_CURRICULA, Rankings
+from analysis.stats.permutations import MIN_RELABELLINGS, ROUNDING, SIGNIFICANCE
+from analysis.stats.rankings import MIN_CURRICULA, Rankings
 from experiments.paradigms.curriculum import curricula
 
 from .assumptions import Assumptions
-from .projections import Projection, dealt, repeatability
+from .projections import Projection, group_sizes, replication_correlation
 
 MAX_RELABELLINGS = 200
 
 
-def catalogue_of(task_sizes: list[int]) -> Catalogue:
+def make_catalogue(task_sizes: list[int]) -> Catalogue:
     classes = [f"{number:03}" for number in range(sum(task_sizes))]
     return Catalogue(map(curricula.write, curricula.every(classes, task_sizes)))
 
@@ -37,7 +37,7 @@ def class_effects(catalogue: Catalogue, count: int, rng: Generator) -> Floats:
 def simulate(
     assumed: Assumptions, effects: Floats, count: int, rng: Generator
 ) -> Iterator[Projection]:
-    catalogue, rho = catalogue_of(assumed.task_sizes), assumed.options.machine_agreement
+    catalogue, rho = make_catalogue(assumed.task_sizes), assumed.options.machine_agreement
     truth, unrelated = (class_effects(catalogue, count, rng) for _ in range(2))
     machine = rho * truth + (1 - rho**2) ** 0.5 * unrelated
     relabellings = catalogue.relabellings(MAX_RELABELLINGS, rng)
@@ -48,42 +48,42 @@ def simulate(
 
     for people in assumed.participants:
         if people > total:
-            study = _Study(truth, people, effects / assumed.person_sd, rng)
-            can_rank = total >= LEAST_CURRICULA and len(relabellings) >= LEAST_RELABELLINGS
+            study = _SimulatedStudy(truth, people, effects / assumed.person_sd, rng)
+            can_rank = total >= MIN_CURRICULA and len(relabellings) >= MIN_RELABELLINGS
             agrees = study.ranks_agree(machine, relabellings) if can_rank else None
-            yield study.outlook(f"all {total} curricula", agrees)
+            yield study.project(f"all {total} curricula", agrees)
         if ends is not None:
-            study = _Study(
+            study = _SimulatedStudy(
                 np.take_along_axis(truth, ends, 1), people, effects / assumed.person_sd, rng
             )
-            yield study.outlook(
-                f"a machine's {best} best and {few - best} worst", study.first_lead(best)
+            yield study.project(
+                f"a machine's {best} best and {few - best} worst", study.best_beat_worst(best)
             )
-            study = _Study(
+            study = _SimulatedStudy(
                 np.take_along_axis(truth, random, 1), people, effects / assumed.person_sd, rng
             )
-            yield study.outlook(f"{few} curricula at random", None)
+            yield study.project(f"{few} curricula at random", None)
 
 
-class _Study:
+class _SimulatedStudy:
     """In units of the standard deviation between people. Means and sums of squares suffice."""
 
     def __init__(self, truth: Floats, people: int, effects: Floats, rng: Generator) -> None:
-        self.people, self.counts = people, dealt(people, truth.shape[1])
+        self.people, self.counts = people, group_sizes(people, truth.shape[1])
         # Both are (effects, simulations, curricula).
         self.means, self.repeated = (
             effects[:, None, None] * truth + rng.normal(size=truth.shape) / np.sqrt(self.counts)
             for _ in range(2)
         )
-        self.freedom = people - len(self.counts)
-        self.within = rng.chisquare(self.freedom, len(truth))
+        self.dof = people - len(self.counts)
+        self.within = rng.chisquare(self.dof, len(truth))
 
-    def outlook(self, design: str, agreement: Floats | None) -> Projection:
+    def project(self, design: str, agreement: Floats | None) -> Projection:
         """The report shuffles the same F ratio, which comes to the same for normal noise."""
-        freedoms = len(self.counts) - 1, self.freedom
-        ratio = self._between(slice(None))[1] / freedoms[0] / (self.within / freedoms[1])
-        power = (ratio > stats.f.isf(SIGNIFICANCE, *freedoms)).mean(axis=1)
-        reliability = repeatability(self.means, self.repeated)
+        dofs = len(self.counts) - 1, self.dof
+        ratio = self._between(slice(None))[1] / dofs[0] / (self.within / dofs[1])
+        power = (ratio > stats.f.isf(SIGNIFICANCE, *dofs)).mean(axis=1)
+        reliability = replication_correlation(self.means, self.repeated)
         return Projection(design, self.people, len(self.counts), power, reliability, agreement)
 
     def ranks_agree(self, machine: Floats, relabellings: Indices) -> Floats:
@@ -95,7 +95,7 @@ class _Study:
         p_values = (rhos >= rhos[:, :1] - ROUNDING).mean(axis=1)
         return np.asarray((p_values <= SIGNIFICANCE + ROUNDING).mean(axis=0))
 
-    def first_lead(self, count: int) -> Floats:
+    def best_beat_worst(self, count: int) -> Floats:
         """How often the people on the first curricula beat the rest, in a two-sided t test."""
         sides = slice(count), slice(count, None)
         (first, spread), (rest, other_spread) = map(self._between, sides)

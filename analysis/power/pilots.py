@@ -18,11 +18,11 @@ from experiments.paradigms.curriculum import curricula
 
 from .options import Pilot
 
-LEAST_PARTICIPANTS = 5
+MIN_PARTICIPANTS = 5
 Mode = Participation.Mode
 
 
-def of_study(study: Study, is_simulated: bool) -> Pilot:
+def from_study(study: Study, is_simulated: bool) -> Pilot:
     """From the latest version that has usable finishers. Raises ValueError."""
     if study.follows_id:
         raise ValueError(f"The study {study} is a follow-up. Use {study.follows} as the pilot.")
@@ -34,40 +34,44 @@ def of_study(study: Study, is_simulated: bool) -> Pilot:
     name = f"{design} of {study}" + " (simulated participants)" * is_simulated
     if studies.is_comparable(study):
         options = Options(include_simulated=is_simulated, design_version=design.version)
-        pilot = of_results(
+        pilot = from_results(
             participants.read(study, options, rosters.take([study])), last.source_name
         )
     else:
-        pilot = _of_teaching(name, page.read(study, [design], mode)[0])
+        pilot = _from_teaching(name, page.read(study, [design], mode)[0])
     minutes = design.minutes if is_simulated else _minutes(finishers.filter(design=design))
     return pilot.model_copy(update={"name": name, "minutes": minutes})
 
 
-def of_results(given: Input, source_name: str = "") -> Pilot:
+def from_results(given: Input, source_name: str = "") -> Pilot:
     """From that source, or else from the largest group of people. Raises ValueError."""
-    gathered = gathering.gather([given])
-    people = [each for each in gathered.of_kind("people") if source_name in ("", each.name)]
+    source_set = gathering.gather([given])
+    people = [each for each in source_set.by_kind("people") if source_name in ("", each.name)]
     if not people:
         raise ValueError(f"{given.name} has no results of people: no source is called human.")
     source = max(people, key=lambda each: len(each.runs or ()))
     name, runs = f"{source.name} in {given.name}", source.runs
     assert runs is not None
     accuracies = 100 * runs.values[:, 0]
-    spread = effects.spread(accuracies, runs.curricula, runs.blocks, full_scale=100)
+    components = effects.variance_components(
+        accuracies, runs.curricula, runs.blocks, full_scale=100
+    )
     # With one person to a curriculum, any effect is counted as noise.
-    person_sd = _checked(name, len(runs), spread.within_sd if spread else _sd(accuracies.tolist()))
+    person_sd = _check_size(
+        name, len(runs), components.within_sd if components else _sd(accuracies.tolist())
+    )
     return Pilot(
         name=name,
         paradigm="curriculum",
         participants=len(runs),
         person_sd=person_sd,
-        effect=spread.between_sd if spread else None,
-        effect_interval=spread.between_sd_interval if spread else None,
-        task_sizes=list(map(len, curricula.parse(gathered.catalogue.texts[runs.curricula[0]]))),
+        effect=components.between_sd if components else None,
+        effect_interval=components.between_sd_interval if components else None,
+        task_sizes=list(map(len, curricula.parse(source_set.catalogue.texts[runs.curricula[0]]))),
     )
 
 
-def _of_teaching(name: str, people: list[results.Person]) -> Pilot:
+def _from_teaching(name: str, people: list[results.Person]) -> Pilot:
     by_arm = defaultdict(list)
     for person in people:
         if (accuracy := person.measures["accuracy"]) is not None:
@@ -78,12 +82,14 @@ def _of_teaching(name: str, people: list[results.Person]) -> Pilot:
         variances.append(_sd(accuracies) ** 2)
         weights.append(len(members) - 1)
         numbers = np.array(list(map(sets.index, sets)))
-        if spread := effects.spread(np.array(accuracies), numbers, np.zeros_like(numbers), 100):
-            set_variances.append(spread.between_sd**2)
+        if components := effects.variance_components(
+            np.array(accuracies), numbers, np.zeros_like(numbers), 100
+        ):
+            set_variances.append(components.between_sd**2)
     total = fmean(variances, weights) if sum(weights) else 0
     between_sets = fmean(set_variances) if set_variances else None
     count = sum(map(len, by_arm.values()))
-    person_sd = _checked(name, count, max(total - (between_sets or 0), 0) ** 0.5)
+    person_sd = _check_size(name, count, max(total - (between_sets or 0), 0) ** 0.5)
 
     groups = results.outcome(people, list(by_arm), "accuracy").groups.values()
     *others, best = sorted(groups, key=lambda group: group.mean)
@@ -105,10 +111,10 @@ def _sd(values: list[float]) -> float:
     return variance(values) ** 0.5 if len(values) > 1 else 0
 
 
-def _checked(name: str, count: int, person_sd: float) -> float:
-    if count < LEAST_PARTICIPANTS or person_sd < 0.1:
+def _check_size(name: str, count: int, person_sd: float) -> float:
+    if count < MIN_PARTICIPANTS or person_sd < 0.1:
         raise ValueError(
-            f"A pilot needs {LEAST_PARTICIPANTS} or more usable finishers, who differ within a "
+            f"A pilot needs {MIN_PARTICIPANTS} or more usable finishers, who differ within a "
             f"condition. {name} has {count}."
         )
     return person_sd

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from analysis import plotting
 from analysis.stats.effectiveness import Floats
-from analysis.stats.wording import number
+from analysis.stats.formatting import number
 
 from . import curriculum, teaching
 from .assumptions import Assumptions
@@ -25,16 +25,18 @@ HEADER += ["Reliability", "Effect for 80% power"]
 Results = dict[str, Any]
 
 
-def simulate(assumed: Assumptions, report: Callable[[int, int], None] = lambda *_: None) -> Results:
+def simulate(
+    assumed: Assumptions, on_progress: Callable[[int, int], None] = lambda *_: None
+) -> Results:
     effects = np.unique([0, *assumed.effects, *(GRID * assumed.person_sd).clip(max=100)])
     rng, rounds = np.random.default_rng(assumed.options.seed), []
     round_count = -(-assumed.options.simulations // SIMULATIONS_AT_ONCE)
     for done in range(round_count):
-        report(done, round_count)
+        on_progress(done, round_count)
         rounds.append(
             list(SIMULATORS[assumed.paradigm](assumed, effects, SIMULATIONS_AT_ONCE, rng))
         )
-    report(round_count, round_count)
+    on_progress(round_count, round_count)
     if not rounds[0]:
         raise ValueError("That is too few participants to put two on any curriculum.")
 
@@ -97,7 +99,7 @@ def as_csv(results: Results) -> str:
 
 
 def encoded_figure(results: Results, format_name: str) -> bytes:
-    with plotting.for_a_column():
+    with plotting.journal_style():
         return plotting.encode(_figure(results), format_name)
 
 
@@ -105,7 +107,7 @@ def _figure(results: Results) -> Figure:
     """Power against the effect: a panel for each number of participants."""
     sizes = list(dict.fromkeys(each["participants"] for each in results["curves"]))
     designs = list(dict.fromkeys(each["design"] for each in results["curves"]))
-    drawn = plotting.column(0.9 + 1.5 * len(sizes))
+    drawn = plotting.column_figure(0.9 + 1.5 * len(sizes))
     grid = drawn.subplots(len(sizes), sharex=True, squeeze=False)[:, 0]
     styles = {name: plotting.style(place) for place, name in enumerate(designs, start=1)}
     for each in results["curves"]:

@@ -18,12 +18,12 @@ class Projection:
     power_agreement: Floats | None = None
 
 
-def dealt(people: int, groups: int) -> Indices:
+def group_sizes(people: int, groups: int) -> Indices:
     """As evenly as enrolment deals them."""
     return np.bincount(np.arange(people) % groups)
 
 
-def repeatability(one: Floats, other: Floats) -> Floats:
+def replication_correlation(one: Floats, other: Floats) -> Floats:
     """From two studies' means as (effects, simulations, conditions), their correlation."""
     one, other = (each - each.mean(axis=2, keepdims=True) for each in (one, other))
     squares = (one**2).sum(axis=(1, 2)) * (other**2).sum(axis=(1, 2))

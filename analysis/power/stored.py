@@ -13,7 +13,7 @@ from .options import Options, Pilot
 
 @transaction.atomic
 def start(options: Options, pilot: Pilot | None, owner: User | None) -> StudyPlan:
-    assumed = assumptions.settle(options, pilot)
+    assumed = assumptions.resolve(options, pilot)
     title = f"A {assumed.paradigm} study of {', '.join(map(str, assumed.participants))} people"
     plan = StudyPlan.objects.create(
         owner=owner, title=title, options=options.model_dump(), pilot=pilot and pilot.model_dump()
@@ -31,7 +31,7 @@ def run(attempt: Attempt, plan_id: int) -> None:
     from . import plans
 
     plan = StudyPlan.objects.get(pk=plan_id)
-    assumed = assumptions.settle(
+    assumed = assumptions.resolve(
         Options(**plan.options), Pilot(**plan.pilot) if plan.pilot else None
     )
     plan.results = plans.simulate(assumed, attempt.report)

@@ -11,7 +11,7 @@ from analysis.stats.effectiveness import Floats
 from analysis.stats.permutations import SIGNIFICANCE
 
 from .assumptions import Assumptions
-from .projections import Projection, dealt, repeatability
+from .projections import Projection, group_sizes, replication_correlation
 
 
 def simulate(
@@ -19,16 +19,16 @@ def simulate(
 ) -> Iterator[Projection]:
     for people in assumed.participants:
         for conditions in dict.fromkeys([assumed.conditions, 2]):
-            yield _outlook(assumed, people, conditions, effects, count, rng)
+            yield _project(assumed, people, conditions, effects, count, rng)
 
 
-def _outlook(
+def _project(
     assumed: Assumptions, people: int, conditions: int, effects: Floats, count: int, rng: Generator
 ) -> Projection:
     """The power is for the best condition against one other, as the results page tests it."""
-    sizes = dealt(people, conditions)
+    sizes = group_sizes(people, conditions)
     set_count = min(assumed.options.teaching_sets, sizes.min())
-    per_set = np.array([dealt(size, set_count) for size in sizes])
+    per_set = np.array([group_sizes(size, set_count) for size in sizes])
     sds = np.sqrt(assumed.set_sd**2 + assumed.person_sd**2 / per_set)
     # Each is (simulations, conditions, sets).
     noise, repeated = rng.normal(size=(2, count, *sds.shape)) * sds
@@ -37,10 +37,10 @@ def _outlook(
 
     a, b = np.triu_indices(conditions, 1)
     if set_count > 1:
-        freedom = set_count - 1
+        dof = set_count - 1
         variances = (noise[:, a] - noise[:, b]).var(axis=2, ddof=1) / set_count
     else:
-        freedom = sizes[a] + sizes[b] - 2
+        dof = sizes[a] + sizes[b] - 2
         own = (
             assumed.person_sd**2
             * rng.chisquare(sizes - 1, (count, conditions))
@@ -48,11 +48,11 @@ def _outlook(
             / sizes
         )
         variances = own[:, a] + own[:, b]
-    p_values = 2 * stats.t.sf(np.abs(means[..., a] - means[..., b]) / np.sqrt(variances), freedom)
+    p_values = 2 * stats.t.sf(np.abs(means[..., a] - means[..., b]) / np.sqrt(variances), dof)
     return Projection(
         f"{conditions} conditions",
         people,
         conditions,
         (holm_along_rows(p_values)[..., 0] <= SIGNIFICANCE).mean(axis=1),
-        repeatability(means, leads + repeated.mean(axis=2)),
+        replication_correlation(means, leads + repeated.mean(axis=2)),
     )

@@ -37,7 +37,7 @@ FIGURE_FORMATS = ("svg", "pdf")
 FIGURE_FILES = [f"{name}.{suffix}" for name in figures.FIGURES for suffix in FIGURE_FORMATS]
 
 
-class Built(NamedTuple):
+class BuiltReport(NamedTuple):
     # The page comes last.
     files: dict[str, bytes]
     answer: list[list[str]]
@@ -45,11 +45,11 @@ class Built(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
+class ReportRequest:
     # Each file's name and content.
     tables: Sequence[tuple[str, bytes]] = ()
     studies: Sequence[Study] = ()
-    works: Sequence[CurriculumRun] = ()
+    machine_runs: Sequence[CurriculumRun] = ()
     # For thumbnails, if nothing else has them.
     stimulus_set: StimulusSet | None = None
     options: Options = field(default_factory=Options)
@@ -59,36 +59,40 @@ class Request:
 
     def check(self) -> None:
         """All that can be known without reading trials or results. Raises ValueError."""
-        if not (self.tables or self.studies or self.works):
+        if not (self.tables or self.studies or self.machine_runs):
             raise ValueError("Give at least one table, study, simulation or designer run.")
         names: dict[bytes, str] = {}
         for name, content in self.tables:
             if content in names:
                 raise ValueError(f"{names[content]} and {name} are the same table. Give it once.")
             names[content] = name
-        if sizes := [machines.check(work) for work in self.works]:
+        if sizes := [machines.check(run) for run in self.machine_runs]:
             gathering.check_size(sum(n for n, _ in sizes), max(n for _, n in sizes))
         gathering.check_classes(
             (name, [each.casefold() for each in classes]) for name, classes in self._classes()
         )
 
-    def build(self, report: Callable[[], None] = lambda: None) -> Built:
-        """`report` is called now and then, and may raise to stop. Raises ValueError."""
+    def build(self, on_progress: Callable[[], None] = lambda: None) -> BuiltReport:
+        """`on_progress` is called now and then, and may raise to stop. Raises ValueError."""
         self.check()
         roster = self.roster or rosters.take(self.studies)
         given = [participants.read(study, self.options, roster) for study in self.studies]
-        given += [*map(machines.read, self.works), *self._read_tables]
-        gathered = gathering.gather(given, pool=self.options.pool)
-        found = findings.analyse(gathered, self.options.seed, self.options.recall_learners, report)
-        files = tables.files(found)
-        with plotting.for_a_column():
+        given += [*map(machines.read, self.machine_runs), *self._read_tables]
+        source_set = gathering.gather(given, pool=self.options.pool)
+        results = findings.analyse(
+            source_set, self.options.seed, self.options.recall_learners, on_progress
+        )
+        files = tables.files(results)
+        with plotting.journal_style():
             for name, draw in figures.FIGURES.items():
-                report()
-                if figure := draw(found):
+                on_progress()
+                if figure := draw(results):
                     files |= {f"{name}.{s}": plotting.encode(figure, s) for s in FIGURE_FORMATS}
-        pictures, problems = self._thumbnails(gathered.catalogue.classes)
-        built = Built(files, answer.paragraphs(found), [*cautions.collect(found), *problems])
-        files[PAGE] = self._page(built, found, given, pictures).encode()
+        urls, problems = self._thumbnails(source_set.catalogue.classes)
+        built = BuiltReport(
+            files, answer.paragraphs(results), [*cautions.collect(results), *problems]
+        )
+        files[PAGE] = self._page(built, results, given, urls).encode()
         return built
 
     @cached_property
@@ -97,10 +101,12 @@ class Request:
 
     def _classes(self) -> Iterator[tuple[str, list[str]]]:
         for study in self.studies:
-            for design in studies.designs_of(studies.chosen(study, self.options, self.roster)):
+            for design in studies.used_designs(
+                studies.select_participants(study, self.options, self.roster)
+            ):
                 yield f"{design} of {study}", curricula.classes(design.conditions[0])
-        for work in self.works:
-            yield machines.name_of(work), work.selection["classes"]
+        for run in self.machine_runs:
+            yield machines.label(run), run.selection["classes"]
         for table in self._read_tables:
             yield table.name, curricula.classes(table.table.curriculum.iloc[0])
 
@@ -110,9 +116,11 @@ class Request:
         for study in self.studies:
             sets += [
                 d.stimulus_set
-                for d in studies.designs_of(studies.chosen(study, self.options, self.roster))
+                for d in studies.used_designs(
+                    studies.select_participants(study, self.options, self.roster)
+                )
             ]
-        sets += [work.features.stimulus_set for work in self.works if work.features]
+        sets += [run.features.stimulus_set for run in self.machine_runs if run.features]
         problems = []
         if len(used := sorted({each.name for each in sets[bool(self.stimulus_set) :]})) > 1:
             problems.append(
@@ -120,18 +128,18 @@ class Request:
                 "by name, and may not be the same things."
             )
         if sets:
-            if len(pictures := thumbnails.of_set(sets[0], classes)) < len(classes):
+            if len(urls := thumbnails.from_stimulus_set(sets[0], classes)) < len(classes):
                 problems.append(f"The set {sets[0]} has no picture of some of the classes.")
-            return pictures, problems
-        for work in (each for each in self.works if "dataset" in each.origin):
+            return urls, problems
+        for run in (each for each in self.machine_runs if "dataset" in each.origin):
             try:
-                return thumbnails.of_dataset(work, classes), []
+                return thumbnails.from_dataset(run, classes), []
             except (ValueError, BackboneError) as error:
                 return {}, [f"There are no thumbnails. {error}"]
         return {}, []
 
     def _page(
-        self, built: Built, found: Findings, given: list[Input], pictures: dict[str, str]
+        self, built: BuiltReport, results: Findings, given: list[Input], urls: dict[str, str]
     ) -> str:
         listed = [
             f"{name} (SHA-256 {hashlib.sha256(c).hexdigest()[:12]}…)" for name, c in self.tables
@@ -151,15 +159,15 @@ class Request:
                     if f"{name}.svg" in built.files
                 ],
             )
-            for section in sections.body(found)
+            for section in sections.body(results)
         ]
         context = {
             "title": self.title or "Do people and machines agree on which order is best?",
-            "simulated": [each.name for each in found.gathered.sources if each.is_simulated],
+            "simulated": [each.name for each in results.source_set.sources if each.is_simulated],
             "answer": built.answer,
             "cautions": built.cautions,
             "body": body,
-            "pictures": list(pictures.items()),
-            "method": " ".join([*method, methods.of_analysis(found)]),
+            "thumbnails": list(urls.items()),
+            "method": " ".join([*method, methods.analysis_paragraph(results)]),
         }
         return render_to_string("analysis/report.html", context)

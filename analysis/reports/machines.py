@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.models import CurriculumRun, CurriculumSimulation, DesignerRun
-from analysis.stats.wording import count, listing
+from analysis.stats.formatting import count, listing
 from analysis.sweeps import designer_runs, runs, simulations
 from core import storage
 
@@ -14,37 +14,36 @@ from .curriculum.inputs import ACCURACIES, CONFUSIONS, MAX_ROWS, Input
 NO_CLASS = "(no class)"
 
 
-def name_of(work: CurriculumRun) -> str:
-    return f"{'simulation' if isinstance(work, CurriculumSimulation) else 'designer run'} {work.pk}"
+def label(run: CurriculumRun) -> str:
+    return f"{'simulation' if isinstance(run, CurriculumSimulation) else 'designer run'} {run.pk}"
 
 
-def check(work: CurriculumRun) -> tuple[int, int]:
+def check(run: CurriculumRun) -> tuple[int, int]:
     """Its numbers of sources and of curricula. Raises ValueError if it cannot be compared."""
-    if not work.results:
-        raise ValueError(f"The {name_of(work)} has not finished.")
-    if isinstance(work, DesignerRun):
-        return len(work.results), max(each["count"] for each in work.results)
-    curricula = runs.selection_of(work.selection).curricula
-    rows = len(work.results) * work.options["seeds"] * curricula.count * curricula.task_count
+    if not run.results:
+        raise ValueError(f"The {label(run)} has not finished.")
+    if isinstance(run, DesignerRun):
+        return len(run.results), max(each["count"] for each in run.results)
+    curricula = runs.load_selection(run.selection).curricula
+    rows = len(run.results) * run.options["seeds"] * curricula.count * curricula.task_count
     if rows > MAX_ROWS:
         raise ValueError(
-            f"The {name_of(work)} has {rows:,} rows, and the limit is {MAX_ROWS:,}. Simulate a "
-            "sample."
+            f"The {label(run)} has {rows:,} rows, and the limit is {MAX_ROWS:,}. Simulate a sample."
         )
-    return len(work.results), curricula.count
+    return len(run.results), curricula.count
 
 
-def read(work: CurriculumRun) -> Input:
-    return _simulation(work) if isinstance(work, CurriculumSimulation) else _designers(work)
+def read(run: CurriculumRun) -> Input:
+    return _simulation(run) if isinstance(run, CurriculumSimulation) else _designers(run)
 
 
-def _simulation(work: CurriculumSimulation) -> Input:
-    selection, first_seed = runs.selection_of(work.selection), work.options["seed"]
+def _simulation(run: CurriculumSimulation) -> Input:
+    selection, first_seed = runs.load_selection(run.selection), run.options["seed"]
     orders, classes = selection.curricula.take(range(selection.curricula.count)), selection.classes
     places = pd.MultiIndex.from_product(
         [orders.texts(classes), range(1, orders.task_count + 1)], names=["curriculum", "task"]
     )
-    tables, confusions, results = [], [], work.results or []
+    tables, confusions, results = [], [], run.results or []
     for result in results:
         for seed, hashes in enumerate(result["accuracies"], start=first_seed):
             values = np.concatenate(list(map(storage.load_array, hashes))).round(
@@ -57,37 +56,37 @@ def _simulation(work: CurriculumSimulation) -> Input:
             confusions += [
                 (result["name"], "", name, *cell) for cell in zip(answers, row, strict=True)
             ]
-    seeds = [str(seed) for seed in range(first_seed, first_seed + work.options["seeds"])]
+    seeds = [str(seed) for seed in range(first_seed, first_seed + run.options["seeds"])]
     method = (
-        f"In {name_of(work)}, continual learners were trained on {_examples(work)}, with "
+        f"In {label(run)}, continual learners were trained on {_examples(run)}, with "
         f"{count(len(seeds), 'seed')} each ({listing(seeds)}). Their settings were "
         f"{'; '.join(each['settings'].replace(':', ', ') for each in results)}."
     )
     counts = pd.DataFrame(confusions, columns=CONFUSIONS)
-    return Input(name_of(work), pd.concat(tables), confusions=counts, method=method)
+    return Input(label(run), pd.concat(tables), confusions=counts, method=method)
 
 
-def _designers(work: CurriculumRun) -> Input:
-    tables, results = [], work.results or []
+def _designers(run: CurriculumRun) -> Input:
+    tables, results = [], run.results or []
     for result in results:
-        texts, scores = designer_runs.scores_of(result)
+        texts, scores = designer_runs.load_scores(result)
         table = pd.DataFrame({"source": result["name"], "curriculum": texts, "score": scores})
         tables.append(table.assign(head=result.get("head", "")))
     method = (
-        f"In {name_of(work)}, curricula were scored by {listing([e['name'] for e in results], 20)} "
-        f"on {_examples(work)}, with the seed {work.options['seed']}."
+        f"In {label(run)}, curricula were scored by {listing([e['name'] for e in results], 20)} "
+        f"on {_examples(run)}, with the seed {run.options['seed']}."
     )
     notes = [warning for each in results for warning in each["warnings"]]
-    return Input(name_of(work), pd.concat(tables), notes=notes, method=method)
+    return Input(label(run), pd.concat(tables), notes=notes, method=method)
 
 
-def _examples(work: CurriculumRun) -> str:
-    origin = work.origin
-    if features := work.features:
+def _examples(run: CurriculumRun) -> str:
+    saved = run.origin
+    if features := run.features:
         kind = f"frozen {features.name} features" if features.backbone else "the supplied features"
-        sha256 = origin["stimuli_sha256"][:12]
+        sha256 = saved["stimuli_sha256"][:12]
         return f"{kind} of the set {features.stimulus_set} (SHA-256 {sha256}…)"
-    if backbone := origin.get("backbone"):
+    if backbone := saved.get("backbone"):
         name, size_px = backbone["name"], backbone["image_px"]
-        return f"frozen {name} features of {origin['dataset']} at {size_px} px"
-    return f"the file {origin['file']}"
+        return f"frozen {name} features of {saved['dataset']} at {size_px} px"
+    return f"the file {saved['file']}"

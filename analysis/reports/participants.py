@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from django.db.models import QuerySet
 
-from analysis.stats.wording import count, listing
+from analysis.stats.formatting import count, listing
 from experiments.export.runs import PARTICIPANTS_PER_READ
 from experiments.models import Design, Participation, Study, Trial
 from experiments.models.records import TRIAL_FLAGS, is_flagged
@@ -19,30 +19,30 @@ from stimuli.fribbles.catalogue import Recipe
 from .curriculum.inputs import CONFUSIONS, RESULTS, Input
 from .options import Options
 from .rosters import Roster
-from .studies import Mode, chosen, designs_of, on_roster
+from .studies import Mode, on_roster, select_participants, used_designs
 
-FATE_COLUMNS = ["status", "excluded", "unusable_reason", "usable", "design_version"]
+STATE_COLUMNS = ["status", "excluded", "unusable_reason", "usable", "design_version"]
 
 
 def read(study: Study, options: Options, roster: Roster) -> Input:
-    people = chosen(study, options, roster)
+    people = select_participants(study, options, roster)
     rows, confusions = [], Counter[tuple[str, ...]]()
     for person, answers, last_test in _records(people):
         source, version = person.source_name, str(person.design.version)
         # Someone who completed no test still counts among those who began.
         results = study.paradigm.score(person.plan, answers) or [TaskResult(1, None, None, 0, 0)]
-        fate = roster.fates[person.pk]
-        fate_columns = fate.status, fate.excluded, fate.unusable_reason
-        who, is_usable = (source, str(person), person.condition), not fate.unusable_reason
+        state = roster.fates[person.pk]
+        state_columns = state.status, state.excluded, state.unusable_reason
+        who, is_usable = (source, str(person), person.condition), not state.unusable_reason
         for each in results:
             accuracies = each.task, each.accuracy_seen, each.accuracy_first
             rows.append(
-                (*who, *accuracies, *fate_columns, is_usable, version, each.trials_left_out)
+                (*who, *accuracies, *state_columns, is_usable, version, each.trials_left_out)
             )
         if is_usable and None not in (results[0].accuracy_first, results[-1].accuracy_seen):
             confusions.update((source, version, *pair) for pair in last_test)
-    table = pd.DataFrame(rows, columns=[*RESULTS, *FATE_COLUMNS, "trials_left_out"])
-    designs = designs_of(people).select_related("stimulus_set")
+    table = pd.DataFrame(rows, columns=[*RESULTS, *STATE_COLUMNS, "trials_left_out"])
+    designs = used_designs(people).select_related("stimulus_set")
     return Input(
         study.slug,
         table.astype({"accuracy_seen": float, "accuracy_first": float}),

@@ -11,7 +11,7 @@ from experiments.models import Participation, Study
 from experiments.models.usable import UNUSABLE_REASON
 
 
-class Fate(NamedTuple):
+class ParticipantState(NamedTuple):
     status: str
     excluded: bool
     unusable_reason: str
@@ -21,18 +21,18 @@ class Fate(NamedTuple):
 class Roster(BaseModel):
     taken_at: datetime
     # By participation.
-    fates: dict[int, Fate]
+    fates: dict[int, ParticipantState]
 
 
 def take(studies: Sequence[Study]) -> Roster:
     people = Participation.objects.filter(study__in=studies)
-    return Roster(taken_at=timezone.now(), fates=_fates(people))
+    return Roster(taken_at=timezone.now(), fates=_states(people))
 
 
-def without_the_erased(roster: Roster, studies: Sequence[Study]) -> Roster:
+def with_erasures(roster: Roster, studies: Sequence[Study]) -> Roster:
     """They stay among those who began, as they would in a new report."""
-    erased = _fates(Participation.objects.filter(study__in=studies, erased_at__isnull=False))
-    fates = {pk: erased.get(pk, fate) for pk, fate in roster.fates.items()}
+    erased = _states(Participation.objects.filter(study__in=studies, erased_at__isnull=False))
+    fates = {pk: erased.get(pk, state) for pk, state in roster.fates.items()}
     return Roster(taken_at=roster.taken_at, fates=fates)
 
 
@@ -41,10 +41,10 @@ def has_answers_of(roster: Roster, erased: set[int]) -> bool:
     return any(not roster.fates[pk].is_erased for pk in erased & roster.fates.keys())
 
 
-def _fates(people: Any) -> dict[int, Fate]:
+def _states(people: Any) -> dict[int, ParticipantState]:
     needed = people.only("status", "reserved_until", "exclusion_reason", "erased_at")
     return {
-        each.pk: Fate(
+        each.pk: ParticipantState(
             each.current_status,
             bool(each.exclusion_reason),
             each.unusable_reason,

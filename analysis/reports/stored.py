@@ -23,22 +23,31 @@ from . import rosters
 from .options import Options
 
 if TYPE_CHECKING:
-    from .building import Request
+    pass
+
+if TYPE_CHECKING:
+    from .building import ReportRequest
 
 M = TypeVar("M", bound=Model)
 uploads, archives = storage.Store("tables", ""), storage.Store("reports", ".zip")
 
 
-def start(request: "Request", owner: User | None) -> Report:
+def start(request: "ReportRequest", owner: User | None) -> Report:
     inputs = {
         "tables": [[name, _sha256(content)] for name, content in request.tables],
         "title": request.title,
         "studies": [each.pk for each in request.studies],
-        "simulations": [e.pk for e in request.works if isinstance(e, CurriculumSimulation)],
-        "designer_runs": [each.pk for each in request.works if isinstance(each, DesignerRun)],
+        "simulations": [e.pk for e in request.machine_runs if isinstance(e, CurriculumSimulation)],
+        "designer_runs": [
+            each.pk for each in request.machine_runs if isinstance(each, DesignerRun)
+        ],
         "stimulus_set": request.stimulus_set and request.stimulus_set.pk,
     }
-    names = [*map(str, request.studies), *map(str, request.works), *(n for n, _ in request.tables)]
+    names = [
+        *map(str, request.studies),
+        *map(str, request.machine_runs),
+        *(n for n, _ in request.tables),
+    ]
     title = request.title or Truncator("; ".join(names)).chars(200)
     report = Report.objects.create(
         owner=owner, title=title, inputs=inputs, options=request.options.model_dump()
@@ -59,13 +68,13 @@ def start(request: "Request", owner: User | None) -> Report:
 
 def run(attempt: Attempt, report_id: int) -> None:
     # Statistics and figures are slow to import, and the admin loads this module at start-up.
-    from .building import Request
+    from .building import ReportRequest
 
     report = Report.objects.get(pk=report_id)
     given, studies = report.inputs, _rows(Study, report.inputs["studies"])
     first = rosters.Roster(**report.roster) if report.roster else rosters.take(studies)
-    roster = rosters.without_the_erased(first, studies)
-    request = Request(
+    roster = rosters.with_erasures(first, studies)
+    request = ReportRequest(
         [(name, uploads.read(sha256)) for name, sha256 in given["tables"]],
         studies,
         [

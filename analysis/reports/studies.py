@@ -15,7 +15,9 @@ def is_comparable(study: Study) -> bool:
     return study.paradigm.results_page == f"admin:{RESULTS_PAGE}" and not study.follows_id
 
 
-def chosen(study: Study, options: Options, roster: Roster | None = None) -> QuerySet[Participation]:
+def select_participants(
+    study: Study, options: Options, roster: Roster | None = None
+) -> QuerySet[Participation]:
     """Raises ValueError if there is nobody."""
     if study.follows_id:
         raise ValueError(
@@ -46,5 +48,5 @@ def on_roster(study: Study, roster: Roster | None) -> QuerySet[Participation]:
     return study.participations.filter(pk__lte=max(roster.fates.keys() & own, default=0))
 
 
-def designs_of(people: QuerySet[Participation]) -> QuerySet[Design]:
+def used_designs(people: QuerySet[Participation]) -> QuerySet[Design]:
     return Design.objects.filter(pk__in=people.values("design")).order_by("version")

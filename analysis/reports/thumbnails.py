@@ -14,7 +14,7 @@ from stimuli.models import Stimulus, StimulusSet
 SIDE_PX = 112
 
 
-def of_set(stimulus_set: StimulusSet, classes: Sequence[str]) -> dict[str, str]:
+def from_stimulus_set(stimulus_set: StimulusSet, classes: Sequence[str]) -> dict[str, str]:
     """Data URLs, for those of the classes that the set has."""
     spellings = {name.casefold(): name for name in classes}
     # In falling order, training views come before test views.
@@ -23,17 +23,16 @@ def of_set(stimulus_set: StimulusSet, classes: Sequence[str]) -> dict[str, str]:
     for each in examples:
         name = each.class_name
         firsts.setdefault(name if name in classes else spellings.get(name.casefold(), ""), each)
-    return {n: _url(class_features.open_picture(firsts[n].sha256)) for n in classes if n in firsts}
+    return {n: _url(class_features.open_image(firsts[n].sha256)) for n in classes if n in firsts}
 
 
-def of_dataset(work: CurriculumRun, classes: Sequence[str]) -> dict[str, str]:
+def from_dataset(run: CurriculumRun, classes: Sequence[str]) -> dict[str, str]:
     """Raises ValueError or BackboneError if the data set cannot be had."""
-    pictures = example_sets.load(work).pictures(work.selection["classes"])
-    own = {
-        name.casefold(): each
-        for name, each in zip(work.selection["classes"], pictures, strict=True)
+    images = example_sets.load(run).images(run.selection["classes"])
+    by_class = {
+        name.casefold(): each for name, each in zip(run.selection["classes"], images, strict=True)
     }
-    return {name: _url(class_features.open_picture(own[name.casefold()][0])) for name in classes}
+    return {name: _url(class_features.open_image(by_class[name.casefold()][0])) for name in classes}
 
 
 def _url(image: Image.Image) -> str:

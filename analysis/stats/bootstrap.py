@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from .contrasts import LEVEL
 from .effectiveness import Floats
-from .runs import Runs, batches, means_by, scores_of
+from .runs import Runs, batches, means_by, scores_from_means
 
 
 def replicates(runs: Runs, count: int, rng: Generator) -> dict[str, Floats] | None:
@@ -34,7 +34,7 @@ def replicates(runs: Runs, count: int, rng: Generator) -> dict[str, Floats] | No
         )
     means = np.full((count, runs.curriculum_count, 2), np.nan)
     means[:, is_run] = signal + np.concatenate(noises)
-    return scores_of(means.clip([0, -1], 1))
+    return scores_from_means(means.clip([0, -1], 1))
 
 
 def interval(

@@ -31,7 +31,9 @@ class Catalogue:
             for text in self.texts
         )
         # (curricula, classes): the task that teaches each class, from 0.
-        self.task_of: Indices = np.array([[of[name] for name in self.classes] for of in tasks])
+        self.task_of: Indices = np.array(
+            [[task_by_class[name] for name in self.classes] for task_by_class in tasks]
+        )
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -69,8 +71,8 @@ class Catalogue:
         weights = np.random.default_rng(0).integers(2**63, size=len(self.classes))
         keys = weights[flat] @ self.task_of[:, flat[0]].T
         order = np.argsort(keys[0])
-        found = order[np.searchsorted(keys[0][order], keys).clip(max=len(self) - 1)]
-        return np.where(keys[0][found] == keys, found, ABSENT)
+        matches = order[np.searchsorted(keys[0][order], keys).clip(max=len(self) - 1)]
+        return np.where(keys[0][matches] == keys, matches, ABSENT)
 
     @cached_property
     def _swappable(self) -> list[Indices]:

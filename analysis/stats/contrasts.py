@@ -52,21 +52,21 @@ def estimate(weights: Mapping[Group, float], level: float = LEVEL) -> Estimate:
     if not all(group.influences for group in weights):
         return Estimate(value)
     paired = [group for group in weights if group.is_paired]
-    variances, freedoms = [], []
+    variances, dofs = [], []
     for block in filter(None, [paired, *([group] for group in weights if not group.is_paired)]):
         influences: dict[Hashable, float] = defaultdict(float)
         for group in block:
             for unit, influence in group.influences.items():
                 influences[unit] += weights[group] * influence
         variances.append(sum(each**2 for each in influences.values()))
-        freedoms.append(min(len(group.influences) for group in block) - 1)
+        dofs.append(min(len(group.influences) for group in block) - 1)
     error = sum(variances) ** 0.5
     # A few people who happen to agree exactly do not make an interval of no width.
     if error < 1e-9:
         return Estimate(value)
-    freedom = error**4 / sum(v**2 / f for v, f in zip(variances, freedoms, strict=True))
-    margin = error * float(stats.t.ppf((1 + level) / 2, freedom))
-    p_value = 2 * float(stats.t.sf(abs(value) / error, freedom))
+    dof = error**4 / sum(v**2 / f for v, f in zip(variances, dofs, strict=True))
+    margin = error * float(stats.t.ppf((1 + level) / 2, dof))
+    p_value = 2 * float(stats.t.sf(abs(value) / error, dof))
     return Estimate(value, value - margin, value + margin, p_value)
 
 

@@ -14,13 +14,13 @@ from .runs import batches, means_by
 
 
 @dataclass(frozen=True)
-class Spread:
+class VarianceComponents:
     """A one-way analysis of variance with random conditions."""
 
     between_mean_square: float
     within_mean_square: float
-    between_freedom: int
-    within_freedom: int
+    between_dof: int
+    within_dof: int
     typical_count: float
     full_scale: float
 
@@ -35,7 +35,7 @@ class Spread:
 
     @property
     def between_sd_interval(self) -> tuple[float, float]:
-        least, most = stats.f.interval(LEVEL, self.between_freedom, self.within_freedom)
+        least, most = stats.f.interval(LEVEL, self.between_dof, self.within_dof)
         return self._between_sd(float(most)), self._between_sd(float(least))
 
     def _between_sd(self, ratio: float) -> float:
@@ -44,32 +44,32 @@ class Spread:
         return float(min((max(excess, 0) / self.typical_count) ** 0.5, self.full_scale / 2))
 
 
-def spread(
+def variance_components(
     values: Floats, conditions: Indices, blocks: Indices, full_scale: float = 1
-) -> Spread | None:
+) -> VarianceComponents | None:
     """None unless there are two conditions, and one of them has two values in it."""
     _, conditions, counts = np.unique(conditions, return_inverse=True, return_counts=True)
-    between_freedom = len(counts) - 1
-    within_freedom = len(values) - len(counts) - (len(np.unique(blocks)) - 1)
-    if min(between_freedom, within_freedom) < 1:
+    between_dof = len(counts) - 1
+    within_dof = len(values) - len(counts) - (len(np.unique(blocks)) - 1)
+    if min(between_dof, within_dof) < 1:
         return None
     centred = _centred(values, blocks)
     means = means_by(conditions, centred, len(counts))
-    return Spread(
-        float(counts @ means**2) / between_freedom,
-        float(((centred - means[conditions]) ** 2).sum()) / within_freedom,
-        between_freedom,
-        within_freedom,
-        float(len(values) - counts @ counts / len(values)) / between_freedom,
+    return VarianceComponents(
+        float(counts @ means**2) / between_dof,
+        float(((centred - means[conditions]) ** 2).sum()) / within_dof,
+        between_dof,
+        within_dof,
+        float(len(values) - counts @ counts / len(values)) / between_dof,
         full_scale,
     )
 
 
-def shuffle_test(
-    values: Floats, conditions: Indices, blocks: Indices, shuffles: int, rng: Generator
+def permutation_test(
+    values: Floats, conditions: Indices, blocks: Indices, permutation_count: int, rng: Generator
 ) -> float | None:
     """p for the variance between conditions, from shuffling values within their blocks."""
-    if spread(values, conditions, blocks) is None:
+    if variance_components(values, conditions, blocks) is None:
         return None
     order = np.argsort(conditions, kind="stable")
     centred, blocks = _centred(values, blocks)[order], blocks[order]
@@ -82,12 +82,12 @@ def shuffle_test(
     by_block, sizes = np.argsort(blocks, kind="stable"), np.bincount(blocks)[blocks]
     members = [by_block[sizes[by_block] == size].reshape(-1, size) for size in np.unique(sizes)]
     observed, as_large = between(centred[None])[0], 0
-    for count in batches(shuffles, len(values)):
+    for count in batches(permutation_count, len(values)):
         rows = np.tile(centred, (count, 1))
         for places in members:
             rows[:, places] = rng.permuted(rows[:, places], axis=2)
         as_large += int((between(rows) >= observed * (1 - ROUNDING)).sum())
-    return (as_large + 1) / (shuffles + 1)
+    return (as_large + 1) / (permutation_count + 1)
 
 
 def share_explained(scores: Floats, groups: Indices) -> tuple[float, float] | None:

@@ -13,13 +13,13 @@ from .effectiveness import Floats
 
 SIGNIFICANCE = 0.05
 # With fewer, no result could be significant.
-LEAST_RELABELLINGS = 20
+MIN_RELABELLINGS = 20
 ROUNDING = 1e-9
 
 
 def p_value(statistics: Floats) -> float | None:
     usable = statistics[~np.isnan(statistics)]
-    if np.isnan(statistics[0]) or len(usable) < LEAST_RELABELLINGS:
+    if np.isnan(statistics[0]) or len(usable) < MIN_RELABELLINGS:
         return None
     return float((usable >= statistics[0] - ROUNDING).mean())
 
@@ -34,14 +34,14 @@ def corrected(family: Sequence[Floats]) -> list[float | None]:
         for place, each in enumerate(family)
         if p_value(each) is not None
     }
-    found: list[float | None] = [None] * len(family)
+    adjusted: list[float | None] = [None] * len(family)
     rising = sorted(scaled, key=lambda place: scaled[place][0])
     maxima: Any = np.fmax.accumulate([scaled[place] for place in rising]) if rising else []
     so_far = 0.0
     for place, highest in reversed(list(zip(rising, maxima, strict=True))):
         own = scaled[place]
-        found[place] = so_far = max(so_far, p_value(np.where(np.isnan(own), own, highest)) or 0)
-    return found
+        adjusted[place] = so_far = max(so_far, p_value(np.where(np.isnan(own), own, highest)) or 0)
+    return adjusted
 
 
 def is_significant(p: float | None) -> bool:

@@ -14,7 +14,7 @@ from scipy import sparse
 from .effectiveness import TIE_DECIMALS, Floats, Indices
 
 # With fewer, ranking statistics mean little.
-LEAST_CURRICULA = 10
+MIN_CURRICULA = 10
 BINS = 5
 
 
@@ -50,8 +50,8 @@ class Rankings:
         """The share of the best k that is wanted. NaN for a ranking of fewer than k."""
         is_long, last = self.counts >= k, self.ties[:, k - 1]
         depth = (self.better + self.tie_sizes)[last[is_long]].max(initial=k)
-        found = self._in_top(k, self.ties[:, :depth]) * wanted[self.order[:, :depth]]
-        return np.where(is_long, found.sum(axis=1) / k, np.nan)
+        values = self._in_top(k, self.ties[:, :depth]) * wanted[self.order[:, :depth]]
+        return np.where(is_long, values.sum(axis=1) / k, np.nan)
 
     def top_bin_sizes(self) -> Indices:
         finite = np.nan_to_num(self.falling, neginf=0)
@@ -71,9 +71,9 @@ class Rankings:
         return np.asarray(((k - self.better[ties]) / self.tie_sizes[ties]).clip(0, 1))
 
     def _by_curriculum(self, by_rank: Floats) -> Floats:
-        found = np.empty(by_rank.shape)
-        np.put_along_axis(found, self.order, by_rank, axis=1)
-        return found
+        values = np.empty(by_rank.shape)
+        np.put_along_axis(values, self.order, by_rank, axis=1)
+        return values
 
 
 def on_shared(a: Floats, b: Floats) -> tuple[Rankings, Rankings]:
@@ -97,8 +97,8 @@ def discrepancy(a: Rankings, b: Rankings, positions: Indices) -> Floats:
     alike = a.mixtures(depths, one_hot).multiply(b.mixtures(depths, one_hot)).sum(axis=1) / width
     rows, ranks = np.nonzero(np.arange(depths.max()) < depths[:, None])
     weights = sum((ranks < top[rows]) / top[rows] for top in tops) / 2
-    found = (1 - np.bincount(rows, weights * alike)).clip(0, 1)
-    return np.where(np.isnan(spearman(a, b)), np.nan, found)
+    values = (1 - np.bincount(rows, weights * alike)).clip(0, 1)
+    return np.where(np.isnan(spearman(a, b)), np.nan, values)
 
 
 def in_any_top(rankings: Sequence[Rankings], k: int) -> Floats:

@@ -7,9 +7,9 @@ from numpy.random import Generator
 
 from . import rankings
 from .effectiveness import MEASURES
-from .runs import Runs, batches, scores_of
+from .runs import Runs, batches, scores_from_means
 
-LEAST_REPEATED = 3
+MIN_REPEATED = 3
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def split_half(runs: Runs, splits: int, rng: Generator) -> dict[str, Reliability
     """By measure. A seed falls in the same half for every curriculum."""
     is_repeated = runs.counts[runs.curricula] > 1
     counts = runs.counts[runs.counts > 1]
-    if len(counts) < LEAST_REPEATED:
+    if len(counts) < MIN_REPEATED:
         return dict.fromkeys(MEASURES)
     sizes, sums = np.column_stack([counts // 2, counts - counts // 2]).ravel(), []
     for size in batches(splits, len(runs)):
@@ -37,13 +37,13 @@ def split_half(runs: Runs, splits: int, rng: Generator) -> dict[str, Reliability
         shuffled = runs.values[is_repeated][np.argsort(keys[:, is_repeated])]
         sums.append(np.add.reduceat(shuffled, sizes.cumsum() - sizes, axis=1))
     means = np.concatenate(sums) / sizes[:, None]
-    one, other = scores_of(means[:, 0::2]), scores_of(means[:, 1::2])
-    found: dict[str, Reliability | None] = dict.fromkeys(MEASURES)
+    one, other = scores_from_means(means[:, 0::2]), scores_from_means(means[:, 1::2])
+    by_measure: dict[str, Reliability | None] = dict.fromkeys(MEASURES)
     for measure in MEASURES:
         if not rankings.all_tie(runs.scores[measure][runs.counts > 1]):
             # A half that all ties agrees with nothing.
             rhos = np.nan_to_num(
                 rankings.spearman(*rankings.on_shared(one[measure], other[measure]))
             )
-            found[measure] = Reliability(float(rhos.mean()), len(counts))
-    return found
+            by_measure[measure] = Reliability(float(rhos.mean()), len(counts))
+    return by_measure

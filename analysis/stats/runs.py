@@ -36,7 +36,7 @@ class Runs:
 
     @cached_property
     def scores(self) -> dict[str, Floats]:
-        return scores_of(self.means)
+        return scores_from_means(self.means)
 
     def draw_per_unit(self, draws: Floats) -> Floats:
         """From a column for each of `unit_count` independent units, one for each run."""
@@ -53,7 +53,7 @@ def batches(count: int, width: int) -> list[int]:
     return [min(size, count - done) for done in range(0, count, size)]
 
 
-def scores_of(means: Floats) -> dict[str, Floats]:
+def scores_from_means(means: Floats) -> dict[str, Floats]:
     """From (…, 2): mean α and β."""
     alpha, beta = means[..., 0], means[..., 1]
     return {"alpha": alpha, "beta": beta, "f": f_score(alpha, beta)}

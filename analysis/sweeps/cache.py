@@ -11,7 +11,7 @@ from analysis.models import CachedArray
 from core import storage
 
 
-def key_of(code_version: int, *inputs: object) -> str:
+def make_key(code_version: int, *inputs: object) -> str:
     """`code_version` is from `core.code_versions`."""
     return hashlib.sha256(json.dumps([code_version, *inputs], sort_keys=True).encode()).hexdigest()
 
@@ -26,7 +26,7 @@ def find(key: str) -> str | None:
     return entry.sha256 if entry else None
 
 
-def computed(key: str, compute: Callable[[], NDArray[Any]]) -> str:
+def get_or_compute(key: str, compute: Callable[[], NDArray[Any]]) -> str:
     if not (sha256 := find(key)):
         sha256 = storage.store_array(compute())
         CachedArray.objects.update_or_create(key=key, defaults={"sha256": sha256})

@@ -20,8 +20,8 @@ from . import cache
 IMAGES_PER_BATCH = 32
 
 # Either images' pixels, or the hashes of stored images.
-Pictures = NDArray[Any]
-Report = Callable[[int, int], None]
+Images = NDArray[Any]
+Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
@@ -36,47 +36,49 @@ class Backbone:
     epochs: int = 0
 
 
-def extract_features(backbone: Backbone, classes: Sequence[Pictures], report: Report) -> list[str]:
+def extract_features(
+    backbone: Backbone, classes: Sequence[Images], on_progress: Progress
+) -> list[str]:
     """For each class, the hash of its stored vectors."""
     digests = [hashlib.sha256(np.ascontiguousarray(each).tobytes()).hexdigest() for each in classes]
     inputs = dataclasses.asdict(backbone), digests if backbone.variant == "trained" else None
     starts = np.cumsum([0, *map(len, classes)]).tolist()
-    network = functools.cache(lambda: _network(backbone, classes, report))
+    network = functools.cache(lambda: _network(backbone, classes, on_progress))
 
-    def vectors(pictures: Pictures, done: int) -> NDArray[np.float32]:
-        found = []
-        for start in range(0, len(pictures), IMAGES_PER_BATCH):
-            report(done + start, starts[-1])
-            images = list(map(open_picture, pictures[start : start + IMAGES_PER_BATCH]))
+    def vectors(images: Images, done: int) -> NDArray[np.float32]:
+        batches = []
+        for start in range(0, len(images), IMAGES_PER_BATCH):
+            on_progress(done + start, starts[-1])
+            batch = list(map(open_image, images[start : start + IMAGES_PER_BATCH]))
             is_earlier = backbone.variant == "earlier-layer"
-            found.append(
-                network().extract_earlier_features(images)
+            batches.append(
+                network().extract_earlier_features(batch)
                 if is_earlier
-                else network().extract_features(images)[0]
+                else network().extract_features(batch)[0]
             )
-        return np.concatenate(found)
+        return np.concatenate(batches)
 
     version = code_versions.version_of(__name__, features.__name__)
     return [
-        cache.computed(
-            cache.key_of(version, inputs, digest), functools.partial(vectors, pictures, done)
+        cache.get_or_compute(
+            cache.make_key(version, inputs, digest), functools.partial(vectors, images, done)
         )
-        for pictures, digest, done in zip(classes, digests, starts, strict=False)
+        for images, digest, done in zip(classes, digests, starts, strict=False)
     ]
 
 
-def _network(backbone: Backbone, classes: Sequence[Pictures], report: Report) -> Any:
+def _network(backbone: Backbone, classes: Sequence[Images], on_progress: Progress) -> Any:
     network = features.load_network(
         backbone.name, backbone.weights_sha256, size_px=backbone.image_px, random_seed=backbone.seed
     )
     if backbone.variant == "trained":
         labels = np.repeat(np.arange(len(classes)), list(map(len, classes)))
-        pictures = np.concatenate(classes)
-        network.train(lambda place: open_picture(pictures[place]), labels, backbone.epochs, report)
+        images = np.concatenate(classes)
+        network.train(lambda place: open_image(images[place]), labels, backbone.epochs, on_progress)
     return network
 
 
-def open_picture(picture: Any) -> Image.Image:
-    if isinstance(picture, str):
-        return Image.open(io.BytesIO(storage.images.read(picture)))
-    return Image.fromarray(picture)
+def open_image(image: Any) -> Image.Image:
+    if isinstance(image, str):
+        return Image.open(io.BytesIO(storage.images.read(image)))
+    return Image.fromarray(image)

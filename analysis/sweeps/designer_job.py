@@ -16,7 +16,7 @@ from jobs.running import Attempt
 
 from . import example_sets, runs
 from .class_features import Backbone
-from .designer_runs import METRICS, Plan, search_budget
+from .designer_runs import METRICS, PlannedRun, search_budget
 
 MAX_IN_FULL, DEFAULT_TOP = 40_320, 100
 SHOWN = 10
@@ -26,9 +26,11 @@ MEAN_DISTANCES = (
 
 
 def run(attempt: Attempt, work_id: int) -> None:
-    work = DesignerRun.objects.get(pk=work_id)
-    planned = Plan(
-        example_sets.load(work), DesignerOptions(**work.options), runs.selection_of(work.selection)
+    designer_run = DesignerRun.objects.get(pk=work_id)
+    planned = PlannedRun(
+        example_sets.load(designer_run),
+        DesignerOptions(**designer_run.options),
+        runs.load_selection(designer_run.selection),
     )
     curricula = planned.selection.curricula
     is_long = isinstance(curricula, Grouping) and curricula.count > MAX_IN_FULL
@@ -36,37 +38,41 @@ def run(attempt: Attempt, work_id: int) -> None:
     rankings: dict[str, Ranking] = {}
     for name in planned.options.designers:
         if name == "search":
-            rankings |= _searched(planned, attempt)
+            rankings |= _run_searches(planned, attempt)
         else:
             rankings[name] = (
-                _random(planned, count)
+                _rank_at_random(planned, count)
                 if name == "random"
-                else _paper(planned, name, count, attempt)
+                else _rank_as_in_paper(planned, name, count, attempt)
             )
-    work.results = [
+    designer_run.results = [
         _result(name, each.best(count), planned.selection) for name, each in rankings.items()
     ]
-    work.save(update_fields=["results"])
+    designer_run.save(update_fields=["results"])
     attempt.report(len(rankings), len(rankings))
 
 
-def _paper(planned: Plan, name: str, count: int | None, attempt: Attempt) -> Ranking:
-    origin, options, selection = planned.origin, planned.options, planned.selection
-    if isinstance(origin, example_sets.DistanceFile):
-        apart = distances.Distances(origin.between(selection.classes))
+def _rank_as_in_paper(
+    planned: PlannedRun, name: str, count: int | None, attempt: Attempt
+) -> Ranking:
+    example_set, options, selection = planned.example_set, planned.options, planned.selection
+    if isinstance(example_set, example_sets.DistanceFile):
+        class_distances = distances.Distances(example_set.between(selection.classes))
     else:
         if name in METRICS:
-            examples = origin.sampled(selection.classes, attempt, options.seed)
+            examples = example_set.sample_vectors(selection.classes, attempt, options.seed)
         else:
-            assert origin.backbone
-            ablated = _ablated(origin.backbone, name.removeprefix("designer-"), options)
-            examples = origin.described(ablated, selection.classes, attempt, options.seed)
-        apart = distances.measure(
+            assert example_set.backbone
+            ablated = _ablated(example_set.backbone, name.removeprefix("designer-"), options)
+            examples = example_set.sample_with_backbone(
+                ablated, selection.classes, attempt, options.seed
+            )
+        class_distances = distances.measure(
             selection.classes, examples, METRICS.get(name, "cosine"), attempt.report
         )
-    ranking = top.rank(apart, selection.curricula, count, options.seed, attempt.report)
+    ranking = top.rank(class_distances, selection.curricula, count, options.seed, attempt.report)
     sizes = set(map(len, ranking.orders.tasks))
-    if apart.prototypes is None and len(sizes) == 1 < max(sizes):
+    if class_distances.prototypes is None and len(sizes) == 1 < max(sizes):
         return dataclasses.replace(ranking, note=f"{ranking.note} {MEAN_DISTANCES}".strip())
     return ranking
 
@@ -80,7 +86,7 @@ def _ablated(backbone: Backbone, variant: Any, options: DesignerOptions) -> Back
     return Backbone(backbone.name, "", backbone.image_px, variant, options.seed, epochs)
 
 
-def _random(planned: Plan, count: int | None) -> Ranking:
+def _rank_at_random(planned: PlannedRun, count: int | None) -> Ranking:
     # Not the stream that drew any sample, with which it would otherwise agree.
     curricula, rng = planned.selection.curricula, np.random.default_rng([planned.options.seed, 1])
     if count and isinstance(curricula, Grouping):
@@ -90,13 +96,13 @@ def _random(planned: Plan, count: int | None) -> Ranking:
     return Ranking(orders, rng.random(orders.count))
 
 
-def _searched(planned: Plan, attempt: Attempt) -> dict[str, Ranking]:
+def _run_searches(planned: PlannedRun, attempt: Attempt) -> dict[str, Ranking]:
     """One for each learner. None of them is given the test set."""
-    origin, options, selection = planned.origin, planned.options, planned.selection
-    vectors = origin.vectors(selection.classes, attempt)
+    example_set, options, selection = planned.example_set, planned.options, planned.selection
+    vectors = example_set.vectors(selection.classes, attempt)
     data = example_sets.load_data(selection.classes, vectors).for_validation()
-    learners, budget = origin.sources(options), search_budget(options, selection)
-    done, found = 0, {}
+    learners, budget = example_set.sources(options), search_budget(options, selection)
+    done, rankings = 0, {}
 
     def simulate(orders: Orders) -> Floats:
         nonlocal done
@@ -117,8 +123,8 @@ def _searched(planned: Plan, attempt: Attempt) -> dict[str, Ranking]:
             "flatter the best: simulate those for their test scores."
         )
         name = "search" if source.name == "vanilla" else f"search:{source.name}"
-        found[name] = dataclasses.replace(ranking, note=note, head=source.head)
-    return found
+        rankings[name] = dataclasses.replace(ranking, note=note, head=source.head)
+    return rankings
 
 
 def _result(name: str, ranking: Ranking, selection: Selection) -> dict[str, Any]:
@@ -130,7 +136,7 @@ def _result(name: str, ranking: Ranking, selection: Selection) -> dict[str, Any]
         )
     return {
         "name": name,
-        "selection": runs.stored(Selection(selection.classes, ranking.orders)),
+        "selection": runs.dump_selection(Selection(selection.classes, ranking.orders)),
         "scores": {"score": storage.store_array(ranking.scores)},
         "count": count,
         "is_whole": count == selection.curricula.count,

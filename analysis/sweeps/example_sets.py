@@ -16,9 +16,9 @@ import numpy as np
 from django.conf import settings
 
 from analysis.continual import selection
-from analysis.continual.costs import Sizes
+from analysis.continual.costs import DataSizes
 from analysis.continual.data import Data, Vectors
-from analysis.continual.options import Training
+from analysis.continual.options import TrainingOptions
 from analysis.continual.sources import Source
 from analysis.models import CurriculumRun
 from analysis.stats.effectiveness import Floats
@@ -31,7 +31,7 @@ from stimuli.models import FeatureSet, Stimulus
 from stimuli.readers import class_names
 
 from . import class_features
-from .class_features import Backbone, Pictures
+from .class_features import Backbone, Images
 
 DATASET_IMAGE_PX, MIN_IMAGE_PX, MAX_IMAGE_PX = 64, 28, 512
 # ResNet-18's. It stands in for a width that is not yet known, in estimates only.
@@ -47,45 +47,45 @@ class ExampleSet(ABC):
     # None where there are no images.
     backbone: Backbone | None = None
 
-    def describe(self) -> list[str]:
+    def summary_lines(self) -> list[str]:
         """What was read, so that the user can see a slip before the work begins."""
         return []
 
-    def select(self, options: Training) -> selection.Selection:
+    def select(self, options: TrainingOptions) -> selection.Selection:
         return selection.select(self.classes, options, self.default_class_count)
 
-    def sources(self, options: Training) -> list[Source]:
+    def sources(self, options: TrainingOptions) -> list[Source]:
         return options.sources(SMALL_BATCH_SIZE if options.preset == "nod" else self.batch_size)
 
     @abstractmethod
-    def sizes(self, classes: Sequence[str]) -> Sizes:
+    def sizes(self, classes: Sequence[str]) -> DataSizes:
         """Raises ValueError if a learner could not use these classes."""
 
     @abstractmethod
-    def save(self, work: CurriculumRun, classes: Sequence[str]) -> None:
+    def save(self, run: CurriculumRun, classes: Sequence[str]) -> None:
         """Set the fields from which `load` makes it again."""
 
     @abstractmethod
     def vectors(self, classes: Sequence[str], attempt: Attempt) -> list[str]:
         """Hashes of stored arrays: each class's training examples, then their test examples."""
 
-    def sampled(self, classes: Sequence[str], attempt: Attempt, seed: int) -> list[Vectors]:
+    def sample_vectors(self, classes: Sequence[str], attempt: Attempt, seed: int) -> list[Vectors]:
         """The training vectors that stand for each class."""
-        return _sampled(load_data(classes, self.vectors(classes, attempt)).train, seed)
+        return _sample_each(load_data(classes, self.vectors(classes, attempt)).train, seed)
 
-    def pictures(self, classes: Sequence[str]) -> list[Pictures]:
+    def images(self, classes: Sequence[str]) -> list[Images]:
         """Each class's training images."""
         raise ValueError(f"{self.name} has no images.")
 
-    def described(
+    def sample_with_backbone(
         self, backbone: Backbone, classes: Sequence[str], attempt: Attempt, seed: int
     ) -> list[Vectors]:
-        """The examples of `sampled`, as another backbone sees them."""
-        pictures = _sampled(self.pictures(classes), seed)
+        """The examples of `sample_vectors`, as another backbone sees them."""
+        images = _sample_each(self.images(classes), seed)
         return list(
             map(
                 storage.load_array,
-                class_features.extract_features(backbone, pictures, attempt.report),
+                class_features.extract_features(backbone, images, attempt.report),
             )
         )
 
@@ -101,28 +101,28 @@ class PublicDataset(ExampleSet):
         if not MIN_IMAGE_PX <= (self.backbone.image_px or 0) <= MAX_IMAGE_PX:
             raise ValueError(f"The image size must be from {MIN_IMAGE_PX} to {MAX_IMAGE_PX} px.")
 
-    def sizes(self, classes: Sequence[str]) -> Sizes:
+    def sizes(self, classes: Sequence[str]) -> DataSizes:
         train, test = self.dataset.train_per_class, self.dataset.test_per_class
-        return Sizes([train] * len(classes), [test] * len(classes), USUAL_WIDTH)
+        return DataSizes([train] * len(classes), [test] * len(classes), USUAL_WIDTH)
 
-    def save(self, work: CurriculumRun, classes: Sequence[str]) -> None:
+    def save(self, run: CurriculumRun, classes: Sequence[str]) -> None:
         backbone = dataclasses.asdict(self.backbone)
-        work.origin = {"dataset": self.name, "folder": self.folder, "backbone": backbone}
+        run.origin = {"dataset": self.name, "folder": self.folder, "backbone": backbone}
 
     def vectors(self, classes: Sequence[str], attempt: Attempt) -> list[str]:
-        pictures = [*self.pictures(classes), *self.pictures(classes, side=1)]
-        return class_features.extract_features(self.backbone, pictures, attempt.report)
+        images = [*self.images(classes), *self.images(classes, side=1)]
+        return class_features.extract_features(self.backbone, images, attempt.report)
 
-    def sampled(self, classes: Sequence[str], attempt: Attempt, seed: int) -> list[Vectors]:
-        return self.described(self.backbone, classes, attempt, seed)
+    def sample_vectors(self, classes: Sequence[str], attempt: Attempt, seed: int) -> list[Vectors]:
+        return self.sample_with_backbone(self.backbone, classes, attempt, seed)
 
-    def pictures(self, classes: Sequence[str], side: int = 0) -> list[Pictures]:
+    def images(self, classes: Sequence[str], side: int = 0) -> list[Images]:
         if empty := [name for name in classes if not len(self._sides[side][name])]:
             raise ValueError(f"The class {empty[0]!r} has no {('training', 'test')[side]} images.")
         return [self._sides[side][name] for name in classes]
 
     @cached_property
-    def _sides(self) -> Sequence[Mapping[str, Pictures]]:
+    def _sides(self) -> Sequence[Mapping[str, Images]]:
         features.require_torch()
         folder = Path(self.folder) if self.folder else None
         return datasets.load(self.dataset, folder, settings.HOME / "datasets")
@@ -144,11 +144,11 @@ class StimulusSetExamples(ExampleSet):
             feature_set.backbone or DEFAULT_BACKBONE, feature_set.weights_sha256
         )
 
-    def describe(self) -> list[str]:
+    def summary_lines(self) -> list[str]:
         counts = Counter(each.class_name for each in self.examples)
         return [f"Images in {self.name}: {class_names.format_counts(counts)}."]
 
-    def sizes(self, classes: Sequence[str]) -> Sizes:
+    def sizes(self, classes: Sequence[str]) -> DataSizes:
         counts, width = list(map(len, self._rows(classes))), USUAL_WIDTH
         for place in np.flatnonzero(np.equal(counts, 0))[:1]:
             side, name = ("training", "test")[place // len(classes)], classes[place % len(classes)]
@@ -158,11 +158,11 @@ class StimulusSetExamples(ExampleSet):
             )
         if self.features.chunks:
             width = storage.load_array(self.features.chunks[0]["vectors"]).shape[1]
-        return Sizes(counts[: len(classes)], counts[len(classes) :], width)
+        return DataSizes(counts[: len(classes)], counts[len(classes) :], width)
 
-    def save(self, work: CurriculumRun, classes: Sequence[str]) -> None:
-        work.features = features.get_or_save(self.features)
-        work.origin = {"stimuli_sha256": self.features.stimulus_set.sha256}
+    def save(self, run: CurriculumRun, classes: Sequence[str]) -> None:
+        run.features = features.get_or_save(self.features)
+        run.origin = {"stimuli_sha256": self.features.stimulus_set.sha256}
 
     def vectors(self, classes: Sequence[str], attempt: Attempt) -> list[str]:
         every = features.vectors(features.extract_features(attempt, self.features.pk)).astype(
@@ -170,7 +170,7 @@ class StimulusSetExamples(ExampleSet):
         )
         return [storage.store_array(every[rows]) for rows in self._rows(classes)]
 
-    def pictures(self, classes: Sequence[str]) -> list[Pictures]:
+    def images(self, classes: Sequence[str]) -> list[Images]:
         hashes = np.array([each.sha256 for each in self.examples])
         return [hashes[rows] for rows in self._rows(classes)[: len(classes)]]
 
@@ -195,16 +195,16 @@ class FeatureFile(ExampleSet):
     def __post_init__(self) -> None:
         self.classes = list(self.train)
 
-    def describe(self) -> list[str]:
+    def summary_lines(self) -> list[str]:
         counts = {c: f"{len(self.train[c])} + {len(self.test[c])}" for c in self.classes}
         return [f"Training + test examples in {self.name}: {class_names.format_counts(counts)}."]
 
-    def sizes(self, classes: Sequence[str]) -> Sizes:
+    def sizes(self, classes: Sequence[str]) -> DataSizes:
         data = Data(classes, [self.train[c] for c in classes], [self.test[c] for c in classes])
-        return Sizes(list(map(len, data.train)), list(map(len, data.test)), data.width)
+        return DataSizes(list(map(len, data.train)), list(map(len, data.test)), data.width)
 
-    def save(self, work: CurriculumRun, classes: Sequence[str]) -> None:
-        work.origin = {"file": self.name, "vectors": self.vectors(classes)}
+    def save(self, run: CurriculumRun, classes: Sequence[str]) -> None:
+        run.origin = {"file": self.name, "vectors": self.vectors(classes)}
 
     def vectors(self, classes: Sequence[str], attempt: Attempt | None = None) -> list[str]:
         return [storage.store_array(side[c]) for side in (self.train, self.test) for c in classes]
@@ -217,27 +217,27 @@ class DistanceFile(ExampleSet):
     matrix: Floats
     notes: Sequence[str] = ()
 
-    def describe(self) -> list[str]:
+    def summary_lines(self) -> list[str]:
         return list(self.notes)
 
     def between(self, classes: Sequence[str]) -> Floats:
         places = list(map(self.classes.index, classes))
         return self.matrix[np.ix_(places, places)]
 
-    def sizes(self, classes: Sequence[str]) -> Sizes:
+    def sizes(self, classes: Sequence[str]) -> DataSizes:
         raise ValueError(f"{self.name} has only distances, and no features.")
 
-    def save(self, work: CurriculumRun, classes: Sequence[str]) -> None:
-        work.origin = {"file": self.name, "distances": storage.store_array(self.between(classes))}
+    def save(self, run: CurriculumRun, classes: Sequence[str]) -> None:
+        run.origin = {"file": self.name, "distances": storage.store_array(self.between(classes))}
 
     def vectors(self, classes: Sequence[str], attempt: Attempt) -> list[str]:
         raise ValueError(f"{self.name} has only distances, and no features.")
 
 
-def load(work: CurriculumRun) -> ExampleSet:
-    saved, classes = work.origin, work.selection["classes"]
-    if work.features:
-        return StimulusSetExamples(work.features)
+def load(run: CurriculumRun) -> ExampleSet:
+    saved, classes = run.origin, run.selection["classes"]
+    if run.features:
+        return StimulusSetExamples(run.features)
     if "dataset" in saved:
         return PublicDataset(saved["dataset"], saved["folder"], Backbone(**saved["backbone"]))
     if "distances" in saved:
@@ -252,7 +252,7 @@ def load_data(classes: Sequence[str], vectors: Sequence[str]) -> Data:
     return Data(classes, arrays[: len(classes)], arrays[len(classes) :])
 
 
-def _sampled(classes: Sequence[Any], seed: int) -> list[Any]:
+def _sample_each(classes: Sequence[Any], seed: int) -> list[Any]:
     # scipy is slow to import, and the admin loads this module at start-up.
     from analysis.continual.designers.distances import sample
 

@@ -22,19 +22,19 @@ from . import runs
 MEASURES = {"f": " by F", "alpha": " by α", "score": ""}
 
 
-def rankings(work: CurriculumRun) -> dict[str, tuple[dict[str, Any], str]]:
+def rankings(run: CurriculumRun) -> dict[str, tuple[dict[str, Any], str]]:
     """By label, the source's result and which of its scores."""
     return {
         result["name"] + label: (result, measure)
-        for result in work.results or ()
+        for result in run.results or ()
         for measure, label in MEASURES.items()
         if measure in result["scores"]
     }
 
 
-def obstacle(work: CurriculumRun) -> str:
+def why_no_study(run: CurriculumRun) -> str:
     """Why people could take none of its curricula, if so."""
-    ranked = runs.selection_of(work.selection).curricula
+    ranked = runs.load_selection(run.selection).curricula
     if isinstance(ranked, Grouping):
         most = ranked.sizes[0] * max(map(len, ranked.units))
     else:
@@ -47,16 +47,16 @@ def obstacle(work: CurriculumRun) -> str:
     )
 
 
-def choose(work: CurriculumRun, label: str, counts: Mapping[str, int]) -> dict[str, str]:
+def choose(run: CurriculumRun, label: str, counts: Mapping[str, int]) -> dict[str, str]:
     """Each chosen curriculum's group: `best`, `worst` or `random`. Raises ValueError.
 
     Ties are broken at random. The random ones are drawn from all the others.
     """
-    result, measure = rankings(work)[label]
-    whole = runs.selection_of(work.selection)
-    ranked = runs.selection_of(result.get("selection", work.selection)).curricula
+    result, measure = rankings(run)[label]
+    whole = runs.load_selection(run.selection)
+    ranked = runs.load_selection(result.get("selection", run.selection)).curricula
     scores = storage.load_array(result["scores"][measure]).round(TIE_DECIMALS)
-    rng = np.random.default_rng([work.options["seed"], 3])
+    rng = np.random.default_rng([run.options["seed"], 3])
     shuffled = rng.permutation(np.flatnonzero(np.isfinite(scores)))
     falling = shuffled[np.argsort(-scores[shuffled], kind="stable")]
     best, worst, total = counts["best"], counts["worst"], sum(counts.values())

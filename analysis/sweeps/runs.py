@@ -9,7 +9,7 @@ from django.db import transaction
 
 from analysis.continual import costs
 from analysis.continual.data import Data
-from analysis.continual.options import Training
+from analysis.continual.options import TrainingOptions
 from analysis.continual.orders import Grouping, Orders
 from analysis.continual.selection import Selection
 from analysis.continual.sources import Source
@@ -25,27 +25,31 @@ if TYPE_CHECKING:
 
 
 def start(
-    work: CurriculumRun, kind: str, origin: ExampleSet, selection: Selection, options: Training
+    run: CurriculumRun,
+    kind: str,
+    example_set: ExampleSet,
+    selection: Selection,
+    options: TrainingOptions,
 ) -> None:
-    origin.save(work, selection.classes)
-    work.selection, work.options = stored(selection), options.model_dump()
-    work.title = work.title[:150]
+    example_set.save(run, selection.classes)
+    run.selection, run.options = dump_selection(selection), options.model_dump()
+    run.title = run.title[:150]
     with transaction.atomic():
-        work.save()
-        work.job = lifecycle.enqueue(
-            kind, {"work_id": work.pk}, key=f"{kind}-{work.pk}", title=work.title, owner=work.owner
+        run.save()
+        run.job = lifecycle.enqueue(
+            kind, {"work_id": run.pk}, key=f"{kind}-{run.pk}", title=run.title, owner=run.owner
         )
-        work.save(update_fields=["job"])
+        run.save(update_fields=["job"])
 
 
-def stored(selection: Selection) -> dict[str, Any]:
+def dump_selection(selection: Selection) -> dict[str, Any]:
     curricula, common = selection.curricula, {"classes": selection.classes}
     if isinstance(curricula, Grouping):
         return common | {"units": curricula.units, "sizes": curricula.sizes}
     return common | {"tasks": curricula.tasks, "rows": storage.store_array(curricula.rows)}
 
 
-def selection_of(saved: dict[str, Any]) -> Selection:
+def load_selection(saved: dict[str, Any]) -> Selection:
     if "units" in saved:
         units = tuple(map(tuple, saved["units"]))
         return Selection(saved["classes"], Grouping(units, tuple(saved["sizes"])))
@@ -53,18 +57,18 @@ def selection_of(saved: dict[str, Any]) -> Selection:
     return Selection(saved["classes"], Orders(tasks, storage.load_array(saved["rows"])))
 
 
-def facts(work: CurriculumRun) -> str:
+def summary(run: CurriculumRun) -> str:
     """A sentence or two on what it was given."""
-    selection, saved = selection_of(work.selection), work.origin
-    classes, count = ", ".join(selection.classes), costs.number(selection.curricula.count)
+    selection, saved = load_selection(run.selection), run.origin
+    classes, count = ", ".join(selection.classes), costs.format_count(selection.curricula.count)
     text = f"{count} curricula of {selection.curricula.task_count} tasks, over {classes}."
-    if work.options["sample"] and isinstance(selection.curricula, Orders):
+    if run.options["sample"] and isinstance(selection.curricula, Orders):
         text += " They are a random sample."
     if backbone := saved.get("backbone"):
         text += f" Features from {backbone['name']} at {backbone['image_px']} px."
-    elif work.features:
-        text += f" Features: {work.features}."
-    return f"{text} Seed {work.options['seed']}."
+    elif run.features:
+        text += f" Features: {run.features}."
+    return f"{text} Seed {run.options['seed']}."
 
 
 def as_csv(rows: Iterable[Iterable[object]]) -> str:
@@ -72,12 +76,12 @@ def as_csv(rows: Iterable[Iterable[object]]) -> str:
     return text.getvalue()
 
 
-def asks_for_gpu(options: Training) -> bool:
+def asks_for_gpu(options: TrainingOptions) -> bool:
     """The web process cannot see its workers' devices."""
     return options.device == "cuda"
 
 
-def has_gpu(options: Training) -> bool:
+def has_gpu(options: TrainingOptions) -> bool:
     """For work in this process. Raises ValueError if it asks for one that is not there."""
     features.require_torch()
     from analysis.continual.engine import choose_device
@@ -85,7 +89,7 @@ def has_gpu(options: Training) -> bool:
     return choose_device(options.device).type == "cuda"
 
 
-def engine(data: Data, source: Source, seed: int, options: Training) -> "Engine":
+def engine(data: Data, source: Source, seed: int, options: TrainingOptions) -> "Engine":
     features.require_torch()
     # Here, so that the web process never imports torch.
     from analysis.continual.engine import Engine

@@ -12,7 +12,7 @@ from django.db import transaction
 
 from analysis.continual import costs, sources
 from analysis.continual.data import Data
-from analysis.continual.options import SimulationOptions, Training
+from analysis.continual.options import SimulationOptions, TrainingOptions
 from analysis.continual.selection import Selection
 from analysis.models import CurriculumSimulation
 from analysis.stats.effectiveness import Floats, alpha_and_beta
@@ -29,40 +29,40 @@ DECIMALS = 10
 
 
 @dataclass(frozen=True)
-class Plan:
-    origin: ExampleSet
+class PlannedSimulation:
+    example_set: ExampleSet
     options: SimulationOptions
     selection: Selection
     estimate: str
 
     def start(self, owner: User | None) -> CurriculumSimulation:
-        names = ", ".join(source.name for source in self.origin.sources(self.options))
-        title = f"{self.origin.name}: {names}"
+        names = ", ".join(source.name for source in self.example_set.sources(self.options))
+        title = f"{self.example_set.name}: {names}"
         simulation = CurriculumSimulation(owner=owner, title=title, estimate=self.estimate)
-        runs.start(simulation, "simulate_curricula", self.origin, self.selection, self.options)
+        runs.start(simulation, "simulate_curricula", self.example_set, self.selection, self.options)
         return simulation
 
 
 def plan(
-    origin: ExampleSet,
+    example_set: ExampleSet,
     options: SimulationOptions,
-    uses_gpu: Callable[[Training], bool] = runs.asks_for_gpu,
-) -> Plan:
+    uses_gpu: Callable[[TrainingOptions], bool] = runs.asks_for_gpu,
+) -> PlannedSimulation:
     """Raises ValueError for whatever could not be finished."""
-    selection = origin.select(options)
-    sizes = origin.sizes(selection.classes)
+    selection = example_set.select(options)
+    sizes = example_set.sizes(selection.classes)
     estimate = costs.check_sweep(
         selection.curricula,
         sizes,
-        origin.sources(options),
+        example_set.sources(options),
         options.seeds,
         costs.GPU if uses_gpu(options) else costs.CPU,
         options.max_hours,
     )
-    if origin.backbone:
+    if example_set.backbone:
         images = sum(sizes.train_counts) + sum(sizes.test_counts)
         estimate += f" Unless they are cached, the features of {images:,} images come first."
-    return Plan(origin, options, selection, estimate)
+    return PlannedSimulation(example_set, options, selection, estimate)
 
 
 def engine_version() -> int:
@@ -71,28 +71,28 @@ def engine_version() -> int:
 
 def run(attempt: Attempt, work_id: int) -> None:
     simulation = CurriculumSimulation.objects.get(pk=work_id)
-    origin, options = example_sets.load(simulation), SimulationOptions(**simulation.options)
-    selection = runs.selection_of(simulation.selection)
+    example_set, options = example_sets.load(simulation), SimulationOptions(**simulation.options)
+    selection = runs.load_selection(simulation.selection)
     if simulation.code_version != engine_version():
-        _start_afresh(attempt.job, simulation)
+        _restart(attempt.job, simulation)
     if not simulation.vectors:
-        simulation.vectors = origin.vectors(selection.classes, attempt)
+        simulation.vectors = example_set.vectors(selection.classes, attempt)
         simulation.save(update_fields=["vectors"])
 
     chunks, seeds = selection.curricula.chunks(), range(options.seed, options.seed + options.seeds)
-    learners, total = origin.sources(options), selection.curricula.count * len(seeds)
-    common = _key_of(simulation.vectors, simulation.selection, options.device)
-    found: dict[str, list[list[str | None]]] = {}
+    learners, total = example_set.sources(options), selection.curricula.count * len(seeds)
+    common = _cache_key(simulation.vectors, simulation.selection, options.device)
+    hashes: dict[str, list[list[str | None]]] = {}
     keys: dict[str, list[str]] = {source.name: [] for source in learners}
     for number, source in enumerate(learners, start=1):
-        found[source.name] = [[] for _ in seeds]
+        hashes[source.name] = [[] for _ in seeds]
         for seed, chunk in itertools.product(seeds, chunks):
             attempt.report(0, total * len(learners))
-            key = _key_of(common, source.in_full, seed, chunk.start, chunk.stop)
+            key = _cache_key(common, source.full_name, seed, chunk.start, chunk.stop)
             keys[source.name].append(key)
-            found[source.name][seed - seeds[0]].append(sha256 := cache.find(key))
+            hashes[source.name][seed - seeds[0]].append(sha256 := cache.find(key))
             if not sha256:
-                arguments = {"work_id": work_id, "key": key, "learner": source.in_full}
+                arguments = {"work_id": work_id, "key": key, "learner": source.full_name}
                 attempt.add_part(
                     "simulate_chunk",
                     arguments | {"seed": seed, "start": chunk.start, "stop": chunk.stop},
@@ -102,7 +102,7 @@ def run(attempt: Attempt, work_id: int) -> None:
     if not attempt.awaits_parts:
         simulation.results = [
             {
-                **_result(each, found[each.name], selection),
+                **_result(each, hashes[each.name], selection),
                 "confusions": _confusions(keys[each.name]),
             }
             for each in learners
@@ -118,7 +118,7 @@ def run_chunk(
     if simulation.code_version != engine_version():
         # The whole job runs again after its parts, and then starts afresh.
         return
-    selection = runs.selection_of(simulation.selection)
+    selection = runs.load_selection(simulation.selection)
 
     def sweep() -> Floats:
         data = _data(tuple(selection.classes), tuple(simulation.vectors or ()))
@@ -128,16 +128,16 @@ def run_chunk(
             selection.curricula.take(range(start, stop)),
             lambda done, total: attempt.report((stop - start) * done // total),
         )
-        cache.computed(_key_of(key, "confusions"), lambda: engine.confusions)
+        cache.get_or_compute(_cache_key(key, "confusions"), lambda: engine.confusions)
         return accuracies
 
-    cache.computed(key, sweep)
+    cache.get_or_compute(key, sweep)
     attempt.progress_done = stop - start
 
 
 def table(simulation: CurriculumSimulation) -> Iterator[str]:
     """The results as CSV, a chunk at a time."""
-    selection, first_seed = runs.selection_of(simulation.selection), simulation.options["seed"]
+    selection, first_seed = runs.load_selection(simulation.selection), simulation.options["seed"]
     yield ",".join(COLUMNS) + "\n"
     for result in simulation.results or ():
         for seed, hashes in enumerate(result["accuracies"], start=first_seed):
@@ -157,12 +157,12 @@ def table(simulation: CurriculumSimulation) -> Iterator[str]:
                 yield runs.as_csv(zip(*columns, strict=True))
 
 
-def _key_of(*inputs: object) -> str:
-    return cache.key_of(engine_version(), *inputs)
+def _cache_key(*inputs: object) -> str:
+    return cache.make_key(engine_version(), *inputs)
 
 
 @transaction.atomic
-def _start_afresh(job: Job, simulation: CurriculumSimulation) -> None:
+def _restart(job: Job, simulation: CurriculumSimulation) -> None:
     """If an upgrade came in the middle, the chunks that were done before it no longer count."""
     job.parts.all().delete()
     simulation.code_version = engine_version()
@@ -187,11 +187,11 @@ def _result(
         ],
         axis=1,
     )
-    outcome = summaries.Outcome(*both)
+    outcome = summaries.SeedScores(*both)
     means = outcome.means()
     return summaries.summarise(source.name, outcome, selection) | {
         "head": source.head,
-        "settings": source.in_full,
+        "settings": source.full_name,
         "accuracies": hashes,
         "scores": {key: storage.store_array(means[key]) for key in ("f", "alpha")},
     }
@@ -199,7 +199,7 @@ def _result(
 
 def _confusions(keys: list[str]) -> list[list[int]] | None:
     """The chunks' answers after the last task, as (classes, outputs). None if any are lost."""
-    hashes = [sha256 for key in keys if (sha256 := cache.find(_key_of(key, "confusions")))]
+    hashes = [sha256 for key in keys if (sha256 := cache.find(_cache_key(key, "confusions")))]
     return (
         np.sum(list(map(storage.load_array, hashes)), 0).tolist()
         if len(hashes) == len(keys)

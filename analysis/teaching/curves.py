@@ -18,14 +18,14 @@ from .options import Options
 
 LEARNER_MODELS = ("passive", "active")
 CASES = ("known", "unseen")
-WORTH_STARTING_PROCESSES_S = 6
+MIN_PARALLEL_S = 6
 # Each holds its own hypotheses for the whole pool.
 MAX_PROCESSES = 8
 # From a problem, the entropy of each pool example's explanation map.
 Entropies = Callable[[Problem], Floats | None]
 
 
-def one_learner(
+def simulate_learner(
     examples: Examples, options: Options, number: int, entropies: Entropies = lambda problem: None
 ) -> Floats:
     """Errors as (spaces, learner models, cases, teachers, sizes).
@@ -44,28 +44,29 @@ def one_learner(
     models: list[Model] = ["passive", "printed" if options.active_model == "printed" else "active"]
     errors = []
     for kind in options.hypothesis_spaces:
-        hers, other = (hypotheses.draw(problem, kind, stream(kind, case)) for case in CASES)
-        lessons = [selection.Lesson(each, options, map_entropies) for each in (hers, other)]
+        own, other = (hypotheses.draw(problem, kind, stream(kind, case)) for case in CASES)
+        lessons = [selection.Lesson(each, options, map_entropies) for each in (own, other)]
         sets = [
             chosen
             for lesson, teacher in itertools.product(lessons, options.teachers)
             for chosen in selection.teach(teacher, lesson, sizes, stream(kind, teacher))
         ]
         errors += [
-            expected_error(Learner(hers, options, model).log_weights_after(sets), hers.test_errors)
+            expected_error(Learner(own, options, model).log_weights_after(sets), own.test_errors)
             for model in models
         ]
     return np.reshape(errors, (-1, len(models), len(CASES), len(options.teachers), len(sizes)))
 
 
-def every_learner(examples: Examples, options: Options) -> Iterator[Floats]:
+def simulate_learners(examples: Examples, options: Options) -> Iterator[Floats]:
     """In order. All but the first, which finds any fault in the input, share out the cores."""
     started = time.monotonic()
-    yield one_learner(examples, options, 0)
-    is_long = (time.monotonic() - started) * options.learners > WORTH_STARTING_PROCESSES_S
+    yield simulate_learner(examples, options, 0)
+    is_long = (time.monotonic() - started) * options.learners > MIN_PARALLEL_S
     workers = min(cpu_count(), MAX_PROCESSES) if is_long else 1
     yield from Parallel(workers, return_as="generator")(
-        delayed(one_learner)(examples, options, number) for number in range(1, options.learners)
+        delayed(simulate_learner)(examples, options, number)
+        for number in range(1, options.learners)
     )
 
 

@@ -9,13 +9,17 @@ from experiments.teachers.pools import Examples
 from stimuli.readers import class_names, label_tables
 
 
-def read(path: Path, tell: Callable[[str], None] = lambda line: None) -> tuple[list[str], Examples]:
-    """Each row's file, and the examples. `tell` is given what was read. Raises ValueError."""
+def read(
+    path: Path, write_line: Callable[[str], None] = lambda line: None
+) -> tuple[list[str], Examples]:
+    """Each row's file, and the examples. `write_line` is given what was read. Raises ValueError."""
     listing = label_tables.read_features(str(path), reading.read_file(path))
     for note in listing.notes:
-        tell(note)
+        write_line(note)
     classes = class_names.format_counts(Counter(listing.labels))
-    tell(f"Read {len(listing.labels)} rows of {listing.features.shape[1]} features: {classes}.")
+    write_line(
+        f"Read {len(listing.labels)} rows of {listing.features.shape[1]} features: {classes}."
+    )
     groups = [
         f"group {group}" if group else f"file {file}"
         for file, group in zip(listing.files, listing.groups, strict=True)

@@ -12,7 +12,7 @@ def _distinct(names: list[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _are_teachers(names: list[str]) -> list[str]:
+def _check_teachers(names: list[str]) -> list[str]:
     if unknown := [name for name in names if name.lower() not in TEACHERS]:
         raise ValueError(f"There is no teacher {unknown[0]!r}. Use {', '.join(TEACHERS)}.")
     return _distinct([name.lower() for name in names])
@@ -26,7 +26,7 @@ class Options(Parameters):
         default=120, ge=1, le=MAX_LEARNERS, description="For each kind of hypothesis space."
     )
     max_size: int = Field(default=10, ge=1, le=50, title="Largest teaching set")
-    teachers: Annotated[list[str], AfterValidator(_are_teachers)] = Field(
+    teachers: Annotated[list[str], AfterValidator(_check_teachers)] = Field(
         default=list(TEACHERS), min_length=1, description="One to a line."
     )
     hypothesis_spaces: Annotated[list[SpaceKind], AfterValidator(_distinct)] = Field(

@@ -60,7 +60,7 @@ def run(attempt: Attempt, simulation_id: int) -> None:
     saved_at = time.monotonic()
     while len(done) < options.learners:
         attempt.report(len(done), options.learners)
-        done.append(curves.one_learner(examples, options, len(done), entropies))
+        done.append(curves.simulate_learner(examples, options, len(done), entropies))
         is_finished = len(done) == options.learners
         if is_finished or time.monotonic() - saved_at > SAVE_EVERY_S:
             TeachingSimulation.objects.filter(pk=simulation_id, is_finished=False).update(

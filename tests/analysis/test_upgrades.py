@@ -62,7 +62,7 @@ def network(monkeypatch):
     class Network:
         level, image_count = 0, 0
 
-        def describe(self, images):
+        def extract_features(self, images):
             self.image_count += len(images)
             rng = np.random.default_rng(self.image_count)
             return rng.normal(self.level, 1, (len(images), 80)).astype(np.float32), None
@@ -129,17 +129,17 @@ def test_a_corrected_learner_is_simulated_again_even_in_a_sweep_under_way(upgrad
 def test_a_data_sets_features_are_extracted_again_only_when_their_own_code_changes(
     upgrade, network
 ):
-    def describe():
+    def extract():
         pictures = [np.zeros((3, 8, 8), np.uint8)]
         return class_features.extract_features(
             class_features.Backbone("eyes"), pictures, lambda *_: None
         )
 
-    first = describe()
+    first = extract()
     upgrade(VANILLA)
-    assert (describe(), network.image_count) == (first, 3)
+    assert (extract(), network.image_count) == (first, 3)
     upgrade(NETWORK)
-    assert describe() != first
+    assert extract() != first
 
 
 def test_a_study_keeps_its_teaching_sets_and_a_new_one_gets_the_corrected_teacher(
@@ -204,12 +204,12 @@ def test_a_teaching_simulation_does_not_resume_from_another_versions_learners(
     )
     simulation_job.start(simulation)
     monkeypatch.setattr(simulation_job, "SAVE_EVERY_S", -1)
-    monkeypatch.setattr(curves, "one_learner", stopping_after_one)
+    monkeypatch.setattr(curves, "simulate_learner", stopping_after_one)
     running.run(simulation.job_id)
     assert TeachingSimulation.objects.get().errors_sha256
 
     upgrade("experiments/teachers/learners.py")
-    monkeypatch.setattr(curves, "one_learner", lambda *arguments: np.ones(1))
+    monkeypatch.setattr(curves, "simulate_learner", lambda *arguments: np.ones(1))
     running.run(simulation.job_id)
     errors = simulation_job.load_array(TeachingSimulation.objects.get().errors_sha256)
     assert errors.tolist() == [[1], [1]]

@@ -30,7 +30,7 @@ class Distances:
         """
         if self.prototypes is None:
             return shares @ self.matrix @ shares.T
-        return _apart(shares @ self.prototypes, self.metric)
+        return _pairwise(shares @ self.prototypes, self.metric)
 
 
 def sample(count: int, seed: int) -> Indices:
@@ -42,20 +42,20 @@ def measure(
     classes: Sequence[str],
     examples: Sequence[Vectors],
     metric: str = "cosine",
-    report: Callable[[int, int], None] = lambda done, total: None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Distances:
     """The metric is `cosine`, `euclidean` or `transport`. The last two are scaled to at most 1."""
     if metric == "transport":
-        return Distances(_scaled(_transport(examples, report)))
+        return Distances(_scaled(_transport(examples, on_progress)))
     prototypes = np.array([each.mean(axis=0, dtype=float) for each in examples])
     for name, prototype in zip(classes, prototypes, strict=True):
         if metric == "cosine" and not prototype.any():
             raise ValueError(f"The mean features of {name!r} are all 0, so they have no cosine.")
-    matrix = _apart(prototypes, metric)
+    matrix = _pairwise(prototypes, metric)
     return Distances(matrix if metric == "cosine" else _scaled(matrix), prototypes, metric)
 
 
-def _apart(vectors: Floats, metric: str) -> Floats:
+def _pairwise(vectors: Floats, metric: str) -> Floats:
     if metric == "cosine":
         products = vectors @ vectors.T
         lengths = np.sqrt(products.diagonal()).clip(1e-150)
@@ -70,7 +70,7 @@ def _scaled(matrix: Floats) -> Floats:
     return matrix / (float(matrix.max()) or 1)
 
 
-def _transport(examples: Sequence[Vectors], report: Callable[[int, int], None]) -> Floats:
+def _transport(examples: Sequence[Vectors], on_progress: Callable[[int, int], None]) -> Floats:
     """The exact 2-Wasserstein distance."""
     # POT is slow to import, and imports torch where there is one.
     import ot
@@ -78,7 +78,7 @@ def _transport(examples: Sequence[Vectors], report: Callable[[int, int], None]) 
     matrix = np.zeros((len(examples), len(examples)))
     pairs = list(itertools.combinations(range(len(examples)), 2))
     for done, (a, b) in enumerate(pairs):
-        report(done, len(pairs))
+        on_progress(done, len(pairs))
         costs = ot.dist(examples[a].astype(float), examples[b].astype(float))
         matrix[a, b] = matrix[b, a] = ot.emd2([], [], costs, MAX_TRANSPORT_STEPS) ** 0.5
     return matrix

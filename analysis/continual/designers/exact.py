@@ -13,7 +13,7 @@ import numpy as np
 
 from analysis.stats.effectiveness import Floats
 
-from .paper import openings
+from .paper import first_terms
 
 MAX_CLASSES = 16
 
@@ -21,7 +21,7 @@ MAX_CLASSES = 16
 def descending(matrix: Floats) -> Iterator[tuple[float, list[int]]]:
     count = len(matrix)
     # By turn, the gain from placing a class (row), given the latest at the front (column).
-    gains = [np.tile(openings(matrix)[:, None], count)]
+    gains = [np.tile(first_terms(matrix)[:, None], count)]
     gains += [1 - matrix if turn % 2 else matrix for turn in range(1, count)]
     if count % 2:
         gains[-1] = np.ones_like(matrix)

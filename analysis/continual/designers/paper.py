@@ -25,22 +25,26 @@ def scores(distances: Distances, orders: Orders) -> Floats:
     sizes = members.sum(axis=1)
     shares, row_sizes = members / sizes[:, None], sizes[orders.rows]
     is_even = (row_sizes == row_sizes[:, :1]).all(axis=1)
-    found = np.empty(orders.count)
+    totals = np.empty(orders.count)
     if is_even.any():
         is_rescaled = distances.metric == "euclidean" and sizes.max() > 1
-        found[is_even] = _of_tasks(distances.between(shares), orders.rows[is_even], is_rescaled)
+        totals[is_even] = _score_even_tasks(
+            distances.between(shares), orders.rows[is_even], is_rescaled
+        )
     if not is_even.all():
-        found[~is_even] = _averaged(distances.matrix, shares, sizes, orders.rows[~is_even])
-    return found
+        totals[~is_even] = _score_uneven_tasks(
+            distances.matrix, shares, sizes, orders.rows[~is_even]
+        )
+    return totals
 
 
-def openings(matrix: Floats) -> Floats:
+def first_terms(matrix: Floats) -> Floats:
     """The first term, for each class that might come first."""
     others = ~np.eye(len(matrix), dtype=bool)
     return np.asarray(1 - matrix.var(axis=1, where=others))
 
 
-def _of_tasks(matrix: Floats, rows: Indices, is_rescaled: bool) -> Floats:
+def _score_even_tasks(matrix: Floats, rows: Indices, is_rescaled: bool) -> Floats:
     scale = np.ones(len(rows))
     if is_rescaled:
         scale = np.max([matrix[column[:, None], rows].max(axis=1) for column in rows.T], axis=0)
@@ -49,18 +53,18 @@ def _of_tasks(matrix: Floats, rows: Indices, is_rescaled: bool) -> Floats:
     return np.asarray(1 - spread + _later_terms(matrix, rows, scale))
 
 
-def _averaged(matrix: Floats, shares: Floats, sizes: Indices, rows: Indices) -> Floats:
+def _score_uneven_tasks(matrix: Floats, shares: Floats, sizes: Indices, rows: Indices) -> Floats:
     """The mean over the orders within tasks. Each term's mean is a mean of distances."""
     means = shares @ matrix @ shares.T
     # Two places in one task never hold the same class.
     np.fill_diagonal(means, means.diagonal() * sizes / np.maximum(sizes - 1, 1))
     task_at = np.repeat(rows.ravel(), sizes[rows].ravel()).reshape(len(rows), -1)
-    return np.asarray((shares @ openings(matrix))[rows[:, 0]] + _later_terms(means, task_at, 1))
+    return np.asarray((shares @ first_terms(matrix))[rows[:, 0]] + _later_terms(means, task_at, 1))
 
 
 def _later_terms(matrix: Floats, rows: Indices, scale: Floats | float) -> Floats:
     half = rows.shape[1] // 2
     front, mirrored = rows[:, :half], rows[:, ::-1][:, :half]
-    steps, echoes = matrix[front[:, 1:], front[:, :-1]], matrix[mirrored, front]
+    steps, to_mirror = matrix[front[:, 1:], front[:, :-1]], matrix[mirrored, front]
     # With N odd, the middle one mirrors itself and scores 1.
-    return np.asarray(rows.shape[1] - half + (steps.sum(axis=1) - echoes.sum(axis=1)) / scale)
+    return np.asarray(rows.shape[1] - half + (steps.sum(axis=1) - to_mirror.sum(axis=1)) / scale)

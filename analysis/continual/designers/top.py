@@ -9,16 +9,16 @@ import numpy as np
 
 from analysis.continual.orders import Curricula, Grouping, Orders, Task, membership
 
-from . import Ranking, climbing, exact, paper
+from . import Ranking, exact, local_search, paper
 from .distances import Distances
 
 MAX_LISTED = 8_000_000
 LISTED_AT_ONCE = 50_000
 MAX_ORDERS_TRIED = 100_000
-CLIMBING_ROUNDS = 2000
+LOCAL_SEARCH_ROUNDS = 2000
 INEXACT = "There are too many curricula to be exact. These are the best that a local search found."
 
-Report = Callable[[int, int], None]
+Progress = Callable[[int, int], None]
 
 
 def rank(
@@ -26,7 +26,7 @@ def rank(
     curricula: Curricula,
     count: int | None = None,
     seed: int = 0,
-    report: Report = lambda done, total: None,
+    on_progress: Progress = lambda done, total: None,
 ) -> Ranking:
     """The best `count`, or all of them. Its note says if it may not be exact."""
     if count is None or isinstance(curricula, Orders) or curricula.count <= LISTED_AT_ONCE:
@@ -34,58 +34,62 @@ def rank(
     units, sizes = curricula.units, curricula.sizes
     if len(units) <= exact.MAX_CLASSES:
         if set(sizes) == {1} and len(set(map(len, units))) == 1:
-            return _of_whole_units(distances, curricula, count)
+            return _rank_whole_units(distances, curricula, count)
         is_uneven = len(set(sizes)) > 1 and len(units) == len(distances.matrix)
         if is_uneven and curricula.count > MAX_LISTED:
-            return _of_uneven_tasks(distances, curricula, count)
+            return _rank_uneven_tasks(distances, curricula, count)
     if curricula.count <= MAX_LISTED:
-        return _by_listing(distances, curricula, count, report)
-    return _by_climbing(distances, curricula, count, seed)
+        return _rank_by_listing(distances, curricula, count, on_progress)
+    return _rank_by_local_search(distances, curricula, count, seed)
 
 
 def _ranked(distances: Distances, orders: Orders, count: int | None, note: str = "") -> Ranking:
     return Ranking(orders, paper.scores(distances, orders), note).best(count)
 
 
-def _of_whole_units(distances: Distances, grouping: Grouping, count: int) -> Ranking:
+def _rank_whole_units(distances: Distances, grouping: Grouping, count: int) -> Ranking:
     members = membership(grouping.units, len(distances.matrix))
     matrix = distances.between(members / len(grouping.units[0]))
     if distances.metric == "euclidean":
         matrix /= matrix.max() or 1
-    found = [order for _, order in itertools.islice(exact.descending(matrix), count)]
-    return _ranked(distances, grouping.deal(np.array(found)), count)
+    candidates = [order for _, order in itertools.islice(exact.descending(matrix), count)]
+    return _ranked(distances, grouping.arrange(np.array(candidates)), count)
 
 
-def _of_uneven_tasks(distances: Distances, grouping: Grouping, count: int) -> Ranking:
+def _rank_uneven_tasks(distances: Distances, grouping: Grouping, count: int) -> Ranking:
     """A mean over orders is at most the best of them, so the orders' scores bound the rest."""
-    found: dict[tuple[Task, ...], float] = {}
+    candidates: dict[tuple[Task, ...], float] = {}
     classes = [unit[0] for unit in grouping.units]
     orders = exact.descending(distances.matrix[np.ix_(classes, classes)])
     note = f"These are the best that hold one of the {MAX_ORDERS_TRIED:,} best class orders."
     for _ in range(MAX_ORDERS_TRIED // 1000):
         bounds, batch = zip(*itertools.islice(orders, 1000), strict=True)
-        dealt = grouping.deal(np.array(batch))
-        found.update(zip(dealt.listed(), paper.scores(distances, dealt), strict=True))
-        best = heapq.nlargest(count, found, key=found.__getitem__)
-        if len(best) == count and found[best[-1]] >= bounds[-1] - 1e-12:
+        arranged = grouping.arrange(np.array(batch))
+        candidates.update(zip(arranged.to_list(), paper.scores(distances, arranged), strict=True))
+        best = heapq.nlargest(count, candidates, key=candidates.__getitem__)
+        if len(best) == count and candidates[best[-1]] >= bounds[-1] - 1e-12:
             note = ""
             break
     return _ranked(distances, Orders.from_curricula(best), count, note)
 
 
-def _by_listing(distances: Distances, grouping: Grouping, count: int, report: Report) -> Ranking:
+def _rank_by_listing(
+    distances: Distances, grouping: Grouping, count: int, on_progress: Progress
+) -> Ranking:
     scores = np.empty(grouping.count)
     for start in range(0, grouping.count, LISTED_AT_ONCE):
-        report(start, grouping.count)
+        on_progress(start, grouping.count)
         places = range(start, min(start + LISTED_AT_ONCE, grouping.count))
         scores[start : places.stop] = paper.scores(distances, grouping.take(places))
     return _ranked(distances, grouping.take(np.argsort(-scores, kind="stable")[:count]), count)
 
 
-def _by_climbing(distances: Distances, grouping: Grouping, count: int, seed: int) -> Ranking:
+def _rank_by_local_search(
+    distances: Distances, grouping: Grouping, count: int, seed: int
+) -> Ranking:
     # Tasks of several classes take longer to score.
-    rounds = CLIMBING_ROUNDS if set(grouping.sizes) == {1} else CLIMBING_ROUNDS // 4
+    rounds = LOCAL_SEARCH_ROUNDS if set(grouping.sizes) == {1} else LOCAL_SEARCH_ROUNDS // 4
     score, rng = partial(paper.scores, distances), np.random.default_rng(seed)
-    best = climbing.climb(score, grouping, rounds, rng)
-    near = grouping.deal(np.vstack([best, best[climbing.moves(len(best))]]))
+    best = local_search.maximise(score, grouping, rounds, rng)
+    near = grouping.arrange(np.vstack([best, best[local_search.moves(len(best))]]))
     return _ranked(distances, near.distinct(), count, INEXACT)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Learner(ABC):
     # Arrays shaped like the weights, which a node hands on to its children. They start at zero.
-    kept_count: ClassVar[int] = 0
+    state_array_count: ClassVar[int] = 0
     # If so, a block holds only nodes that have had the same tasks, in whatever order.
     reads_earlier_tasks: ClassVar[bool] = False
     # Its time beside vanilla's, for estimates.

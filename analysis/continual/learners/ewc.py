@@ -18,7 +18,7 @@ class Ewc(Learner):
     strength: float = 10_000
 
     # However many tasks there were, their penalties' gradient is stiffness·(θ − anchor).
-    kept_count = 2
+    state_array_count = 2
     relative_cost = 1.5
 
     @classmethod
@@ -26,12 +26,15 @@ class Ewc(Learner):
         return {"strength": STRENGTHS[head]} if head in STRENGTHS else {}
 
     def train(self, block: "Block") -> None:
-        stiffness, anchor = block.kept
+        stiffness, anchor = block.learner_state
         for batch in block.batches():
             block.step(block.gradient(batch).addcmul_(stiffness, block.weights - anchor))
         if block.is_last:
             return
-        batches, fisher = block.plain_batches(), block.weights.new_zeros(block.weights.shape)
+        batches, fisher = (
+            block.batches_without_dropout(),
+            block.weights.new_zeros(block.weights.shape),
+        )
         for batch in batches:
             gradient = block.gradient(batch)
             fisher.addcmul_(gradient, gradient)

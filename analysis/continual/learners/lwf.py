@@ -31,7 +31,7 @@ class Lwf(Learner):
             for batch in block.batches():
                 block.step(block.gradient(batch))
             return
-        before, scale = block.earlier_head(), 1 / self.temperature
+        before, scale = block.previous_weights(), 1 / self.temperature
         only_earlier = block.was_taught.log()[:, :, None]
         weight = self.weight(block.earlier_task_count) * scale
         # As in Avalanche, the old head's dropout stays on, with draws of its own.
@@ -39,5 +39,5 @@ class Lwf(Learner):
             outputs = block.outputs(batch)
             gap = only_earlier.add(outputs, alpha=scale).softmax(1)
             gap -= only_earlier.add(block.outputs(again, before), alpha=scale).softmax(1)
-            errors = block.errors(batch, outputs).add_(gap, alpha=weight)
+            errors = block.loss_gradient(batch, outputs).add_(gap, alpha=weight)
             block.step(block.backward(batch, outputs, errors))

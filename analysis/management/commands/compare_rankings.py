@@ -3,9 +3,9 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from analysis.management.arguments import explaining_errors
+from analysis.management.arguments import as_command_errors
 from analysis.models import CurriculumRun, CurriculumSimulation, DesignerRun
-from analysis.reports.building import FIGURE_FILES, PAGE, Request
+from analysis.reports.building import FIGURE_FILES, PAGE, ReportRequest
 from analysis.reports.curriculum.tables import TABLES
 from analysis.reports.options import Options
 from core.tables import reading
@@ -40,7 +40,7 @@ class Command(BaseCommand):
         add("--seed", type=int, default=0, help=about["seed"])
 
     def handle(self, *, files: list[Path], output: Path, **given: Any) -> None:
-        with explaining_errors():
+        with as_command_errors():
             _check_output(output, files)
             options = Options(
                 include_simulated=bool(given["include"]),
@@ -48,12 +48,12 @@ class Command(BaseCommand):
                 **{name: given[name] for name in ("pool", "design_version", "seed")},
             )
             studies = list(map(study_named, dict.fromkeys(given["study"])))
-            built = Request(
+            built = ReportRequest(
                 [(path.name, reading.read_file(path)) for path in files],
                 studies,
                 [
-                    *_numbered(CurriculumSimulation, given["simulation"]),
-                    *_numbered(DesignerRun, given["designer_run"]),
+                    *_get_runs(CurriculumSimulation, given["simulation"]),
+                    *_get_runs(DesignerRun, given["designer_run"]),
                 ],
                 get_finished_set(given["stimuli"]) if given["stimuli"] else None,
                 options,
@@ -82,7 +82,7 @@ def _check_output(output: Path, files: list[Path]) -> None:
         raise CommandError(f"The report would overwrite its input, {path}.")
 
 
-def _numbered(model: Any, numbers: list[int]) -> list[CurriculumRun]:
+def _get_runs(model: Any, numbers: list[int]) -> list[CurriculumRun]:
     found = model.objects.in_bulk(numbers)
     for number in (number for number in numbers if number not in found):
         raise CommandError(f"There is no {model._meta.verbose_name} {number}.")

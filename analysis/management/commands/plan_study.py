@@ -29,22 +29,22 @@ class Command(BaseCommand):
     def handle(
         self, *, pilot_file: Path | None, output: Path | None, figure: Path | None, **given: Any
     ) -> None:
-        with arguments.explaining_errors():
+        with arguments.as_command_errors():
             options = arguments.read_options(Options, given)
             format_name = arguments.figure_format(figure)
             for path in filter(None, [output, figure]):
                 arguments.check_output(path, pilot_file)
             pilot = None
             if given["pilot"]:
-                pilot = pilots.of_study(study_named(given["pilot"]), given["simulated_pilot"])
+                pilot = pilots.from_study(study_named(given["pilot"]), given["simulated_pilot"])
             elif pilot_file:
                 read = inputs.read(pilot_file.name, reading.read_file(pilot_file))
                 for note in read.notes:
                     self.stdout.write(note)
-                pilot = pilots.of_results(read)
+                pilot = pilots.from_results(read)
             if pilot and given.get("paradigm", pilot.paradigm) != pilot.paradigm:
                 raise CommandError(f"The pilot is a {pilot.paradigm} study. Drop --paradigm.")
-            results = plans.simulate(assumptions.settle(options, pilot))
+            results = plans.simulate(assumptions.resolve(options, pilot))
             if output:
                 output.write_text(plans.as_csv(results), encoding="utf-8")
             if figure:

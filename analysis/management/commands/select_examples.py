@@ -19,7 +19,7 @@ class Command(BaseCommand):
     help = "Choose a teaching set from a table of features, and write its rows in teaching order."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        arguments.add_teaching(parser)
+        arguments.add_teaching_arguments(parser)
         add = parser.add_argument
         add("--teacher", type=str.lower, default="alta", help=", ".join(TEACHERS))
         add("--size", type=int, help=f"{DEFAULT_SIZE}, or with --error as many as it takes")
@@ -47,7 +47,7 @@ class Command(BaseCommand):
             raise CommandError("--size must be at least 1, and --seed at least 0.")
         if not (0 <= options["test_share"] < 1 and 0 <= (error or 0) < 1):
             raise CommandError("--error and --test-share must be at least 0, and less than 1.")
-        with arguments.explaining_errors():
+        with arguments.as_command_errors():
             parameters = Parameters(**{name: options[name] for name in Parameters.model_fields})
             files, examples = feature_files.read(features, self.stdout.write)
             arguments.check_output(output, features)

@@ -5,7 +5,7 @@ from django.core.management import BaseCommand, CommandParser
 
 from analysis.continual.options import SimulationOptions
 from analysis.management import curricula
-from analysis.management.arguments import explaining_errors, read_options
+from analysis.management.arguments import as_command_errors, read_options
 from analysis.sweeps import runs, simulations
 
 
@@ -17,10 +17,10 @@ class Command(BaseCommand):
 
     def handle(self, **given: Any) -> None:
         output: Path = given["output"]
-        with explaining_errors():
+        with as_command_errors():
             options = read_options(SimulationOptions, given)
-            origin = curricula.read_origin(given, self.stdout.write)
-            plan = simulations.plan(origin, options, runs.has_gpu)
+            example_set = curricula.read_example_set(given, self.stdout.write)
+            plan = simulations.plan(example_set, options, runs.has_gpu)
             self.stdout.write(plan.estimate)
             results = curricula.finish(simulation := plan.start(owner=None))
             curricula.write(output, simulations.table(simulation))

@@ -15,7 +15,7 @@ class Command(BaseCommand):
     help = "Write each teacher's expected error on simulated learners, and a figure of it."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        arguments.add_teaching(parser)
+        arguments.add_teaching_arguments(parser)
         add = parser.add_argument
         add("--learners", type=int, help="for each kind of hypothesis space; 120 by default")
         add("--max-size", type=int, help="10 by default")
@@ -32,7 +32,7 @@ class Command(BaseCommand):
     def handle(self, *, features: Path, output: Path, figure: Path | None, **options: Any) -> None:
         figure = figure or output.parent / f"{output.stem}-figure.svg"
         format_name = arguments.figure_format(figure)
-        with arguments.explaining_errors():
+        with arguments.as_command_errors():
             _, examples = feature_files.read(features, self.stdout.write)
             given = {
                 k: v for k, v in options.items() if k in Options.model_fields and v is not None
@@ -44,7 +44,7 @@ class Command(BaseCommand):
                 arguments.check_output(path, features)
             console = Console()
             errors = track(
-                curves.every_learner(examples, chosen),
+                curves.simulate_learners(examples, chosen),
                 "Simulating",
                 chosen.learners,
                 console=console,

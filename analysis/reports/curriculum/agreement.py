@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from analysis.stats import bootstrap, contrasts, permutations, rankings, wording
+from analysis.stats import bootstrap, contrasts, formatting, permutations, rankings
 from analysis.stats.catalogue import relabelled
 from analysis.stats.effectiveness import MEASURES, Floats
-from analysis.stats.rankings import LEAST_CURRICULA
+from analysis.stats.rankings import MIN_CURRICULA
 
 from .draws import Draws
 from .profiles import Profile
@@ -20,7 +20,7 @@ from .sources import Source
 STATISTICS = {"spearman": ((-1.0, 1.0), 1), "discrepancy": ((0.0, 1.0), -1)}
 # In a pair, the source that comes first here has its classes relabelled.
 PRECEDENCE = ("people", "designer", "learner")
-LEAST_SHARED = 3
+MIN_SHARED = 3
 
 
 @dataclass
@@ -55,18 +55,20 @@ class Agreement:
 
     @property
     def is_meaningful(self) -> bool:
-        return bool(self.statistics) and self.shared >= LEAST_CURRICULA
+        return bool(self.statistics) and self.shared >= MIN_CURRICULA
 
     @property
-    def is_minor(self) -> bool:
-        return self.a.is_minor or self.b.is_minor or self.a.kind == self.b.kind == "designer"
+    def is_secondary(self) -> bool:
+        return (
+            self.a.is_secondary or self.b.is_secondary or self.a.kind == self.b.kind == "designer"
+        )
 
     @property
     def rho(self) -> Statistic:
         return self.statistics["spearman"]
 
 
-def pairs_of(sources: Sequence[Source]) -> Iterable[tuple[Source, Source]]:
+def source_pairs(sources: Sequence[Source]) -> Iterable[tuple[Source, Source]]:
     return itertools.combinations(sorted(sources, key=lambda s: PRECEDENCE.index(s.kind)), 2)
 
 
@@ -74,14 +76,14 @@ def compare(
     pairs: Iterable[tuple[Source, Source]],
     profiles: Mapping[Source, Profile],
     draws: Draws,
-    report: Callable[[], None],
+    on_progress: Callable[[], None],
 ) -> list[Agreement]:
-    found = []
+    agreements = []
     for a, b in pairs:
-        report()
-        found += [_agreement(a, b, measure, profiles, draws) for measure in MEASURES]
+        on_progress()
+        agreements += [_agreement(a, b, measure, profiles, draws) for measure in MEASURES]
     families: dict[tuple[str, ...], list[Statistic]] = defaultdict(list)
-    for each in found:
+    for each in agreements:
         # Whether people agree with any machine is one question.
         other: str = "machine" if each.a.kind == "people" != each.b.kind else each.b.kind
         for name, statistic in each.statistics.items():
@@ -96,12 +98,12 @@ def compare(
             adjusted = permutations.corrected([sign * np.asarray(e.relabelled) for e in family])
         for statistic, p in zip(family, adjusted, strict=True):
             statistic.p_corrected = p
-    return found
+    return agreements
 
 
 def against_random(source: Source, measure: str, draws: Draws) -> dict[str, Floats] | None:
     """Each statistic between the source and many random rankings of its curricula."""
-    if len(source.covered(measure)) < LEAST_CURRICULA or not source.ranks(measure):
+    if len(source.covered(measure)) < MIN_CURRICULA or not source.ranks(measure):
         return None
     random = draws.stream("random rankings").random((draws.count, len(draws.catalogue)))
     return _statistics(source.scores[measure], random, draws)
@@ -112,47 +114,49 @@ def _agreement(
 ) -> Agreement:
     x, y = a.scores[measure], b.scores[measure]
     is_shared = ~np.isnan(x + y)
-    found = Agreement(a, b, measure, int(is_shared.sum()))
-    if found.shared < LEAST_SHARED:
-        found.note = f"They share {wording.count(found.shared, 'curriculum', 'curricula')}."
-        return found
+    agreement = Agreement(a, b, measure, int(is_shared.sum()))
+    if agreement.shared < MIN_SHARED:
+        agreement.note = (
+            f"They share {formatting.count(agreement.shared, 'curriculum', 'curricula')}."
+        )
+        return agreement
     if tied := [each.name for each in (a, b) if rankings.all_tie(each.scores[measure][is_shared])]:
-        found.note = f"The shared curricula all tie for {wording.listing(tied)}."
-        return found
+        agreement.note = f"The shared curricula all tie for {formatting.listing(tied)}."
+        return agreement
 
     moved = relabelled(
-        x, draws.relabellings if found.shared >= LEAST_CURRICULA else draws.relabellings[:1]
+        x, draws.relabellings if agreement.shared >= MIN_CURRICULA else draws.relabellings[:1]
     )
     # A much smaller overlap would give a noisier statistic than the one observed.
-    is_usable = (~np.isnan(moved + y)).sum(axis=1) >= max(found.shared / 2, LEAST_CURRICULA)
+    is_usable = (~np.isnan(moved + y)).sum(axis=1) >= max(agreement.shared / 2, MIN_CURRICULA)
     nulls = _statistics(moved, y, draws)
-    found.statistics = {name: Statistic(float(values[0])) for name, values in nulls.items()}
-    if not found.is_meaningful:
-        found.note = f"They share {found.shared} curricula, too few for this to mean much."
-        return found
+    agreement.statistics = {name: Statistic(float(values[0])) for name, values in nulls.items()}
+    if not agreement.is_meaningful:
+        agreement.note = f"They share {agreement.shared} curricula, too few for this to mean much."
+        return agreement
 
     resampled = [draws.replicates(each, measure) for each in (a, b)]
     unrepeated = [s.name for s, r in zip((a, b), resampled, strict=True) if r is None]
     spreads = None
     if resampled[0] is not None and resampled[1] is not None and (a in profiles or b in profiles):
         spreads = _statistics(resampled[0], resampled[1], draws)
-    for name, statistic in found.statistics.items():
+    for name, statistic in agreement.statistics.items():
         (limits, sign), null = STATISTICS[name], np.where(is_usable, nulls[name], np.nan)
         statistic.p_value = permutations.p_value(sign * null)
         statistic.relabelled = None if statistic.p_value is None else null
         if spreads:
             statistic.interval = bootstrap.interval(statistic.value, spreads[name], limits)
-    notes = [f"No interval: {wording.listing(unrepeated)} ran no curriculum twice."] * bool(
+    notes = [f"No interval: {formatting.listing(unrepeated)} ran no curriculum twice."] * bool(
         unrepeated
     )
-    if found.rho.p_value is None:
+    if agreement.rho.p_value is None:
         notes.append("No test: too few relabellings of the classes give curricula that both have.")
-    found.note = " ".join(notes)
+    agreement.note = " ".join(notes)
 
     parts = [profiles[each].reliability_of(measure) for each in (a, b) if each in profiles]
     if parts and None not in parts:
-        found.ceiling = float(np.sqrt(np.prod(np.array(parts))))
-    return found
+        agreement.ceiling = float(np.sqrt(np.prod(np.array(parts))))
+    return agreement
 
 
 def _statistics(x: Floats, y: Floats, draws: Draws) -> dict[str, Floats]:

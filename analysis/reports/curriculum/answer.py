@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from analysis.stats import permutations
 from analysis.stats.effectiveness import MEASURES
-from analysis.stats.rankings import LEAST_CURRICULA
-from analysis.stats.wording import count, listing, number, p_is, share, span
+from analysis.stats.formatting import count, listing, number, p_phrase, share, span
+from analysis.stats.rankings import MIN_CURRICULA
 
 from .agreement import Agreement
 from .findings import Findings
@@ -14,23 +14,23 @@ from .recall import TESTED_KS
 from .sources import Source
 
 # Below this, most of a ranking's variance is noise.
-LEAST_RELIABILITY = 0.5
+MIN_RELIABILITY = 0.5
 CANNOT_SAY = "These data cannot say whether {} and machines agree on which order is best"
 
 
-def paragraphs(found: Findings) -> list[list[str]]:
-    people = found.gathered.of_kind("people")
-    said = [[*_verdict(found, each), *_grounds(found, each)] for each in people]
+def paragraphs(findings: Findings) -> list[list[str]]:
+    people = findings.source_set.by_kind("people")
+    sentences = [[*_verdict(findings, each), *_evidence(findings, each)] for each in people]
     if not people:
-        said = [[f"{CANNOT_SAY.format('people')}, because there are no participants in them."]]
-    if machines := list(_machines(found)):
-        said.append(machines)
-    return said
+        sentences = [[f"{CANNOT_SAY.format('people')}, because there are no participants in them."]]
+    if machines := list(_machine_sentences(findings)):
+        sentences.append(machines)
+    return sentences
 
 
-def _who(found: Findings, people: Source) -> str:
+def _group_name(findings: Findings, people: Source) -> str:
     who = "simulated participants" if people.is_simulated else "people"
-    if len(found.gathered.of_kind("people")) > 1 or people.name.casefold() not in (
+    if len(findings.source_set.by_kind("people")) > 1 or people.name.casefold() not in (
         "human",
         "simulated",
     ):
@@ -38,34 +38,34 @@ def _who(found: Findings, people: Source) -> str:
     return who
 
 
-def _verdict(found: Findings, people: Source) -> list[str]:
-    who = _who(found, people)
+def _verdict(findings: Findings, people: Source) -> list[str]:
+    who = _group_name(findings, people)
     cannot, subject = CANNOT_SAY.format(who), who[0].upper() + who[1:]
     if not len(people.covered()):
         return [f"{cannot}, because none of them has a usable run."]
-    if not found.gathered.of_kind("learner", "designer"):
+    if not findings.source_set.by_kind("learner", "designer"):
         return [f"{cannot}, because there is no learner or designer in them."]
-    pairs = {m: found.between(people, m, "learner", "designer") for m in MEASURES}
+    pairs = {m: findings.between(people, m, "learner", "designer") for m in MEASURES}
     agreeing = {m: [each for each in pairs[m] if each.rho.is_significant] for m in MEASURES}
     if agreeing["alpha"]:
-        by_f = _named(agreeing["f"]) if agreeing["f"] else "no machine beyond chance"
+        by_f = _machines_in(agreeing["f"]) if agreeing["f"] else "no machine beyond chance"
         return [
-            f"{subject} agree with {_named(agreeing['alpha'])} on which order is best for final "
-            "accuracy (α).",
+            f"{subject} agree with {_machines_in(agreeing['alpha'])} on which order is best for "
+            "final accuracy (α).",
             f"By F they agree with {by_f}.",
         ]
     if agreeing["f"]:
         return [
-            f"{subject} agree with {_named(agreeing['f'])} by F, but with no machine beyond chance "
-            "on final accuracy (α).",
+            f"{subject} agree with {_machines_in(agreeing['f'])} by F, but with no machine beyond "
+            "chance on final accuracy (α).",
             "That is no evidence of agreement about order: F depends on which classes come first, "
             "even for an observer on whom order has no effect.",
         ]
     if tested := [each for each in pairs["alpha"] if each.rho.p_corrected is not None]:
         closest = max(tested, key=lambda each: each.rho.value)
-        nearest = f"On final accuracy (α) the closest machine is {_named([closest])}."
-        reliability = found.profiles[people].reliability_of("alpha")
-        if reliability is None or reliability < LEAST_RELIABILITY:
+        nearest = f"On final accuracy (α) the closest machine is {_machines_in([closest])}."
+        reliability = findings.profiles[people].reliability_of("alpha")
+        if reliability is None or reliability < MIN_RELIABILITY:
             fault = "of unknown reliability" if reliability is None else "too noisy"
             return [f"{cannot}: the participants' ranking is {fault}.", nearest]
         return [
@@ -73,13 +73,13 @@ def _verdict(found: Findings, people: Source) -> list[str]:
             "best, which does not show that there is none.",
             nearest,
         ]
-    return _without_rankings(found, people, subject, cannot)
+    return _without_rankings(findings, people, subject, cannot)
 
 
-def _without_rankings(found: Findings, people: Source, subject: str, cannot: str) -> list[str]:
+def _without_rankings(findings: Findings, people: Source, subject: str, cannot: str) -> list[str]:
     picks = [
         each
-        for each in found.contrasts
+        for each in findings.contrasts
         if (each.people, each.family, each.measure) == (people, "machine", "alpha")
         and each.estimate.p_corrected is not None
     ]
@@ -92,7 +92,7 @@ def _without_rankings(found: Findings, people: Source, subject: str, cannot: str
         return "; ".join(
             f"{each.name.removeprefix(BEST_AND_WORST)} "
             f"({number(abs(100 * each.estimate.value), 1)} points, corrected "
-            f"{p_is(each.estimate.p_corrected)})"
+            f"{p_phrase(each.estimate.p_corrected)})"
             for each in chosen
         )
 
@@ -108,46 +108,43 @@ def _without_rankings(found: Findings, people: Source, subject: str, cannot: str
     )
     return [
         f"{subject} ended {', and '.join(outcomes)}." if outcomes else unclear,
-        f"With under {LEAST_CURRICULA} curricula in common, rankings cannot be compared.",
+        f"With under {MIN_CURRICULA} curricula in common, rankings cannot be compared.",
     ]
 
 
-def _named(agreements: Sequence[Agreement]) -> str:
-    ordered = sorted(agreements, key=lambda each: -each.rho.value)
-    return listing(
-        [
-            f"{each.b.name} (ρ = {number(each.rho.value)}, corrected {p_is(each.rho.p_corrected)})"
-            for each in ordered
-        ],
-        4,
-    )
+def _machines_in(agreements: Sequence[Agreement]) -> str:
+    phrases = [
+        f"{e.b.name} (ρ = {number(e.rho.value)}, corrected {p_phrase(e.rho.p_corrected)})"
+        for e in sorted(agreements, key=lambda each: -each.rho.value)
+    ]
+    return listing(phrases, 4)
 
 
-def _grounds(found: Findings, people: Source) -> Iterator[str]:
-    profile, covered = found.profiles[people], len(people.covered())
+def _evidence(findings: Findings, people: Source) -> Iterator[str]:
+    profile, covered = findings.profiles[people], len(people.covered())
     if not covered:
         return
     noun = "simulated participant" if people.is_simulated else "participant"
     sample = f"{count(len(people.runs or ()), noun)} on {count(covered, 'curriculum', 'curricula')}"
-    if profile.spread is None:
+    if profile.components is None:
         yield f"With {sample}, whether order has any effect cannot be tested."
     elif permutations.is_significant(profile.p_corrected):
         yield (
-            f"Order affected their final accuracy ({sample}, {p_is(profile.p_corrected)}): "
+            f"Order affected their final accuracy ({sample}, {p_phrase(profile.p_corrected)}): "
             f"curricula differ with a standard deviation of about "
-            f"{number(100 * profile.spread.between_sd, 1)} points."
+            f"{number(100 * profile.components.between_sd, 1)} points."
         )
     else:
-        most = 100 * profile.spread.between_sd_interval[1]
+        most = 100 * profile.components.between_sd_interval[1]
         room = f", though a standard deviation of up to {number(most, 1)} points fits" * (
             most >= 0.05
         )
         yield (
             f"No effect of order on their final accuracy was found ({sample}, "
-            f"{p_is(profile.p_corrected)}){room}."
+            f"{p_phrase(profile.p_corrected)}){room}."
         )
     alpha, f = profile.reliability_of("alpha"), profile.reliability_of("f")
-    if alpha is not None and f is not None and covered >= LEAST_CURRICULA:
+    if alpha is not None and f is not None and covered >= MIN_CURRICULA:
         yield (
             f"Their ranking has a reliability of {number(alpha)} by α and {number(f)} by F, so "
             f"even a perfect model would be expected to reach only ρ = {number(alpha**0.5)} and "
@@ -155,43 +152,43 @@ def _grounds(found: Findings, people: Source) -> Iterator[str]:
         )
 
 
-def _machines(found: Findings) -> Iterator[str]:
-    learners = found.gathered.of_kind("learner")
-    tested = [each for each in learners if found.profiles[each].p_corrected is not None]
+def _machine_sentences(findings: Findings) -> Iterator[str]:
+    learners = findings.source_set.by_kind("learner")
+    tested = [each for each in learners if findings.profiles[each].p_corrected is not None]
     if tested:
         affected = [
-            e.name for e in tested if permutations.is_significant(found.profiles[e].p_corrected)
+            e.name for e in tested if permutations.is_significant(findings.profiles[e].p_corrected)
         ]
         rest = [each.name for each in tested if each.name not in affected]
         clauses = [f"was found for {listing(affected)}"] * bool(affected)
         clauses += [f"was not found for {listing(rest)}"] * bool(rest)
         yield f"An effect of order on α {', and '.join(clauses)}."
-    if levels := _levels(found, learners):
+    if levels := _agreement_with_learners(findings, learners):
         yield f"The learners correlate with each other at {levels}."
-    if ends := [end for each in learners for end in found.profiles[each].between_seeds or ()]:
+    if ends := [end for each in learners for end in findings.profiles[each].between_seeds or ()]:
         yield f"Two seeds of one learner correlate at {_range(ends)} by F."
-    designers = found.gathered.of_kind("designer")
-    main = [each for each in designers if not each.is_minor]
+    designers = findings.source_set.by_kind("designer")
+    main = [each for each in designers if not each.is_secondary]
     for designer in (main or designers)[:2]:
-        if levels := _levels(found, [designer]):
+        if levels := _agreement_with_learners(findings, [designer]):
             yield f"“{designer.name}” correlates with the learners at {levels}."
-        for recalls in found.recalls:
+        for recalls in findings.recalls:
             k, points = TESTED_KS[0], recalls.points.get(designer, {})
-            is_shown = (recalls.judge_name, recalls.measure) == ("learners", "f")
-            if is_shown and k in points and recalls.curricula >= LEAST_CURRICULA:
+            is_shown = (recalls.reference_name, recalls.measure) == ("learners", "f")
+            if is_shown and k in points and recalls.curricula >= MIN_CURRICULA:
                 p = points[k].p_corrected
                 yield (
                     f"Its Recall@{k} by F is {number(points[k].recall)}, where chance is "
-                    f"{share(recalls.chance[k])} ({'corrected ' * (p is not None)}{p_is(p)})."
+                    f"{share(recalls.chance[k])} ({'corrected ' * (p is not None)}{p_phrase(p)})."
                 )
 
 
-def _levels(found: Findings, sources: Sequence[Source]) -> str:
+def _agreement_with_learners(findings: Findings, sources: Sequence[Source]) -> str:
     """Of their agreement with learners."""
     levels = []
     for measure, label in MEASURES.items():
         if rhos := [
-            pair.rho for each in sources for pair in found.between(each, measure, "learner")
+            pair.rho for each in sources for pair in findings.between(each, measure, "learner")
         ]:
             tests = [rho.is_significant for rho in rhos if rho.p_corrected is not None]
             outcome = f"{sum(tests)} of {len(tests)} beyond chance" if tests else "no test"

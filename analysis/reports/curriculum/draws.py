@@ -11,15 +11,15 @@ from analysis.stats.effectiveness import Floats, Indices
 
 from .sources import Source
 
-MOST, LEAST, SCORES_AT_ONCE = 1000, 200, 1_000_000
-SPLITS, SHUFFLES = 200, 1999
+MAX_RESAMPLES, MIN_RESAMPLES, SCORES_AT_ONCE = 1000, 200, 1_000_000
+SPLITS, PERMUTATIONS = 200, 1999
 
 
 class Draws:
     def __init__(self, catalogue: Catalogue, seed: int) -> None:
         self.catalogue, self.seed = catalogue, seed
         # Of resamples, and at most of relabellings.
-        self.count = min(max(SCORES_AT_ONCE // len(catalogue), LEAST), MOST)
+        self.count = min(max(SCORES_AT_ONCE // len(catalogue), MIN_RESAMPLES), MAX_RESAMPLES)
         self._replicates: dict[Source, dict[str, Floats] | None] = {}
 
     def stream(self, purpose: str) -> Generator:
@@ -37,5 +37,5 @@ class Draws:
             # Learners with one seed share their noise, so their seeds are resampled together.
             rng = self.stream(f"bootstrap {'' if source.runs.blocks_are_seeds else source.name}")
             self._replicates[source] = bootstrap.replicates(source.runs, self.count, rng)
-        found = self._replicates[source]
-        return found[measure] if found else None
+        by_measure = self._replicates[source]
+        return by_measure[measure] if by_measure else None

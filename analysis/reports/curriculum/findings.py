@@ -9,7 +9,7 @@ from analysis.stats.effectiveness import MEASURES, Floats
 from . import agreement, groups, profiles, recall
 from .agreement import Agreement
 from .draws import Draws
-from .gathering import Gathered
+from .gathering import SourceSet
 from .groups import Contrast
 from .profiles import Profile
 from .recall import Recalls
@@ -18,7 +18,7 @@ from .sources import Source
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    gathered: Gathered
+    source_set: SourceSet
     draws: Draws
     profiles: dict[Source, Profile]
     agreements: list[Agreement]
@@ -41,44 +41,48 @@ class Findings:
 
 
 def analyse(
-    gathered: Gathered,
+    source_set: SourceSet,
     seed: int = 0,
     recall_learners: Sequence[str] = (),
-    report: Callable[[], None] = lambda: None,
+    on_progress: Callable[[], None] = lambda: None,
 ) -> Findings:
-    """`report` is called now and then, and may raise to stop. Raises ValueError."""
-    draws, designers = Draws(gathered.catalogue, seed), gathered.of_kind("designer")
-    learners = recall.choose_learners(gathered.of_kind("learner"), recall_learners)
-    found = _compare(gathered, draws, list(agreement.pairs_of(gathered.sources)), {}, report)
-    for judges in (learners, *([each] for each in gathered.of_kind("people"))):
-        found.recalls.extend(recall.measure_recall(designers, judges, draws))
-    for source in gathered.sources:
-        report()
+    """`on_progress` is called now and then, and may raise to stop. Raises ValueError."""
+    draws, designers = Draws(source_set.catalogue, seed), source_set.by_kind("designer")
+    learners = recall.choose_learners(source_set.by_kind("learner"), recall_learners)
+    findings = _compare(
+        source_set, draws, list(agreement.source_pairs(source_set.sources)), {}, on_progress
+    )
+    for references in (learners, *([each] for each in source_set.by_kind("people"))):
+        findings.recalls.extend(recall.measure_recall(designers, references, draws))
+    for source in source_set.sources:
+        on_progress()
         for measure in MEASURES:
             if statistics := agreement.against_random(source, measure, draws):
-                found.random[source, measure] = statistics
+                findings.random[source, measure] = statistics
 
-    if not any(each.runs_with_excluded for each in gathered.of_kind("people")):
-        return found
-    restored = dataclasses.replace(gathered, sources=list(map(_with_excluded, gathered.sources)))
-    pairs = [pair for pair in agreement.pairs_of(restored.sources) if pair[0].kind == "people"]
+    if not any(each.runs_with_excluded for each in source_set.by_kind("people")):
+        return findings
+    restored = dataclasses.replace(
+        source_set, sources=list(map(_with_excluded, source_set.sources))
+    )
+    pairs = [pair for pair in agreement.source_pairs(restored.sources) if pair[0].kind == "people"]
     return dataclasses.replace(
-        found, with_excluded=_compare(restored, draws, pairs, found.profiles, report)
+        findings, with_excluded=_compare(restored, draws, pairs, findings.profiles, on_progress)
     )
 
 
 def _compare(
-    gathered: Gathered,
+    source_set: SourceSet,
     draws: Draws,
     pairs: Sequence[tuple[Source, Source]],
     known: dict[Source, Profile],
-    report: Callable[[], None],
+    on_progress: Callable[[], None],
 ) -> Findings:
-    people, machines = gathered.of_kind("people"), gathered.of_kind("learner", "designer")
-    described = known | profiles.build_profiles(people if known else gathered.sources, draws)
-    agreements = agreement.compare(pairs, described, draws, report)
-    contrasts = [c for each in people for c in groups.compare(each, machines, gathered.catalogue)]
-    return Findings(gathered, draws, described, agreements, {}, [], contrasts)
+    people, machines = source_set.by_kind("people"), source_set.by_kind("learner", "designer")
+    all_profiles = known | profiles.build_profiles(people if known else source_set.sources, draws)
+    agreements = agreement.compare(pairs, all_profiles, draws, on_progress)
+    contrasts = [c for each in people for c in groups.compare(each, machines, source_set.catalogue)]
+    return Findings(source_set, draws, all_profiles, agreements, {}, [], contrasts)
 
 
 def _with_excluded(source: Source) -> Source:

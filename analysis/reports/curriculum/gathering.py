@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from analysis.continual import LEARNERS
-from analysis.stats import wording
 from analysis.stats.catalogue import Catalogue
+from analysis.stats.formatting import listing
 from experiments.paradigms.curriculum import curricula
 
 from . import sources
-from .inputs import FURTHER, Input
+from .inputs import OPTIONAL_COLUMNS, Input
 from .sources import Kind, Source
 
 MAX_CURRICULA = 50_000
@@ -24,12 +24,12 @@ KINDS = ("people", "learner", "designer")
 
 
 @dataclass(frozen=True, eq=False)
-class Gathered:
+class SourceSet:
     catalogue: Catalogue
     sources: list[Source]
     notes: list[str]
 
-    def of_kind(self, *kinds: str) -> list[Source]:
+    def by_kind(self, *kinds: str) -> list[Source]:
         return [each for each in self.sources if each.kind in kinds]
 
 
@@ -37,7 +37,7 @@ class Gathered:
 class _Part:
     """One input's rows for one source, with one head and one version of its design."""
 
-    given: Input
+    input: Input
     source: str
     version: str
     head: str
@@ -45,48 +45,48 @@ class _Part:
 
     @property
     def conditions(self) -> dict[str, str]:
-        planned = self.given.conditions.get(self.version)
+        planned = self.input.conditions.get(self.version)
         return dict(planned or dict.fromkeys(self.rows.curriculum.unique(), ""))
 
 
-def gather(inputs: Sequence[Input], *, pool: bool = False) -> Gathered:
+def gather(inputs: Sequence[Input], *, pool: bool = False) -> SourceSet:
     """Parts with one name are one source only if they are to be pooled. Raises ValueError."""
     parts = [part for each in inputs for part in _parts(each)]
     names = _names(parts)
-    namesakes: dict[tuple[Kind, str], list[_Part]] = defaultdict(list)
+    parts_by_name: dict[tuple[Kind, str], list[_Part]] = defaultdict(list)
     for part, name in names.items():
-        namesakes[sources.kind_of(name, part.given.is_scores), name.casefold()].append(part)
+        parts_by_name[sources.kind_of(name, part.input.is_scores), name.casefold()].append(part)
     texts = {text for part in parts for text in part.conditions}
-    check_size(len(namesakes if pool else parts), len(texts))
+    check_size(len(parts_by_name if pool else parts), len(texts))
     spelt = _spellings(texts)
     check_classes(
-        (f"{part.source} in {part.given.name}", curricula.classes(spelt[text]))
+        (f"{part.source} in {part.input.name}", curricula.classes(spelt[text]))
         for part in parts
         for text in part.conditions
     )
     catalogue = Catalogue(spelt.values())
     places = {text: catalogue.places[usual] for text, usual in spelt.items()}
 
-    found, notes = [], [note for each in inputs for note in each.notes]
-    clashing = Counter(name for _, name in namesakes)
-    for (kind, key), alike in namesakes.items():
+    result, notes = [], [note for each in inputs for note in each.notes]
+    clashing = Counter(name for _, name in parts_by_name)
+    for (kind, key), alike in parts_by_name.items():
         name = names[alike[0]] + (" (scores)" if kind == "designer" and clashing[key] > 1 else "")
         labels = _labels(alike)
         if pool or len(alike) == 1:
-            found.append(_source(name, kind, alike, catalogue, places))
+            result.append(_source(name, kind, alike, catalogue, places))
         else:
             for label, part in zip(labels, alike, strict=True):
-                found.append(_source(f"{name} ({label})", kind, [part], catalogue, places))
+                result.append(_source(f"{name} ({label})", kind, [part], catalogue, places))
         if len(alike) > 1:
             verdict = (
                 "are pooled, as asked"
                 if pool
                 else "are kept apart, since pooling was not asked for"
             )
-            notes.append(f"The parts of {name} ({wording.listing(labels)}) {verdict}.")
+            notes.append(f"The parts of {name} ({listing(labels)}) {verdict}.")
         if pool and len({part.head for part in alike}) > 1:
             notes.append(f"Only some parts of {name} name their head, so they may differ in it.")
-    return Gathered(catalogue, sorted(found, key=_rank), notes)
+    return SourceSet(catalogue, sorted(result, key=_sort_key), notes)
 
 
 def check_size(source_count: int, curriculum_count: int) -> None:
@@ -109,15 +109,17 @@ def check_classes(named: Iterator[tuple[str, Iterable[str]]]) -> None:
     first, classes = next(named)
     expected = sorted(classes)
     for name, others in named:
-        if (found := sorted(others)) != expected:
+        if (actual := sorted(others)) != expected:
             raise ValueError(
                 f"Sources over different classes cannot be compared: {first} has "
-                f"{wording.listing(expected, 12)}, but {name} has {wording.listing(found, 12)}."
+                f"{listing(expected, 12)}, but {name} has {listing(actual, 12)}."
             )
 
 
 def _parts(given: Input) -> Iterator[_Part]:
-    table = given.table.assign(**{k: v for k, v in FURTHER.items() if k not in given.table})
+    table = given.table.assign(
+        **{k: v for k, v in OPTIONAL_COLUMNS.items() if k not in given.table}
+    )
     for (source, version, head), rows in table.groupby(["source", "design_version", "head"]):
         yield _Part(given, str(source), str(version), str(head), rows)
 
@@ -148,11 +150,11 @@ def _spellings(texts: set[str]) -> dict[str, str]:
 
 
 def _labels(alike: list[_Part]) -> list[str]:
-    versions = Counter(part.given for part in alike)
+    versions = Counter(part.input for part in alike)
     labels = []
     for part in alike:
-        words = [part.given.name] if len(versions) > 1 else []
-        words += [f"version {part.version or 'unknown'}"] if versions[part.given] > 1 else []
+        words = [part.input.name] if len(versions) > 1 else []
+        words += [f"version {part.version or 'unknown'}"] if versions[part.input] > 1 else []
         labels.append(", ".join(words))
     if len(set(labels)) < len(labels):
         return [f"{label}, no. {number}" for number, label in enumerate(labels, start=1)]
@@ -169,7 +171,7 @@ def _source(
         raise ValueError(f"{name} has the curriculum {text} twice, in different letter case.")
     head = parts[0].head if len({part.head for part in parts}) == 1 else ""
     if kind == "designer":
-        return dataclasses.replace(sources.of_scores(name, rows, catalogue), head=head)
+        return dataclasses.replace(sources.from_scores(name, rows, catalogue), head=head)
 
     group_of = {places[text]: group for part in parts for text, group in part.conditions.items()}
     groups = {
@@ -178,7 +180,7 @@ def _source(
         if group
     }
     return dataclasses.replace(
-        sources.of_results(name, kind, rows, catalogue),
+        sources.from_results(name, kind, rows, catalogue),
         is_planned=np.isin(np.arange(len(catalogue)), list(group_of)),
         groups=groups,
         confusions=_confusions(parts),
@@ -190,9 +192,9 @@ def _confusions(parts: list[_Part]) -> pd.DataFrame | None:
     """None unless every part has them, since they would describe only some of the source."""
     tables = []
     for part in parts:
-        if (given := part.given.confusions) is None:
+        if (table := part.input.confusions) is None:
             return None
-        tables.append(given[(given.source == part.source) & (given.design_version == part.version)])
+        tables.append(table[(table.source == part.source) & (table.design_version == part.version)])
     counts = pd.concat(tables).groupby(["true_class", "response"])["count"].sum()
     if not counts.sum():
         return None
@@ -201,6 +203,6 @@ def _confusions(parts: list[_Part]) -> pd.DataFrame | None:
     return counts.unstack(fill_value=0).reindex(columns=answers, fill_value=0)
 
 
-def _rank(source: Source) -> tuple[int, int, str]:
+def _sort_key(source: Source) -> tuple[int, int, str]:
     known = [place for place, name in enumerate(LEARNERS) if source.name.startswith(name)]
     return KINDS.index(source.kind), min(known, default=len(LEARNERS)), source.name

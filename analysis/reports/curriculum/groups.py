@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from analysis.stats import contrasts, permutations, wording
+from analysis.stats import contrasts, formatting, permutations
 from analysis.stats.catalogue import Catalogue
 from analysis.stats.contrasts import Estimate, Group
 from analysis.stats.effectiveness import MEASURES, TIE_DECIMALS, Floats, Indices
-from analysis.stats.rankings import LEAST_CURRICULA
+from analysis.stats.rankings import MIN_CURRICULA
 from analysis.stats.runs import Runs
 
 from .sources import Source
@@ -39,7 +39,7 @@ class Contrast:
 
 
 def compare(people: Source, machines: Sequence[Source], catalogue: Catalogue) -> list[Contrast]:
-    found = []
+    results = []
     for measure in MEASURES:
         covered = people.covered(measure)
         singles = {catalogue.texts[place]: np.array([place]) for place in covered}
@@ -47,14 +47,14 @@ def compare(people: Source, machines: Sequence[Source], catalogue: Catalogue) ->
         families = {
             "machine": _best_and_worst(machines, measure, covered),
             "group": _each_pair({name: places for name, places in groups.items() if len(places)}),
-            "pair": _each_pair(singles) if len(covered) < LEAST_CURRICULA else {},
+            "pair": _each_pair(singles) if len(covered) < MIN_CURRICULA else {},
         }
         for family, named in families.items():
-            found += [
+            results += [
                 _contrast(people, family, name, measure, sides, len(named))
                 for name, sides in named.items()
             ]
-    return found
+    return results
 
 
 def _best_and_worst(machines: Sequence[Source], measure: str, covered: Indices) -> dict[str, Sides]:
@@ -63,11 +63,11 @@ def _best_and_worst(machines: Sequence[Source], measure: str, covered: Indices) 
     for machine in machines:
         shared = np.intersect1d(covered, machine.covered(measure))
         scores = machine.scores[measure][shared].round(TIE_DECIMALS)
-        if 1 < len(shared) < LEAST_CURRICULA and np.ptp(scores):
+        if 1 < len(shared) < MIN_CURRICULA and np.ptp(scores):
             ends = tuple(tuple(shared[scores == end]) for end in (scores.max(), scores.min()))
             pickers[ends].append(machine.name)
     return {
-        BEST_AND_WORST + wording.listing(names): (np.array(best), np.array(worst))
+        BEST_AND_WORST + formatting.listing(names): (np.array(best), np.array(worst))
         for (best, worst), names in pickers.items()
     }
 
@@ -88,9 +88,9 @@ def _contrast(
     hedges_g = None
     if estimate.p_value is not None:
         estimate = replace(estimate, p_corrected=min(estimate.p_value * test_count, 1))
-        freedom = len(a) + len(b) - 2
-        pooled_sd = ((len(a) * a.var() + len(b) * b.var()) / freedom) ** 0.5
-        hedges_g = float(estimate.value / pooled_sd * (1 - 3 / (4 * freedom - 1)))
+        dof = len(a) + len(b) - 2
+        pooled_sd = ((len(a) * a.var() + len(b) * b.var()) / dof) ** 0.5
+        hedges_g = float(estimate.value / pooled_sd * (1 - 3 / (4 * dof - 1)))
     return Contrast(people, family, name, measure, (len(a), len(b)), estimate, hedges_g)
 
 

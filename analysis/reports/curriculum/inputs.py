@@ -21,7 +21,7 @@ ACCURACIES = ["accuracy_seen", "accuracy_first"]
 RESULTS = ["source", "run", "curriculum", "task", *ACCURACIES]
 SCORES = ["source", "curriculum", "score"]
 # An export or a simulation has these too. They are what a table without them is taken to say.
-FURTHER: dict[str, Any] = {
+OPTIONAL_COLUMNS: dict[str, Any] = {
     "status": "finished",
     "excluded": False,
     "usable": True,
@@ -32,7 +32,7 @@ FURTHER: dict[str, Any] = {
 }
 CONFUSIONS = ["source", "design_version", "true_class", "response", "count"]
 SYNONYMS = {
-    **{name.replace("_", gap): name for name in [*ACCURACIES, *FURTHER] for gap in " .-"},
+    **{name.replace("_", gap): name for name in [*ACCURACIES, *OPTIONAL_COLUMNS] for gap in " .-"},
     **{"seed": "run", "participant": "run"},
 }
 YES, NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no"}
@@ -68,7 +68,10 @@ def read(name: str, content: bytes) -> Input:
         )
     if repeated := [each for each in columns if table.header.count(each) > 1]:
         raise InputError(f"{name} has two columns named {repeated[0]}.")
-    columns = [*columns, *(c for c in (["head"] if is_scores else FURTHER) if c in table.header)]
+    columns = [
+        *columns,
+        *(c for c in (["head"] if is_scores else OPTIONAL_COLUMNS) if c in table.header),
+    ]
     numeric = [
         each for each in columns if each in ("score", "task", "trials_left_out", *ACCURACIES)
     ]
@@ -143,25 +146,25 @@ def _head(text: str) -> str:
 
 def _is_yes(column: str, text: str) -> bool:
     if text.casefold() in reading.NO_VALUE:
-        return bool(FURTHER[column])
+        return bool(OPTIONAL_COLUMNS[column])
     if text.casefold() not in YES | NO:
         raise ValueError(f"{column} must be 1 or 0, not {text[:30]!r}.")
     return text.casefold() in YES
 
 
 def _check(table: reading.Table, rows: pd.DataFrame) -> None:
-    faults = {
+    problems = {
         f"its {name} is empty.": rows[name] == "" for name in ("source", "run") if name in rows
     }
     if "score" in rows:
-        faults[f"its score is beyond ±{MAX_SCORE:g}."] = rows.score.abs() > MAX_SCORE
+        problems[f"its score is beyond ±{MAX_SCORE:g}."] = rows.score.abs() > MAX_SCORE
     else:
         last = rows.curriculum.map({text: text.count(">") + 1 for text in rows.curriculum.unique()})
         is_task = (rows.task % 1 == 0) & rows.task.between(1, last)
-        faults["task must count from 1 up to the curriculum's number of tasks."] = ~is_task
+        problems["task must count from 1 up to the curriculum's number of tasks."] = ~is_task
         for name in ACCURACIES:
             why = f"{name} must be a share from 0 to 1, and not a percentage."
-            faults[why] = (rows[name] < 0) | (rows[name].round(9) > 1)
-    for why, is_faulty in faults.items():
-        for line in rows.index[is_faulty][:1]:
+            problems[why] = (rows[name] < 0) | (rows[name].round(9) > 1)
+    for why, is_bad in problems.items():
+        for line in rows.index[is_bad][:1]:
             raise table.error_at(line, why)

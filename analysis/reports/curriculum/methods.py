@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from importlib.metadata import version
 
-from analysis.stats.wording import count, listing
+from analysis.stats.formatting import count, listing
 
-from .draws import SHUFFLES, SPLITS
+from .draws import PERMUTATIONS, SPLITS
 from .findings import Findings
 from .sources import Source
 
 PACKAGES = ("psychlab", "numpy", "scipy", "pandas")
 
 
-def of_heads(sources: Iterable[Source]) -> list[str]:
+def head_sentences(sources: Iterable[Source]) -> list[str]:
     """A sentence for each head that was trained, and one for the learners that do not say."""
     names = defaultdict(list)
     for each in sources:
@@ -27,24 +27,24 @@ def of_heads(sources: Iterable[Source]) -> list[str]:
     ]
 
 
-def of_analysis(found: Findings) -> str:
-    draws, catalogue = found.draws, found.gathered.catalogue
+def analysis_paragraph(findings: Findings) -> str:
+    draws, catalogue = findings.draws, findings.source_set.catalogue
     sentences = [
         f"The analysis covers {count(len(catalogue), 'curriculum', 'curricula')} over the classes "
         f"{listing(catalogue.classes, 20)}.",
-        *of_heads(found.gathered.sources),
+        *head_sentences(findings.source_set.sources),
     ]
-    if found.profiles:
+    if findings.profiles:
         sentences.append(
             "Final accuracy α and forgetting β were averaged over each curriculum's finished runs, "
-            f"and F = 2α / (αβ + 1). An effect of curriculum on α was tested with {SHUFFLES:,} "
+            f"and F = 2α / (αβ + 1). An effect of curriculum on α was tested with {PERMUTATIONS:,} "
             "permutations of the runs, within seeds or design versions, and corrected by Holm's "
             "method among learners and among groups of people. Reliability is the Spearman "
             f"correlation between halves of each curriculum's runs, averaged over {SPLITS} splits "
             "and corrected by the Spearman–Brown formula; a seed fell in one half for all "
             "curricula."
         )
-    if any(each.is_meaningful for each in found.agreements):
+    if any(each.is_meaningful for each in findings.agreements):
         used = len(draws.relabellings)
         which = "all" if used == catalogue.relabelling_count else "a sample of"
         sentences.append(
@@ -57,7 +57,7 @@ def of_analysis(found: Findings) -> str:
             f"pairs within a kind. Intervals are the spread of {draws.count:,} wild-bootstrap "
             "resamples of participants or seeds, centred on the estimate."
         )
-    if found.contrasts:
+    if findings.contrasts:
         sentences.append(
             "Groups of participants were compared by two-sided Welch's t tests with Bonferroni's "
             "correction; the variance of F is by the delta method."

@@ -7,11 +7,11 @@ import numpy as np
 
 from analysis.stats import contrasts, effects, rankings, reliability
 from analysis.stats.effectiveness import MEASURES, f_score
-from analysis.stats.effects import Spread
+from analysis.stats.effects import VarianceComponents
 from analysis.stats.reliability import Reliability
 from analysis.stats.runs import Runs
 
-from .draws import SHUFFLES, SPLITS, Draws
+from .draws import PERMUTATIONS, SPLITS, Draws
 from .sources import Source
 
 MAX_PAIRED_SEEDS = 100
@@ -25,25 +25,25 @@ class Profile:
     # The least and the greatest ρ between two seeds' rankings by F.
     between_seeds: tuple[float, float] | None
     # Of α between curricula, and the test of whether there is any.
-    spread: Spread | None
+    components: VarianceComponents | None
     p_value: float | None
     p_corrected: float | None
     # Whether some curricula lose more people than others.
     p_attrition: float | None
 
     def reliability_of(self, measure: str) -> float | None:
-        return found.value if (found := self.reliability[measure]) else None
+        return result.value if (result := self.reliability[measure]) else None
 
 
 def build_profiles(sources: Sequence[Source], draws: Draws) -> dict[Source, Profile]:
     """Designers have none. Tests are corrected among the sources of a kind."""
-    found = {}
+    result = {}
     for kind in ("people", "learner"):
         family = {each: _profile(each, draws) for each in sources if each.kind == kind}
         adjusted = contrasts.holm([each.p_value for each in family.values()])
         for (source, profile), p in zip(family.items(), adjusted, strict=True):
-            found[source] = replace(profile, p_corrected=p)
-    return found
+            result[source] = replace(profile, p_corrected=p)
+    return result
 
 
 def _profile(source: Source, draws: Draws) -> Profile:
@@ -51,8 +51,8 @@ def _profile(source: Source, draws: Draws) -> Profile:
     assert runs is not None
     assert roster is not None
     alphas = runs.values[:, 0], runs.curricula, runs.blocks
-    ended = roster[roster.fate != "under_way"]
-    is_lost = (ended.fate != "usable").to_numpy(float)
+    ended = roster[roster.outcome != "under_way"]
+    is_lost = (ended.outcome != "usable").to_numpy(float)
     losses = is_lost, ended.place.to_numpy(), ended.block.to_numpy()
     return Profile(
         reliability.split_half(runs, SPLITS, rng),
@@ -61,10 +61,10 @@ def _profile(source: Source, draws: Draws) -> Profile:
             for m in MEASURES
         },
         _between_seeds(runs),
-        effects.spread(*alphas),
-        effects.shuffle_test(*alphas, SHUFFLES, rng),
+        effects.variance_components(*alphas),
+        effects.permutation_test(*alphas, PERMUTATIONS, rng),
         None,
-        effects.shuffle_test(*losses, SHUFFLES, rng) if is_lost.any() else None,
+        effects.permutation_test(*losses, PERMUTATIONS, rng) if is_lost.any() else None,
     )
 
 
@@ -75,7 +75,7 @@ def _between_seeds(runs: Runs) -> tuple[float, float] | None:
     used = runs.blocks < len(scores)
     scores[runs.blocks[used], runs.curricula[used]] = f_score(*runs.values[used].T)
     shared = scores[:, ~np.isnan(scores).any(axis=0)]
-    if shared.shape[1] < rankings.LEAST_CURRICULA:
+    if shared.shape[1] < rankings.MIN_CURRICULA:
         return None
     ranks = rankings.Rankings(shared).unit_ranks
     rhos = (ranks @ ranks.T)[np.triu_indices(len(ranks), 1)]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.stats import permutations, rankings, wording
+from analysis.stats import formatting, permutations, rankings
 from analysis.stats.catalogue import relabelled
 from analysis.stats.effectiveness import MEASURES
-from analysis.stats.rankings import LEAST_CURRICULA, Rankings
+from analysis.stats.rankings import MIN_CURRICULA, Rankings
 
 from .draws import Draws
 from .sources import Source
@@ -29,7 +29,7 @@ class Point:
 @dataclass(frozen=True)
 class Recalls:
     # The sources whose best curricula are to be found: learners, or one group of people.
-    judges: Sequence[Source]
+    references: Sequence[Source]
     measure: str
     # Those that every judge has scored.
     curricula: int
@@ -38,8 +38,8 @@ class Recalls:
     points: dict[Source, dict[int, Point]]
 
     @property
-    def judge_name(self) -> str:
-        return "learners" if self.judges[0].kind == "learner" else self.judges[0].name
+    def reference_name(self) -> str:
+        return "learners" if self.references[0].kind == "learner" else self.references[0].name
 
 
 def choose_learners(learners: Sequence[Source], names: Sequence[str]) -> list[Source]:
@@ -47,7 +47,7 @@ def choose_learners(learners: Sequence[Source], names: Sequence[str]) -> list[So
     known = {each.name.casefold(): each for each in learners}
     for name in names:
         if name.casefold() not in known:
-            there_are = wording.listing([each.name for each in learners], 20) or "none"
+            there_are = formatting.listing([each.name for each in learners], 20) or "none"
             raise ValueError(f"There is no learner {name!r} for Recall. There are: {there_are}.")
     if names:
         return list(dict.fromkeys(known[name.casefold()] for name in names))
@@ -58,29 +58,29 @@ def measure_recall(
     designers: Sequence[Source], candidates: Sequence[Source], draws: Draws
 ) -> list[Recalls]:
     """For each measure on which some of the candidates have a ranking."""
-    found = []
+    results = []
     for measure in MEASURES:
-        judges = [each for each in candidates if each.ranks(measure)]
-        if judges and (recalls := _recalls(designers, judges, measure, draws)).points:
-            found.append(recalls)
-    return found
+        references = [each for each in candidates if each.ranks(measure)]
+        if references and (recalls := _recalls(designers, references, measure, draws)).points:
+            results.append(recalls)
+    return results
 
 
 def _recalls(
-    designers: Sequence[Source], judges: Sequence[Source], measure: str, draws: Draws
+    designers: Sequence[Source], references: Sequence[Source], measure: str, draws: Draws
 ) -> Recalls:
-    is_judged = ~np.isnan(sum(each.scores[measure] for each in judges))
-    count = int(is_judged.sum())
-    tops = [Rankings(np.where(is_judged, each.scores[measure], np.nan)) for each in judges]
+    is_covered = ~np.isnan(sum(each.scores[measure] for each in references))
+    count = int(is_covered.sum())
+    tops = [Rankings(np.where(is_covered, each.scores[measure], np.nan)) for each in references]
     wanted = {k: rankings.in_any_top(tops, k) for k in range(1, min(MAX_K, count) + 1)}
     points: dict[Source, dict[int, Point]] = {}
     family = []
     for designer in designers:
-        if rankings.all_tie(designer.scores[measure][is_judged]):
+        if rankings.all_tie(designer.scores[measure][is_covered]):
             continue
         scores = relabelled(designer.scores[measure], draws.relabellings)
-        moved = Rankings(np.where(is_judged, scores, np.nan))
-        is_usable = (moved.counts >= moved.counts[0] / 2) & (count >= LEAST_CURRICULA)
+        moved = Rankings(np.where(is_covered, scores, np.nan))
+        is_usable = (moved.counts >= moved.counts[0] / 2) & (count >= MIN_CURRICULA)
         points[designer] = {}
         for k in range(1, min(len(wanted), moved.counts[0]) + 1):
             values = moved.recall(k, wanted[k])
@@ -92,4 +92,4 @@ def _recalls(
     for (point, _), p in zip(family, adjusted, strict=True):
         point.p_corrected = p
     chance = {k: float(each.sum()) / count for k, each in wanted.items()}
-    return Recalls(judges, measure, count, chance, points)
+    return Recalls(references, measure, count, chance, points)

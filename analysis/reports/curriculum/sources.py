@@ -19,7 +19,7 @@ from .inputs import ACCURACIES, MAX_ROWS
 Kind = Literal["people", "learner", "designer"]
 PEOPLE = re.compile(r"(?<![a-z])(humans?|people|participants?|simulated|preview)(?![a-z])", re.I)
 # What can become of a run. The first that applies is counted.
-FATES = ("excluded", "under_way", "unfinished", "unscored", "usable")
+OUTCOMES = ("excluded", "under_way", "unfinished", "unscored", "usable")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Source:
     runs: Runs | None = None
     # (curricula, tasks, 2): mean `accuracy_seen` and `accuracy_first`.
     curves: Floats | None = None
-    # A row for every run that began, with its `place`, `block` and `fate`.
+    # A row for every run that began, with its `place`, `block` and `outcome`.
     roster: pd.DataFrame | None = None
     # None unless some of the excluded could be scored.
     runs_with_excluded: Runs | None = None
@@ -54,7 +54,7 @@ class Source:
         return self.kind == "designer" and self.name.startswith("designer-")
 
     @property
-    def is_minor(self) -> bool:
+    def is_secondary(self) -> bool:
         return self.is_ablation or (self.kind, self.name) == ("designer", "random")
 
     def covered(self, measure: str = "alpha") -> Indices:
@@ -68,7 +68,7 @@ def kind_of(name: str, is_scores: bool) -> Kind:
     return "designer" if is_scores else "people" if PEOPLE.search(name) else "learner"
 
 
-def of_scores(name: str, rows: pd.DataFrame, catalogue: Catalogue) -> Source:
+def from_scores(name: str, rows: pd.DataFrame, catalogue: Catalogue) -> Source:
     if rows.place.duplicated().any():
         raise ValueError(f"{name} cannot be pooled: two inputs score the same curriculum.")
     scores = np.full(len(catalogue), np.nan)
@@ -76,7 +76,7 @@ def of_scores(name: str, rows: pd.DataFrame, catalogue: Catalogue) -> Source:
     return Source(name, "designer", dict.fromkeys(MEASURES, scores), _has(rows.place, catalogue))
 
 
-def of_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue) -> Source:
+def from_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue) -> Source:
     """`rows` have each curriculum's `place`, and the `part` that tells pooled inputs apart."""
     # Of plain text, pandas would take each run's `max` in Python.
     rows = rows.astype({"status": pd.CategoricalDtype(ordered=True)})
@@ -106,7 +106,7 @@ def of_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue) 
     is_finished &= ~roster.has_left
     is_scored = is_finished & ~np.isnan(values).any(axis=1)
     tests = [roster.excluded, roster.status == "in_progress", ~is_finished, ~is_scored]
-    roster["fate"] = np.select(tests, FATES[:-1], FATES[-1])
+    roster["outcome"] = np.select(tests, OUTCOMES[:-1], OUTCOMES[-1])
     has_seeds = kind == "learner" and roster.run.nunique() <= len(roster) / 2
     roster["block"] = pd.factorize(roster.run if has_seeds else roster.part, sort=True)[0]
 
@@ -114,7 +114,7 @@ def of_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue) 
         blocks = pd.factorize(roster.block[chosen], sort=True)[0]
         return Runs(len(catalogue), places[chosen], values[chosen], blocks, has_seeds)
 
-    is_usable = roster.fate == "usable"
+    is_usable = roster.outcome == "usable"
     runs = runs_of(is_usable)
     return Source(
         name,
@@ -123,7 +123,7 @@ def of_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue) 
         _has(roster.place, catalogue),
         runs,
         means_by(runs.curricula, accuracies[is_usable], len(catalogue)),
-        roster[["place", "block", "fate"]],
+        roster[["place", "block", "outcome"]],
         runs_of(is_scored) if (is_scored & roster.excluded).any() else None,
         int(roster.left_out[is_usable].sum()),
     )

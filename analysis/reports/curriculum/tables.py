@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from analysis.stats.effectiveness import MEASURES, Floats, f_score
-from analysis.stats.rankings import LEAST_CURRICULA
+from analysis.stats.rankings import MIN_CURRICULA
 from core.tables.cells import cell
 
 from .agreement import STATISTICS, Agreement, Statistic
 from .findings import Findings
-from .sources import FATES, Source
+from .sources import OUTCOMES, Source
 
 Row = list[Any]
 # F's columns have the plain names.
@@ -29,12 +29,12 @@ RECALL = ["recall", "chance", "p_value", "p_corrected"]
 RELIABILITY = ["reliability", "split_half", "curricula", "first_task_share", "note"]
 
 
-def files(found: Findings) -> dict[str, bytes]:
+def files(findings: Findings) -> dict[str, bytes]:
     written = {}
     for name, (header, rows_of) in TABLES.items():
         writer = csv.writer(text := io.StringIO(), lineterminator="\n")
         writer.writerow(header)
-        writer.writerows(map(_cell, row) for row in rows_of(found))
+        writer.writerows(map(_cell, row) for row in rows_of(findings))
         written[f"{name}.csv"] = text.getvalue().encode()
     return written
 
@@ -43,18 +43,24 @@ def _cell(value: object) -> object:
     return None if isinstance(value, float) and math.isnan(value) else cell(value)
 
 
-def _both(names: list[str]) -> list[str]:
+def _for_both_measures(names: list[str]) -> list[str]:
     return [name + suffix for suffix in SUFFIXES.values() for name in names]
 
 
-def _effectiveness(found: Findings) -> Iterator[Row]:
-    for source in found.profiles:
+def _effectiveness(findings: Findings) -> Iterator[Row]:
+    for source in findings.profiles:
         assert source.runs is not None
         columns = [*(source.scores[key] for key in ("alpha", "beta", "f")), source.runs.counts]
         for place in source.covered():
             values = [column[place].item() for column in columns]
             note = "α = 1 with β = −1 has no F." if math.isnan(values[2]) else ""
-            yield [source.name, found.gathered.catalogue.texts[place], *values, note, source.head]
+            yield [
+                source.name,
+                findings.source_set.catalogue.texts[place],
+                *values,
+                note,
+                source.head,
+            ]
 
 
 def f_by_task(source: Source) -> Floats:
@@ -63,9 +69,9 @@ def f_by_task(source: Source) -> Floats:
     return f_score(source.curves[..., 0], source.curves[:, :1, 1] - source.curves[..., 1])
 
 
-def _curves(found: Findings) -> Iterator[Row]:
-    catalogue = found.gathered.catalogue
-    for source in found.profiles:
+def _curves(findings: Findings) -> Iterator[Row]:
+    catalogue = findings.source_set.catalogue
+    for source in findings.profiles:
         assert source.curves is not None
         values = np.dstack([source.curves, f_by_task(source)])
         for place in source.covered():
@@ -73,7 +79,7 @@ def _curves(found: Findings) -> Iterator[Row]:
                 yield [source.name, catalogue.texts[place], task, *row]
 
 
-def _agreement(found: Findings) -> Iterator[Row]:
+def _agreement(findings: Findings) -> Iterator[Row]:
     def cells(each: Agreement) -> Row:
         rho, h = (each.statistics.get(name, Statistic(math.nan)) for name in STATISTICS)
         return [
@@ -82,12 +88,12 @@ def _agreement(found: Findings) -> Iterator[Row]:
             *(each.ceiling, each.shared, each.note),
         ]
 
-    for by_f, by_alpha in zip(found.agreements[::2], found.agreements[1::2], strict=True):
+    for by_f, by_alpha in zip(findings.agreements[::2], findings.agreements[1::2], strict=True):
         yield [by_f.a.name, by_f.b.name, *cells(by_f), *cells(by_alpha)]
 
 
-def _random(found: Findings) -> Iterator[Row]:
-    for (source, measure), statistics in found.random.items():
+def _random(findings: Findings) -> Iterator[Row]:
+    for (source, measure), statistics in findings.random.items():
         for name, values in statistics.items():
             yield [source.name, measure, name, *summary(values)]
 
@@ -97,11 +103,11 @@ def summary(values: Floats) -> list[float]:
     return [float(values.mean()), *np.quantile(values, [0.025, 0.975]).tolist()]
 
 
-def _recall(found: Findings, kind: str) -> Iterator[Row]:
+def _recall(findings: Findings, kind: str) -> Iterator[Row]:
     rows: dict[tuple[Any, ...], dict[str, Row]] = {}
-    for recalls in found.recalls:
-        if recalls.judges[0].kind == kind:
-            whose = [recalls.judge_name] * (kind == "people")
+    for recalls in findings.recalls:
+        if recalls.references[0].kind == kind:
+            whose = [recalls.reference_name] * (kind == "people")
             for designer, points in recalls.points.items():
                 for k, point in points.items():
                     cells = [point.recall, recalls.chance[k], point.p_value, point.p_corrected]
@@ -110,13 +116,13 @@ def _recall(found: Findings, kind: str) -> Iterator[Row]:
         yield [*key, *(v for m in MEASURES for v in by_measure.get(m, [None] * len(RECALL)))]
 
 
-def _reliability(found: Findings) -> Iterator[Row]:
-    for source, profile in found.profiles.items():
+def _reliability(findings: Findings) -> Iterator[Row]:
+    for source, profile in findings.profiles.items():
         row: Row = [source.name]
         for measure in MEASURES:
             share = (profile.first_task[measure] or [None])[0]
             if each := profile.reliability[measure]:
-                note = "Too few curricula to mean much." * (each.curricula < LEAST_CURRICULA)
+                note = "Too few curricula to mean much." * (each.curricula < MIN_CURRICULA)
                 row += [each.value, each.split_half, each.curricula, share, note]
             else:
                 row += [None, None, None, share, why_no_reliability(source, measure)]
@@ -128,18 +134,18 @@ def why_no_reliability(source: Source, measure: str) -> str:
     return "All curricula tie." if is_tied else "Too few curricula with two runs differ."
 
 
-def _effects(found: Findings) -> Iterator[Row]:
-    for source, profile in found.profiles.items():
+def _effects(findings: Findings) -> Iterator[Row]:
+    for source, profile in findings.profiles.items():
         row: Row = [source.name, len(source.runs or ()), len(source.covered())]
-        if spread := profile.spread:
-            row += [profile.p_value, profile.p_corrected, spread.between_sd]
-            yield [*row, *spread.between_sd_interval, spread.within_sd, ""]
+        if components := profile.components:
+            row += [profile.p_value, profile.p_corrected, components.between_sd]
+            yield [*row, *components.between_sd_interval, components.within_sd, ""]
         else:
             yield [*row, *[None] * 6, "It needs two curricula, and two runs on one of them."]
 
 
-def _contrasts(found: Findings) -> Iterator[Row]:
-    for each in found.contrasts:
+def _contrasts(findings: Findings) -> Iterator[Row]:
+    for each in findings.contrasts:
         estimate = each.estimate
         yield [
             *(each.people.name, each.family, each.name, each.measure, *each.counts),
@@ -149,24 +155,26 @@ def _contrasts(found: Findings) -> Iterator[Row]:
         ]
 
 
-def attrition(found: Findings, source: Source) -> Iterator[Row]:
+def attrition(findings: Findings, source: Source) -> Iterator[Row]:
     """For each of its curricula: how many began, and how many met each fate."""
     assert source.roster is not None
     places = np.flatnonzero(source.is_planned)
-    fates = pd.crosstab(source.roster.place, source.roster.fate)
-    counts = fates.reindex(index=places, columns=FATES[::-1], fill_value=0).to_numpy().tolist()
+    outcomes = pd.crosstab(source.roster.place, source.roster.outcome)
+    counts = (
+        outcomes.reindex(index=places, columns=OUTCOMES[::-1], fill_value=0).to_numpy().tolist()
+    )
     for place, row in zip(places, counts, strict=True):
-        yield [found.gathered.catalogue.texts[place], sum(row), *row]
+        yield [findings.source_set.catalogue.texts[place], sum(row), *row]
 
 
-def _attrition(found: Findings) -> Iterator[Row]:
-    for source in found.profiles:
+def _attrition(findings: Findings) -> Iterator[Row]:
+    for source in findings.profiles:
         if source.kind == "people" or len(source.runs or ()) < len(source.roster):  # type: ignore[arg-type]
-            yield from ([source.name, *row] for row in attrition(found, source))
+            yield from ([source.name, *row] for row in attrition(findings, source))
 
 
-def _confusions(found: Findings) -> Iterator[Row]:
-    for source in found.profiles:
+def _confusions(findings: Findings) -> Iterator[Row]:
+    for source in findings.profiles:
         if source.confusions is not None:
             counts = (
                 source.confusions.reset_index()
@@ -183,15 +191,21 @@ def _columns(text: str) -> list[str]:
 TABLES: dict[str, tuple[list[str], Callable[[Findings], Iterator[Row]]]] = {
     "effectiveness": (_columns("source,curriculum,alpha,beta,f,runs,note,head"), _effectiveness),
     "curves": (_columns("source,curriculum,task,accuracy_seen,accuracy_first,f"), _curves),
-    "agreement": (["source_a", "source_b", *_both(AGREEMENT)], _agreement),
+    "agreement": (["source_a", "source_b", *_for_both_measures(AGREEMENT)], _agreement),
     "agreement-with-excluded": (
-        ["source_a", "source_b", *_both(AGREEMENT)],
-        lambda found: _agreement(found.with_excluded) if found.with_excluded else iter(()),
+        ["source_a", "source_b", *_for_both_measures(AGREEMENT)],
+        lambda findings: _agreement(findings.with_excluded) if findings.with_excluded else iter(()),
     ),
     "against-random": (_columns("source,measure,statistic,mean,low,high"), _random),
-    "recall": (["designer", "k", *_both(RECALL)], lambda found: _recall(found, "learner")),
-    "recall-people": (["source", "designer", "k", *_both(RECALL)], lambda f: _recall(f, "people")),
-    "reliability": (["source", *_both(RELIABILITY)], _reliability),
+    "recall": (
+        ["designer", "k", *_for_both_measures(RECALL)],
+        lambda findings: _recall(findings, "learner"),
+    ),
+    "recall-people": (
+        ["source", "designer", "k", *_for_both_measures(RECALL)],
+        lambda f: _recall(f, "people"),
+    ),
+    "reliability": (["source", *_for_both_measures(RELIABILITY)], _reliability),
     "effects": (
         _columns("source,runs,curricula,p_value,p_corrected,sd,sd_low,sd_high,sd_within,note"),
         _effects,
@@ -203,6 +217,6 @@ TABLES: dict[str, tuple[list[str], Callable[[Findings], Iterator[Row]]]] = {
         ),
         _contrasts,
     ),
-    "attrition": (["source", "curriculum", "began", *FATES[::-1]], _attrition),
+    "attrition": (["source", "curriculum", "began", *OUTCOMES[::-1]], _attrition),
     "confusions": (_columns("source,true_class,response,count"), _confusions),
 }

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from analysis import plotting
-from analysis.stats import wording
+from analysis.stats import formatting
 from analysis.stats.contrasts import Estimate
 from experiments.export import runs
 from experiments.models import Design, Participation, Study
@@ -32,13 +32,13 @@ class Column:
             return {"value": "no data"}
         least, most = (-INFINITY, INFINITY) if is_difference else self.limits
         written = {
-            "value": wording.number(estimate.value, self.decimals),
+            "value": formatting.number(estimate.value, self.decimals),
             "interval": "no interval",
         }
         if estimate.low is not None and estimate.high is not None:
             low, high = max(estimate.low, least), min(estimate.high, most)
-            written["interval"] = wording.span(low, high, self.decimals)
-        return written | {"p": wording.p_value(estimate.p_corrected)}
+            written["interval"] = formatting.span(low, high, self.decimals)
+        return written | {"p": formatting.p_value(estimate.p_corrected)}
 
 
 ACCURACY = Column("accuracy", "Accuracy (%)", limits=(0, 100))
@@ -82,10 +82,12 @@ def context(study: Study, designs: Sequence[Design], mode: str) -> dict[str, Any
 
     def differences(kind: str) -> dict[str, Any]:
         columns = [*scores[:2], TIME]
-        found = {column: getattr(outcomes[column], kind) for column in columns}
+        estimates = {column: getattr(outcomes[column], kind) for column in columns}
         rows = {
-            name: [column.write(found[column].get(name), is_difference=True) for column in columns]
-            for name in dict.fromkeys(name for each in found.values() for name in each)
+            name: [
+                column.write(estimates[column].get(name), is_difference=True) for column in columns
+            ]
+            for name in dict.fromkeys(name for each in estimates.values() for name in each)
         }
         return {"columns": columns, "rows": rows}
 

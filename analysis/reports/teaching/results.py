@@ -39,13 +39,13 @@ def outcome(people: Sequence[Person], arms: Sequence[Arm], measure: str) -> Outc
     """Conditions in which nobody has the measure are absent from the result."""
     groups = {}
     for arm in arms:
-        found = [
+        measured = [
             (value, person.teaching_set)
             for person in people
             if person.arm == arm and (value := person.measures.get(measure)) is not None
         ]
-        if found:
-            groups[arm] = Group([value for value, _ in found], [each for _, each in found])
+        if measured:
+            groups[arm] = Group([value for value, _ in measured], [each for _, each in measured])
 
     def family(named: Mapping[str, Weights]) -> dict[str, Estimate]:
         return contrasts.corrected(

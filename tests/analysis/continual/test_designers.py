@@ -61,7 +61,7 @@ def test_uneven_tasks_average_over_the_orders_within_them(sizes):
             literal(given.matrix, list(itertools.chain(*within)))
             for within in itertools.product(*map(itertools.permutations, curriculum))
         )
-        for curriculum in orders.listed()
+        for curriculum in orders.to_list()
     ]
     assert paper.scores(given, orders) == pytest.approx(expected)
 
@@ -73,7 +73,7 @@ def test_even_tasks_use_the_mean_of_their_prototypes(metric):
         every(grouping(2, 2, 2, 2)).take(range(0, 2520, 97)),
         [],
     )
-    for curriculum in orders.listed():
+    for curriculum in orders.to_list():
         means = [given.prototypes[list(task)].mean(axis=0) for task in curriculum]
         matrix = cdist(means, means, metric)
         expected.append(literal(matrix / (matrix.max() if metric == "euclidean" else 1), range(4)))
@@ -99,7 +99,7 @@ def test_the_top_is_exact_by_every_method(curricula, max_listed, monkeypatch):
     monkeypatch.setattr(top, "LISTED_AT_ONCE", 100)
     monkeypatch.setattr(top, "MAX_LISTED", max_listed)
     found = top.rank(given, curricula, 30)
-    assert (found.note, len(set(found.orders.listed()))) == ("", 30)
+    assert (found.note, len(set(found.orders.to_list()))) == ("", 30)
     assert found.scores == pytest.approx(expected)
 
 
@@ -118,7 +118,7 @@ def test_search_keeps_to_its_budget_and_beats_as_many_random_tries(count):
     gains = rng.normal(size=count)[:, None] * np.arange(count) + rng.normal(size=(count, count))
 
     def planted(orders):
-        return gains[np.array(orders.listed())[:, :, 0], np.arange(count)].sum(axis=1)
+        return gains[np.array(orders.to_list())[:, :, 0], np.arange(count)].sum(axis=1)
 
     def simulate(orders):
         spent.append(sum(orders.sorted().nodes_by_depth))

@@ -52,7 +52,7 @@ def test_every_learner_and_head_agrees_with_the_plain_loop(learner, head, device
     for orders, epochs in ((SINGLES, 1), (UNEVEN, 2)):
         source = source_of(learner, head=head, epochs=epochs)
         found, plain = sweep(source, orders, device=device), PlainRun(DATA, source, 1)
-        expected = np.array([plain.run(each) for each in orders.listed()[::3]])
+        expected = np.array([plain.run(each) for each in orders.to_list()[::3]])
         assert found[::3] == pytest.approx(expected, abs=TOLERANCE)
         if learner != "vanilla":
             vanilla = sweep(source_of("vanilla", head=head, epochs=epochs), orders, device=device)
@@ -82,7 +82,7 @@ def test_the_running_head_starts_as_the_linear_one_and_copes_with_features_far_f
     )
     assert (found[:, 0] == linear[:, 0]).all()
     assert found[0] == pytest.approx(
-        PlainRun(far, source, 1).run(UNEVEN.listed()[0]), abs=TOLERANCE
+        PlainRun(far, source, 1).run(UNEVEN.to_list()[0]), abs=TOLERANCE
     )
 
 
@@ -93,7 +93,7 @@ def test_an_online_buffer_is_the_usual_one_for_equal_classes_and_never_regains_a
         assert (len(online), list(online)) == (24, list(usual))
 
     unequal = Draws(overlapping((20, 900, 60, 300)), 0)
-    for order in SINGLES.listed():
+    for order in SINGLES.to_list():
         buffers = [set(unequal.buffer(order[:end], 0.1, is_online=True)) for end in (1, 2, 3)]
         for task, (before, after) in zip(order[1:], itertools.pairwise(buffers), strict=False):
             assert after - before
@@ -178,6 +178,6 @@ def test_two_settings_of_a_learner_are_two_sources():
     assert [each.name for each in parsed] == ["ewc", "ewc", *texts[2:]]
     assert parsed[-1].learner.strength == 0.4
     assert sources.parse("ewc:head=centred").learner.strength == 400
-    assert [sources.parse(each.in_full) for each in parsed] == parsed
+    assert [sources.parse(each.full_name) for each in parsed] == parsed
     weights = map(sources.parse("lwf").learner.weight, range(5))
     assert list(weights) == pytest.approx([0, 0.5, 1.333, 2.25, 3.2], abs=0.001)

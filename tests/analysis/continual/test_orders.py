@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.continual import summaries
-from analysis.continual.options import Choice
+from analysis.continual.options import SelectionOptions
 from analysis.continual.orders import Grouping, one_class_per_task
 from analysis.continual.selection import select
 from experiments.paradigms.curriculum import curricula
@@ -16,7 +16,7 @@ task_sizes = st.lists(st.integers(1, 3), min_size=2, max_size=4).filter(lambda s
 
 
 def texts(available=NAMES, default_count=5, **choice):
-    chosen = select(available, Choice(**choice), default_count)
+    chosen = select(available, SelectionOptions(**choice), default_count)
     return chosen.curricula.take(range(chosen.curricula.count)).texts(chosen.classes)
 
 
@@ -70,11 +70,11 @@ def test_a_choice_that_makes_no_curricula_is_refused(choice, cause):
 
 
 def test_ties_and_disagreement_between_seeds_are_said():
-    selection, rng = select(NAMES[:4], Choice()), np.random.default_rng(0)
+    selection, rng = select(NAMES[:4], SelectionOptions()), np.random.default_rng(0)
     assert isinstance(selection.curricula, Grouping)
 
     def summary(alphas):
-        outcome = summaries.Outcome(alphas, np.zeros_like(alphas))
+        outcome = summaries.SeedScores(alphas, np.zeros_like(alphas))
         return summaries.summarise("x", outcome, selection)
 
     rising = np.linspace(0.2, 0.9, 24)

@@ -22,7 +22,7 @@ PLANS = "/admin/analysis/studyplan"
 
 
 def rows(**options):
-    return pd.DataFrame(plans.simulate(assumptions.settle(Options(**options), None))["rows"])
+    return pd.DataFrame(plans.simulate(assumptions.resolve(Options(**options), None))["rows"])
 
 
 def test_the_papers_design_stands_beside_a_few_curricula_at_the_same_cost():
@@ -57,7 +57,10 @@ def test_a_curriculum_plan_predicts_the_reports_own_tests():
         means = relabelled(values.reshape(60, 4).mean(axis=1), relabellings)
         rhos = rankings.spearman(*rankings.on_shared(means, 0.8 * truth + 0.6 * unrelated))
         outcomes.append(
-            [effects.shuffle_test(values, places, 0 * places, 199, rng), permutations.p_value(rhos)]
+            [
+                effects.permutation_test(values, places, 0 * places, 199, rng),
+                permutations.p_value(rhos),
+            ]
         )
     planned = rows(effect=5, machine_agreement=0.8).loc[0, ["power", "power_agreement"]]
     assert list(planned) == pytest.approx((np.array(outcomes) <= 0.05).mean(axis=0), abs=0.07)
@@ -152,7 +155,7 @@ def test_the_admin_plans_from_a_teaching_pilot(admin_client, trees, tmp_path):
         "2 conditions",
         pytest.approx(100 * np.ptp(by_condition.mean())),
     )
-    pilot = pilots.of_study(study, is_simulated=True)
+    pilot = pilots.from_study(study, is_simulated=True)
     assert np.hypot(pilot.person_sd, pilot.set_sd) == pytest.approx(
         100 * by_condition.var().mean() ** 0.5
     )

@@ -10,13 +10,13 @@ from benchmarks.calibration import WORLDS
 CONTROL = "Control: ρ by α, curricula taken as independent"
 EFFECT, VERDICT = "Effect of order on α", "The answer says they agree"
 # Of 200 sets at 5%, fewer than 3 or more than 19 reject once in 200 times.
-LEAST, MOST = 3 / 200, 19 / 200
+MIN_RATE, MAX_RATE = 3 / 200, 19 / 200
 
 
 @pytest.fixture(autouse=True)
 def _fewer_draws(monkeypatch):
-    monkeypatch.setattr(draws, "MOST", 120)
-    monkeypatch.setattr("analysis.reports.curriculum.profiles.SHUFFLES", 199)
+    monkeypatch.setattr(draws, "MAX_RESAMPLES", 120)
+    monkeypatch.setattr("analysis.reports.curriculum.profiles.PERMUTATIONS", 199)
     monkeypatch.setattr("analysis.reports.curriculum.profiles.SPLITS", 10)
     # Nothing here reads these.
     monkeypatch.setattr("analysis.reports.curriculum.recall.MAX_K", 10)
@@ -37,17 +37,17 @@ def rates(monkeypatch):
 
 def test_with_no_effect_each_test_rejects_about_one_time_in_twenty(rates):
     found = rates("No effect", 200)
-    assert (found <= MOST).all(), found
+    assert (found <= MAX_RATE).all(), found
     # Recall has so few values that its test is conservative.
-    assert (found[~found.index.str.startswith("Recall")] >= LEAST).all(), found
+    assert (found[~found.index.str.startswith("Recall")] >= MIN_RATE).all(), found
 
 
 def test_strong_but_unrelated_effects_are_not_taken_for_agreement(rates):
     found = rates("Unrelated effects", 200)
     assert found.pop(EFFECT) > 0.8
-    assert found.pop(CONTROL) > MOST
-    assert (found <= MOST).all(), found
-    assert (found.filter(regex="^(ρ|H)") >= LEAST).all(), found
+    assert found.pop(CONTROL) > MAX_RATE
+    assert (found <= MAX_RATE).all(), found
+    assert (found.filter(regex="^(ρ|H)") >= MIN_RATE).all(), found
 
 
 def test_a_planted_effect_and_its_agreement_are_found(rates):

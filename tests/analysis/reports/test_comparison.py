@@ -67,7 +67,7 @@ def test_a_report_names_each_head_and_never_pools_two():
         "ewc": {""},
     }
     assert "centred head was used for vanilla:head=centred. It subtracts" in compared.cautions
-    method = methods.of_analysis(compared.found)
+    method = methods.analysis_paragraph(compared.found)
     assert "The running head was used for vanilla:head=running." in method
     assert "do not say which head was used for ewc." in method
 

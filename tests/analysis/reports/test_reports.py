@@ -124,7 +124,7 @@ def test_a_study_gives_what_its_export_gives_and_says_who_was_lost(compare, nod,
     assert "With and without the excluded" in text
     assert "studied for 7.5 s" in text
     assert "simulated" not in text
-    assert page_of(folder).select(".pictured")
+    assert page_of(folder).select(".with-thumbnail")
 
     exported = export(study, tmp_path / "data")
     last = exported["trials"].query(

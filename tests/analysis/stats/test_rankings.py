@@ -105,24 +105,27 @@ def test_spread_and_reliability_recover_known_variances():
     rng, places = np.random.default_rng(0), np.arange(2000).repeat(4)
     alphas = 0.5 + rng.normal(0, 0.05, 2000)[places] + rng.normal(0, 0.1, 8000)
     runs = Runs(2000, places, np.column_stack([alphas, 0 * alphas]), 0 * places)
-    spread = effects.spread(alphas, places, runs.blocks)
+    spread = effects.variance_components(alphas, places, runs.blocks)
     assert (spread.between_sd, spread.within_sd) == pytest.approx((0.05, 0.1), rel=0.05)
     assert reliability.split_half(runs, 20, rng)["alpha"].value == pytest.approx(0.5, abs=0.04)
 
 
 def test_an_interval_stops_at_the_largest_spread_that_accuracies_can_have():
     alphas, places = np.array([0.2, 0.3, 0.8, 0.9]), np.array([0, 0, 1, 1])
-    assert effects.spread(alphas, places, 0 * places).between_sd_interval[1] == 0.5
-    assert effects.spread(100 * alphas, places, 0 * places, 100).between_sd_interval[1] == 50
+    assert effects.variance_components(alphas, places, 0 * places).between_sd_interval[1] == 0.5
+    assert (
+        effects.variance_components(100 * alphas, places, 0 * places, 100).between_sd_interval[1]
+        == 50
+    )
 
 
 def test_the_shuffle_test_matches_the_f_test_and_ignores_a_difference_between_blocks():
     rng, places = np.random.default_rng(1), np.arange(20).repeat(5)
     values = rng.normal(size=100) + rng.normal(0, 0.3, 20)[places]
     expected = stats.f_oneway(*values.reshape(20, 5)).pvalue
-    assert effects.shuffle_test(values, places, 0 * places, 4000, rng) == pytest.approx(
+    assert effects.permutation_test(values, places, 0 * places, 4000, rng) == pytest.approx(
         expected, abs=0.02
     )
     versions = places // 10
-    assert effects.shuffle_test(values + 5 * versions, places, 0 * places, 500, rng) < 0.01
-    assert effects.shuffle_test(values + 5 * versions, places, versions, 500, rng) > 0.05
+    assert effects.permutation_test(values + 5 * versions, places, 0 * places, 500, rng) < 0.01
+    assert effects.permutation_test(values + 5 * versions, places, versions, 500, rng) > 0.05

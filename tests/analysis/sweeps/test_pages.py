@@ -19,7 +19,7 @@ SIMULATIONS, DESIGNS = "/admin/analysis/curriculumsimulation", "/admin/analysis/
 def start(client, place, **changes):
     response = submit(client, f"{place}/add/", **changes)
     finish_jobs()
-    return f"{place}/{response.context['work'].pk}"
+    return f"{place}/{response.context['object'].pk}"
 
 
 def download(client, url):
@@ -42,7 +42,7 @@ def test_an_upload_gives_what_the_command_gives(admin_client, transactional_db, 
     )
     assert "24 curricula × 6 runs" in page.text
     assert (page["Refresh"], "<b>" in page.text) == ("3", False)
-    url = f"{SIMULATIONS}/{page.context['work'].pk}"
+    url = f"{SIMULATIONS}/{page.context['object'].pk}"
     assert admin_client.get(f"{url}/table/").status_code == 404
     finish_jobs()
     assert "Worst" in admin_client.get(f"{url}/change/").text
@@ -126,6 +126,6 @@ def test_a_colleague_reaches_none_of_it(admin_client, client, colleague, describ
 
 
 def test_deleting_one_cancels_its_job(admin_client, described):
-    work = submit(admin_client, f"{SIMULATIONS}/add/", **described).context["work"]
+    work = submit(admin_client, f"{SIMULATIONS}/add/", **described).context["object"]
     admin_client.post(f"{SIMULATIONS}/{work.pk}/delete/", {"post": "yes"})
     assert (Job.objects.get().state, CurriculumSimulation.objects.count()) == ("cancelled", 0)

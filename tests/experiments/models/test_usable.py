@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from analysis.power import pilots
-from analysis.reports.building import Request
+from analysis.reports.building import ReportRequest
 from analysis.reports.teaching import page
 from experiments.models import Claim, Participation, Study
 from experiments.monitoring import dashboard, summaries
@@ -54,9 +54,9 @@ def test_a_finisher_whose_submission_is_given_up_counts_nowhere(prolific, tmp_pa
         "home": dashboard.summarise([study])[0].filled,
         "monitor": summaries.spreads(study)[0].count,
         "invitations": invitations.finishers(add_follow_up(study)).count(),
-        "report": usable_in(Request(studies=[study]).build().files["attrition.csv"]),
+        "report": usable_in(ReportRequest(studies=[study]).build().files["attrition.csv"]),
         "report from a table": from_file["attrition"].usable.sum(),
-        "plan": pilots.of_study(study, is_simulated=False).participants,
+        "plan": pilots.from_study(study, is_simulated=False).participants,
     }
     assert counts == dict.fromkeys(counts, 6)
     # The one who returned it stays out even where the excluded are counted.
@@ -117,7 +117,9 @@ def test_the_export_the_monitor_and_a_report_leave_out_the_same_trials(study, tm
     [row] = export(study, tmp_path)["participants"].itertuples()
     assert (row.trials_left_out, row.test_accuracy) == (3, 1)
     assert Participation.objects.get().test_accuracy == 1
-    confusions = pd.read_csv(io.BytesIO(Request(studies=[study]).build().files["confusions.csv"]))
+    confusions = pd.read_csv(
+        io.BytesIO(ReportRequest(studies=[study]).build().files["confusions.csv"])
+    )
     assert (
         confusions.query("true_class == response")["count"].sum() == confusions["count"].sum() == 5
     )

@@ -13,27 +13,27 @@ from analysis.reports.curriculum.findings import Findings
 from analysis.reports.curriculum.recall import TESTED_KS, Recalls
 from analysis.reports.curriculum.sources import Source
 from analysis.stats.effectiveness import MEASURES
-from analysis.stats.rankings import LEAST_CURRICULA
+from analysis.stats.rankings import MIN_CURRICULA
 
 MAX_ROWS = 30
 MEASURE_STYLES = {"f": plotting.style(1), "alpha": plotting.style(3)}
 KIND_NAMES = {"people": "people", "learner": "learners", "designer": "designers"}
 
 
-def recall(found: Findings) -> Figure | None:
+def recall(findings: Findings) -> Figure | None:
     """The paper's Figure 4."""
-    if not (panels := _shown_recalls(found)):
+    if not (panels := _shown_recalls(findings)):
         return None
     designers = list(dict.fromkeys(designer for each in panels for designer in each.points))
     designers = [each for each in designers if not each.is_ablation] or designers
-    judges = list(dict.fromkeys(each.judge_name for each in panels))
-    figure = plotting.column(0.5 + 1.4 * len(judges) + 0.07 * len(designers))
-    grid = figure.subplots(len(judges), 2, sharex=True, sharey=True, squeeze=False)
+    references = list(dict.fromkeys(each.reference_name for each in panels))
+    figure = plotting.column_figure(0.5 + 1.4 * len(references) + 0.07 * len(designers))
+    grid = figure.subplots(len(references), 2, sharex=True, sharey=True, squeeze=False)
     styles = {each: plotting.style(number) for number, each in enumerate(designers, start=1)}
     for axes in grid.ravel():
         axes.set_visible(False)
     for each in panels:
-        axes = grid[judges.index(each.judge_name), list(MEASURES).index(each.measure)]
+        axes = grid[references.index(each.reference_name), list(MEASURES).index(each.measure)]
         axes.plot(list(each.chance), list(each.chance.values()), "--", color=plotting.GREY)
         for designer in (d for d in styles if d in each.points):
             values = {k: point.recall for k, point in each.points[designer].items()}
@@ -47,13 +47,13 @@ def recall(found: Findings) -> Figure | None:
     return figure
 
 
-def ablations(found: Findings) -> Figure | None:
+def ablations(findings: Findings) -> Figure | None:
     """The paper's Figure 5, against the learners if there are any."""
-    shown = _shown_recalls(found)
-    panels = [e for e in shown if e.judge_name == shown[0].judge_name and len(e.points) > 1]
+    shown = _shown_recalls(findings)
+    panels = [e for e in shown if e.reference_name == shown[0].reference_name and len(e.points) > 1]
     if not panels:
         return None
-    figure = plotting.column(0.3 + sum(0.6 + 0.17 * len(each.points) for each in panels))
+    figure = plotting.column_figure(0.3 + sum(0.6 + 0.17 * len(each.points) for each in panels))
     grid = figure.subplots(len(panels), len(TESTED_KS), sharex=True, sharey="row", squeeze=False)
     for row, each in zip(grid, panels, strict=True):
         for axes, k in zip(row, TESTED_KS, strict=True):
@@ -67,23 +67,23 @@ def ablations(found: Findings) -> Figure | None:
             axes.axvline(each.chance.get(k, np.nan), color=plotting.GREY, linestyle="--")
             axes.set(xlim=(-0.08, 1.08), xticks=[0, 1], title=f"K = {k}")
         row[1].set_xlabel(f"Recall@K: {_recall_title(each)}")
-        plotting.name_rows(
+        plotting.label_rows(
             row[0], [designer.name.removeprefix("designer-") for designer in each.points]
         )
     return figure
 
 
-def agreement(found: Findings) -> Figure | None:
+def agreement(findings: Findings) -> Figure | None:
     """Pairs of designers and ablations are left to the table."""
     pairs: dict[str, list[Agreement]] = defaultdict(list)
-    for each in found.agreements:
-        if each.is_meaningful and not each.is_minor:
-            pairs[f"{plotting.label(each.a.name, 18)} –\n{plotting.label(each.b.name, 18)}"].append(
-                each
-            )
+    for each in findings.agreements:
+        if each.is_meaningful and not each.is_secondary:
+            pairs[
+                f"{plotting.wrap_label(each.a.name, 18)} –\n{plotting.wrap_label(each.b.name, 18)}"
+            ].append(each)
     if not (shown := dict(list(pairs.items())[:MAX_ROWS])):
         return None
-    figure = plotting.column(0.9 + 0.28 * len(shown))
+    figure = plotting.column_figure(0.9 + 0.28 * len(shown))
     panels = figure.subplots(1, 2, sharey=True)
     for axes, name, quantile in zip(panels, ("spearman", "discrepancy"), (0.95, 0.05), strict=True):
         for shift, (measure, style) in zip((-0.17, 0.17), MEASURE_STYLES.items(), strict=True):
@@ -106,24 +106,24 @@ def agreement(found: Findings) -> Figure | None:
     return figure
 
 
-def discrepancy(found: Findings) -> Figure | None:
+def discrepancy(findings: Findings) -> Figure | None:
     """The paper's Figure 6: the mean H for each kind of pair."""
 
     def kind(source: Source) -> str:
         return source.name if source.kind == "people" else KIND_NAMES[source.kind]
 
     values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for each in found.agreements:
-        if each.is_meaningful and not each.is_minor:
+    for each in findings.agreements:
+        if each.is_meaningful and not each.is_secondary:
             name = f"{kind(each.a)} – {kind(each.b)}"
             values[name][each.measure].append(each.statistics["discrepancy"].value)
-    for (source, measure), statistics in found.random.items():
+    for (source, measure), statistics in findings.random.items():
         if values and source.kind != "designer":
             values[f"{kind(source)} – random"][measure].append(statistics["discrepancy"].mean())
     if not values:
         return None
     names = sorted(values, key=lambda name: (name.endswith("– random"), name))[:MAX_ROWS]
-    figure = plotting.column(0.8 + 0.28 * len(names))
+    figure = plotting.column_figure(0.8 + 0.28 * len(names))
     axes = figure.subplots()
     for shift, (measure, style) in zip((-0.19, 0.19), MEASURE_STYLES.items(), strict=True):
         rows = {
@@ -134,19 +134,19 @@ def discrepancy(found: Findings) -> Figure | None:
         heights = [height for height, each in rows.items() for _ in each]
         axes.plot([v for each in rows.values() for v in each], heights, linestyle="", **style)
     axes.set(xlabel="Discrepancy H (0 is full agreement)", xlim=(0, 1))
-    plotting.name_rows(axes, names)
+    plotting.label_rows(axes, names)
     plotting.legend(figure, _measure_styles())
     return figure
 
 
-def contrasts(found: Findings) -> Figure | None:
+def contrasts(findings: Findings) -> Figure | None:
     """Pairs of single curricula are drawn only if there is nothing else."""
-    tested = [each for each in found.contrasts if each.estimate.low is not None]
+    tested = [each for each in findings.contrasts if each.estimate.low is not None]
     tested = [each for each in tested if each.family != "pair"] or tested
     labels = [f"{each.people.name}: {each.name}" for each in tested]
     if not (names := list(dict.fromkeys(labels))[:MAX_ROWS]):
         return None
-    figure = plotting.column(0.8 + 0.4 * len(names))
+    figure = plotting.column_figure(0.8 + 0.4 * len(names))
     axes = figure.subplots()
     for label, each in zip(labels, tested, strict=True):
         if label in names:
@@ -156,17 +156,17 @@ def contrasts(found: Findings) -> Figure | None:
             axes.plot(estimate.value, height, **style)
     axes.axvline(0, color=plotting.GREY, linewidth=0.5)
     axes.set_xlabel("Difference")
-    plotting.name_rows(axes, names, width=26, lines=3)
+    plotting.label_rows(axes, names, width=26, lines=3)
     plotting.legend(figure, _measure_styles())
     return figure
 
 
-def _shown_recalls(found: Findings) -> list[Recalls]:
-    return [each for each in found.recalls if each.curricula >= LEAST_CURRICULA]
+def _shown_recalls(findings: Findings) -> list[Recalls]:
+    return [each for each in findings.recalls if each.curricula >= MIN_CURRICULA]
 
 
 def _recall_title(recalls: Recalls) -> str:
-    return f"{plotting.label(recalls.judge_name, 20)}, by {MEASURES[recalls.measure]}"
+    return f"{plotting.wrap_label(recalls.reference_name, 20)}, by {MEASURES[recalls.measure]}"
 
 
 def _measure_styles() -> dict[str, dict[str, Any]]:

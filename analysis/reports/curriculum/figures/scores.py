@@ -19,11 +19,11 @@ MAX_VECTOR_DOTS = 2000
 MAX_LABELLED_CLASSES, MAX_NUMBERED_CLASSES = 12, 6
 
 
-def effectiveness(found: Findings) -> Figure | None:
+def effectiveness(findings: Findings) -> Figure | None:
     """The paper's Figure 2."""
-    if not (sources := _scored(found)):
+    if not (sources := _scored(findings)):
         return None
-    figure, rng = plotting.column(1.3 + 0.66 * len(sources)), found.draws.stream("jitter")
+    figure, rng = plotting.column_figure(1.3 + 0.66 * len(sources)), findings.draws.stream("jitter")
     scores = {
         key: np.concatenate([each.scores[key][each.covered()] for each in sources])
         for key in ("alpha", "beta", "f")
@@ -44,44 +44,45 @@ def effectiveness(found: Findings) -> Figure | None:
             plotnonfinite=True,
         )
         axes.set_xlabel(title)
-        plotting.name_rows(axes, [each.name for each in sources])
+        plotting.label_rows(axes, [each.name for each in sources])
     return figure
 
 
-def curves(found: Findings) -> Figure | None:
+def curves(findings: Findings) -> Figure | None:
     panels = {
         "Accuracy, all classes so far": lambda source: source.curves[..., 0],
         "Accuracy, first task's classes": lambda source: source.curves[..., 1],
     }
-    return _by_task(found, panels)
+    return _by_task(findings, panels)
 
 
-def f_by_tasks(found: Findings) -> Figure | None:
-    return _by_task(found, {"F": f_by_task})
+def f_by_tasks(findings: Findings) -> Figure | None:
+    return _by_task(findings, {"F": f_by_task})
 
 
-def confusions(found: Findings) -> Figure | None:
+def confusions(findings: Findings) -> Figure | None:
     matrices = {
-        each.name: each.confusions for each in _scored(found) if each.confusions is not None
+        each.name: each.confusions for each in _scored(findings) if each.confusions is not None
     }
     if not matrices:
         return None
     widest = max(len(each) for each in matrices.values())
     columns = 2 if widest <= MAX_NUMBERED_CLASSES and len(matrices) > 1 else 1
     rows = math.ceil(len(matrices) / columns)
-    figure = plotting.column(0.3 + rows * 3.2 / columns)
+    figure = plotting.column_figure(0.3 + rows * 3.2 / columns)
     grid = figure.subplots(rows, columns, squeeze=False).ravel()
     for axes in grid[len(matrices) :]:
         axes.remove()
     for axes, (name, counts) in zip(grid, matrices.items(), strict=False):
         shares = 100 * counts.to_numpy() / counts.to_numpy().sum(axis=1, keepdims=True).clip(min=1)
         mesh = axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=100)
-        axes.set(title=plotting.label(name, 26), ylim=(len(shares), 0), xticks=[], yticks=[])
+        axes.set(title=plotting.wrap_label(name, 26), ylim=(len(shares), 0), xticks=[], yticks=[])
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
         if widest <= MAX_LABELLED_CLASSES:
             answers, classes = (
-                [plotting.label(e, 12) for e in side] for side in (counts.columns, counts.index)
+                [plotting.wrap_label(e, 12) for e in side]
+                for side in (counts.columns, counts.index)
             )
             axes.set_xticks(np.arange(len(answers)) + 0.5, answers, rotation=90)
             axes.set_yticks(np.arange(len(classes)) + 0.5, classes)
@@ -98,11 +99,11 @@ def confusions(found: Findings) -> Figure | None:
     return figure
 
 
-def _by_task(found: Findings, panels: dict[str, Callable[[Any], Floats]]) -> Figure | None:
+def _by_task(findings: Findings, panels: dict[str, Callable[[Any], Floats]]) -> Figure | None:
     """Each source's mean over its curricula, with their range."""
-    if not (sources := _scored(found)):
+    if not (sources := _scored(findings)):
         return None
-    figure = plotting.column(0.5 + 1.55 * len(panels) + 0.07 * len(sources))
+    figure = plotting.column_figure(0.5 + 1.55 * len(panels) + 0.07 * len(sources))
     grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
     styles = {each.name: plotting.style(number) for number, each in enumerate(sources)}
     shifts = 0.4 * ((np.arange(len(sources)) + 0.5) / len(sources) - 0.5)
@@ -121,5 +122,5 @@ def _by_task(found: Findings, panels: dict[str, Callable[[Any], Floats]]) -> Fig
     return figure
 
 
-def _scored(found: Findings) -> list[Source]:
-    return [each for each in found.profiles if len(each.covered())]
+def _scored(findings: Findings) -> list[Source]:
+    return [each for each in findings.profiles if len(each.covered())]

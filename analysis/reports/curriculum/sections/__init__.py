@@ -2,19 +2,19 @@
 
 from analysis.reports.curriculum.findings import Findings
 
-from . import agreements, effects, losses, scores
-from .parts import Section
+from . import agreements, attrition, effects, scores
+from .elements import Section
 
-MAKERS = [
+BUILDERS = [
     scores.effectiveness,
     effects.effect,
     effects.contrasts,
     agreements.agreement,
     agreements.recall,
-    scores.ends,
-    losses.attrition,
+    scores.best_and_worst,
+    attrition.attrition,
 ]
 
 
-def body(found: Findings) -> list[Section]:
-    return [section for make in MAKERS for section in make(found)]
+def body(findings: Findings) -> list[Section]:
+    return [section for make in BUILDERS for section in make(findings)]

@@ -7,27 +7,28 @@ from analysis.reports.curriculum.agreement import Agreement, Statistic
 from analysis.reports.curriculum.findings import Findings
 from analysis.reports.curriculum.recall import TESTED_KS
 from analysis.stats.effectiveness import MEASURES
-from analysis.stats.rankings import LEAST_CURRICULA
-from analysis.stats.wording import listing, number, p_is, p_value, share, span
+from analysis.stats.formatting import listing, number, p_phrase, p_value, share, span
+from analysis.stats.rankings import MIN_CURRICULA
 
-from .parts import Section, Table, known
+from .elements import Section, Table, number_or_unknown
 
 
-def agreement(found: Findings) -> Iterator[Section]:
+def agreement(findings: Findings) -> Iterator[Section]:
     header = ["Source", "With", "Curricula", "ρ (95% interval)", "Corrected p (plain p)", "Ceiling"]
     header += ["H (95% interval)", "H by chance", "Corrected p (plain p)"]
     shown = []
     notes: dict[tuple[str, str, str], list[str]] = {}
-    for is_minor, whose in ((False, ""), (True, ": the other pairs with designers")):
+    for is_secondary, whose in ((False, ""), (True, ": the other pairs with designers")):
         for measure in ("alpha", "f"):
             rows = [
                 _agreement_row(each)
-                for each in found.agreements
-                if each.is_meaningful and (each.measure, each.is_minor) == (measure, is_minor)
+                for each in findings.agreements
+                if each.is_meaningful
+                and (each.measure, each.is_secondary) == (measure, is_secondary)
             ]
             title = f"By {MEASURES[measure]}{whose}"
-            shown.append(Table(title, header, rows, "agreement", 2, is_minor))
-    for each in found.agreements:
+            shown.append(Table(title, header, rows, "agreement", 2, is_secondary))
+    for each in findings.agreements:
         if each.note:
             notes.setdefault((each.a.name, each.b.name, each.note), []).append(
                 MEASURES[each.measure]
@@ -37,15 +38,15 @@ def agreement(found: Findings) -> Iterator[Section]:
         Table("What could not be had", ["Source", "With", "By", "Why"], gaps, "agreement", 4)
     )
     random = []
-    for (source, measure), statistics in found.random.items():
+    for (source, measure), statistics in findings.random.items():
         summaries = map(tables.summary, statistics.values())
         cells = [f"{number(mean)} ({span(low, high)})" for mean, low, high in summaries]
         random.append([source.name, MEASURES[measure], *cells])
     header = ["Source", "By", "ρ (middle 95%)", "H (middle 95%)"]
     shown.append(Table("Against random rankings", header, random, "against-random", 2, True))
 
-    paragraphs = [f"No two sources rank {LEAST_CURRICULA} or more of the same curricula."]
-    if any(each.is_meaningful for each in found.agreements):
+    paragraphs = [f"No two sources rank {MIN_CURRICULA} or more of the same curricula."]
+    if any(each.is_meaningful for each in findings.agreements):
         paragraphs = [
             "ρ compares whole rankings. H is the share of places at which two sources' best "
             "curricula have different classes, so lower means more alike.",
@@ -53,8 +54,8 @@ def agreement(found: Findings) -> Iterator[Section]:
             "classes. p asks more: whether the sources agree better than they do when one has its "
             "class names swapped. Curricula share classes, so unrelated sources often correlate, "
             "and an interval can exclude 0 while p is large. Go by p. With "
-            f"{len(found.draws.relabellings):,} relabellings, it cannot be under "
-            f"{1 / len(found.draws.relabellings):.3f}.",
+            f"{len(findings.draws.relabellings):,} relabellings, it cannot be under "
+            f"{1 / len(findings.draws.relabellings):.3f}.",
         ]
     figures = {
         "agreement": "Agreement of pairs of sources, with 95% bootstrap intervals. One in twenty "
@@ -65,21 +66,23 @@ def agreement(found: Findings) -> Iterator[Section]:
     yield Section("Do the sources agree?", paragraphs, figures, shown)
 
 
-def recall(found: Findings) -> Iterator[Section]:
+def recall(findings: Findings) -> Iterator[Section]:
     shown = []
-    for each in found.recalls:
-        if each.curricula < LEAST_CURRICULA:
+    for each in findings.recalls:
+        if each.curricula < MIN_CURRICULA:
             continue
         ks = [k for k in TESTED_KS if k in each.chance]
         rows = [["Chance", *(share(each.chance[k]) for k in ks)]]
         for designer, points in each.points.items():
-            cells = {k: f"{number(p.recall)} ({p_is(p.p_corrected)})" for k, p in points.items()}
+            cells = {
+                k: f"{number(p.recall)} ({p_phrase(p.p_corrected)})" for k, p in points.items()
+            }
             rows.append([designer.name, *(cells.get(k, "ranks too few") for k in ks)])
         title = (
-            f"Against {listing([judge.name for judge in each.judges], 10)}, by "
+            f"Against {listing([reference.name for reference in each.references], 10)}, by "
             f"{MEASURES[each.measure]}, over {each.curricula:,} curricula"
         )
-        file = "recall" if each.judges[0].kind == "learner" else "recall-people"
+        file = "recall" if each.references[0].kind == "learner" else "recall-people"
         shown.append(Table(title, ["Designer", *(f"Recall@{k}" for k in ks)], rows, file))
     if shown:
         yield Section(
@@ -102,7 +105,12 @@ def _agreement_row(each: Agreement) -> list[str]:
     h = each.statistics["discrepancy"]
     return [
         *(each.a.name, each.b.name, f"{each.shared:,}", _with_interval(each.rho), _tests(each.rho)),
-        *(known(each.ceiling), _with_interval(h), known(h.chance()), _tests(h)),
+        *(
+            number_or_unknown(each.ceiling),
+            _with_interval(h),
+            number_or_unknown(h.chance()),
+            _tests(h),
+        ),
     ]
 
 

@@ -4,27 +4,27 @@ from collections.abc import Iterator
 
 from analysis.reports.curriculum.findings import Findings
 from analysis.stats.effectiveness import MEASURES
-from analysis.stats.rankings import LEAST_CURRICULA
-from analysis.stats.wording import number, p_value, span
+from analysis.stats.formatting import number, p_value, span
+from analysis.stats.rankings import MIN_CURRICULA
 
-from .parts import UNKNOWN, Section, Table, known
+from .elements import UNKNOWN, Section, Table, number_or_unknown
 
 
-def effect(found: Findings) -> Iterator[Section]:
+def effect(findings: Findings) -> Iterator[Section]:
     effects, reliabilities = [], []
-    for source, profile in found.profiles.items():
+    for source, profile in findings.profiles.items():
         row = [source.name, f"{len(source.runs or ()):,}", f"{len(source.covered()):,}"]
         sds = [UNKNOWN] * 2
-        if spread := profile.spread:
-            low, high = (100 * each for each in spread.between_sd_interval)
-            between = f"{number(100 * spread.between_sd, 1)} ({span(low, high, 1)})"
-            sds = [between, number(100 * spread.within_sd, 1)]
+        if components := profile.components:
+            low, high = (100 * each for each in components.between_sd_interval)
+            between = f"{number(100 * components.between_sd, 1)} ({span(low, high, 1)})"
+            sds = [between, number(100 * components.within_sd, 1)]
         effects.append([*row, *sds, p_value(profile.p_value), p_value(profile.p_corrected)])
-        if len(source.covered()) >= LEAST_CURRICULA:
+        if len(source.covered()) >= MIN_CURRICULA:
             row = [source.name]
             for measure in MEASURES:
                 each = profile.reliability[measure]
-                is_few = each and each.curricula < LEAST_CURRICULA
+                is_few = each and each.curricula < MIN_CURRICULA
                 row.append(UNKNOWN if not each or is_few else number(each.value))
             row.append(span(*profile.between_seeds) if profile.between_seeds else "–")
             shares = profile.first_task.values()
@@ -55,21 +55,21 @@ def effect(found: Findings) -> Iterator[Section]:
     )
 
 
-def contrasts(found: Findings) -> Iterator[Section]:
-    if not found.contrasts:
+def contrasts(findings: Findings) -> Iterator[Section]:
+    if not findings.contrasts:
         return
     header = ["Source", "Contrast", "People", "Difference (corrected 95% interval)", "Hedges' g"]
     shown = []
     for measure in ("alpha", "f"):
         rows = []
-        for each in (each for each in found.contrasts if each.measure == measure):
+        for each in (each for each in findings.contrasts if each.measure == measure):
             low, high = each.estimate.low, each.estimate.high
             interval = "no interval" if low is None or high is None else span(low, high, 3)
             rows.append(
                 [
                     *(each.people.name, each.name, " and ".join(map(str, each.counts))),
                     f"{number(each.estimate.value, 3)} ({interval})",
-                    *(known(each.hedges_g), p_value(each.estimate.p_corrected)),
+                    *(number_or_unknown(each.hedges_g), p_value(each.estimate.p_corrected)),
                 ]
             )
         title = f"Contrasts in {MEASURES[measure]}"

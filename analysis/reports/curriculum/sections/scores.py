@@ -9,20 +9,20 @@ from analysis.reports.curriculum import methods
 from analysis.reports.curriculum.findings import Findings
 from analysis.reports.curriculum.sources import Source
 from analysis.stats.effectiveness import MEASURES, TIE_DECIMALS
-from analysis.stats.wording import count, listing, number
+from analysis.stats.formatting import count, listing, number
 from experiments.paradigms.curriculum import curricula
 
-from .parts import MAX_ROWS, Pictured, Section, Table
+from .elements import MAX_ROWS, CurriculumCell, Section, Table
 
 SHOWN_AT_EACH_END = 3
 
 
-def effectiveness(found: Findings) -> Iterator[Section]:
-    sources = [each for each in found.profiles if len(each.covered())]
+def effectiveness(findings: Findings) -> Iterator[Section]:
+    sources = [each for each in findings.profiles if len(each.covered())]
     if not sources:
         return
     rows = []
-    for place, text in enumerate(found.gathered.catalogue.texts[: MAX_ROWS + 1]):
+    for place, text in enumerate(findings.source_set.catalogue.texts[: MAX_ROWS + 1]):
         rows.append([text, *(" / ".join(_scores(each, place)) or "no run" for each in sources)])
     header = ["Curriculum", *(each.name for each in sources)]
     paragraphs = [
@@ -30,7 +30,7 @@ def effectiveness(found: Findings) -> Iterator[Section]:
         "task's classes after the first task, less that after the last. Both are averaged over a "
         "curriculum's runs, and F = 2α / (αβ + 1)."
     ]
-    if heads := methods.of_heads(sources):
+    if heads := methods.head_sentences(sources):
         paragraphs.append(" ".join(heads))
     if lacking := [each.name for each in sources if each.confusions is None]:
         paragraphs.append(
@@ -49,9 +49,9 @@ def effectiveness(found: Findings) -> Iterator[Section]:
     yield Section("Learning and forgetting", paragraphs, figures, [table])
 
 
-def ends(found: Findings) -> Iterator[Section]:
+def best_and_worst(findings: Findings) -> Iterator[Section]:
     shown = []
-    for source in found.gathered.sources:
+    for source in findings.source_set.sources:
         by = {"f": "score"} if source.runs is None else MEASURES
         header = [
             "",
@@ -61,10 +61,10 @@ def ends(found: Findings) -> Iterator[Section]:
         for measure in filter(source.ranks, by):
             title, rows = (
                 f"{source.name}, by {by[measure]}",
-                list(_end_rows(found, source, measure)),
+                list(_end_rows(findings, source, measure)),
             )
-            is_minor = source.is_minor or (source.kind, measure) == ("learner", "alpha")
-            shown.append(Table(title, [*header, "Tied with"], rows, "", 2, is_minor))
+            is_secondary = source.is_secondary or (source.kind, measure) == ("learner", "alpha")
+            shown.append(Table(title, [*header, "Tied with"], rows, "", 2, is_secondary))
     if shown:
         yield Section(
             "The best and worst curricula",
@@ -87,7 +87,7 @@ def _scores(source: Source, place: int) -> list[str]:
     return ["no F" if np.isnan(value) else number(value, 3) for value in values]
 
 
-def _end_rows(found: Findings, source: Source, measure: str) -> Iterator[list[Any]]:
+def _end_rows(findings: Findings, source: Source, measure: str) -> Iterator[list[Any]]:
     scores, covered = source.scores[measure].round(TIE_DECIMALS), source.covered(measure)
     amount = min(SHOWN_AT_EACH_END, len(covered) // 2)
     for end, sign in (("Best", -1), ("Worst", 1)):
@@ -97,7 +97,7 @@ def _end_rows(found: Findings, source: Source, measure: str) -> Iterator[list[An
             ties = int((scores == scores[place]).sum()) - 1
             yield [
                 "" if rank else end,
-                Pictured(curricula.parse(found.gathered.catalogue.texts[place])),
+                CurriculumCell(curricula.parse(findings.source_set.catalogue.texts[place])),
                 *_scores(source, place),
                 *([] if source.runs is None else [f"{source.runs.counts[place]:,}"]),
                 count(ties, "other") if ties else "",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from analysis.stats.wording import number
+from analysis.stats.formatting import number
 from experiments.paradigms.curriculum import curricula
 
 # Longer tables are folded, and the longest are left to their files.
@@ -13,7 +13,7 @@ UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
-class Pictured:
+class CurriculumCell:
     """A cell that shows a curriculum, with any thumbnails of its classes."""
 
     tasks: curricula.Curriculum
@@ -27,11 +27,11 @@ class Table:
     file: str
     # How many of the first columns hold names.
     name_columns: int = 1
-    is_minor: bool = False
+    is_secondary: bool = False
 
     @property
     def is_folded(self) -> bool:
-        return self.is_minor or len(self.rows) > MAX_OPEN_ROWS
+        return self.is_secondary or len(self.rows) > MAX_OPEN_ROWS
 
     @property
     def is_too_long(self) -> bool:
@@ -47,5 +47,5 @@ class Section:
     tables: Sequence[Table] = ()
 
 
-def known(value: float | None, decimals: int = 2) -> str:
+def number_or_unknown(value: float | None, decimals: int = 2) -> str:
     return UNKNOWN if value is None else number(value, decimals)

@@ -17,23 +17,23 @@ from jobs import lifecycle
 from jobs.admin import refresh_while
 
 
-class ComputedAdmin(OwnedAdmin[Any]):
+class JobResultAdmin(OwnedAdmin[Any]):
     """For rows that their `job` fills in. Their page shows its progress, then the results."""
 
     results_template: str
 
     @abstractmethod
-    def results_context(self, request: HttpRequest, row: Any, /) -> dict[str, Any]: ...
+    def results_context(self, request: HttpRequest, obj: Any, /) -> dict[str, Any]: ...
 
     def change_view(
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        row = self.get_or_404(request, object_id)
-        context = {"job": row.job, "may_delete": self.has_delete_permission(request, row)}
-        context |= {"work": row, "is_finished": bool(getattr(row, "results", None))}
-        context |= self.results_context(request, row)
-        response = self.page(request, self.results_template, context)
-        return refresh_while(bool(row.job and row.job.is_unfinished), response)
+        obj = self.get_or_404(request, object_id)
+        context = {"job": obj.job, "may_delete": self.has_delete_permission(request, obj)}
+        context |= {"object": obj, "is_finished": bool(getattr(obj, "results", None))}
+        context |= self.results_context(request, obj)
+        response = self.render_page(request, self.results_template, context)
+        return refresh_while(bool(obj.job and obj.job.is_unfinished), response)
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
         if obj.job:
@@ -41,25 +41,27 @@ class ComputedAdmin(OwnedAdmin[Any]):
         obj.delete()
 
     @admin.display
-    def progress(self, row: Any) -> str:
-        return render_to_string("admin/jobs/progress.html", {"job": row.job})
+    def progress(self, obj: Any) -> str:
+        return render_to_string("admin/jobs/progress.html", {"job": obj.job})
 
-    def page(self, request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
+    def render_page(
+        self, request: HttpRequest, template: str, context: dict[str, Any]
+    ) -> HttpResponse:
         common = {**self.admin_site.each_context(request), "opts": self.opts}
         return render(request, template, common | context)
 
 
-def folded(title: str, fields: list[str]) -> Any:
+def collapsed(title: str, fields: list[str]) -> Any:
     return title, {"fields": fields, "classes": ["collapse"]}
 
 
-class StartedAdmin(ComputedAdmin):
+class StartFormAdmin(JobResultAdmin):
     """For rows that are made by the `start` of a form, which is given the user."""
 
     list_display = ["title", "progress", "owner", "created_at"]
     list_select_related = ["job", "owner"]
     start_form: Any
-    sections: list[Any]
+    form_fieldsets: list[Any]
     start_label: str
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
@@ -73,26 +75,26 @@ class StartedAdmin(ComputedAdmin):
         given = request.POST or None, request.FILES or None
         form = self.start_form(request.user, *given, initial=request.GET.dict())
         if form.is_valid():
-            work = form.start()
+            obj = form.start()
             # A form that read a file may have notes on it.
             for note in getattr(form, "notes", ()):
                 self.message_user(request, note, "info")
-            self.log_addition(request, work, "Started.")
-            return redirect(self.url("change", work))
-        return self.form_page(request, form, self.sections, self.start_label)
+            self.log_addition(request, obj, "Started.")
+            return redirect(self.object_url("change", obj))
+        return self.render_form(request, form, self.form_fieldsets, self.start_label)
 
-    def url(self, view: str, work: Any) -> str:
-        return reverse(f"admin:analysis_{self.opts.model_name}_{view}", args=[work.pk])
+    def object_url(self, view: str, obj: Any) -> str:
+        return reverse(f"admin:analysis_{self.opts.model_name}_{view}", args=[obj.pk])
 
-    def form_page(
+    def render_form(
         self,
         request: HttpRequest,
         form: forms.BaseForm,
-        sections: Any,
+        form_fieldsets: Any,
         title: str,
-        work: Any = None,
+        obj: Any = None,
     ) -> HttpResponse:
-        laid_out = AdminForm(form, sections, {})  # type: ignore[arg-type]
-        context = {"form": form, "fieldsets": laid_out, "title": title, "work": work}
+        admin_form = AdminForm(form, form_fieldsets, {})  # type: ignore[arg-type]
+        context = {"form": form, "fieldsets": admin_form, "title": title, "object": obj}
         context["base_template"] = "admin/analysis/base.html"
-        return self.page(request, "admin/stimuli/form.html", context)
+        return self.render_page(request, "admin/stimuli/form.html", context)

@@ -5,21 +5,21 @@ from collections.abc import Iterator
 from analysis.reports.curriculum import tables
 from analysis.reports.curriculum.findings import Findings
 from analysis.stats.effectiveness import MEASURES
-from analysis.stats.rankings import LEAST_CURRICULA
-from analysis.stats.wording import number, p_is, p_value
+from analysis.stats.formatting import number, p_phrase, p_value
+from analysis.stats.rankings import MIN_CURRICULA
 
-from .parts import Section, Table, known
+from .elements import Section, Table, number_or_unknown
 
 
-def attrition(found: Findings) -> Iterator[Section]:
-    if not (people := found.gathered.of_kind("people")):
+def attrition(findings: Findings) -> Iterator[Section]:
+    if not (people := findings.source_set.by_kind("people")):
         return
     header = ["Began", "Usable", "No score", "Dropped out", "Under way", "Excluded"]
     totals, shown = [], []
     for source in people:
-        rows = list(tables.attrition(found, source))
+        rows = list(tables.attrition(findings, source))
         sums = [f"{sum(column):,}" for column in list(zip(*rows, strict=True))[1:]]
-        totals.append([source.name, *sums, p_value(found.profiles[source].p_attrition)])
+        totals.append([source.name, *sums, p_value(findings.profiles[source].p_attrition)])
         shown.append(
             Table(f"{source.name}, by curriculum", ["Curriculum", *header], rows, "attrition")
         )
@@ -30,8 +30,8 @@ def attrition(found: Findings) -> Iterator[Section]:
         "lacks anyone who left before the end of the first test."
     ]
     shown.insert(0, Table("In all", ["Source", *header, "p"], totals, "attrition"))
-    if found.with_excluded:
-        without, counted = _main_results(found), _main_results(found.with_excluded)
+    if findings.with_excluded:
+        without, counted = _main_results(findings), _main_results(findings.with_excluded)
         rows = [[*key, without.get(key, "–"), counted.get(key, "–")] for key in counted | without]
         header = ["Source", "Result", "Without the excluded", "With them"]
         title = "With and without the excluded (corrected p)"
@@ -41,25 +41,27 @@ def attrition(found: Findings) -> Iterator[Section]:
     yield Section("Dropout and exclusions", paragraphs, tables=shown)
 
 
-def _main_results(found: Findings) -> dict[tuple[str, str], str]:
+def _main_results(findings: Findings) -> dict[tuple[str, str], str]:
     results = {}
-    for source in found.gathered.of_kind("people"):
-        profile, name = found.profiles[source], source.name
+    for source in findings.source_set.by_kind("people"):
+        profile, name = findings.profiles[source], source.name
         results[name, "Participants"] = f"{len(source.runs or ()):,}"
         if source.runs:
             results[name, "Mean α"] = number(source.runs.values[:, 0].mean(), 3)
-        results[name, "Effect of order on α"] = p_is(profile.p_corrected)
+        results[name, "Effect of order on α"] = p_phrase(profile.p_corrected)
         for measure in ("alpha", "f"):
             label = MEASURES[measure]
-            if len(source.covered(measure)) >= LEAST_CURRICULA:
-                results[name, f"Reliability by {label}"] = known(profile.reliability_of(measure))
-            for each in found.between(source, measure, "learner", "designer"):
-                if not each.is_minor:
-                    cell = f"{number(each.rho.value)} ({p_is(each.rho.p_corrected)})"
+            if len(source.covered(measure)) >= MIN_CURRICULA:
+                results[name, f"Reliability by {label}"] = number_or_unknown(
+                    profile.reliability_of(measure)
+                )
+            for each in findings.between(source, measure, "learner", "designer"):
+                if not each.is_secondary:
+                    cell = f"{number(each.rho.value)} ({p_phrase(each.rho.p_corrected)})"
                     results[name, f"ρ by {label} with {each.b.name}"] = cell
-    for contrast in found.contrasts:
+    for contrast in findings.contrasts:
         key = contrast.people.name, f"{MEASURES[contrast.measure]}, {contrast.name}"
         results[key] = (
-            f"{number(contrast.estimate.value, 3)} ({p_is(contrast.estimate.p_corrected)})"
+            f"{number(contrast.estimate.value, 3)} ({p_phrase(contrast.estimate.p_corrected)})"
         )
     return results

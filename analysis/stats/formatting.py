@@ -25,7 +25,7 @@ def p_value(p: float | None) -> str:
     return "no test" if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def p_is(p: float | None) -> str:
+def p_phrase(p: float | None) -> str:
     return "no test" if p is None else f"p {'' if p < 0.001 else '= '}{p_value(p)}"
 
 

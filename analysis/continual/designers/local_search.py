@@ -10,23 +10,23 @@ from analysis.continual.orders import Grouping, Indices, Orders
 from analysis.stats.effectiveness import Floats
 
 MOVES_AT_ONCE = 400
-KICKS = 3
+RESTART_MOVES = 3
 
 
 def moves(count: int) -> Indices:
     """Rearrangements of places: swaps, and reversals that keep each place with its mirror."""
-    found, half = [], count // 2
+    rearrangements, half = [], count // 2
     for a, b in itertools.combinations(range(count), 2):
-        found.append(swap := np.arange(count))
+        rearrangements.append(swap := np.arange(count))
         swap[[a, b]] = b, a
         if b < half:
-            found.append(turned := np.arange(count))
-            for side in (turned, turned[::-1]):
+            rearrangements.append(reversal := np.arange(count))
+            for side in (reversal, reversal[::-1]):
                 side[a : b + 1] = side[a : b + 1][::-1].copy()
-    return np.array(found)
+    return np.array(rearrangements)
 
 
-def climb(
+def maximise(
     score: Callable[[Orders], Floats], grouping: Grouping, rounds: int, rng: Generator
 ) -> Indices:
     """The best order of the units that it finds. From each peak it kicks the best so far."""
@@ -36,7 +36,7 @@ def climb(
     best_score = current_score = -np.inf
     idle = 0
     for batch in itertools.islice(itertools.cycle(batches), rounds):
-        scores = score(grouping.deal(current[batch]))
+        scores = score(grouping.arrange(current[batch]))
         idle += 1
         if scores.max() > current_score + 1e-12:
             current, current_score, idle = current[batch[scores.argmax()]], scores.max(), 0
@@ -44,6 +44,6 @@ def climb(
             best, best_score = current, current_score
         if idle >= len(batches):
             current, current_score = best, -np.inf
-            for move in rng.choice(every, KICKS):
+            for move in rng.choice(every, RESTART_MOVES):
                 current = current[move]
     return best
