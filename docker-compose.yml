@@ -1,4 +1,4 @@
-# docs/deploying.md explains this file. Your own settings go in .env, beside it.
+# docs/operating/deploying.md explains this file. Your own settings go in .env, beside it.
 name: psychlab
 
 x-app: &app

@@ -1,4 +1,4 @@
-"""Everything a site can vary comes from the environment; docs/operating.md lists it."""
+"""Everything a site can vary comes from the environment; docs/operating/site.md lists it."""
 
 from datetime import timedelta
 from urllib.parse import quote, urlsplit

@@ -1,7 +1,7 @@
 """Continual learners on every order of some classes, and designers that predict the best order.
 
 Simulating needs only numpy and torch, and only `engine`, `blocks` and `examples` import torch.
-docs/continual.md has the definitions.
+docs/analysis/continual-learners.md has the definitions.
 """
 
 LEARNERS = {

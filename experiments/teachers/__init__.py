@@ -1,6 +1,7 @@
 """Machine teachers: each picks the examples that best teach a model of a learner.
 
-This package takes arrays and a random generator, and no Django. docs/teachers.md has the equations.
+This package takes arrays and a random generator, and no Django.
+docs/analysis/teachers.md has the equations.
 """
 
 TEACHERS = {

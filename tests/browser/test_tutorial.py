@@ -1,4 +1,4 @@
-"""docs/tutorial.md, step by step, with no terminal until R."""
+"""docs/first-steps/tutorial.md, step by step, with no terminal until R."""
 
 import re
 import shutil
@@ -106,7 +106,9 @@ def test_from_a_zip_to_a_mixed_model(
     press(admin, "First study")
     download(admin, "Download with 30 simulated runs", tmp_path / "all")
 
-    [script] = re.findall(r"```r\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    [script] = re.findall(
+        r"```r\n(.*?)```", (ROOT / "docs/first-steps/tutorial.md").read_text(), re.DOTALL
+    )
     done = subprocess.run(
         ["Rscript", "-"], input=script, cwd=tmp_path / "all", capture_output=True, text=True
     )

@@ -1,4 +1,4 @@
-"""Input past each limit of docs/limits.md, with memory and time capped, and a fuzzed API."""
+"""Input past each limit of docs/operating/limits.md, with memory and time capped; a fuzzed API."""
 
 import contextlib
 import http.client

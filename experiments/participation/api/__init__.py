@@ -1,1 +1,1 @@
-"""The participant API. docs/api.md walks through it."""
+"""The participant API. docs/operating/architecture.md walks through it."""

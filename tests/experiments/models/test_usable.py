@@ -44,8 +44,10 @@ def test_a_finisher_whose_submission_is_given_up_counts_nowhere(prolific, tmp_pa
         *[""] * 6,
         "unfinished",
     ]
-    recipe = re.search(r"```python\n(.*?)```", (ROOT / "docs/data.md").read_text(), re.DOTALL)[1]
-    exec(recipe.replace("DIR", glob.escape(str(tmp_path))), by_manual := {})
+    recipe = re.search(
+        r"```python\n(.*?)```", (ROOT / "docs/studies/data.md").read_text(), re.DOTALL
+    )[1]
+    exec(recipe.replace("results", glob.escape(str(tmp_path))), by_manual := {})
     from_file = Compared(tables["results"])
     counts = {
         "export": people.usable.sum(),

@@ -130,12 +130,16 @@ def test_the_manuals_recipes_keep_na_and_007_as_text(tmp_path):
     tables = {"participants": "participant,usable\nP1,1\n", "trials": trials}
     write(tmp_path, {f"data/s_table-{k}_data.csv": text.encode() for k, text in tables.items()})
 
-    python = re.search(r"```python\n(.*?)```", (ROOT / "docs/data.md").read_text(), re.DOTALL)[1]
-    exec(python.replace("DIR", glob.escape(str(tmp_path))), found := {})
+    python = re.search(
+        r"```python\n(.*?)```", (ROOT / "docs/studies/data.md").read_text(), re.DOTALL
+    )[1]
+    exec(python.replace("results", glob.escape(str(tmp_path))), found := {})
     answers = found["tests"][["true_class", "response"]].fillna("none")
     assert answers.to_numpy().tolist() == [["NA", "007"], ["007", "none"]]
 
-    r = re.search(r"read_table <- .*?\n}\n", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)[0]
+    r = re.search(
+        r"read_table <- .*?\n}\n", (ROOT / "docs/first-steps/tutorial.md").read_text(), re.DOTALL
+    )[0]
     r += 't <- read_table("trials"); cat(is.na(t$true_class), t$response[1], is.na(t$response))'
     printed = subprocess.check_output(["Rscript", "-"], input=r, cwd=tmp_path, text=True)
     assert printed == "FALSE FALSE 007 FALSE TRUE"
