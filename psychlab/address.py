@@ -1,4 +1,4 @@
-"""The site's public address, in the one spelling that browsers send."""
+"""Checks PSYCHLAB_URL, and spells it as browsers do in their Origin header."""
 
 import re
 
@@ -8,8 +8,8 @@ DEFAULT_PORTS = {"http": 80, "https": 443}
 ADDRESS = re.compile(r"(https?)://([a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(?::(\d+))?/*")
 
 
-def origin(given: str) -> str:
-    """It has no capitals, final slash or default port. An empty address stays empty."""
+def normalise_url(given: str) -> str:
+    """Remove any capitals, final slash and default port. An empty address stays empty."""
     if not given.strip():
         return ""
     found = ADDRESS.fullmatch(given.strip().lower())

@@ -1,4 +1,4 @@
-"""Accounts. A new one can work at once, with no permissions to pick."""
+"""The admin for accounts, which gives each new one a researcher's permissions."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ class ResearcherForm(AdminUserCreationForm):  # type: ignore[type-arg]
     may_spend = forms.BooleanField(
         required=False,
         label="May spend money",
-        help_text="Set pay, publish and confirm payments, from this site's recruiter accounts.",
+        help_text="They can set pay, publish and pay from this site's recruiter accounts.",
     )
 
 

@@ -5,5 +5,5 @@ class PsychlabConfig(AppConfig):
     name = "psychlab"
 
     def ready(self) -> None:
-        # Makes ours the Celery app through which `jobs` sends its tasks.
+        # This import sets the default Celery app, through which `jobs` sends its tasks.
         from . import celery  # noqa: F401

@@ -1,4 +1,4 @@
-"""A whole site as one zip: its database, its files and its secret key."""
+"""Backs up and restores a site's database, files and secret key as one zip."""
 
 import contextlib
 import os
@@ -18,6 +18,7 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 from django.db import connection, transaction
+from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from experiments.models import Payment
@@ -25,8 +26,8 @@ from experiments.payments import ledger
 from experiments.privacy import audit
 
 MANIFEST, DATABASE, FILES = "backup.json", "database", "files/"
-# A site that has rows in none of these holds nobody's work.
-TABLES_OF_WORK = ("auth_user", "stimuli_stimulusset", "jobs_job")
+# A site counts as empty if none of these tables has a row.
+USER_DATA_TABLES = ("auth_user", "stimuli_stimulusset", "jobs_job")
 
 
 class Manifest(pydantic.BaseModel):
@@ -37,8 +38,11 @@ class Manifest(pydantic.BaseModel):
 
 
 def write(output: Path) -> None:
-    """Nothing is locked. Files follow the snapshot, since a file is stored before its row."""
-    if not _holds_work():
+    """Back up a site that may be running.
+
+    A file is always stored before its row, so copying the files after the database misses none.
+    """
+    if not _has_user_data():
         raise CommandError(f"There is nothing to back up in {settings.HOME}.")
     manifest = Manifest(
         made_at=timezone.now(), database=connection.vendor, secret_key=settings.SECRET_KEY
@@ -52,7 +56,7 @@ def write(output: Path) -> None:
             archive.write(snapshot, DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
             for name in _stored_files():
                 with (
-                    # A finished upload, or a report after an erasure, may go meanwhile.
+                    # An imported upload or an outdated report may be deleted during the backup.
                     contextlib.suppress(FileNotFoundError),
                     default_storage.open(name) as file,
                     archive.open(FILES + name, "w", force_zip64=True) as member,
@@ -64,10 +68,10 @@ def write(output: Path) -> None:
 
 
 def restore(path: Path) -> Manifest:
-    """Into an empty site. The database goes in last, so a failed try can be repeated."""
-    if _holds_work():
+    """Fill an empty site. The database is loaded last, so a failed restore can be repeated."""
+    if _has_user_data():
         raise CommandError("This site is in use. Restore into a new home, or a new database.")
-    with _checked(path) as (archive, manifest):
+    with _open_backup(path) as (archive, manifest):
         for name in archive.namelist():
             if name.startswith(FILES) and not name.endswith("/"):
                 default_storage.delete(name.removeprefix(FILES))
@@ -83,7 +87,7 @@ def restore(path: Path) -> Manifest:
 
 
 @contextlib.contextmanager
-def _checked(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
+def _open_backup(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
     try:
         archive = zipfile.ZipFile(path)
         manifest = Manifest.model_validate_json(archive.read(MANIFEST))
@@ -108,9 +112,9 @@ def _hold_payments(manifest: Manifest) -> None:
         ledger.change_state(payment, Payment.State.HELD, note, audit.COMMAND_LINE)
 
 
-def _holds_work() -> bool:
+def _has_user_data() -> bool:
     with connection.cursor() as cursor:
-        for table in set(TABLES_OF_WORK).intersection(connection.introspection.table_names()):
+        for table in set(USER_DATA_TABLES).intersection(connection.introspection.table_names()):
             cursor.execute(f"SELECT 1 FROM {table} LIMIT 1")
             if cursor.fetchone():
                 return True
@@ -138,13 +142,20 @@ def _load_snapshot(path: Path) -> None:
         with contextlib.closing(sqlite3.connect(path)) as snapshot:
             snapshot.backup(connection.connection)
     else:
-        # They are empty, and may be of a later version than the snapshot's.
-        ours = [*connection.introspection.django_table_names(), "django_migrations"]
-        with connection.cursor() as cursor:
-            cursor.execute(f"DROP TABLE IF EXISTS {', '.join(ours)} CASCADE")
+        _drop_tables()
         options = ["--no-owner", "--no-privileges", "--single-transaction"]
         _run_postgresql_client("pg_restore", *options, str(path))
     connection.close()
+
+
+def _drop_tables() -> None:
+    """Drop psychlab's tables under the names that the database's own migrations gave them."""
+    loader = MigrationLoader(connection)
+    applied = [key for key in loader.applied_migrations if key in loader.graph.nodes]
+    models = loader.graph.make_state(applied).apps.get_models(include_auto_created=True)
+    tables = ["django_migrations", *(model._meta.db_table for model in models)]
+    with connection.cursor() as cursor:
+        cursor.execute(f"DROP TABLE IF EXISTS {', '.join(tables)} CASCADE")
 
 
 def _run_postgresql_client(program: str, *arguments: str) -> None:

@@ -16,11 +16,11 @@ app.add_defaults(
         "broker_connection_retry_on_startup": True,
         "task_default_queue": "default",
         "task_queues": [Queue(name, routing_key=name) for name in ("default", "render", "gpu")],
-        # The Job table is the record: a job whose message is lost is sent again by the sweep.
+        # The Job table holds each job's state, and the sweep resends any message that is lost.
         "task_ignore_result": True,
         "task_publish_retry": False,
         "worker_prefetch_multiplier": 1,
-        # The default keeps a file, which a crash or a full disk can damage.
+        # The default scheduler keeps a file, which a crash or a full disk can damage.
         "beat_scheduler": "celery.beat:Scheduler",
         "beat_schedule": {
             "sweep": {

@@ -5,7 +5,7 @@ import sys
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import BaseCommand, call_command, execute_from_command_line
+from django.core.management import call_command, execute_from_command_line
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
@@ -15,9 +15,9 @@ from core.outages import is_outage
 
 from . import computer
 
-# These inspect or change migrations themselves, or need no database.
+# These commands inspect or change migrations themselves, or need no database.
 UNMIGRATED_COMMANDS = {"check", "help", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
-# A backup is most wanted before an upgrade's migrations.
+# A backup must be possible before an upgrade's migrations have run.
 UNMIGRATED_COMMANDS |= {"backup", "restore"}
 
 
@@ -25,7 +25,7 @@ def main() -> None:
     computer.require_supported()
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "psychlab.settings")
     try:
-        _load_django()
+        processes.load_django()
         if len(sys.argv) > 1 and sys.argv[1] not in UNMIGRATED_COMMANDS:
             _bring_database_up_to_date()
     except (ImproperlyConfigured, OperationalError, OSError) as error:
@@ -38,12 +38,6 @@ def main() -> None:
         if not is_outage(error):
             raise
         sys.exit(f"The database or the storage failed: {error}")
-
-
-def _load_django() -> None:
-    processes.load_django()
-    # Django's checks load the whole web site. They are left to the `check` command.
-    BaseCommand.requires_system_checks = []
 
 
 def _bring_database_up_to_date() -> None:

@@ -1,6 +1,6 @@
-"""Whether psychlab can run on this computer and Python. As a program, it exits with why not.
+"""Checks that psychlab can run on this computer and Python, and exits with the reason if not.
 
-The installer asks before anything is installed, so this must load on any Python 3 by itself.
+The installer runs this file before anything is installed, so it must load on any bare Python 3.
 """
 
 import platform
@@ -33,7 +33,7 @@ def require_installable() -> None:
     if platform.python_implementation() != "CPython" or sysconfig.get_config_var("Py_GIL_DISABLED"):
         sys.exit("psychlab needs the ordinary build of Python, not PyPy or a free-threaded one.")
     if platform.system() == "Darwin":
-        # A Python that was built for an older macOS is told 10.16 by every newer one.
+        # Every recent macOS reports itself as 10.16 to a Python that was built for an older one.
         macos = platform.mac_ver()[0]
         if macos != "10.16" and _numbers(macos) < OLDEST_MACOS:
             sys.exit("psychlab needs macOS 13 or later. Update macOS.")

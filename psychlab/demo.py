@@ -1,4 +1,4 @@
-"""The demonstration site. Whatever exists already is left as it is."""
+"""Sets up the demonstration site, keeping whatever exists already."""
 
 import importlib.util
 import math
@@ -40,12 +40,12 @@ SHORT_SETTINGS: dict[str, Any] = {
 ALTA_SETTINGS: dict[str, Any] = {"target_class": "fa1", "names": ["fa1 = Miller"]}
 
 
-def set_up(weights: bytes | None = None, patience_s: float = math.inf) -> str | None:
-    """Returns the admin's password, unless they have since chosen their own.
+def set_up(weights: bytes | None = None, timeout_s: float = math.inf) -> str | None:
+    """Create the demo, and return the admin's password unless it has been changed.
 
-    If the teaching sets are not ready after `patience_s`, they are left to the workers.
+    If the teaching sets are not ready after `timeout_s`, they are left to the workers.
     """
-    deadline_s = time.monotonic() + patience_s
+    deadline_s = time.monotonic() + timeout_s
     password = stored_secret(settings.HOME / "demo-password", 12)
     admin = User.objects.filter(username=ADMIN_NAME).first()
     admin = admin or User.objects.create_superuser(ADMIN_NAME, password=password)
@@ -58,33 +58,37 @@ def set_up(weights: bytes | None = None, patience_s: float = math.inf) -> str | 
         foreground.run_with_progress_bar(rendering.start(stimuli))
         stimuli.refresh_from_db()
 
-    def opened(slug: str, title: str, places: int, changes: dict[str, Any], **fields: Any) -> Study:
+    def open_study(
+        slug: str, title: str, places: int, changes: dict[str, Any], **fields: Any
+    ) -> Study:
         fields |= {"title": title, "state": Study.State.OPEN, "places_per_condition": places}
-        return _study(slug, changes, stimuli, admin, **fields)
+        return _get_or_create_study(slug, changes, stimuli, admin, **fields)
 
-    opened("nod", "Novel objects (NOD)", 4, {})
-    opened("nod-short", "Novel objects, shortened", 100, SHORT_SETTINGS)
+    open_study("nod", "Novel objects (NOD)", 4, {})
+    open_study("nod-short", "Novel objects, shortened", 100, SHORT_SETTINGS)
     if HAS_TORCH:
-        alta = opened("alta", "Teaching (ALTA)", 30, ALTA_SETTINGS, paradigm_name="teaching")
+        alta = open_study("alta", "Teaching (ALTA)", 30, ALTA_SETTINGS, paradigm_name="teaching")
         _prepare(alta, weights, deadline_s)
-        # The server's workers build it. Its study stays a draft, so that no person can take it.
-        draft = _study("nod-simulated", {}, stimuli, admin, title="Novel objects, simulated people")
+        # The server's workers build the report. Its study stays a draft, so nobody can take it.
+        draft = _get_or_create_study(
+            "nod-simulated", {}, stimuli, admin, title="Novel objects, simulated people"
+        )
         demo_report.start(draft, alta.current_design().settings["features"])
     return password if admin.check_password(password) else None
 
 
 def _prepare(study: Study, weights: bytes | None, deadline_s: float) -> None:
-    """Without the backbone's weights this study stays shut, and the others are still served."""
+    """Choose the teaching sets. A failure is only reported, so that the other studies still run."""
     design = study.current_design()
     if weights and not design.is_ready:
         local = features.get_or_create(design.stimulus_set, DEFAULT_BACKBONE, weights)
         chosen = design.typed_settings().model_copy(update={"features": local.name})
         design = designs.save(study, design.stimulus_set, chosen, design.typed_texts())
     if job := design.unfinished_job:
-        # An earlier run has left it to the workers, and a second run must start quickly.
-        is_left = job.is_unfinished and job.attempts and math.isfinite(deadline_s)
+        # A job that an earlier demo left to the workers stays with them, for a quick restart.
+        is_left_to_workers = job.is_unfinished and job.attempts and math.isfinite(deadline_s)
         try:
-            if not is_left:
+            if not is_left_to_workers:
                 lifecycle.retry(job)
                 foreground.run_with_progress_bar(job, deadline_s=deadline_s)
         except CommandError as error:
@@ -94,7 +98,7 @@ def _prepare(study: Study, weights: bytes | None, deadline_s: float) -> None:
 
 
 @transaction.atomic
-def _study(
+def _get_or_create_study(
     slug: str, changes: dict[str, Any], stimuli: StimulusSet, owner: User, **fields: Any
 ) -> Study:
     study, is_new = Study.objects.get_or_create(slug=slug, defaults={"owner": owner, **fields})
@@ -105,7 +109,7 @@ def _study(
     return study
 
 
-def describe(base_url: str, password: str | None) -> str:
+def format_links(base_url: str, password: str | None) -> str:
     with_torch = f"""\
 Teaching study (ALTA)     {base_url}/s/alta/
 Report (simulated data)   {base_url}/admin/analysis/report/ (a few minutes after the server starts)\

@@ -1,4 +1,4 @@
-"""The demonstration's report: simulated participants, the learners and the designer, on NOD."""
+"""Builds the demo's report, which compares simulated participants, learners and designers."""
 
 from django.db import transaction
 
@@ -17,7 +17,7 @@ from stimuli import features
 from stimuli.models import FeatureSet
 
 TITLE = "Simulated participants and machines on NOD"
-# As many as the paper had.
+# The paper had this many participants.
 PARTICIPANTS = 242
 DESIGNERS = ["designer", "designer-euclidean", "designer-transport", "random"]
 
@@ -31,23 +31,19 @@ def start(study: Study, features_name: str) -> Job:
 
 
 def run(attempt: Attempt, study_id: int, features_name: str) -> None:
-    """Each step keeps what it made, so a stopped job carries on."""
+    """Build the report. Each step stores its result, so an interrupted job resumes."""
     from analysis.reports.building import ReportRequest
 
     study = Study.objects.get(pk=study_id)
     if Report.objects.filter(title=TITLE, owner=study.owner).exists():
         return
     _simulate_participants(attempt, study)
-    described = features.get_or_save(
-        features.find(study.current_design().stimulus_set, features_name)
-    )
-    works = _start_machines(study, described)
-    for work in works:
-        _finish(attempt, work.job)
-        work.refresh_from_db()
-    request = ReportRequest(
-        [], [study], works, options=Options(include_simulated=True), title=TITLE
-    )
+    found = features.find(study.current_design().stimulus_set, features_name)
+    runs = _start_machines(study, features.get_or_save(found))
+    for each in runs:
+        _run_here(attempt, each.job)
+        each.refresh_from_db()
+    request = ReportRequest([], [study], runs, options=Options(include_simulated=True), title=TITLE)
     stored.start(request, study.owner)
 
 
@@ -62,22 +58,22 @@ def _simulate_participants(attempt: Attempt, study: Study) -> None:
 
 @transaction.atomic
 def _start_machines(
-    study: Study, described: FeatureSet
+    study: Study, feature_set: FeatureSet
 ) -> list[CurriculumSimulation | DesignerRun]:
-    origin, owner = example_sets.StimulusSetExamples(described), study.owner
+    examples, owner = example_sets.StimulusSetExamples(feature_set), study.owner
     training = SimulationOptions(preset="nod", learners=list(LEARNERS))
     design = DesignerOptions(preset="nod", designers=DESIGNERS)
-    same = {"features": described, "owner": owner}
+    same = {"features": feature_set, "owner": owner}
     return [
         CurriculumSimulation.objects.filter(**same, options=training.model_dump()).first()
-        or simulations.plan(origin, training).start(owner),
+        or simulations.plan(examples, training).start(owner),
         DesignerRun.objects.filter(**same, options=design.model_dump()).first()
-        or designer_runs.plan(origin, design).start(owner),
+        or designer_runs.plan(examples, design).start(owner),
     ]
 
 
-def _finish(attempt: Attempt, job: Job | None) -> None:
-    """Here, since it may be waiting for the very worker that runs this."""
+def _run_here(attempt: Attempt, job: Job | None) -> None:
+    """Run a job in this process, since it may be queued behind the job that is calling."""
     assert job
     lifecycle.retry(job)
     foreground.run(job, lambda _: attempt.report(PARTICIPANTS), workers=1)

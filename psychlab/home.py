@@ -22,7 +22,7 @@ def open_home() -> Path:
 
 
 def stored_secret(path: Path, random_bytes: int) -> str:
-    """The secret in `path`, generated on first use and readable by its owner alone."""
+    """Read the secret in `path`. On first use, generate it in a file that only we can read."""
     with FileLock(path.with_suffix(".lock")):
         path.touch(mode=0o600)
         if not path.read_text():

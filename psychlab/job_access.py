@@ -1,4 +1,4 @@
-"""What each kind of job needs access to. It can be run or retried after its owner has left."""
+"""Checks a job's access as it starts, since its owner may have left a team after queuing it."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -13,40 +13,40 @@ from experiments.models import Study
 from jobs.models import Job
 from stimuli.models import StimulusSet
 
-# An account, the rows that it must be able to reach, and in what role.
-Need = tuple[Any, Iterable[Model], Role]
+# A requirement is an account, some rows, and the role that the account must have for them.
+Requirement = tuple[Any, Iterable[Model], Role]
 
 
-def _rows(model: type[Model], path: str, argument: str, role: Role) -> Callable[[Job], Need]:
-    """For a job that serves a team, and whose owner is whoever last asked for it."""
+def _rows(model: type[Model], path: str, argument: str, role: Role) -> Callable[[Job], Requirement]:
+    """Require the role of the job's owner, who is the team member that last asked for the job."""
 
-    def need(job: Job) -> Need:
+    def requirement(job: Job) -> Requirement:
         return job.owner, model._default_manager.filter(**{path: job.arguments[argument]}), role
 
-    return need
+    return requirement
 
 
-def _simulation(model: Any, argument: str) -> Callable[[Job], Need]:
-    """Its results go to its maker, whoever retries its job."""
+def _simulation(model: Any, argument: str) -> Callable[[Job], Requirement]:
+    """Require access of the simulation's owner, who gets its results whoever retries the job."""
 
-    def need(job: Job) -> Need:
-        work = model.objects.filter(pk=job.arguments[argument], features__isnull=False).first()
-        return (work.owner, [work.features.stimulus_set], Role.VIEWER) if work else _nothing(job)
+    def requirement(job: Job) -> Requirement:
+        run = model.objects.filter(pk=job.arguments[argument], features__isnull=False).first()
+        return (run.owner, [run.features.stimulus_set], Role.VIEWER) if run else _nothing(job)
 
-    return need
+    return requirement
 
 
-def _report(job: Job) -> Need:
+def _report(job: Job) -> Requirement:
     report = Report.objects.filter(pk=job.arguments["report_id"]).first()
     return (report.owner, stored.sources(report), Role.VIEWER) if report else _nothing(job)
 
 
-def _nothing(job: Job) -> Need:
+def _nothing(job: Job) -> Requirement:
     return None, [], Role.VIEWER
 
 
-# A kind that has an owner and is missing here does not run. A part goes by its whole job.
-NEEDS: dict[str, Callable[[Job], Need]] = {
+# A job with an owner fails if its kind is missing here. A child job is checked as its parent.
+REQUIREMENTS: dict[str, Callable[[Job], Requirement]] = {
     "render_set": _rows(StimulusSet, "pk", "set_id", Role.VIEWER),
     "extract_features": _rows(StimulusSet, "feature_sets", "features_id", Role.VIEWER),
     "prepare_design": _rows(StimulusSet, "design__preparation", "preparation_id", Role.VIEWER),
@@ -57,18 +57,18 @@ NEEDS: dict[str, Callable[[Job], Need]] = {
     "simulate_curricula": _simulation(CurriculumSimulation, "work_id"),
     "design_curricula": _simulation(DesignerRun, "work_id"),
     "build_report": _report,
-    # These hold all that they read: an upload, or the summary of a pilot.
+    # These jobs read only their own input, which is an upload or the summary of a pilot.
     "import_upload": _nothing,
     "plan_study": _nothing,
 }
 
 
 def check(job: Job) -> None:
-    """Raises PermissionDenied. A job with no owner is the site's own, or the command line's."""
+    """Raise PermissionDenied if access is lost. The site's and commands' jobs have no owner."""
     job = job.parent or job
     if job.owner is None:
         return
-    user, rows, role = NEEDS[job.kind](job)
+    user, rows, role = REQUIREMENTS[job.kind](job)
     for row in rows if user else ():
         if not has_role(user, row, role):
             raise PermissionDenied(f"{user} no longer has access to “{row}”, which this job needs.")

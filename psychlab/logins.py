@@ -1,8 +1,8 @@
-"""Slows whoever guesses passwords, without keeping the account's owner out.
+"""Slows down password guessing without locking the account's owner out.
 
 Wrong passwords are counted for each username and source. A browser that has logged in to the
-account is a source of its own. Any other goes by its network address, of which only a keyed
-hash is stored.
+account is a source of its own. Any other browser is known by its network address, of which
+only a keyed hash is stored.
 """
 
 import contextlib
@@ -23,18 +23,18 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from rest_framework.throttling import BaseThrottle
 
-from .middleware import Respond
+from .middleware import GetResponse
 
 COOKIE, COOKIE_AGE = "known_browser", timedelta(days=365)
 FIRST_WAIT_S, LONGEST_WAIT_S = 2, 900
-# Past this many for one username in a day, the guesses are coming from many addresses.
+# This many failures for one username in a day mean that many addresses are guessing.
 WIDESPREAD_FAILURES = 50
 
 
-def remember_browser(respond: Respond) -> Respond:
-    def with_cookie(request: HttpRequest) -> HttpResponse:
-        response = respond(request)
-        # The participants' pages use no cookie, and must not pay for reading a session.
+def remember_browser(get_response: GetResponse) -> GetResponse:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        # The path is tested first, so that participants' pages never load a session.
         is_staff = request.path.startswith("/admin/") and request.user.is_staff
         if is_staff and not _browser_id(request, username := request.user.get_username()):
             response.set_signed_cookie(
@@ -48,11 +48,11 @@ def remember_browser(respond: Respond) -> Respond:
             )
         return response
 
-    return with_cookie
+    return middleware
 
 
 def source(request: HttpRequest) -> str:
-    """A hash of the source, in the form of the IPv6 address that django-axes expects."""
+    """Hash the request's source, and format it as the IP address that django-axes expects."""
     name = _browser_id(request, _typed_username(request)) or _network(request)
     digest = salted_hmac("psychlab.logins.source", name, algorithm="sha256").digest()
     return str(ipaddress.IPv6Address(digest[:16]))
@@ -64,7 +64,7 @@ class Handler(AxesDatabaseHandler):
 
 
 def wait_s(request: HttpRequest) -> int:
-    """How long this source must wait before it may try this username again."""
+    """Return how long the request's source must wait before trying its username again."""
     username = _typed_username(request)
     since = timezone.now() - settings.AXES_COOLOFF_TIME
     attempts = AccessAttempt.objects.filter(username=username, attempt_time__gt=since)
@@ -84,7 +84,7 @@ def wait_s(request: HttpRequest) -> int:
     return max(math.ceil(pause_s - (timezone.now() - own["latest"]).total_seconds()), 0)
 
 
-def ask_to_wait(request: HttpRequest, response: Any, credentials: Any) -> HttpResponse:
+def lockout_response(request: HttpRequest, response: Any, credentials: Any) -> HttpResponse:
     seconds = max(wait_s(request), 1)
     context = {"seconds": seconds, "minutes": math.ceil(seconds / 60)}
     page = render(request, "admin/locked_out.html", context, status=429)
@@ -93,12 +93,12 @@ def ask_to_wait(request: HttpRequest, response: Any, credentials: Any) -> HttpRe
 
 
 def _typed_username(request: HttpRequest) -> str:
-    """As Django's login form reads it, or each other spelling would get tries of its own."""
+    """Normalise the username as Django's login form does, so all spellings share their tries."""
     return UsernameField().to_python(request.POST.get("username", "").replace("\0", "")) or ""
 
 
 def _cookie_name(username: str) -> str:
-    """Each account has its own, and the signature covers the name."""
+    """Give each account its own cookie. The signature covers the name, so it cannot be moved."""
     return f"{COOKIE}_{salted_hmac(COOKIE, username, algorithm='sha256').hexdigest()[:16]}"
 
 

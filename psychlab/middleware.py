@@ -6,13 +6,13 @@ from django.http import HttpRequest, HttpResponse
 # The largest form takes a zip of images, one of explanations and two tables.
 MAX_UPLOAD_BYTES = 10 * 1024**3
 
-Respond = Callable[[HttpRequest], HttpResponse]
+GetResponse = Callable[[HttpRequest], HttpResponse]
 
 
-def limit_size(respond: Respond) -> Respond:
-    """Django would spool a file of any size to disk, from anyone, before a view could refuse it."""
+def limit_size(get_response: GetResponse) -> GetResponse:
+    """Refuse oversized uploads, which Django would write to disk before any view saw them."""
 
-    def check(request: HttpRequest) -> HttpResponse:
+    def middleware(request: HttpRequest) -> HttpResponse:
         if request.content_type == "multipart/form-data":
             is_staff = request.user.is_staff
             limit = MAX_UPLOAD_BYTES if is_staff else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
@@ -20,6 +20,6 @@ def limit_size(respond: Respond) -> Respond:
                 advice = "Import larger sets by command." if is_staff else "Log in to upload."
                 refusal = f"This request may hold at most {limit >> 20:,} MiB. {advice}"
                 return HttpResponse(refusal, "text/plain", status=413)
-        return respond(request)
+        return get_response(request)
 
-    return check
+    return middleware

@@ -1,4 +1,4 @@
-"""What the `serve` and `demo` commands share."""
+"""Starts the web server for the `serve` and `demo` commands."""
 
 import socket
 import sys
@@ -30,17 +30,17 @@ def require_free_port(host: str, port: int) -> None:
         raise CommandError(f"Cannot listen on {host}:{port}: {error}. Try --port.") from error
 
 
-def serve(host: str, port: int, announcement: str, *, has_workers: bool = True) -> None:
+def serve(host: str, port: int, ready_message: str, *, has_workers: bool = True) -> None:
     """Run the web server and, without Redis, the local job workers, until they are stopped."""
     # Forked workers must not share the parent's database connection.
     connections.close_all()
     server = WebServer(
         f"{host}:{port}",
-        announcement,
+        ready_message,
         has_job_workers=has_workers and not settings.REDIS_URL,
         loads_before_forking=CAN_FORK_SAFELY,
     )
     # `demo` may have started torch's threads or CUDA, which no system can fork.
     if "torch" in sys.modules or not CAN_FORK_SAFELY:
-        server.run_afresh()
+        server.run_in_new_process()
     server.run()

@@ -1,4 +1,4 @@
-"""Everything a site can vary comes from the environment; docs/operating/site.md lists it."""
+"""A site is configured by the environment variables that docs/operating/site.md lists."""
 
 from datetime import timedelta
 from urllib.parse import quote, urlsplit
@@ -10,18 +10,18 @@ from django.conf import global_settings
 from django.core.exceptions import ImproperlyConfigured
 from django.http.request import split_domain_port
 
-from .address import origin
+from .address import normalise_url
 from .home import open_home, stored_secret
 
 django_stubs_ext.monkeypatch()
-# NAME_FILE gives a file that holds NAME's value.
+# Any variable NAME can instead be read from the file that NAME_FILE names.
 env = environ.FileAwareEnv()
 
 HOME = open_home()
 SECRET_KEY = env.str("PSYCHLAB_SECRET_KEY", "") or stored_secret(HOME / "secret-key", 48)
 DEBUG = env.bool("PSYCHLAB_DEBUG", False)
 
-PUBLIC_URL = origin(env.str("PSYCHLAB_URL", ""))
+PUBLIC_URL = normalise_url(env.str("PSYCHLAB_URL", ""))
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(split_domain_port(urlsplit(PUBLIC_URL).netloc)[0])
@@ -101,7 +101,7 @@ AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
-AXES_LOCKOUT_CALLABLE = "psychlab.logins.ask_to_wait"
+AXES_LOCKOUT_CALLABLE = "psychlab.logins.lockout_response"
 SHARED_WITH = "experiments.studies.teams.shared_with"
 JOB_ACCESS_CHECK = "psychlab.job_access.check"
 TIME_ZONE = "UTC"
@@ -113,7 +113,7 @@ else:
     database = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "psychlab.sqlite3"}
 if database["ENGINE"].endswith("sqlite3"):
     database["OPTIONS"] = {
-        # FULL, because an acknowledged trial has to survive a power cut. secure_delete
+        # synchronous=FULL lets an acknowledged trial survive a power cut. secure_delete
         # overwrites erased answers at once, and jobs.compaction then removes stray copies.
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
         "transaction_mode": "IMMEDIATE",
@@ -128,7 +128,7 @@ if bucket := env.str("PSYCHLAB_S3_BUCKET", ""):
         "bucket_name": bucket,
         "endpoint_url": env.str("PSYCHLAB_S3_URL", "") or None,
         "region_name": env.str("PSYCHLAB_S3_REGION", "") or "us-east-1",
-        # All three are given, or it would take MTurk's from the environment.
+        # Unless all three are given, boto3 takes MTurk's credentials from the environment.
         "access_key": env.str("PSYCHLAB_S3_ACCESS_KEY_ID").strip(),
         "secret_key": env.str("PSYCHLAB_S3_SECRET_ACCESS_KEY").strip(),
         "security_token": None,
@@ -164,7 +164,7 @@ REST_FRAMEWORK = {
     "EXCEPTION_HANDLER": "experiments.participation.api.errors.handle",
     "NUM_PROXIES": 1 if PUBLIC_URL else 0,
 }
-# Rates are counted here, in each process's memory, so that no address is ever stored.
+# Request rates are counted in each process's memory, so that no IP address is ever stored.
 CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
@@ -201,6 +201,6 @@ LOGGING = {
     "disable_existing_loggers": False,
     "handlers": {"stderr": {"class": "logging.StreamHandler", "level": "ERROR"}},
     "root": {"handlers": ["stderr"]},
-    # At lower levels these write out addresses and headers, which hold recruiters' credentials.
+    # At lower levels these libraries log URLs and headers, which hold recruiters' credentials.
     "loggers": {name: {"level": "WARNING"} for name in ("botocore", "httpcore", "httpx")},
 }

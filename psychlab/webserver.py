@@ -1,4 +1,4 @@
-"""Gunicorn, with the local job workers beside it. Importing this loads nothing of Django's."""
+"""Runs Gunicorn, with the local job workers beside it. Importing this does not load Django."""
 
 import gc
 import json
@@ -11,21 +11,21 @@ from typing import Any, NoReturn
 
 from gunicorn.app.base import BaseApplication
 
-# These threads and the lanes' three each keep a connection. PostgreSQL allows 100 by default.
+# Each thread keeps a connection, as do gunicorn_worker's three. PostgreSQL allows 100 by default.
 THREADS_PER_PROCESS, MAX_PROCESSES = 5, 8
-# An announcement may hold a password, and anyone can see a process's arguments.
+# The options may hold a password, so they are not passed as arguments, which anyone can see.
 HANDOVER_VARIABLE = "PSYCHLAB_WEBSERVER"
 
 
 @dataclass(frozen=True)
 class WebServer:
     address: str
-    announcement: str
+    ready_message: str
     has_job_workers: bool
-    # Gunicorn can only fork. A site that is loaded first is shared, and so starts more cheaply.
+    # Loading the site before Gunicorn forks lets its workers share memory and start sooner.
     loads_before_forking: bool
 
-    def run_afresh(self) -> NoReturn:
+    def run_in_new_process(self) -> NoReturn:
         """Replace this process with one that has no threads and has never used the network."""
         sys.stdout.flush()
         sys.stderr.flush()
@@ -33,10 +33,10 @@ class WebServer:
         os.execve(sys.executable, [sys.executable, "-m", __name__], environment)
 
     def run(self) -> None:
-        hooks: dict[str, Any] = {"when_ready": lambda _: print(self.announcement, flush=True)}
+        hooks: dict[str, Any] = {"when_ready": lambda _: print(self.ready_message, flush=True)}
         if self.has_job_workers:
             command = [sys.executable, "-m", "psychlab", "run_workers", f"--parent={os.getpid()}"]
-            # Out of Ctrl-C's reach, so that they are stopped in good order, by us.
+            # Their own session keeps Ctrl-C from the workers, so that we can stop them cleanly.
             workers = subprocess.Popen(command, start_new_session=True)
             hooks["on_exit"] = lambda _: _stop(workers)
         _Gunicorn(
@@ -45,7 +45,7 @@ class WebServer:
             threads=THREADS_PER_PROCESS,
             worker_class="psychlab.gunicorn_worker.Worker",
             preload_app=self.loads_before_forking,
-            # Longer than a proxy keeps an idle connection, or it could close as it is reused.
+            # This outlasts a proxy's idle timeout, so no connection closes as it is reused.
             keepalive=75,
             graceful_timeout=5,
             loglevel="warning",
@@ -73,7 +73,7 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
 
         from .wsgi import application
 
-        # The whole site is hidden from the collector, whose pauses everyone waits for.
+        # Freezing the loaded site shortens garbage collections, which pause every request.
         import_module(settings.ROOT_URLCONF)
         gc.freeze()
         return application

@@ -1,7 +1,7 @@
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from psychlab.address import origin
+from psychlab.address import normalise_url
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,7 @@ from psychlab.address import origin
     ],
 )
 def test_an_address_is_spelled_as_a_browser_sends_it(given, expected):
-    assert origin(given) == expected
+    assert normalise_url(given) == expected
 
 
 @pytest.mark.parametrize(
@@ -24,4 +24,4 @@ def test_an_address_is_spelled_as_a_browser_sends_it(given, expected):
 )
 def test_an_address_that_cannot_be_served_is_refused(given):
     with pytest.raises(ImproperlyConfigured, match="must be like https://"):
-        origin(given)
+        normalise_url(given)

@@ -1,4 +1,4 @@
-"""A guesser is slowed, and an account's owner is not kept out."""
+"""Password guessing is slowed down, and the account's owner can still log in."""
 
 from datetime import timedelta
 
@@ -23,7 +23,7 @@ def wait(seconds):
 
 
 def guess_until_the_longest_wait():
-    """Gives each wait that the guesser is told of."""
+    """Return each wait, in seconds, that the guesser is told of."""
     waits = []
     while logins.LONGEST_WAIT_S not in waits:
         wait(waits[-1] if waits else 0)

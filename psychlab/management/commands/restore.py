@@ -8,7 +8,7 @@ from psychlab import backups
 
 
 class Command(BaseCommand):
-    help = "Fill an empty site from a file that `backup` wrote."
+    help = "Restore a file that `backup` wrote into an empty site."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)

@@ -14,5 +14,5 @@ class Command(BaseCommand):
 
     def handle(self, *, host: str, port: int, no_workers: bool, **options: Any) -> None:
         serving.require_free_port(host, port)
-        announcement = f"psychlab is serving {serving.base_url(port)}/admin/ (Ctrl-C stops it)"
-        serving.serve(host, port, announcement, has_workers=not no_workers)
+        ready_message = f"psychlab is serving {serving.base_url(port)}/admin/ (Ctrl-C stops it)"
+        serving.serve(host, port, ready_message, has_workers=not no_workers)
