@@ -77,7 +77,7 @@ def screen(request: HttpRequest, study: Study) -> HttpResponse:
         matches = list(everyone.filter(study=study)) or list(everyone)
         if len(matches) == 1:
             return go("account", matches[0].study_id, matches[0].pk)
-    found = overview.sort(study)
+    found = overview.by_section(study)
     sections = [
         {
             "name": name,
@@ -121,7 +121,7 @@ def account(request: HttpRequest, study: Study, claim_id: int) -> HttpResponse:
         else:
             question, consequence, yes = CONFIRMATIONS[action]
             require_confirmation(request, question.format(claim), consequence, yes)
-            decisions.turn_down(
+            decisions.reject_or_ask_return(
                 claim, action, values["message"], values.get("category", ""), username
             )
         return redirect(request.path)
@@ -227,7 +227,7 @@ def _confirm(request: HttpRequest, study: Study) -> HttpResponse:
     try:
         seen = signing.loads(request.POST["seen"], salt=SALT)
     except signing.BadSignature:
-        raise ActionRefusedError(decisions.CHANGED) from None
+        raise ActionRefusedError(decisions.STALE_PAGE) from None
     decisions.confirm(study, seen, request.user.get_username())
     messages.success(request, f"Confirmed: {len(seen)}. The ledger records each outcome.")
     return redirect(request.path)
@@ -240,7 +240,7 @@ def _decide(request: HttpRequest, claim: Claim, action: str) -> None:
         return
     named = _numbers([request.POST.get("payment", ""), request.POST.get("revision", "")])
     if len(named) != 2:
-        raise ActionRefusedError(decisions.CHANGED)
+        raise ActionRefusedError(decisions.STALE_PAGE)
     pk, revision = named
     if action == "waive":
         decisions.waive(study, pk, revision, username)
@@ -249,7 +249,7 @@ def _decide(request: HttpRequest, claim: Claim, action: str) -> None:
     elif action in ("went_through", "did_not"):
         question, consequence, yes = CONFIRMATIONS[action]
         require_confirmation(request, question.format(claim), consequence, yes)
-        decisions.settle(study, pk, revision, action == "went_through", username)
+        decisions.resolve_held(study, pk, revision, action == "went_through", username)
 
 
 def _forms_for(claim: Claim) -> dict[str, type[forms.Form]]:

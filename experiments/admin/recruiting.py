@@ -91,7 +91,7 @@ def add(request: HttpRequest, study: Study, recruiter: str) -> HttpResponse:
             _announce_plain_link(request, study, had_plain_link)
             return go("recruitment", study.pk, recruitment.name)
     kind = recruitment.kind
-    return show(request, study, "form", title=f"Add: {kind.title}", form=form, intro=kind.advice)
+    return show(request, study, "form", title=f"Add: {kind.title}", form=form, intro=kind.help_text)
 
 
 def _announce_plain_link(request: HttpRequest, study: Study, was_on: bool) -> None:

@@ -1,1 +1,1 @@
-"""Money: what is owed, what the researcher decides, and the job that carries it out."""
+"""Tracks what participants are owed, and pays it once a researcher confirms."""

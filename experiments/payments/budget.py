@@ -19,7 +19,7 @@ RETURNED_OR_TIMED_OUT = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT)
 
 @dataclass(frozen=True)
 class Balance:
-    """In cents, fees included."""
+    """All amounts include fees."""
 
     budget_cents: int
     spent_cents: int
@@ -57,13 +57,13 @@ def balance(study: Study) -> Balance:
 
 @contextlib.contextmanager
 def enforce(study: Study) -> Iterator[None]:
-    """Locks the study, and undoes a change that would pass the budget."""
+    """Lock the study, and roll back the enclosed change if it would exceed the budget."""
     with transaction.atomic():
         study.lock()
         before = balance(study)
         yield
         after = balance(study)
-        # Where the recruiter's own site has overcommitted it, what is owed can still be paid.
+        # If a change on the recruiter's site exceeded the budget, what is owed can still be paid.
         commits_too_much = after.free_cents < min(before.free_cents, 0)
         paying, paid = (
             after.spent_cents + after.in_flight_cents,
@@ -71,13 +71,13 @@ def enforce(study: Study) -> Iterator[None]:
         )
         if commits_too_much or paying > max(after.budget_cents, paid):
             raise ActionRefusedError(
-                f"That would pass the budget of {study.money(after.budget_cents)}. With all "
+                f"That would exceed the budget of {study.money(after.budget_cents)}. With all "
                 f"that is paid, owed and reserved, it needs {study.money(after.committed_cents)}."
             )
 
 
 def _still_working(study: Study) -> QuerySet[Claim]:
-    """Those who can yet finish, and whose pay is not among the payments."""
+    """Find the claims of people who can still finish, and who have no base payment yet."""
     cutoff = timezone.now() - timedelta(minutes=study.longest_break_minutes)
     return study.claims.filter(
         ~Exists(Payment.objects.filter(claim=OuterRef("pk"), purpose=Payment.Purpose.BASE)),

@@ -1,4 +1,4 @@
-"""What a researcher can decide. Nothing here calls a recruiter: the job does that."""
+"""Records a researcher's decisions about pay. The recruitment's job then calls the recruiter."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -15,7 +15,7 @@ from . import budget, claims, ledger, scheduling
 from .budget import RETURNED_OR_TIMED_OUT
 
 Purpose, State = Payment.Purpose, Payment.State
-CHANGED = "Something has changed since that page was loaded. Nothing was done: please look again."
+STALE_PAGE = "Nothing was done, because something has changed since that page was loaded."
 PAY_FIELDS = (
     "currency",
     "base_pay_cents",
@@ -35,7 +35,7 @@ def set_pay(study: Study, values: Mapping[str, Any], username: str) -> None:
         )
         if values["currency"] != study.currency and is_priced:
             raise ActionRefusedError(
-                f"People have been promised pay in {study.currency}, so that stays."
+                f"The currency cannot change, because pay was promised in {study.currency}."
             )
         for name in PAY_FIELDS:
             setattr(study, name, values[name])
@@ -46,9 +46,9 @@ def set_pay(study: Study, values: Mapping[str, Any], username: str) -> None:
 
 
 def route_for(payment: Payment) -> str:
-    """How it would be paid now. Empty if it cannot be yet."""
+    """Say how a payment would be made now, or return "" if it cannot be made yet."""
     claim = payment.claim
-    if payment.purpose in (Purpose.REJECTION, Purpose.RETURN):
+    if not _is_pay(payment):
         return ""
     if claim.unlinked_hash:
         return Payment.BY_HAND
@@ -59,7 +59,7 @@ def route_for(payment: Payment) -> str:
     if is_approved_unless_stopped(payment):
         return Action.APPROVE
     if payment.purpose == Purpose.BASE:
-        # The recruiter may approve one that timed out, which is tried first, and never a return.
+        # Approval may work after a time-out, so is tried first. After a return it never does.
         if claim.submission_status == SubmissionStatus.TIMED_OUT and not payment.tries:
             return Action.APPROVE
         return Action.BONUS if claim.submission_status in RETURNED_OR_TIMED_OUT else ""
@@ -71,7 +71,7 @@ def route_for(payment: Payment) -> str:
 
 
 def is_approved_unless_stopped(payment: Payment) -> bool:
-    """Whether the recruiter will pay it in the end, whatever psychlab does."""
+    """A recruiter approves a submission in the end, unless it is returned or rejected."""
     return (
         payment.purpose == Purpose.BASE
         and payment.claim.submission_status == SubmissionStatus.SUBMITTED
@@ -79,26 +79,22 @@ def is_approved_unless_stopped(payment: Payment) -> bool:
 
 
 def confirm(study: Study, seen: Iterable[tuple[int, int, str]], username: str) -> None:
-    """`seen` has each payment's id, revision and route, as the researcher saw them."""
+    """Confirm payments. `seen` has the id, revision and route of each, as the page showed them."""
     with budget.enforce(study):
         recruitments, claim_ids, cents = set(), set(), 0
         for pk, revision, route in seen:
             payment = _current(study, pk, revision, Payment.OWED)
             if not route or route not in (route_for(payment), Payment.BY_HAND):
-                raise ActionRefusedError(CHANGED)
+                raise ActionRefusedError(STALE_PAGE)
             _check_payable(payment, route)
-            fee_cents = fee_for(payment, route)
+            fields: dict[str, Any] = {"route": route, "fee_cents": fee_for(payment, route)}
             claim_ids.add(payment.claim_id)
             cents += payment.cents
             if route == Payment.BY_HAND:
                 note = "The researcher dealt with it outside psychlab."
-                ledger.change_state(
-                    payment, State.DONE, note, username, route=route, fee_cents=fee_cents
-                )
+                ledger.change_state(payment, State.DONE, note, username, **fields)
             else:
-                ledger.change_state(
-                    payment, State.CONFIRMED, "", username, route=route, fee_cents=fee_cents
-                )
+                ledger.change_state(payment, State.CONFIRMED, "", username, **fields)
                 recruitments.add(payment.claim.recruitment)
         detail = f"Confirmed {study.money(cents)} before fees. People: {len(claim_ids)}."
         audit.record(study, username, audit.Action.PAID, detail)
@@ -118,7 +114,7 @@ def waive(study: Study, pk: int, revision: int, username: str) -> None:
         payment = _current(study, pk, revision, Payment.OWED)
         if is_approved_unless_stopped(payment):
             raise ActionRefusedError(
-                "The recruiter will approve it, unless it is returned or rejected."
+                "This cannot be waived: the recruiter will pay unless it is returned or rejected."
             )
         ledger.change_state(payment, State.WAIVED, "", username)
 
@@ -126,23 +122,20 @@ def waive(study: Study, pk: int, revision: int, username: str) -> None:
 def can_undo(payment: Payment) -> bool:
     was_by_hand = payment.state == State.DONE and payment.route == Payment.BY_HAND
     is_waived = payment.state == State.WAIVED
-    is_pay = payment.purpose not in (Purpose.REJECTION, Purpose.RETURN)
-    return (is_pay and (was_by_hand or is_waived)) or payment.state == State.CONFIRMED
+    return (_is_pay(payment) and (was_by_hand or is_waived)) or payment.state == State.CONFIRMED
 
 
 def undo(study: Study, pk: int, revision: int, username: str) -> None:
     with budget.enforce(study):
         payment = _current(study, pk, revision, State.values)
         if not can_undo(payment):
-            raise ActionRefusedError(CHANGED)
-        is_pay = payment.purpose not in (Purpose.REJECTION, Purpose.RETURN)
-        ledger.change_state(
-            payment, State.DUE if is_pay else State.WAIVED, "Undone.", username, route=""
-        )
+            raise ActionRefusedError(STALE_PAGE)
+        state = State.DUE if _is_pay(payment) else State.WAIVED
+        ledger.change_state(payment, state, "Undone.", username, route="")
 
 
-def settle(study: Study, pk: int, revision: int, was_done: bool, username: str) -> None:
-    """A person has looked at the recruiter's site, and says what became of a held payment."""
+def resolve_held(study: Study, pk: int, revision: int, was_done: bool, username: str) -> None:
+    """Record what a researcher found on the recruiter's site about a held payment."""
     with budget.enforce(study):
         payment = _current(study, pk, revision, [State.HELD])
         others_cents = max(payment.unexplained_cents - was_done * payment.cents, 0)
@@ -157,7 +150,7 @@ def settle(study: Study, pk: int, revision: int, was_done: bool, username: str) 
 
 
 def owe_in_full(claim: Claim, username: str) -> None:
-    """For someone who did not finish, and deserves the base pay or the credit all the same."""
+    """Owe the base pay or the course credit to someone who did not finish."""
     with budget.enforce(claim.study):
         if claim.recruitment and claim.recruitment.kind.credit_client:
             if not claim.payments.filter(purpose=Purpose.CREDIT).exists():
@@ -167,16 +160,17 @@ def owe_in_full(claim: Claim, username: str) -> None:
 
 
 def owe_extra(study: Study, chosen: Iterable[Claim], cents: int, reason: str, username: str) -> int:
-    """Nobody is owed one amount for one reason twice. Returns how many it was added for.
+    """Add an extra payment to each claim that lacks it, and return how many were added.
 
-    A key in the form would not do, since the Back button fetches the form with a new one.
+    A repeat is recognised by its amount and reason. A key in the form would not do, since the
+    Back button fetches the form again with a new key.
     """
     wording = "".join(filter(str.isalnum, reason.casefold()))
     occasion = salted_hmac("extra", f"{cents} {wording}", algorithm="sha256").hexdigest()[:32]
     count = 0
     with budget.enforce(study):
         extras = Payment.objects.filter(claim__study=study, purpose=Purpose.EXTRA, cents=cents)
-        # The occasion outlives an erasure of the reason, and the reason a new secret key.
+        # Erasure removes the reason, and a new secret key changes the hash, so either may match.
         same = extras.filter(Q(occasion=occasion) | Q(reason=reason))
         have_it = set(same.values_list("claim", flat=True))
         for claim in (each for each in chosen if each.pk not in have_it):
@@ -186,8 +180,10 @@ def owe_extra(study: Study, chosen: Iterable[Claim], cents: int, reason: str, us
     return count
 
 
-def turn_down(claim: Claim, purpose: str, message: str, category: str, username: str) -> None:
-    """Reject one submission, or ask for its return. Only a person ever does either."""
+def reject_or_ask_return(
+    claim: Claim, purpose: str, message: str, category: str, username: str
+) -> None:
+    """Reject a submission or ask for its return. psychlab never does either by itself."""
     route = Action.REJECT if purpose == Purpose.REJECTION else Action.ASK_RETURN
     with budget.enforce(claim.study):
         claim.refresh_from_db(fields=["submission_status"])
@@ -195,7 +191,7 @@ def turn_down(claim: Claim, purpose: str, message: str, category: str, username:
         if claim.submission_status != SubmissionStatus.SUBMITTED or (
             underway.filter(Q(route=Action.APPROVE) | Q(purpose=purpose)).exists()
         ):
-            raise ActionRefusedError(CHANGED)
+            raise ActionRefusedError(STALE_PAGE)
         fields = {"route": route, "reason": message, "category": category}
         if earlier := claim.payments.filter(purpose=purpose).first():
             ledger.change_state(earlier, State.CONFIRMED, message, username, **fields)
@@ -205,13 +201,17 @@ def turn_down(claim: Claim, purpose: str, message: str, category: str, username:
         scheduling.schedule(claim.recruitment)
 
 
+def _is_pay(payment: Payment) -> bool:
+    return payment.purpose not in (Purpose.REJECTION, Purpose.RETURN)
+
+
 def _current(study: Study, pk: int, revision: int, states: Iterable[str]) -> Payment:
     payments = Payment.objects.filter(claim__study=study, state__in=states)
     payments = payments.select_related("claim__listing", "claim__recruitment")
     if payment := payments.filter(pk=pk, revision=revision).first():
         payment.claim.study = study
         return payment
-    raise ActionRefusedError(CHANGED)
+    raise ActionRefusedError(STALE_PAGE)
 
 
 def _check_payable(payment: Payment, route: str) -> None:

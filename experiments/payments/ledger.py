@@ -1,4 +1,4 @@
-"""Every change to a payment passes through here, and leaves an entry."""
+"""Every change to a payment is made here, and adds an entry to the study's ledger."""
 
 import csv
 from typing import IO, Any
@@ -21,7 +21,7 @@ COLUMNS = (
 
 def add(claim: Claim, purpose: str, username: str = "", **fields: Any) -> Payment:
     payment = claim.payments.create(purpose=purpose, **fields)
-    _enter(payment, username, payment.reason, was_done=False)
+    _write_entry(payment, username, payment.reason, was_done=False)
     return payment
 
 
@@ -29,7 +29,7 @@ def add(claim: Claim, purpose: str, username: str = "", **fields: Any) -> Paymen
 def change_state(
     payment: Payment, state: str, note: str = "", username: str = "", **changes: Any
 ) -> bool:
-    """False, with nothing changed, if someone else has changed the payment since it was read."""
+    """Return False, and change nothing, if the payment has been changed since it was read."""
     payment.claim.study.lock()
     changes |= {"state": state, "note": note[:MAX_NOTE_LENGTH], "changed_at": timezone.now()}
     as_read = Payment.objects.filter(pk=payment.pk, revision=payment.revision)
@@ -38,17 +38,17 @@ def change_state(
     was_done = payment.state == State.DONE
     for name, value in {**changes, "revision": payment.revision + 1}.items():
         setattr(payment, name, value)
-    _enter(payment, username, payment.note, was_done)
+    _write_entry(payment, username, payment.note, was_done)
     return True
 
 
 def record_event(
     study: Study, event: str, note: str, username: str = "", recruitment: Recruitment | None = None
 ) -> None:
-    """Something that commits money without paying it, such as publishing."""
+    """Record something that commits money without paying it, such as publishing a listing."""
     listing = recruitment and recruitment.published
     study.ledger.create(
-        **_source(study, recruitment),
+        **_source_fields(study, recruitment),
         event=event,
         note=note,
         username=username,
@@ -57,7 +57,7 @@ def record_event(
 
 
 def write_csv(study: Study, file: IO[str]) -> int:
-    """Returns the number of entries. The column `spent` adds up to all that has been paid."""
+    """Write the ledger and count its entries. The column `spent` adds up to the total paid."""
     writer, count = csv.writer(file), 0
     writer.writerow(COLUMNS.split())
     entries = study.ledger.select_related("payment__claim__participation").order_by("pk")
@@ -78,11 +78,11 @@ def _row(study: Study, entry: LedgerEntry) -> list[object]:
     ]
 
 
-def _enter(payment: Payment, username: str, note: str, was_done: bool) -> None:
+def _write_entry(payment: Payment, username: str, note: str, was_done: bool) -> None:
     claim = payment.claim
     sign = 0 if claim.is_sandbox else (payment.state == State.DONE) - was_done
     claim.study.ledger.create(
-        **_source(claim.study, claim.recruitment),
+        **_source_fields(claim.study, claim.recruitment),
         payment=payment,
         event=payment.state,
         route=payment.route,
@@ -95,7 +95,7 @@ def _enter(payment: Payment, username: str, note: str, was_done: bool) -> None:
     )
 
 
-def _source(study: Study, recruitment: Recruitment | None) -> dict[str, str]:
+def _source_fields(study: Study, recruitment: Recruitment | None) -> dict[str, str]:
     return {
         "currency": study.currency,
         "recruitment_name": recruitment.name if recruitment else "",

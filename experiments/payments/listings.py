@@ -1,4 +1,4 @@
-"""What a researcher asks of a listing, and what it would cost. The recruitment's job does it."""
+"""Prices a listing and stores requests to change it, which the recruitment's job then applies."""
 
 import dataclasses
 
@@ -19,21 +19,19 @@ NOBODY_DUE = "Nobody from this recruiter is due for the follow-up now."
 
 @dataclasses.dataclass(frozen=True)
 class Cost:
-    """Of some places, in cents."""
-
     places: int
-    base: int
-    base_fees: int
-    most: int
-    free: int
+    base_cents: int
+    base_fees_cents: int
+    most_cents: int
+    free_cents: int
     is_affordable: bool
     minutes: int
-    hourly: int
+    hourly_cents: int
     warnings: list[str]
 
     @property
-    def bonuses(self) -> int:
-        return self.most - self.base - self.base_fees
+    def bonuses_cents(self) -> int:
+        return self.most_cents - self.base_cents - self.base_fees_cents
 
 
 def cost(listing: Listing, place_count: int, recruitment: Recruitment) -> Cost:
@@ -43,28 +41,28 @@ def cost(listing: Listing, place_count: int, recruitment: Recruitment) -> Cost:
     if hourly_cents < least_cents:
         warnings.append(f"The recruiter's minimum is {study.money(least_cents)} an hour.")
     if place_count > (wanted := places.wanted_count(study)):
-        warnings.append(f"The study needs only {wanted} more, and turns any others away.")
+        warnings.append(f"The study needs only {wanted} more finishers, and turns others away.")
     if study.is_plain_link_on and study.follows_id is None:
         warnings.append(
             "The study's plain link is on. Anyone who shortens their link can take a place, and "
-            "be owed pay. Turn it off under Places."
+            "be owed pay. Turn it off under Design, in Places and links."
         )
     most_cents, free_cents = place_count * terms.most_cents, budget.balance(study).free_cents
     return Cost(
         places=place_count,
-        base=place_count * terms.base_cents,
-        base_fees=place_count * terms.base_fee_cents(),
-        most=most_cents,
-        free=free_cents,
+        base_cents=place_count * terms.base_cents,
+        base_fees_cents=place_count * terms.base_fee_cents(),
+        most_cents=most_cents,
+        free_cents=free_cents,
         is_affordable=listing.is_sandbox or most_cents <= free_cents,
         minutes=listing.minutes,
-        hourly=hourly_cents,
+        hourly_cents=hourly_cents,
         warnings=warnings,
     )
 
 
 def quote(recruitment: Recruitment, place_count: int) -> tuple[Terms, Quote]:
-    """Asks the recruiter for its fees. Nothing is stored."""
+    """Ask the recruiter for its fees, without storing anything."""
     study = recruitment.study
     _check_ready(recruitment)
     try:
@@ -80,7 +78,7 @@ def quote(recruitment: Recruitment, place_count: int) -> tuple[Terms, Quote]:
 
 
 def publish(listing: Listing, currency: str, username: str) -> None:
-    """Takes an unsaved listing with its `wanted_places`, at the terms that were quoted."""
+    """Save and publish a new listing, which has its `wanted_places` and the quoted terms."""
     recruitment, study = listing.recruitment, listing.recruitment.study
     with budget.enforce(study):
         if Listing.objects.filter(recruitment=recruitment).exists():
@@ -99,7 +97,7 @@ def publish(listing: Listing, currency: str, username: str) -> None:
 
 
 def request(listing: Listing, availability: str, username: str, place_count: int = 0) -> None:
-    """`place_count` is the new total, so asking twice adds places once."""
+    """Ask for a change. `place_count` is the new total, so asking twice adds places once."""
     study = listing.recruitment.study
     with budget.enforce(study):
         listing.refresh_from_db()
@@ -118,7 +116,7 @@ def request(listing: Listing, availability: str, username: str, place_count: int
 
 
 def total_places(listing: Listing) -> int:
-    """With any that have been asked for and are still to be added."""
+    """Count the listing's places, including those requested but not yet added."""
     return max(listing.places, listing.wanted_places)
 
 
@@ -131,12 +129,12 @@ def can_resume(listing: Listing) -> bool:
 def _check_can_open(listing: Listing, *, adds_places: bool) -> None:
     study = listing.recruitment.study
     if study.state != Study.State.OPEN:
-        raise ActionRefusedError("Open the study first, or people would be turned away.")
+        raise ActionRefusedError("Open the study first, or participants would be turned away.")
     if listing.availability == Availability.ENDED and not (adds_places or can_resume(listing)):
-        raise ActionRefusedError("It has ended, and only more places can open it again.")
+        raise ActionRefusedError("The listing has ended. Add places to open it again.")
     if not listing.is_sandbox and (free_cents := budget.balance(study).free_cents) < 0:
         raise ActionRefusedError(
-            f"That would pass the budget, which is {study.money(-free_cents)} short."
+            f"That would exceed the budget, which is {study.money(-free_cents)} short."
         )
 
 
@@ -146,7 +144,7 @@ def can_discard(listing: Listing) -> bool:
 
 @transaction.atomic
 def discard(listing: Listing, username: str) -> None:
-    """A draft, or one that the recruiter refused to publish, so that it can be put right."""
+    """Delete a listing that was never published, so that the researcher can start again."""
     listing.recruitment.study.lock()
     listing.refresh_from_db()
     # Arrivals mean that it has been published on the recruiter's site since we last looked.
@@ -169,13 +167,13 @@ def _check_ready(recruitment: Recruitment) -> None:
             "Set the study's pay first. A published recruitment is always paid."
         )
     if study.state != Study.State.OPEN or not study.current_design().is_ready:
-        raise ActionRefusedError("Open the study first, or people would be turned away.")
+        raise ActionRefusedError("Open the study first, or participants would be turned away.")
     if study.follows_id and not invited_ids(recruitment):
         raise ActionRefusedError(NOBODY_DUE)
 
 
 def invited_ids(recruitment: Recruitment) -> list[str]:
-    """This recruiter's ids for those whose time for the follow-up has come."""
+    """List the recruiter's ids of the participants whose follow-up is due."""
     due = invitations.due(recruitment.study).filter(recruitment__recruiter=recruitment.recruiter)
     ids = due.filter(identity__person_id__gt="").values_list("identity__person_id", flat=True)
     return sorted(ids)

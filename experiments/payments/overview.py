@@ -1,4 +1,4 @@
-"""Sorts a study's claims by what they need, and says why, for the payments screen."""
+"""Groups a study's claims for the Payments page, and works out hourly pay."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from . import decisions
 from .budget import RETURNED_OR_TIMED_OUT
 
 Purpose, State, Status = Payment.Purpose, Payment.State, Participation.Status
-RUNS = {
+RUN_STATUSES = {
     Status.FINISHED: "Finished",
     Status.IN_PROGRESS: "Has not finished yet",
     Status.INCOMPLETE: "Reached the end, but some answers were lost",
@@ -24,10 +24,10 @@ RUNS = {
     "abandoned": "Left without finishing",
 }
 SUBMISSION_STATUSES = {
-    "": "not yet handed in to the recruiter",
-    SubmissionStatus.WORKING: "not yet handed in to the recruiter",
-    SubmissionStatus.SUBMITTED: "handed in",
-    SubmissionStatus.TIMED_OUT: "timed out at the recruiter",
+    "": "not yet submitted on the recruiter's site",
+    SubmissionStatus.WORKING: "not yet submitted on the recruiter's site",
+    SubmissionStatus.SUBMITTED: "submitted on the recruiter's site",
+    SubmissionStatus.TIMED_OUT: "timed out on the recruiter's site",
     SubmissionStatus.OTHER: "in a state that only the recruiter's site can deal with",
 }
 
@@ -44,37 +44,37 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Rate:
+class HourlyRate:
     recruitment: str
     finishers: int
     median_minutes: float
     hourly_cents: int
     hourly_with_bonus_cents: int
-    # What each finisher would need on top, to reach the recruiter's least hourly pay.
+    # Each finisher would need this much more to reach the recruiter's minimum hourly pay.
     shortfall_cents: int
 
 
 def detailed_claims(study: Study) -> QuerySet[Claim]:
     people = study.claims.exclude(person_hash="").values("person_hash")
-    twins = people.annotate(count=Count("pk")).filter(count__gt=1).values("person_hash")
+    repeaters = people.annotate(count=Count("pk")).filter(count__gt=1).values("person_hash")
     return (
         study.claims.select_related("participation__identity", "participation__ticket__station")
         .select_related("recruitment", "listing")
         .prefetch_related(Prefetch("payments", Payment.objects.order_by("pk")))
-        .annotate(is_twin=Q(person_hash__in=twins))
+        .annotate(has_other_submission=Q(person_hash__in=repeaters))
     )
 
 
-def sort(study: Study) -> dict[str, list[Row]]:
-    """Everyone with something unsettled, by section. One person can be in several."""
+def by_section(study: Study) -> dict[str, list[Row]]:
+    """Group the claims that have something unsettled. A claim can be in several sections."""
     payments = Payment.objects.filter(claim=OuterRef("pk"))
     unsettled = Exists(payments.filter(state__in=[*Payment.OWED, *Payment.IN_FLIGHT]))
-    # Through no fault of theirs, and they were told to claim.
-    was_let_down = Q(participation__status=Status.INCOMPLETE) & ~Exists(payments)
+    # People whose answers were lost are not at fault, and were told to claim their pay.
+    lost_answers = Q(participation__status=Status.INCOMPLETE) & ~Exists(payments)
     is_rewarded = Q(most_cents__gt=0) | Q(recruitment__in=_credited(study))
     sections = defaultdict(list)
     wanted = (
-        unsettled | was_let_down & is_rewarded | Q(submission_status=SubmissionStatus.SUBMITTED)
+        unsettled | lost_answers & is_rewarded | Q(submission_status=SubmissionStatus.SUBMITTED)
     )
     for claim in detailed_claims(study).filter(wanted).order_by("pk"):
         grouped = defaultdict(list)
@@ -88,7 +88,9 @@ def sort(study: Study) -> dict[str, list[Row]]:
 
 def explain(claim: Claim) -> str:
     person = claim.participation
-    parts = [RUNS[person.current_status] if person else "psychlab has no run for it"]
+    parts = [
+        RUN_STATUSES[person.current_status] if person else "No participant matches this submission"
+    ]
     if person and person.had_finished:
         parts.append("had finished")
     if claim.listing_id:
@@ -99,7 +101,7 @@ def explain(claim: Claim) -> str:
         each.purpose == Purpose.BASE and each.state == State.DONE for each in claim.payments.all()
     ):
         parts.append("paid another way, and the recruiter will pay again unless it is returned")
-    if getattr(claim, "is_twin", False):
+    if getattr(claim, "has_other_submission", False):
         parts.append("this person has another submission")
     if person and person.exclusion_reason:
         parts.append("excluded, which does not cancel pay")
@@ -110,8 +112,8 @@ def explain(claim: Claim) -> str:
     return "; ".join(parts) + "."
 
 
-def rates(study: Study) -> list[Rate]:
-    """Times are the recruiter's where it gives them, and otherwise from consent to the end."""
+def rates(study: Study) -> list[HourlyRate]:
+    """Use the recruiter's duration where there is one, or else the time from consent to the end."""
     paid = study.claims.filter(participation__status=Status.FINISHED, most_cents__gt=0)
     further: dict[str, dict[int, int]] = {Purpose.BONUS: {}, Purpose.EXTRA: {}}
     counted = Payment.objects.filter(claim__study=study, purpose__in=further)
@@ -136,7 +138,7 @@ def rates(study: Study) -> list[Rate]:
         minima = recruitment.kind.min_hourly_cents if recruitment else {}
         least_cents = minima.get(study.currency, 0) * hours
         found.append(
-            Rate(
+            HourlyRate(
                 recruitment.name if recruitment else "",
                 len(people),
                 60 * hours,

@@ -1,4 +1,4 @@
-"""The job that makes a recruitment's calls, one at a time, for as long as any may be needed."""
+"""This job makes all of a recruitment's calls to its recruiter, and repeats while any is needed."""
 
 import time
 from datetime import timedelta
@@ -19,13 +19,13 @@ from jobs.running import Attempt
 from . import sending, syncing
 
 State = Payment.State
-# Then the job goes to the back of its queue, so that other studies are paid meanwhile.
+# After this long the job goes to the back of its queue, so that other studies get paid too.
 ROUND_S = 20
 BUSY_INTERVAL_S, QUIET_INTERVAL_S = 60, 900
 FIRST_BACKOFF_S = 2
 MAX_FAILURES_A_ROUND = 5
 # Submissions still come in after a listing has ended.
-AFTERMATH = timedelta(days=1)
+LATE_SUBMISSION_PERIOD = timedelta(days=1)
 
 
 def run(attempt: Attempt, recruitment_id: int) -> None:
@@ -34,7 +34,7 @@ def run(attempt: Attempt, recruitment_id: int) -> None:
         return
     row = Recruitment.objects.filter(pk=recruitment_id)
     try:
-        _round(attempt, recruitment)
+        _run_round(attempt, recruitment)
     except RecruiterError as error:
         row.update(last_error=str(error), failed_rounds=recruitment.failed_rounds + 1)
         backoff_s = FIRST_BACKOFF_S * 2 ** min(recruitment.failed_rounds, 10)
@@ -44,16 +44,16 @@ def run(attempt: Attempt, recruitment_id: int) -> None:
         attempt.again_in_s = attempt.again_in_s or _interval_s(row.get())
 
 
-def _round(attempt: Attempt, recruitment: Recruitment) -> None:
+def _run_round(attempt: Attempt, recruitment: Recruitment) -> None:
     if credit_client := recruitment.kind.credit_client:
         _pay(attempt, recruitment, credit_client(recruitment.typed_settings()))
     elif listing := recruitment.published:
         client = recruitment.client()
-        syncing.pause_if_pointless(listing)
-        syncing.carry_out(listing, client)
+        syncing.pause_if_needed(listing)
+        syncing.apply_request(listing, client)
         if listing.remote_id:
-            syncing.sync(listing, client)
-            syncing.pause_if_pointless(listing)
+            syncing.sync_submissions(listing, client)
+            syncing.pause_if_needed(listing)
             _pay(attempt, recruitment, client)
 
 
@@ -61,7 +61,7 @@ def _pay(attempt: Attempt, recruitment: Recruitment, client: PaymentClient) -> N
     waiting = _in_flight(recruitment).select_related("claim__listing", "claim__participation")
     confirmed = waiting.filter(state=State.CONFIRMED)
     failures: list[RecruiterError] = []
-    # What is in doubt goes first, since a claim's other payments wait for it.
+    # Payments with an unknown outcome go first, since a claim's other payments wait for them.
     for group in (waiting.exclude(state=State.CONFIRMED), confirmed):
         deadline_s = time.monotonic() + ROUND_S
         for pk in list(group.order_by("pk").values_list("pk", flat=True)):
@@ -75,7 +75,7 @@ def _pay(attempt: Attempt, recruitment: Recruitment, client: PaymentClient) -> N
                     if group is confirmed and payment.state != State.CONFIRMED:
                         recruitment.failed_rounds = 0
             except UnknownOutcomeError as error:
-                # One submission that the recruiter chokes on must not hold up the others.
+                # One submission that the recruiter fails on must not hold up the others.
                 failures.append(error)
                 if len(failures) == MAX_FAILURES_A_ROUND:
                     raise
@@ -97,9 +97,9 @@ def _interval_s(recruitment: Recruitment) -> float | None:
         return BUSY_INTERVAL_S
     if listing is None or not listing.remote_id:
         return None
-    since = timezone.now() - AFTERMATH
+    since = timezone.now() - LATE_SUBMISSION_PERIOD
     is_recent = recruitment.study.ledger.filter(recruitment_name=recruitment.name, at__gt=since)
-    # Either can start to take people at any moment, with no word from us.
+    # A draft or a full listing can start taking people at any moment, without a request from us.
     may_open = availability in (Availability.DRAFT, Availability.FULL) and listing.can_take_people
     if may_open and is_recent.exists():
         return BUSY_INTERVAL_S

@@ -1,4 +1,4 @@
-"""Starts the one job that deals with a recruitment's recruiter."""
+"""Starts or wakes the one job that calls a recruitment's recruiter."""
 
 from django.db import transaction
 
@@ -12,7 +12,7 @@ def schedule(recruitment: Recruitment) -> None:
         "tend_recruitment",
         {"recruitment_id": recruitment.pk},
         key=f"tend-recruitment-{recruitment.pk}-{recruitment.secret[:8]}",
-        title=f"Follow and pay the recruitment {recruitment} of {recruitment.study}",
+        title=f"Sync and pay the recruitment {recruitment} of {recruitment.study}",
         owner=recruitment.study.owner,
     )
     lifecycle.run_soon(job)
@@ -20,6 +20,6 @@ def schedule(recruitment: Recruitment) -> None:
 
 
 def schedule_listings(study: Study) -> None:
-    """After a change that may mean that its listings should pause."""
+    """Have the study's listings checked, after a change that may require them to pause."""
     for recruitment in study.recruitments.filter(listing__isnull=False):
         schedule(recruitment)

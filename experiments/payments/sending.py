@@ -13,8 +13,8 @@ from experiments.errors import ActionRefusedError
 from experiments.models import Payment
 from experiments.recruiters.services import (
     Action,
-    Order,
     PaymentClient,
+    PaymentOrder,
     RecruiterBusyError,
     RecruiterError,
     RecruiterRefusedError,
@@ -29,28 +29,28 @@ State = Payment.State
 # The recruiter ignores or refuses a repeat of these, so a lost one is simply sent again.
 REPEATABLE = (Action.APPROVE, Action.REJECT)
 MAX_TRIES = 3
-# Longer than any call can take, so that nobody is asked about one that is still on its way.
+# No call takes this long, so a researcher is never asked about one that is still in progress.
 CALL_LIMIT = timedelta(minutes=2)
 # Prolific's records show a bonus some minutes after it has accepted it.
 RECORDS_LIMIT = timedelta(minutes=30)
 
 
 def advance(payment: Payment, client: PaymentClient) -> None:
-    """Raises Busy or Unknown if the recruiter should be left alone for a while."""
-    if payment.state == State.CONFIRMED and _waits_its_turn(payment):
+    """Send or check a payment. A RecruiterError means that the caller should back off."""
+    if payment.state == State.CONFIRMED and _has_other_in_doubt(payment):
         return
     try:
         found = _look_up(payment, client)
     except RecruiterError as error:
         if payment.state == State.SENT and _is_older_than(payment, RECORDS_LIMIT):
-            _move(payment, State.HELD, f"The recruiter's records cannot be read. {error}")
+            _set_state(payment, State.HELD, f"The recruiter's records cannot be read. {error}")
         if not isinstance(error, RecruiterRefusedError):
             raise
         if payment.state == State.CONFIRMED:
-            _move(payment, State.FAILED, str(error))
+            _set_state(payment, State.FAILED, str(error))
         return
-    if found and _has_arrived(payment, found):
-        _move(payment, State.DONE, unexplained_cents=0)
+    if found and _is_recorded(payment, found):
+        _set_state(payment, State.DONE, unexplained_cents=0)
     elif payment.state == State.CONFIRMED:
         _send(payment, client, found)
     elif payment.state == State.SENT:
@@ -59,19 +59,25 @@ def advance(payment: Payment, client: PaymentClient) -> None:
             if is_repeatable and payment.tries < MAX_TRIES:
                 _send(payment, client, found)
             else:
-                _move(payment, State.HELD, f"{payment.note} The recruiter has not confirmed it.")
+                _set_state(
+                    payment, State.HELD, f"{payment.note} The recruiter has not confirmed it."
+                )
 
 
 def _send(payment: Payment, client: PaymentClient, found: Submission | None) -> None:
     claim = payment.claim
-    if found and payment.route == Action.BONUS and (cents := _unexplained(payment, found)) > 0:
+    if (
+        found
+        and payment.route == Action.BONUS
+        and (cents := _unexplained_cents(payment, found)) > 0
+    ):
         note = f"Not sent: the recruiter already shows a bonus of {claim.study.money(cents)}."
-        _move(payment, State.HELD, note, unexplained_cents=cents)
+        _set_state(payment, State.HELD, note, unexplained_cents=cents)
         return
-    if found and (reason := _obstacle(payment, found)):
-        _move(payment, State.FAILED, reason)
+    if found and (reason := _reason_not_to_send(payment, found)):
+        _set_state(payment, State.FAILED, reason)
         return
-    order = Order(
+    order = PaymentOrder(
         Action(payment.route),
         claim.listing.remote_id if claim.listing else "",
         found or Submission(_submission_id(payment), "", SubmissionStatus.OTHER),
@@ -85,14 +91,14 @@ def _send(payment: Payment, client: PaymentClient, found: Submission | None) -> 
         fee_cents = payment.fee_cents if call.fee_cents is None else call.fee_cents
         revision = payment.revision
         with budget.enforce(claim.study):
-            is_ours = _move(payment, State.SENT, tries=payment.tries + 1, fee_cents=fee_cents)
+            is_ours = _set_state(payment, State.SENT, tries=payment.tries + 1, fee_cents=fee_cents)
     except RecruiterRefusedError as error:
-        _move(payment, State.FAILED, str(error))
+        _set_state(payment, State.FAILED, str(error))
         return
     except ActionRefusedError as error:
         payment.refresh_from_db()
         if payment.revision == revision:
-            _move(payment, State.FAILED, f"The fee is higher than was quoted. {error}")
+            _set_state(payment, State.FAILED, f"The fee is higher than was quoted. {error}")
         return
     if not is_ours:
         return
@@ -100,26 +106,26 @@ def _send(payment: Payment, client: PaymentClient, found: Submission | None) -> 
     try:
         call.send()
     except RecruiterBusyError as error:
-        _move(payment, State.CONFIRMED, str(error), tries=payment.tries - 1)
+        _set_state(payment, State.CONFIRMED, str(error), tries=payment.tries - 1)
         raise
     except UnknownOutcomeError as error:
-        _move(payment, State.SENT if found else State.HELD, str(error))
+        _set_state(payment, State.SENT if found else State.HELD, str(error))
         raise
     except RecruiterRefusedError as error:
         # MTurk also refuses what it has already done.
-        if found and _has_arrived(payment, _look_up(payment, client)):
-            _move(payment, State.DONE)
+        if found and _is_recorded(payment, _look_up(payment, client)):
+            _set_state(payment, State.DONE)
         elif (
             found and found.status == SubmissionStatus.TIMED_OUT and payment.route == Action.APPROVE
         ):
-            note = f"It could not be approved, so goes as a bonus. {error}"
-            if _move(payment, State.CONFIRMED, note, route=Action.BONUS, tries=0):
+            note = f"It could not be approved, so it is sent as a bonus. {error}"
+            if _set_state(payment, State.CONFIRMED, note, route=Action.BONUS, tries=0):
                 advance(payment, client)
         else:
-            _move(payment, State.FAILED, str(error), tries=payment.tries - 1)
+            _set_state(payment, State.FAILED, str(error), tries=payment.tries - 1)
     else:
-        if found is None or _has_arrived(payment, _look_up(payment, client)):
-            _move(payment, State.DONE)
+        if found is None or _is_recorded(payment, _look_up(payment, client)):
+            _set_state(payment, State.DONE)
 
 
 def _look_up(payment: Payment, client: PaymentClient) -> Submission | None:
@@ -132,20 +138,19 @@ def _look_up(payment: Payment, client: PaymentClient) -> Submission | None:
     return found
 
 
-def _has_arrived(payment: Payment, found: Submission | None) -> bool:
+def _is_recorded(payment: Payment, found: Submission | None) -> bool:
     if found is None:
         return False
     if payment.route == Action.BONUS:
-        return payment.tries > 0 and _unexplained(payment, found) >= payment.cents
+        return payment.tries > 0 and _unexplained_cents(payment, found) >= payment.cents
     if payment.route == Action.ASK_RETURN:
         return found.is_return_requested or found.status == SubmissionStatus.RETURNED
-    wanted = (
-        SubmissionStatus.APPROVED if payment.route == Action.APPROVE else SubmissionStatus.REJECTED
-    )
-    return found.status == wanted
+    if payment.route == Action.APPROVE:
+        return found.status == SubmissionStatus.APPROVED
+    return found.status == SubmissionStatus.REJECTED
 
 
-def _obstacle(payment: Payment, found: Submission) -> str:
+def _reason_not_to_send(payment: Payment, found: Submission) -> str:
     status = found.status.replace("_", " ")
     if payment.route == Action.APPROVE:
         is_stale = found.status not in (SubmissionStatus.SUBMITTED, SubmissionStatus.TIMED_OUT)
@@ -160,14 +165,14 @@ def _obstacle(payment: Payment, found: Submission) -> str:
     return f"Not sent: the recruiter now has the submission as {status}." if is_stale else ""
 
 
-def _unexplained(payment: Payment, found: Submission) -> int:
+def _unexplained_cents(payment: Payment, found: Submission) -> int:
     paid = payment.claim.payments.filter(route=Action.BONUS, state=State.DONE)
     ours_cents: int = paid.aggregate(cents=Sum("cents", default=0))["cents"]
     return found.bonus_cents - ours_cents - payment.claim.other_bonus_cents
 
 
-def _waits_its_turn(payment: Payment) -> bool:
-    """With one call in doubt at a time, the recruiter's records say which has arrived."""
+def _has_other_in_doubt(payment: Payment) -> bool:
+    """A claim has one call in doubt at a time, so that the recruiter's records are unambiguous."""
     others = payment.claim.payments.exclude(pk=payment.pk)
     return others.filter(state__in=[State.SENT, State.HELD]).exists()
 
@@ -182,7 +187,7 @@ def _is_older_than(payment: Payment, age: timedelta) -> bool:
     return timezone.now() - payment.changed_at > age
 
 
-def _move(payment: Payment, state: str, note: str = "", **changes: int | str) -> bool:
+def _set_state(payment: Payment, state: str, note: str = "", **changes: int | str) -> bool:
     # A recruiter's message may quote its ids, which stay out of the ledger.
     identity = getattr(payment.claim.participation, "identity", None)
     for known_id in filter(None, [_submission_id(payment), identity and identity.person_id]):

@@ -1,4 +1,4 @@
-"""Carries out what has been asked of a listing, and keeps up with the recruiter's records."""
+"""Applies a researcher's request to a listing, and reads back the recruiter's records."""
 
 import dataclasses
 
@@ -11,37 +11,37 @@ from experiments.models import Listing, RecruiterIdentity, Recruitment, Study
 from experiments.recruiters.pay import Terms
 from experiments.recruiters.services import (
     Availability,
-    Offer,
-    Posting,
+    NewListing,
     RecruiterClient,
     RecruiterRefusedError,
+    RemoteListing,
 )
 from experiments.studies import places
 
 from . import budget, claims, ledger, listings
 
 PHONE_WIDTH_PX = 400
-ALTERED = (
+LINK_CHANGED = (
     "Its link or its completion codes have been changed on the recruiter's site, so people may "
     "not get in or get back. Set them to those below."
 )
 
 
-def carry_out(listing: Listing, client: RecruiterClient) -> None:
-    """Does what has been asked for, and otherwise takes the recruiter's word for how it stands."""
+def apply_request(listing: Listing, client: RecruiterClient) -> None:
+    """Apply any pending request, and store the state that the recruiter reports."""
     row, wanted = Listing.objects.filter(pk=listing.pk), listing.wanted_availability
     as_asked = row.filter(wanted_availability=wanted, wanted_places=listing.wanted_places)
     try:
         if not listing.remote_id:
             if not wanted:
                 return
-            row.filter(remote_id="").update(remote_id=client.create(_offer(listing)))
+            row.filter(remote_id="").update(remote_id=client.create(_new_listing(listing)))
             listing.refresh_from_db(fields=["remote_id"])
         if listing.availability == Availability.DRAFT and listing.recruitment.kind.has_drafts:
             found = client.adjust(listing.remote_id, 0, None)
-            may_go_on = _follow_draft(listing, found)
-            if may_go_on and wanted:
-                # The places of a draft that the researcher may have edited are theirs to set.
+            may_publish = _sync_draft(listing, found)
+            if may_publish and wanted:
+                # The researcher may have edited the draft's places, so we leave them alone.
                 place_count = 0 if listing.is_left_as_draft else listing.wanted_places
                 found = client.adjust(listing.remote_id, place_count, Availability(wanted))
         else:
@@ -52,48 +52,50 @@ def carry_out(listing: Listing, client: RecruiterClient) -> None:
             raise
         with transaction.atomic():
             listing.recruitment.study.lock()
-            # The next round reads how much was done. One that was never made keeps its size.
+            # The next round reads what was done. A listing that was never created keeps its size.
             place_count = 0 if listing.remote_id else listing.wanted_places
             as_asked.update(wanted_availability="", wanted_places=place_count, notice=str(error))
-            _remark(listing, "refused", str(error).replace(listing.remote_id or "…", "…"))
+            _record_event(listing, "refused", str(error).replace(listing.remote_id or "…", "…"))
     else:
-        availability = _as_meant(found.availability, wanted or listing.availability)
+        availability = _interpret(found.availability, wanted or listing.availability)
         with transaction.atomic():
             listing.recruitment.study.lock()
             row.update(availability=availability, places=found.places)
-            # No step is known from a state that we do not know, so the request waits.
+            # We know no transition from an unrecognised state, so the request waits.
             if availability != Availability.UNKNOWN:
                 as_asked.update(wanted_availability="", wanted_places=0)
             if (availability, found.places) != (listing.availability, listing.places):
                 note = f"The recruiter has it {availability}, with {found.places} places."
-                _remark(listing, "listed", note)
+                _record_event(listing, "listed", note)
     listing.refresh_from_db()
 
 
-def _as_meant(found: Availability, meant: str) -> Availability:
+def _interpret(found: Availability, meant: str) -> Availability:
     """MTurk shows a listing that we have ended as paused, and Prolific shows it as full."""
     is_stopped = found in (Availability.PAUSED, Availability.FULL)
     return Availability.ENDED if is_stopped and meant == Availability.ENDED else found
 
 
 @transaction.atomic
-def _follow_draft(listing: Listing, found: Posting) -> bool:
-    """Takes on the draft's own pay and cost. False if they need the researcher's word first."""
+def _sync_draft(listing: Listing, found: RemoteListing) -> bool:
+    """Adopt the draft's pay and cost. Return False if the researcher must first confirm them."""
     study = listing.recruitment.study
     study.lock()
-    terms, notices = _terms_of(found, listing.terms), []
+    terms, notices = _remote_terms(found, listing.terms), []
     if terms != listing.terms:
         claims.change_terms(listing, terms)
         pay, fee = study.money(terms.base_cents), study.money(terms.base_fee_cents())
-        _remark(listing, "repriced", f"The recruiter has the pay as {pay}, with a fee of {fee}.")
+        _record_event(
+            listing, "repriced", f"The recruiter has the pay as {pay}, with a fee of {fee}."
+        )
     agreed_cents = (listing.places or listing.wanted_places) * listing.terms.most_cents
     if (most_cents := found.places * terms.most_cents) > agreed_cents:
         notices.append(
             f"As it stands on the recruiter's site it can cost {study.money(most_cents)}, and not "
             f"the {study.money(agreed_cents)} that you last saw here."
         )
-    if listing.is_left_as_draft and _is_altered(found, listing.recruitment):
-        notices.append(ALTERED)
+    if listing.is_left_as_draft and _is_link_changed(found, listing.recruitment):
+        notices.append(LINK_CHANGED)
     is_held = bool(notices) and found.availability == Availability.DRAFT
     Listing.objects.filter(pk=listing.pk).update(
         title=found.title[:128] or listing.title,
@@ -101,12 +103,12 @@ def _follow_draft(listing: Listing, found: Posting) -> bool:
         places=found.places,
         stored_terms=dataclasses.asdict(terms),
         is_left_as_draft=listing.is_left_as_draft or is_held,
-        notice=" ".join(notices) or listing.notice.removesuffix(ALTERED),
+        notice=" ".join(notices) or listing.notice.removesuffix(LINK_CHANGED),
     )
     return not is_held
 
 
-def _terms_of(found: Posting, agreed: Terms) -> Terms:
+def _remote_terms(found: RemoteListing, agreed: Terms) -> Terms:
     terms = dataclasses.replace(agreed, base_cents=found.reward_cents or agreed.base_cents)
     if not found.cost_cents:
         return terms
@@ -116,16 +118,16 @@ def _terms_of(found: Posting, agreed: Terms) -> Terms:
     return own if abs(own.base_fee_cents() - terms.base_fee_cents()) > 1 else terms
 
 
-def _is_altered(found: Posting, recruitment: Recruitment) -> bool:
+def _is_link_changed(found: RemoteListing, recruitment: Recruitment) -> bool:
     has_our_link = found.url.startswith(settings.PUBLIC_URL + recruitment.link)
     return not (has_our_link and {*recruitment.shared_codes().values()} <= {*found.codes})
 
 
-def _remark(listing: Listing, event: str, note: str) -> None:
+def _record_event(listing: Listing, event: str, note: str) -> None:
     ledger.record_event(listing.recruitment.study, event, note, "", listing.recruitment)
 
 
-def sync(listing: Listing, client: RecruiterClient) -> None:
+def sync_submissions(listing: Listing, client: RecruiterClient) -> None:
     columns = ("submission_id", "submission_status", "is_return_requested")
     known = set(listing.claims.values_list(*columns))
     unlinked = set(listing.claims.exclude(unlinked_hash="").values_list("unlinked_hash", flat=True))
@@ -139,7 +141,7 @@ def sync(listing: Listing, client: RecruiterClient) -> None:
 
 
 @transaction.atomic
-def pause_if_pointless(listing: Listing) -> None:
+def pause_if_needed(listing: Listing) -> None:
     """Nobody should be sent to a study that would turn them away, or could not pay them."""
     study = listing.recruitment.study
     study.lock()
@@ -151,16 +153,16 @@ def pause_if_pointless(listing: Listing) -> None:
     elif places.wanted_count(study) == 0:
         reason = "the study has all the finishers it needs"
     elif not listing.is_sandbox and budget.balance(study).free_cents < 0:
-        reason = "its open places could pass the budget"
+        reason = "its open places could exceed the budget"
     else:
         return
     listing.wanted_availability = Availability.PAUSED
-    listing.notice = f"psychlab paused it, because {reason}."
+    listing.notice = f"psychlab paused this listing because {reason}."
     listing.save()
-    _remark(listing, "set_paused", listing.notice)
+    _record_event(listing, "set_paused", listing.notice)
 
 
-def _offer(listing: Listing) -> Offer:
+def _new_listing(listing: Listing) -> NewListing:
     recruitment, study = listing.recruitment, listing.recruitment.study
     related = Q(study=study) | Q(study__in=study.sister_studies.all())
     others = Recruitment.objects.filter(related, recruiter=recruitment.recruiter)
@@ -168,11 +170,11 @@ def _offer(listing: Listing) -> Offer:
     people = RecruiterIdentity.objects.filter(
         participation__recruitment__in=others, is_sandbox=listing.is_sandbox
     )
-    invited, settings_now = [], study.current_design().typed_settings()
-    # An offer with no invitations would be open to everyone.
+    invited, design_settings = [], study.current_design().typed_settings()
+    # A listing with no invitations would be open to everyone.
     if study.follows_id and not (invited := listings.invited_ids(recruitment)):
         raise RecruiterRefusedError(listings.NOBODY_DUE)
-    return Offer(
+    return NewListing(
         key=f"psychlab-{listing.key}",
         title=listing.title,
         description=listing.description,
@@ -180,8 +182,8 @@ def _offer(listing: Listing) -> Offer:
         minutes=listing.minutes,
         reward_cents=listing.terms.base_cents,
         places=listing.wanted_places,
-        allows_mobile=settings_now.allow_mobile,
-        allows_phones=settings_now.min_window_width_px <= PHONE_WIDTH_PX,
+        allows_mobile=design_settings.allow_mobile,
+        allows_phones=design_settings.min_window_width_px <= PHONE_WIDTH_PX,
         invited_people=invited,
         codes=recruitment.shared_codes(),
         earlier_listings=list(published.values_list("remote_id", flat=True)),

@@ -1,4 +1,4 @@
-"""Where participants come from. Each recruiter is a module with a `Recruiter`."""
+"""The services that send participants. Each is a module that defines a `Recruiter`."""
 
 import pkgutil
 import re
@@ -24,7 +24,7 @@ Parameters = Mapping[str, str]
 
 
 class MissingIdentityError(Exception):
-    """The link should say who has arrived, and does not, or is not to be believed."""
+    """The link lacks the participant's id, or the recruiter does not confirm that id."""
 
 
 class SetupError(MissingIdentityError):
@@ -32,7 +32,7 @@ class SetupError(MissingIdentityError):
 
 
 class NotAcceptedYetError(Exception):
-    """The visitor is browsing the recruiter's list, and has not taken the study on."""
+    """The visitor is previewing the study on the recruiter's site, and has not accepted it."""
 
 
 class Ending(StrEnum):
@@ -46,20 +46,19 @@ class Ending(StrEnum):
 @dataclass(frozen=True)
 class Identity:
     person_id: str
-    # The recruiter's name for this person's attempt at this study.
+    # A submission is the recruiter's record of one person's attempt at one study.
     submission_id: str
     is_sandbox: bool = False
 
 
 @dataclass(frozen=True)
 class Visit:
-    """An arrival, for the recruiter to vouch for."""
+    """The details that a recruiter needs to verify an arrival."""
 
     identity: Identity
     parameters: Parameters
-    # This site's own name.
     host: str
-    # The recruiter's id for the listing, where psychlab knows it.
+    # The recruiter's id for the listing is empty until psychlab has learnt it.
     listing_id: str
 
 
@@ -67,9 +66,9 @@ class Visit:
 class Departure:
     identity: Identity
     ending: Ending
-    # The participant's own, if they enrolled.
+    # Only a participant who enrolled has a completion code of their own.
     own_code: str
-    # The same for everyone in the recruitment who ends in this way.
+    # Everyone in a recruitment who has the same ending gets the same shared code.
     shared_code: str
 
 
@@ -89,22 +88,22 @@ class RecruiterSettings(BaseModel):
 
 @dataclass(frozen=True)
 class Recruiter:
-    """Every function's first argument is a recruitment's `Settings`."""
+    """Describes one recruiter. Each of its functions takes a recruitment's `Settings` first."""
 
     title: str
     # For the researcher: how to set it up.
-    advice: str
+    help_text: str
     Settings: type[RecruiterSettings] = RecruiterSettings
-    # What the researcher must add to the link, for the recruiter to fill in.
+    # This query string is added to the study's link, and the recruiter fills in its values.
     query: str = ""
-    # From the link's query. None where people are anonymous.
+    # This reads the ids from the link's query, or returns None if people are anonymous.
     identify: Callable[[Any, Parameters], Identity | None] = lambda settings, parameters: None
-    # A parameter that someone whose link lacks it may type.
+    # A participant whose link lacks this parameter is asked to type it.
     typed_parameter: str = ""
-    # Asks the recruiter, and returns the listing's id if it learns it. It raises MissingIdentity
-    # for a false arrival, and Trouble if it cannot tell.
+    # This asks the recruiter about an arrival, and returns the listing's id if it learns it. It
+    # raises MissingIdentityError for a forged arrival, and RecruiterError if it cannot tell.
     verify: Callable[[Any, Visit], str] | None = None
-    # Whether the id alone carries on a run under way in another browser.
+    # If this is true, the id alone is enough to resume a run in another browser.
     resumes_by_id: bool = True
     # Whether an id in another letter case is the same person.
     ignores_case: bool = False
@@ -112,18 +111,19 @@ class Recruiter:
     uses_tickets: bool = False
     uses_shared_codes: bool = False
     hand_back: Callable[[Any, Departure], HandBack | None] = lambda settings, departure: None
+    # A recruiter has a `client` if psychlab can publish and pay through it.
     client: Callable[[Any], RecruiterClient] | None = None
-    # Grants course credit, instead of money.
+    # It has a `credit_client` if it grants course credit instead of money.
     credit_client: Callable[[Any], PaymentClient] | None = None
     # The recruiter's own categories, if a rejection needs one, and the least it must say.
     rejection_categories: tuple[str, ...] = ()
     min_rejection_length: int = 1
     can_ask_for_return: bool = False
-    # A listing can be left as a draft, to be edited on the recruiter's site.
+    # A draft is a listing that the researcher can still edit on the recruiter's site.
     has_drafts: bool = False
-    # A listing lasts only so long, and opening it again extends it, even after it has ended.
+    # Where listings expire, opening one again extends it, even after it has ended.
     expires: bool = False
-    # By currency.
+    # The keys are currency codes.
     min_hourly_cents: Mapping[str, int] = field(default_factory=dict)
 
     @property

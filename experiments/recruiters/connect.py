@@ -1,4 +1,4 @@
-"""CloudResearch Connect: arrival, and the redirect at the end."""
+"""Takes participants from CloudResearch Connect, and sends finishers back to it."""
 
 from urllib.parse import urlsplit
 
@@ -23,15 +23,15 @@ class Settings(RecruiterSettings):
         default="",
         max_length=500,
         title="Completion redirect URL",
-        description="As Connect shows it when you set up the project. You can add it later.",
+        description="Connect shows this when you set up the project. You can add it later.",
     )
 
     @field_validator("redirect_url")
     @classmethod
-    def _is_connects(cls, url: str) -> str:
+    def _check_redirect_url(cls, url: str) -> str:
         parts = urlsplit(url)
-        is_theirs = (parts.hostname or "").endswith(".cloudresearch.com") and "\\" not in url
-        if url and not (parts.scheme == "https" and is_theirs):
+        is_connect = (parts.hostname or "").endswith(".cloudresearch.com") and "\\" not in url
+        if url and not (parts.scheme == "https" and is_connect):
             raise ValueError("It should begin https://connect.cloudresearch.com/.")
         return url
 
@@ -51,7 +51,7 @@ def hand_back(settings: Settings, departure: Departure) -> HandBack | None:
 
 recruiter = Recruiter(
     title="CloudResearch Connect",
-    advice="Give Connect this link as the project's URL, and paste its completion redirect "
+    help_text="Give Connect this link as the project's URL, and paste its completion redirect "
     "below. You approve and pay on Connect.",
     Settings=Settings,
     identify=identify,

@@ -1,4 +1,4 @@
-"""People whom the researcher invites, each with a ticket that admits one run."""
+"""Takes participants whom the researcher invites. Each has a ticket that admits one run."""
 
 from . import Identity, Parameters, Recruiter, RecruiterSettings, read_id
 
@@ -13,7 +13,7 @@ def identify(settings: RecruiterSettings, parameters: Parameters) -> Identity:
 
 recruiter = Recruiter(
     title="The lab",
-    advice="Make single-use links to send or print, or a station for a computer that one "
+    help_text="Make single-use links to send or print, or a station for a computer that one "
     "participant after another will use.",
     identify=identify,
     typed_parameter="ticket",

@@ -1,9 +1,9 @@
-"""An ordinary link: nobody is named, and the completion code is only shown."""
+"""Takes anonymous participants through an ordinary link."""
 
 from . import Recruiter
 
 recruiter = Recruiter(
     title="A link",
-    advice="Anyone with the link can take part, and gets a completion code of their own. "
-    "The export says who came by it.",
+    help_text="Anyone with the link can take part, and gets a completion code of their own. "
+    "The export shows who used this link.",
 )

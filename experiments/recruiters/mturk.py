@@ -1,4 +1,4 @@
-"""Mechanical Turk, as AWS last documented it."""
+"""Recruits and pays through Mechanical Turk's API, as AWS last documented it."""
 
 import contextlib
 import functools
@@ -31,13 +31,13 @@ from .pay import cents_to_decimal
 from .services import (
     Action,
     Availability,
-    Call,
-    Offer,
-    Order,
-    Posting,
+    NewListing,
+    PaymentOrder,
+    PreparedCall,
     Quote,
     RecruiterBusyError,
     RecruiterRefusedError,
+    RemoteListing,
     Submission,
     SubmissionStatus,
     UnknownOutcomeError,
@@ -63,7 +63,7 @@ class Settings(RecruiterSettings):
         default=False, title="Use the sandbox", description="Its money is not real."
     )
     lifetime_hours: int = Field(default=72, ge=1, le=24 * 365, title="HIT lifetime (hours)")
-    min_approval_percent: int = Field(default=95, ge=0, le=100, title="Least approval rate (%)")
+    min_approval_percent: int = Field(default=95, ge=0, le=100, title="Lowest approval rate (%)")
 
 
 def identify(settings: Settings, parameters: Parameters) -> Identity:
@@ -95,39 +95,41 @@ class MTurk:
         rate = LARGE_HIT_FEE_RATE if places >= LARGE_HIT_PLACES else FEE_RATE
         return Quote("USD", rate, FEE_RATE, funds_cents, self._settings.is_sandbox)
 
-    def create(self, offer: Offer) -> str:
-        # The token stops a second HIT for only a day, and answers a repeat with an error.
-        for hit in self._each("list_hits", "HITs"):
-            if hit.get("RequesterAnnotation") == offer.key:
+    def create(self, listing: NewListing) -> str:
+        # UniqueRequestToken prevents a second HIT for only a day, and makes a repeat an error.
+        for hit in self._paginate("list_hits", "HITs"):
+            if hit.get("RequesterAnnotation") == listing.key:
                 return str(hit["HITId"])
         question = (
-            f'<ExternalQuestion xmlns="{NAMESPACE}"><ExternalURL>{escape(offer.url)}</ExternalURL>'
-            "<FrameHeight>0</FrameHeight></ExternalQuestion>"
+            f'<ExternalQuestion xmlns="{NAMESPACE}"><ExternalURL>{escape(listing.url)}'
+            "</ExternalURL><FrameHeight>0</FrameHeight></ExternalQuestion>"
         )
         reply = self._call(
             "create_hit",
-            Title=offer.title,
-            Description=offer.description,
-            Reward=_dollars(offer.reward_cents),
-            MaxAssignments=offer.places,
+            Title=listing.title,
+            Description=listing.description,
+            Reward=_dollars(listing.reward_cents),
+            MaxAssignments=listing.places,
             LifetimeInSeconds=self._settings.lifetime_hours * 3600,
-            AssignmentDurationInSeconds=math.ceil(3 * offer.minutes + 15) * 60,
+            AssignmentDurationInSeconds=math.ceil(3 * listing.minutes + 15) * 60,
             AutoApprovalDelayInSeconds=int(AUTO_APPROVAL_DELAY.total_seconds()),
             Question=question,
-            QualificationRequirements=self._requirements(offer),
-            RequesterAnnotation=offer.key,
-            UniqueRequestToken=offer.key,
+            QualificationRequirements=self._requirements(listing),
+            RequesterAnnotation=listing.key,
+            UniqueRequestToken=listing.key,
         )
         return str(reply["HIT"]["HITId"])
 
-    def adjust(self, listing_id: str, places: int, availability: Availability | None) -> Posting:
+    def adjust(
+        self, listing_id: str, places: int, availability: Availability | None
+    ) -> RemoteListing:
         hit, now = self._call("get_hit", HITId=listing_id)["HIT"], datetime.now(UTC)
         if places > hit["MaxAssignments"]:
             self._call(
                 "create_additional_assignments_for_hit",
                 HITId=listing_id,
                 NumberOfAdditionalAssignments=places - hit["MaxAssignments"],
-                # A repeat from the same starting point is refused.
+                # With this token, MTurk refuses to add places twice from the same total.
                 UniqueRequestToken=f"{listing_id[-48:]}-{hit['MaxAssignments']}",
             )
         expiry = hit["Expiration"]
@@ -136,18 +138,18 @@ class MTurk:
             expiry = now + timedelta(hours=hours)
             self._call("update_expiration_for_hit", HITId=listing_id, ExpireAt=expiry)
         found = Availability.OPEN if expiry > now else Availability.PAUSED
-        return Posting(found, max(places, hit["MaxAssignments"]))
+        return RemoteListing(found, max(places, hit["MaxAssignments"]))
 
     def submissions(self, listing_id: str) -> Iterator[Submission]:
-        found = self._each("list_assignments_for_hit", "Assignments", HITId=listing_id)
+        found = self._paginate("list_assignments_for_hit", "Assignments", HITId=listing_id)
         return map(_submission, found)
 
     def look_up(self, submission_id: str) -> Submission:
         assignment = self._call("get_assignment", AssignmentId=submission_id)["Assignment"]
-        bonuses = self._each("list_bonus_payments", "BonusPayments", AssignmentId=submission_id)
+        bonuses = self._paginate("list_bonus_payments", "BonusPayments", AssignmentId=submission_id)
         return _submission(assignment, sum(_cents(each["BonusAmount"]) for each in bonuses))
 
-    def prepare(self, order: Order) -> Call:
+    def prepare(self, order: PaymentOrder) -> PreparedCall:
         bonus = {
             "WorkerId": order.submission.person_id,
             "BonusAmount": _dollars(order.cents),
@@ -160,9 +162,11 @@ class MTurk:
             Action.BONUS: ("send_bonus", bonus),
         }
         operation, details = calls[order.action]
-        return Call(lambda: self._call(operation, AssignmentId=order.submission.id, **details))
+        return PreparedCall(
+            lambda: self._call(operation, AssignmentId=order.submission.id, **details)
+        )
 
-    def _requirements(self, offer: Offer) -> list[dict[str, Any]]:
+    def _requirements(self, listing: NewListing) -> list[dict[str, Any]]:
         requirements = [
             {
                 "QualificationTypeId": APPROVAL_RATE,
@@ -171,18 +175,21 @@ class MTurk:
             }
         ]
         for comparator, name, workers in (
-            ("DoesNotExist", offer.key, offer.earlier_people),
-            ("Exists", f"{offer.key}-invited", offer.invited_people),
+            ("DoesNotExist", listing.key, listing.earlier_people),
+            ("Exists", f"{listing.key}-invited", listing.invited_people),
         ):
             if workers:
-                rule = {"QualificationTypeId": self._mark(name, workers), "Comparator": comparator}
+                rule = {
+                    "QualificationTypeId": self._grant_qualification(name, workers),
+                    "Comparator": comparator,
+                }
                 requirements.append({**rule, "ActionsGuarded": "DiscoverPreviewAndAccept"})
         return requirements
 
-    def _mark(self, name: str, workers: Sequence[str]) -> str:
-        """A qualification that all these workers have. A second try carries on."""
+    def _grant_qualification(self, name: str, workers: Sequence[str]) -> str:
+        """Give these workers a qualification, and return its id. A retry skips those done."""
         mine = {"Query": name, "MustBeRequestable": False, "MustBeOwnedByCaller": True}
-        made = self._each("list_qualification_types", "QualificationTypes", **mine)
+        made = self._paginate("list_qualification_types", "QualificationTypes", **mine)
         kind = next((each for each in made if each["Name"] == name), None)
         if kind is None:
             kind = self._call(
@@ -192,9 +199,9 @@ class MTurk:
                 QualificationTypeStatus="Active",
             )["QualificationType"]
         named = {"QualificationTypeId": kind["QualificationTypeId"]}
-        marked = self._each("list_workers_with_qualification_type", "Qualifications", **named)
+        marked = self._paginate("list_workers_with_qualification_type", "Qualifications", **named)
         for worker in sorted(set(workers) - {each["WorkerId"] for each in marked}):
-            # Anyone can put a made-up id in a link. If a real one is missed, we refuse them.
+            # MTurk refuses made-up ids. A real worker who is missed is refused on arrival.
             with contextlib.suppress(RecruiterRefusedError):
                 self._call(
                     "associate_qualification_with_worker",
@@ -206,25 +213,25 @@ class MTurk:
         return str(kind["QualificationTypeId"])
 
     def _call(self, operation: str, **arguments: Any) -> Any:
-        with _sorted_errors():
+        with _translate_errors():
             return getattr(self._client, operation)(**arguments)
 
-    def _each(self, operation: str, key: str, **arguments: Any) -> Iterator[Any]:
-        with _sorted_errors():
+    def _paginate(self, operation: str, key: str, **arguments: Any) -> Iterator[Any]:
+        with _translate_errors():
             paginator = self._client.get_paginator(operation)
             for page in paginator.paginate(PaginationConfig={"PageSize": 100}, **arguments):
                 yield from page[key]
 
     @property
     def _client(self) -> Any:
-        # Named, because botocore would otherwise spend from whatever account it can find.
+        # Without explicit credentials, botocore would spend from any account that it found.
         key_id, secret, token = (os.environ.get(name, "").strip() for name in CREDENTIALS)
         if not (key_id and secret):
             raise RecruiterRefusedError(
                 "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY are not both set."
             )
-        usual = SANDBOX_API if self._settings.is_sandbox else LIVE_API
-        return _connect(os.environ.get("MTURK_API_URL") or usual, key_id, secret, token)
+        default_url = SANDBOX_API if self._settings.is_sandbox else LIVE_API
+        return _connect(os.environ.get("MTURK_API_URL") or default_url, key_id, secret, token)
 
 
 @functools.cache
@@ -238,7 +245,7 @@ def _connect(endpoint: str, key_id: str, secret: str, token: str) -> Any:
 
 
 @contextlib.contextmanager
-def _sorted_errors() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except exceptions.ClientError as error:
@@ -276,7 +283,7 @@ def _dollars(cents: int) -> str:
 
 recruiter = Recruiter(
     title="MTurk (AWS announced its closure for 2026-09-30)",
-    advice="Publishing makes one HIT, and pausing expires it. A HIT begun with fewer than 10 "
+    help_text="Publishing makes one HIT, and pausing expires it. A HIT begun with fewer than 10 "
     "places cannot reach 10: add another recruitment instead.",
     Settings=Settings,
     identify=identify,

@@ -1,4 +1,4 @@
-"""What a participant earns, and what that costs with a recruiter's fees."""
+"""Works out what a participant earns, and what that costs with a recruiter's fees."""
 
 import math
 from dataclasses import dataclass
@@ -33,12 +33,12 @@ class Terms:
 
     @property
     def most_cents(self) -> int:
-        """For one person, with the whole bonus and all fees."""
+        """One person costs at most this much, with the whole bonus and all fees."""
         fees = self.base_fee_cents() + self.bonus_fee_cents(self.max_bonus_cents)
         return self.base_cents + self.max_bonus_cents + fees
 
     def describe_bonus(self, currency: str) -> str:
-        """For participants."""
+        """Explain the bonus to participants."""
         if not self.max_bonus_cents:
             return ""
         whole, full = format_money(self.max_bonus_cents, currency), self.bonus_full_percent
@@ -59,5 +59,5 @@ def format_money(cents: int, currency: str) -> str:
 
 
 def _fee(cents: int, rate: float) -> int:
-    # Upwards, so that the budget never counts too little; but not for a float's own error.
+    # Fees round up, so the budget never counts too little. The inner rounding removes float error.
     return math.ceil(round(cents * rate, 6))

@@ -1,4 +1,4 @@
-"""What psychlab asks of a recruiter's service. Money is whole cents."""
+"""The interface that a recruiter's API client implements. Money is in whole cents."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Protocol
 
 
 class RecruiterError(Exception):
-    """Its message is for the researcher, and holds no credential."""
+    """A call to a recruiter failed. Researchers see the message, so it holds no credential."""
 
 
 class RecruiterRefusedError(RecruiterError):
@@ -15,20 +15,18 @@ class RecruiterRefusedError(RecruiterError):
 
 
 class NotFoundError(RecruiterRefusedError):
-    """The recruiter knows no such thing."""
+    """The recruiter has no study, submission or other object with that id."""
 
 
 class RecruiterBusyError(RecruiterError):
-    """Nothing was done. Ask again later."""
+    """Nothing was done, and the call can be made again later."""
 
 
 class UnknownOutcomeError(RecruiterError):
-    """It may or may not have been done."""
+    """The call may or may not have taken effect."""
 
 
 class SubmissionStatus(StrEnum):
-    """A submission's, at the recruiter."""
-
     WORKING = "working"
     SUBMITTED = "submitted"
     APPROVED = "approved"
@@ -42,10 +40,10 @@ class Availability(StrEnum):
     DRAFT = "draft"
     OPEN = "open"
     PAUSED = "paused"
-    # No place is free just now. A return or a rejection can free one.
+    # A full listing has no free place, but a return or a rejection can free one.
     FULL = "full"
     ENDED = "ended"
-    # The recruiter has named a state that we do not know, so it may be taking people.
+    # A listing in a state that we do not recognise may be taking people.
     UNKNOWN = "unknown"
 
 
@@ -64,36 +62,36 @@ class Submission:
     status: SubmissionStatus
     is_return_requested: bool = False
     duration_s: float | None = None
-    # Everything that it has been paid as a bonus. Only `look_up` fills this in.
+    # This is the sum of all bonuses paid for the submission. Only `look_up` fills it in.
     bonus_cents: int = 0
 
 
 @dataclass(frozen=True)
-class Order:
+class PaymentOrder:
     action: Action
     listing_id: str
     submission: Submission
-    # The same on every try.
+    # The key is the same on every try, so that the recruiter can recognise a repeat.
     key: str
     cents: int = 0
-    # For the participant.
+    # The participant sees the message.
     message: str = ""
     category: str = ""
 
 
 @dataclass(frozen=True)
-class Call:
-    """The one step of an order that has an effect. It is never retried silently."""
+class PreparedCall:
+    """The one request of an order that has an effect. `send` must never retry it."""
 
     send: Callable[[], object]
-    # If the recruiter has named it.
+    # The fee is None unless the recruiter has stated it.
     fee_cents: int | None = None
 
 
 @dataclass(frozen=True)
 class Quote:
     currency: str
-    # As shares of the amount.
+    # A rate of 0.2 adds a fifth to the amount paid.
     base_fee_rate: float
     bonus_fee_rate: float
     funds_cents: int
@@ -101,7 +99,7 @@ class Quote:
 
 
 @dataclass(frozen=True)
-class Offer:
+class NewListing:
     key: str
     title: str
     description: str
@@ -110,26 +108,26 @@ class Offer:
     reward_cents: int
     places: int
     allows_mobile: bool
-    # By `Ending`.
+    # Each `Ending` has a completion code.
     codes: Mapping[str, str]
-    # Who has taken part before: the recruiter's ids for other listings, and for people.
+    # These people, and those who took these listings, are excluded. The ids are the recruiter's.
     earlier_listings: Sequence[str] = ()
     earlier_people: Sequence[str] = ()
-    # If there are any, nobody else is offered it.
+    # If anyone is invited, nobody else is offered the listing.
     invited_people: Sequence[str] = ()
-    # As well as tablets, where mobile devices are allowed.
+    # `allows_mobile` alone admits tablets. Phones need this too.
     allows_phones: bool = True
 
 
 @dataclass(frozen=True)
-class Posting:
+class RemoteListing:
     availability: Availability
     places: int
-    # These are set by a recruiter on whose site a draft can be edited.
+    # The remaining fields are set only by a recruiter whose site can edit drafts.
     title: str = ""
     minutes: int = 0
     reward_cents: int = 0
-    # For all its places, with fees and tax.
+    # The cost covers all places, with fees and tax.
     cost_cents: float = 0
     url: str = ""
     codes: Sequence[str] = ()
@@ -137,19 +135,21 @@ class Posting:
 
 class PaymentClient(Protocol):
     def look_up(self, submission_id: str) -> Submission | None:
-        """None if its records cannot be read, so that only a call's own reply can confirm it."""
+        """Return None if the API has no records, so that only a reply can confirm a payment."""
 
-    def prepare(self, order: Order) -> Call:
-        """Pays nothing, however often it is called."""
+    def prepare(self, order: PaymentOrder) -> PreparedCall:
+        """Get a payment ready to send. This pays nothing, however often it is called."""
 
 
 class RecruiterClient(PaymentClient, Protocol):
     def quote(self, reward_cents: int, places: int) -> Quote: ...
 
-    def create(self, offer: Offer) -> str:
-        """The listing's id. A repeat never leaves two listings open."""
+    def create(self, listing: NewListing) -> str:
+        """Create a listing and return its id. A repeat must never leave two listings open."""
 
-    def adjust(self, listing_id: str, places: int, availability: Availability | None) -> Posting:
-        """Bring it up to so many places, and to this availability, and say how it stands."""
+    def adjust(
+        self, listing_id: str, places: int, availability: Availability | None
+    ) -> RemoteListing:
+        """Raise the listing's places to `places`, set any availability, and return its state."""
 
     def submissions(self, listing_id: str) -> Iterator[Submission]: ...

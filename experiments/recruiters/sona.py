@@ -1,4 +1,4 @@
-"""SONA Systems. The server grants the credit, since a redirect would reveal the token."""
+"""Grants SONA course credit from the server, since a redirect would reveal the token."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from . import (
     read_id,
     web,
 )
-from .services import Call, Order, RecruiterRefusedError, UnknownOutcomeError
+from .services import PaymentOrder, PreparedCall, RecruiterRefusedError, UnknownOutcomeError
 
 HOST = re.compile(r"[a-z0-9-]+\.sona-systems\.com")
 
@@ -35,7 +35,7 @@ class Settings(RecruiterSettings):
     )
 
     @model_validator(mode="after")
-    def _is_sonas(self) -> "Settings":
+    def _check_completion_url(self) -> "Settings":
         if self.completion_url and not HOST.fullmatch(self.host):
             raise ValueError("The completion URL should begin https://SCHOOL.sona-systems.com/.")
         if self.completion_url and not re.fullmatch(r"[0-9]{1,12}", self.experiment_id):
@@ -74,14 +74,14 @@ class SonaClient:
     def look_up(self, submission_id: str) -> None:
         return None
 
-    def prepare(self, order: Order) -> Call:
+    def prepare(self, order: PaymentOrder) -> PreparedCall:
         variable = f"SONA_CREDIT_TOKEN_{self._settings.experiment_id}"
         token = self._settings.query.get("credit_token") or os.environ.get(variable, "").strip()
         if not token:
             raise RecruiterRefusedError(
                 f"The completion URL has no credit_token, and {variable} is not set."
             )
-        return Call(lambda: self._grant(order.submission.id, token))
+        return PreparedCall(lambda: self._grant(order.submission.id, token))
 
     def _grant(self, survey_code: str, token: str) -> None:
         site = os.environ.get("SONA_URL") or f"https://{self._settings.host}"
@@ -108,7 +108,7 @@ class SonaClient:
 
 recruiter = Recruiter(
     title="SONA",
-    advice="Make an online external study in SONA with this link as its URL, then paste its "
+    help_text="Make an online external study in SONA with this link as its URL, then paste its "
     "completion URL below. Whoever finishes gets their credit at once.",
     Settings=Settings,
     query="survey_code=%SURVEY_CODE%",

@@ -1,4 +1,4 @@
-"""One HTTP request to a recruiter, sorted by whether it can have had an effect."""
+"""Makes HTTP requests to recruiters. Each error says whether the request may have taken effect."""
 
 import functools
 from typing import Any
@@ -11,7 +11,7 @@ TIMEOUT_S = 20
 
 
 def request(site: str, method: str, url: str, **options: Any) -> httpx.Response:
-    """Returns a success or a refusal. httpx's own messages may quote a token, so are dropped."""
+    """Return a 2xx or 4xx response. httpx's messages are dropped, since they may quote a token."""
     try:
         response = _client().request(method, url, **options)
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout):

@@ -1,4 +1,4 @@
-"""Machine teachers: each picks the examples that best teach a model of a learner.
+"""Each machine teacher picks the examples that best teach a model of a learner.
 
 This package takes arrays and a random generator, and no Django.
 docs/analysis/teachers.md has the equations.

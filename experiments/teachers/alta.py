@@ -1,10 +1,10 @@
-"""ALTA as its authors ran it: STRICT, leaning to an example far from the one before."""
+"""ALTA, as its authors ran it, is STRICT with a preference for an example far from the last."""
 
 from collections.abc import Iterator, Sequence
 
 from numpy.random import Generator
 
-from .greedy import grow
+from .greedy import choose_greedily
 from .learners import Learner
 from .pools import Floats
 from .selection import Lesson, Teacher
@@ -18,7 +18,7 @@ def teach(lesson: Lesson, sizes: Sequence[int], rng: Generator) -> Iterator[list
             return 0
         return learner.log_b(((points - points[chosen[-1]]) ** 2).sum(axis=1), True)
 
-    return grow(lesson, sizes, log_b)
+    return choose_greedily(lesson, sizes, log_b)
 
 
 teacher = Teacher(teach)

@@ -1,4 +1,4 @@
-"""EXPLAIN (Mac Aodha et al. 2018): STRICT, leaning to typical examples with simple maps."""
+"""EXPLAIN (Mac Aodha et al. 2018) is STRICT, but prefers typical examples with simple maps."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import log_expit
 
-from .greedy import grow
+from .greedy import choose_greedily
 from .pools import Floats
 from .selection import Lesson, Teacher
 
@@ -23,7 +23,7 @@ def teach(lesson: Lesson, sizes: Sequence[int], rng: Generator) -> Iterator[list
         if entropies is not None and (has_map := is_member & ~np.isnan(entropies)).any():
             difficulty[has_map] = entropies[has_map] - entropies[has_map].mean()
     log_factor = log_expit(_rescaled(difficulty)) + log_expit(_rescaled(outlierness))
-    return grow(lesson, sizes, lambda chosen: log_factor)
+    return choose_greedily(lesson, sizes, lambda chosen: log_factor)
 
 
 def _rescaled(values: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The search that STRICT, EXPLAIN and ALTA share. It never holds a table of all pairs."""
+"""STRICT, EXPLAIN and ALTA share this search, whose memory is linear in the pool."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -9,7 +9,7 @@ from .pools import Floats
 from .selection import Lesson
 
 
-def grow(
+def choose_greedily(
     lesson: Lesson, sizes: Sequence[int], log_factor: Callable[[list[int]], Floats | float]
 ) -> Iterator[list[int]]:
     """Add the example that minimises factor·Σ weight·A·err, given those chosen so far."""

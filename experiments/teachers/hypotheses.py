@@ -1,4 +1,4 @@
-"""The linear rules that a learner may believe in."""
+"""A hypothesis is a linear rule that a learner may believe in."""
 
 import warnings
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy.cluster.vq import kmeans2
 
 from .parameters import SpaceKind
-from .pools import Floats, Problem, Subset, fit
+from .pools import Floats, Problem, Subset, fit_linear_rule
 
 DRAWN_HYPOTHESES = 200
 CLUSTERS_PER_CLASS = 3
@@ -17,15 +17,15 @@ CLUSTERS_PER_CLASS = 3
 
 @dataclass(frozen=True, eq=False)
 class Hypotheses:
-    """A space for each taught class. All have a uniform prior, and h* last."""
+    """Each taught class has a hypothesis space, with a uniform prior and the target h* last."""
 
     problem: Problem
     kind: SpaceKind
-    # (spaces, hypotheses, features + 1)
+    # The shape is (spaces, hypotheses, features + 1).
     rules: Floats
 
     def margins(self, subset: Subset) -> Floats:
-        """h(x)·y, as (spaces, hypotheses, examples). It is positive where h is right."""
+        """Return h(x)·y as (spaces, hypotheses, examples). It is positive where h is right."""
         margins = self.rules @ subset.points.T
         margins *= subset.signs[:, None]
         return margins
@@ -53,15 +53,18 @@ def draw(problem: Problem, kind: SpaceKind, rng: Generator) -> Hypotheses:
 
 
 def _cluster_rules(pool: Subset, rng: Generator) -> list[Floats]:
-    """Each takes one sub-cluster of one class for the target, rightly or wrongly."""
+    """Fit rules that each take one cluster of one class for the whole target class."""
     clusters = []
     for name in np.unique(pool.classes):
         members = np.flatnonzero(pool.classes == name)
         count = min(CLUSTERS_PER_CLASS, len(members))
-        # A cluster that empties only means one rule fewer.
+        # The warning about an empty cluster is harmless: there is just one rule fewer.
         with warnings.catch_warnings(action="ignore"):
             _, labels = kmeans2(pool.points[members], count, minit="points", rng=rng)
         clusters += [members[labels == label] for label in np.unique(labels)]
     chosen = rng.permutation(len(clusters))[: DRAWN_HYPOTHESES // 2]
     rows = np.arange(len(pool))
-    return [fit(pool.points, np.where(np.isin(rows, clusters[i]), 1.0, -1.0)) for i in chosen]
+    return [
+        fit_linear_rule(pool.points, np.where(np.isin(rows, clusters[i]), 1.0, -1.0))
+        for i in chosen
+    ]

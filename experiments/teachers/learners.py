@@ -1,4 +1,7 @@
-"""How a learner's weights on her hypotheses change with what she sees. Weights are kept as logs."""
+"""Models how examples change a learner's weights on her hypotheses. Weights are kept as logs.
+
+A, B and C are the ALTA paper's terms for consistency, contrast and repeated looks.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,16 +28,16 @@ class Learner:
     model: Model = "passive"
 
     def log_a(self, examples: Indices | None = None) -> Floats:
-        """(spaces, hypotheses, examples), for these examples of the pool or for all."""
+        """Return log A as (spaces, hypotheses, examples), by default for the whole pool."""
         pool = self.hypotheses.problem.pool
         scaled = self.hypotheses.margins(pool if examples is None else pool.only(examples))
         scaled *= self.parameters.alpha
-        is_spared = scaled > 0
-        # log σ, in the form that numpy computes several times faster than scipy's.
+        is_right = scaled > 0
+        # This form of log σ is several times faster than scipy's log_expit.
         log_a = np.minimum(scaled, 0)
         log_a -= np.log1p(np.exp(np.negative(np.abs(scaled, out=scaled), out=scaled), out=scaled))
         if self.model != "printed":
-            log_a[is_spared] = 0
+            log_a[is_right] = 0
         return log_a
 
     def log_b(self, squared_distances: Floats, is_same_label: Mask) -> Floats:
@@ -54,7 +57,7 @@ class Learner:
         return np.asarray(np.log1p(-gain) * self.parameters.uses_c)
 
     def log_weights_after(self, sets: Sequence[Sequence[int]]) -> Floats:
-        """Her log weights, as (sets, spaces, hypotheses), after each set on its own."""
+        """Return (sets, spaces, hypotheses) log weights. Each set starts from the prior."""
         sizes = np.array([len(each) for each in sets])
         is_shown = np.arange(sizes.max()) < sizes[:, None]
         padded = np.zeros(is_shown.shape, np.int64)
@@ -62,24 +65,24 @@ class Learner:
         if self.model == "passive":
             shares = is_shown.astype(float)
         else:
-            looking = Looking(self, padded)
+            looks = LookSimulation(self, padded)
             for look in range(sizes.max() * self.parameters.eta):
-                looking.look(looking.best(is_shown), look < sizes * self.parameters.eta)
-            shares = looking.counts / self.parameters.eta
-        distinct, places = np.unique(padded, return_inverse=True)
-        log_a = self.log_a(distinct).transpose(2, 0, 1)[places.reshape(padded.shape)]
+                looks.look(looks.best(is_shown), look < sizes * self.parameters.eta)
+            shares = looks.counts / self.parameters.eta
+        distinct, indices = np.unique(padded, return_inverse=True)
+        log_a = self.log_a(distinct).transpose(2, 0, 1)[indices.reshape(padded.shape)]
         return np.asarray(np.einsum("se,sekh->skh", shares, log_a))
 
 
-class Looking:
-    """An active learner's looks at each of many sets of examples, all taken in step."""
+class LookSimulation:
+    """Simulates which examples an active learner looks at, for many teaching sets at once."""
 
     def __init__(self, learner: Learner, sets: Indices) -> None:
         self._learner, self._eta = learner, learner.parameters.eta
         pool, errors = learner.hypotheses.problem.pool, learner.hypotheses.pool_errors
-        distinct, places = np.unique(sets, return_inverse=True)
+        distinct, indices = np.unique(sets, return_inverse=True)
         log_a = learner.log_a(distinct).reshape(-1, len(distinct)).T
-        self._factors = np.exp(np.ascontiguousarray(log_a) / self._eta)[places.reshape(sets.shape)]
+        self._factors = np.exp(np.ascontiguousarray(log_a) / self._eta)[indices.reshape(sets.shape)]
 
         points, signs = pool.points[sets], pool.signs.T[sets]
         products = points @ points.transpose(0, 2, 1)
@@ -89,28 +92,28 @@ class Looking:
 
         self._rows = np.arange(len(sets))
         self._previous_log_b = np.zeros(sets.shape)
-        # weight(h)·err(h), rescaled to add up to 1. The scale is kept as a log.
+        # This holds weight(h)·err(h), rescaled to add up to 1. The scale is kept as a log.
         self._weighted_errors = np.tile(errors.ravel() / max(errors.sum(), TINY), (len(sets), 1))
         self._log_steps = np.zeros(sets.shape)
         self.log_remaining_error = np.zeros(len(sets))
         self.counts = np.zeros(sets.shape, np.int64)
 
-    def best(self, is_on_offer: Mask = True) -> Indices:
-        """For each set, the place of the example that would leave Σ weight·err least."""
+    def best(self, is_available: Mask = True) -> Indices:
+        """Find, in each set, the index of the example that would minimise Σ weight·err."""
         sums = (self._factors @ self._weighted_errors[:, :, None])[:, :, 0]
         steering = (self._previous_log_b + self._learner.log_c(self.counts)) / self._eta
         self._log_steps = np.log(np.maximum(sums, TINY)) + steering
-        return np.asarray(np.where(is_on_offer, self._log_steps, np.inf).argmin(axis=1))
+        return np.asarray(np.where(is_available, self._log_steps, np.inf).argmin(axis=1))
 
-    def look(self, places: Indices, is_counted: Mask = True) -> None:
-        """Take a look that `best` has just weighed."""
-        self.log_remaining_error += self._log_steps[self._rows, places]
-        self._weighted_errors *= self._factors[self._rows, places]
+    def look(self, indices: Indices, is_counted: Mask = True) -> None:
+        """Look at one example of each set. Call `best` first, since this uses its costs."""
+        self.log_remaining_error += self._log_steps[self._rows, indices]
+        self._weighted_errors *= self._factors[self._rows, indices]
         self._weighted_errors /= np.maximum(self._weighted_errors.sum(axis=1, keepdims=True), TINY)
-        self._previous_log_b = self._log_b[self._rows, places]
-        self.counts[self._rows, places] += is_counted
+        self._previous_log_b = self._log_b[self._rows, indices]
+        self.counts[self._rows, indices] += is_counted
 
 
 def expected_error(log_weights: Floats, errors: Floats) -> Floats:
-    """The posterior mean of `errors`, averaged over the spaces."""
+    """Average the posterior mean of `errors` over the spaces."""
     return np.asarray((softmax(log_weights, axis=-1) * errors).sum(axis=-1).mean(axis=-1))

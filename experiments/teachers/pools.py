@@ -13,7 +13,7 @@ from .splitting import TEST_SHARE, hold_out
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
-# Examples times hypothesis spaces. At this size `refined` holds about 2 GB.
+# This limits examples times hypothesis spaces. At this size `refined` needs about 2 GB.
 MAX_POOL_CELLS = 250_000
 
 
@@ -23,19 +23,17 @@ class Examples:
     classes: Sequence[str]
     # Examples of one group, such as views of one object, stay on one side of the split.
     groups: Sequence[str] | None = None
-    # The side of the lab's own split that each is on, if there is one.
+    # If the lab supplied its own split, this has "train", "test" or "" for each example.
     splits: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Subset:
-    """Some of the examples, ready for linear hypotheses."""
-
     rows: Indices
-    # Standardised on the pool, with a 1 appended.
+    # The features are standardised on the pool, and a 1 is appended for the intercept.
     points: Floats
     classes: NDArray[np.str_]
-    # (spaces, examples): +1 for the space's own class and −1 for the rest.
+    # The shape is (spaces, examples), with +1 for the space's own class and −1 for the rest.
     signs: Floats
 
     def __len__(self) -> int:
@@ -49,12 +47,12 @@ class Subset:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """One class against the rest, or every class against the rest, in a space each."""
+    """Each taught class is to be told from all the others, and has its own hypothesis space."""
 
     taught_classes: list[str]
     pool: Subset
     test: Subset
-    # (spaces, features + 1): h*, which is right about everything left in the pool.
+    # Each row is a space's target h*, which is right about every example left in the pool.
     targets: Floats
     dropped_count: int
     feature_scales: Floats
@@ -63,7 +61,7 @@ class Problem:
 def build_problem(
     examples: Examples, target: str | None, rng: Generator, test_share: float = TEST_SHARE
 ) -> Problem:
-    """With no `target`, all classes are taught. Raises ValueError if there is nothing to teach."""
+    """Teach `target`, or all classes if it is None. Raise ValueError if that is impossible."""
     classes = np.asarray(examples.classes, dtype=str)
     names: list[str] = np.unique(classes).tolist()
     if len(names) < 2:
@@ -88,7 +86,7 @@ def build_problem(
     everything = Subset(np.arange(len(classes)), points, classes, signs)
 
     candidates = everything.only(~is_test)
-    targets = np.array([fit(candidates.points, row) for row in candidates.signs])
+    targets = np.array([fit_linear_rule(candidates.points, row) for row in candidates.signs])
     pool = candidates.only((targets @ candidates.points.T * candidates.signs > 0).all(axis=0))
     for name, row in zip(taught, pool.signs, strict=True):
         if not ((row > 0).any() and (row < 0).any()):
@@ -101,7 +99,7 @@ def build_problem(
     )
 
 
-def fit(points: Floats, signs: Floats) -> Floats:
-    """A linear SVM. Its primal solver draws nothing at random."""
-    machine = LinearSVC(dual=False, fit_intercept=False).fit(points, signs)
-    return np.asarray(machine.coef_[0])
+def fit_linear_rule(points: Floats, signs: Floats) -> Floats:
+    """Fit a linear SVM with the primal solver, which uses no random numbers."""
+    svm = LinearSVC(dual=False, fit_intercept=False).fit_linear_rule(points, signs)
+    return np.asarray(svm.coef_[0])

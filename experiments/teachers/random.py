@@ -1,4 +1,4 @@
-"""The baseline: any examples from the pool."""
+"""The baseline teacher draws examples from the pool at random."""
 
 from collections.abc import Iterator, Sequence
 

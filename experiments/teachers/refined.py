@@ -1,4 +1,4 @@
-"""Ours: ALTA's set, improved by swaps until it suits many learners and not only one."""
+"""psychlab's own teacher swaps examples in ALTA's set until it suits many learners."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +13,7 @@ SPACE_DRAWS = 10
 # A swap must gain more than single precision could get wrong, or swapping might never end.
 MIN_RELATIVE_GAIN = 1e-4
 # Numbers below this would slow the processor down, and are far too small to matter.
-LEAST_FACTOR = 1e-12
+MIN_FACTOR = 1e-12
 
 
 def teach(lesson: Lesson, sizes: Sequence[int], rng: Generator) -> Iterator[list[int]]:
@@ -24,14 +24,14 @@ def teach(lesson: Lesson, sizes: Sequence[int], rng: Generator) -> Iterator[list
     errors = np.concatenate([each.pool_errors for each in draws]).astype(np.float32)
     a = np.empty((*errors.shape, len(lesson.pool)), np.float32)
     for each, part in zip(draws, np.split(a, SPACE_DRAWS), strict=True):
-        part[:] = np.maximum(np.exp(Learner(each, lesson.parameters).log_a()), LEAST_FACTOR)
+        part[:] = np.maximum(np.exp(Learner(each, lesson.parameters).log_a()), MIN_FACTOR)
 
     for chosen in alta.teach(lesson, sizes, rng):
         place, unchanged = 0, 0
         while unchanged < len(chosen):
             others = chosen[:place] + chosen[place + 1 :]
             # h* keeps a weight of 1, so the normaliser cannot underflow.
-            weights = np.maximum(a[:, :, others].prod(axis=-1), LEAST_FACTOR)
+            weights = np.maximum(a[:, :, others].prod(axis=-1), MIN_FACTOR)
             sums = np.stack([weights * errors, weights], axis=1) @ a
             expected = (sums[:, 0] / sums[:, 1]).mean(axis=0)
             expected[others] = np.inf

@@ -1,4 +1,4 @@
-"""What every teacher is given and gives back, and when it stops."""
+"""Defines the teachers' interface, and runs a teacher by name."""
 
 import pkgutil
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +19,7 @@ MAX_SIZE = 200
 class Lesson:
     hypotheses: Hypotheses
     parameters: Parameters
-    # Of each pool example's explanation map. NaN where it has none.
+    # Each example in the pool has the entropy of its explanation map, or NaN if it has no map.
     map_entropies: Floats | None = None
 
     @property
@@ -29,9 +29,9 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Teacher:
-    # Yields a set of places in the pool, in teaching order, for each of the rising sizes.
+    # For each of the ascending sizes, this yields indices into the pool in teaching order.
     teach: Callable[[Lesson, Sequence[int], Generator], Iterator[list[int]]]
-    # The learner that it has in mind, whose error tells it when to stop.
+    # This learner model's expected error decides when the teacher may stop.
     model: Model = "passive"
     max_size: int = MAX_SIZE
 
@@ -58,7 +58,7 @@ def teach(name: str, lesson: Lesson, sizes: Sequence[int], rng: Generator) -> It
 def select(
     name: str, lesson: Lesson, size: int, rng: Generator, max_error: float | None = None
 ) -> tuple[list[int], float]:
-    """A set and its expected error on the pool. It ends at `size`, or sooner at `max_error`."""
+    """Return a set and its expected error on the pool. Stop at `size`, or sooner at `max_error`."""
     learner = Learner(lesson.hypotheses, lesson.parameters, load(name).model)
     sizes = [size] if max_error is None else range(1, min(size, len(lesson.pool)) + 1)
     for chosen in teach(name, lesson, sizes, rng):

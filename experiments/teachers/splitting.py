@@ -15,7 +15,7 @@ def hold_out(
     rng: Generator,
     splits: Sequence[str] = (),
 ) -> NDArray[np.bool_]:
-    """Which examples to test on: as near `share` of each class as whole groups allow.
+    """Mark the test examples, taking as near `share` of each class as whole groups allow.
 
     A group may span classes. No class is ever held out entirely. Where `splits` says "train" or
     "test", the lab has already decided, and only the other groups are drawn.

@@ -1,5 +1,3 @@
-"""Prolific."""
-
 from .. import Departure, HandBack, Recruiter
 from . import arrival
 from .client import Prolific
@@ -23,7 +21,7 @@ def hand_back(settings: Settings, departure: Departure) -> HandBack:
 
 recruiter = Recruiter(
     title="Prolific",
-    advice="Publish from here, and psychlab sets Prolific up, follows its submissions and pays. "
+    help_text="If you publish from here, psychlab creates the study, tracks submissions and pays. "
     "Or make the study on Prolific yourself, with this link and these codes, and pay there.",
     Settings=Settings,
     query="&".join(f"{name}={{{{%{name}%}}}}" for name in arrival.PARAMETERS),

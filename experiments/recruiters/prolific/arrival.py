@@ -1,4 +1,4 @@
-"""Who has come from Prolific, and whether Prolific really sent them."""
+"""Identifies an arrival from Prolific, and verifies that Prolific sent them."""
 
 import functools
 from urllib.parse import urlsplit
@@ -21,7 +21,7 @@ from .settings import Settings, api_token, api_url
 PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 ID_FORMAT = r"[A-Za-z0-9]{1,64}"
 ISSUER = "https://www.prolific.com"
-# A visitor is waiting.
+# The timeout is short because a participant is waiting.
 TIMEOUT_S = 5
 CLOCK_LEEWAY_S = 30
 
@@ -52,7 +52,7 @@ def verify(settings: Settings, visit: Visit) -> str:
 
 def _ask_prolific(prolific: Prolific, visit: Visit) -> str:
     try:
-        submitter, listing_id = prolific.owner_of(visit.identity.submission_id)
+        submitter, listing_id = prolific.find_submission(visit.identity.submission_id)
     except NotFoundError:
         # Prolific also says this of every submission in a study that our token cannot see.
         prolific.read_study(visit.listing_id or read_id(visit.parameters, "STUDY_ID", ID_FORMAT))
@@ -66,12 +66,12 @@ def _check_token(settings: Settings, visit: Visit) -> None:
     identity, token = visit.identity, visit.parameters.get("prolific_token", "")
     claims = jwt.decode(
         token,
-        _keys(api_url()).get_signing_key_from_jwt(token),
+        _jwks_client(api_url()).get_signing_key_from_jwt(token),
         algorithms=["RS256"],
         issuer=ISSUER,
         subject=identity.submission_id,
         leeway=CLOCK_LEEWAY_S,
-        # The audience is the whole study URL, of which only the host is ours to know.
+        # The audience is the whole study URL. We know only its host, which is checked below.
         options={"verify_aud": False, "require": ["exp", "sub", "aud", "prolific"]},
     )
     signed = claims["prolific"]
@@ -84,5 +84,5 @@ def _check_token(settings: Settings, visit: Visit) -> None:
 
 
 @functools.cache
-def _keys(site: str) -> jwt.PyJWKClient:
+def _jwks_client(site: str) -> jwt.PyJWKClient:
     return jwt.PyJWKClient(f"{site}/.well-known/study/jwks.json", lifespan=3600, timeout=TIMEOUT_S)

@@ -1,4 +1,4 @@
-"""Prolific's API."""
+"""Publishes and pays through Prolific's API."""
 
 import contextlib
 import itertools
@@ -10,13 +10,13 @@ from typing import Any
 from experiments.recruiters.services import (
     Action,
     Availability,
-    Call,
+    NewListing,
     NotFoundError,
-    Offer,
-    Order,
-    Posting,
+    PaymentOrder,
+    PreparedCall,
     Quote,
     RecruiterRefusedError,
+    RemoteListing,
     Submission,
     SubmissionStatus,
     UnknownOutcomeError,
@@ -54,7 +54,7 @@ TRANSITIONS = {
     (Availability.OPEN, Availability.ENDED): "STOP",
     (Availability.PAUSED, Availability.ENDED): "STOP",
 }
-# Each code's type and, if it asks for a return, the reason. None approves or rejects by itself.
+# Each ending has a code type, and a reason if it asks for a return. No code approves or rejects.
 CODES = {
     Ending.FINISHED: ("COMPLETED", ""),
     Ending.NO_CONSENT: ("NO_CONSENT", "You did not consent to take part."),
@@ -62,7 +62,7 @@ CODES = {
     Ending.FAILED_CHECKS: ("FAILED_ATTENTION_CHECK", "You did not pass the comprehension check."),
     Ending.UNFINISHED: ("OTHER", ""),
 }
-UNSEEN_STUDY = (
+STUDY_NOT_VISIBLE = (
     "PROLIFIC_API_TOKEN cannot see the study on Prolific. Use the token of an account in the "
     "study's workspace, and check that the study has not been deleted there."
 )
@@ -83,37 +83,45 @@ class Prolific:
         rate = total_cents / (reward_cents * places) - 1
         return Quote(balance["currency_code"], rate, rate, int(balance["available_balance"]))
 
-    def create(self, offer: Offer) -> str:
-        """A draft. If the reply is lost, that draft is never published, and costs nothing."""
-        mobile = ["tablet", *["mobile"] * offer.allows_phones]
+    def create(self, listing: NewListing) -> str:
+        """Create a draft. If the reply is lost, the draft stays unpublished and costs nothing."""
+        mobile = ["tablet", *["mobile"] * listing.allows_phones]
         study = {
-            "name": offer.title,
-            "description": offer.description,
-            "external_study_url": offer.url,
+            "name": listing.title,
+            "description": listing.description,
+            "external_study_url": listing.url,
             "prolific_id_option": "url_parameters",
-            "total_available_places": offer.places,
-            "estimated_completion_time": offer.minutes,
-            "reward": offer.reward_cents,
-            "completion_codes": [_code(offer.codes[each], *CODES[each]) for each in Ending],
+            "total_available_places": listing.places,
+            "estimated_completion_time": listing.minutes,
+            "reward": listing.reward_cents,
+            "completion_codes": [_code(listing.codes[each], *CODES[each]) for each in Ending],
             "project": self._settings.project_id,
-            "device_compatibility": ["desktop", *mobile * offer.allows_mobile],
-            **self._audience(offer),
+            "device_compatibility": ["desktop", *mobile * listing.allows_mobile],
+            **self._filters(listing),
         }
         if self._settings.uses_signed_url:
             study["is_external_study_url_secure"] = True
         return str(self._call("POST", "studies", json=study)["id"])
 
-    def adjust(self, listing_id: str, places: int, availability: Availability | None) -> Posting:
+    def adjust(
+        self, listing_id: str, places: int, availability: Availability | None
+    ) -> RemoteListing:
         path = f"studies/{listing_id}"
-        found = _posting(self.read_study(listing_id))
+        found = _remote_listing(self.read_study(listing_id))
         if places > found.places:
-            found = _posting(self._call("PATCH", path, json={"total_available_places": places}))
+            found = _remote_listing(
+                self._call("PATCH", path, json={"total_available_places": places})
+            )
         if (found.availability, availability) == (Availability.FULL, Availability.ENDED):
-            # Prolific may refuse to stop a study that is taking nobody as it is.
+            # Prolific may refuse to stop a study that is already taking nobody.
             with contextlib.suppress(RecruiterRefusedError):
-                found = _posting(self._call("POST", f"{path}/transition", json={"action": "STOP"}))
+                found = _remote_listing(
+                    self._call("POST", f"{path}/transition", json={"action": "STOP"})
+                )
         elif availability and (action := TRANSITIONS.get((found.availability, availability))):
-            found = _posting(self._call("POST", f"{path}/transition", json={"action": action}))
+            found = _remote_listing(
+                self._call("POST", f"{path}/transition", json={"action": action})
+            )
         return found
 
     def submissions(self, listing_id: str) -> Iterator[Submission]:
@@ -129,8 +137,8 @@ class Prolific:
         found = self._call("GET", f"submissions/{submission_id}")
         return _submission(found, found["participant"])
 
-    def owner_of(self, submission_id: str) -> tuple[str, str]:
-        """The ids of the person who made a submission, and of the study that it is in."""
+    def find_submission(self, submission_id: str) -> tuple[str, str]:
+        """Return the ids of a submission's participant and study."""
         found = self._call("GET", f"submissions/{submission_id}")
         return found["participant"], found.get("parent_study_id") or found.get("study_id") or ""
 
@@ -138,9 +146,9 @@ class Prolific:
         try:
             return self._call("GET", f"studies/{listing_id}")
         except NotFoundError:
-            raise RecruiterRefusedError(UNSEEN_STUDY) from None
+            raise RecruiterRefusedError(STUDY_NOT_VISIBLE) from None
 
-    def prepare(self, order: Order) -> Call:
+    def prepare(self, order: PaymentOrder) -> PreparedCall:
         if order.action == Action.BONUS:
             return self._prepare_bonus(order)
         rejection = {"message": order.message, "rejection_category": order.category}
@@ -151,22 +159,21 @@ class Prolific:
         }
         step, body = calls[order.action]
         path = f"submissions/{order.submission.id}/{step}"
-        return Call(lambda: self._request("POST", path, json=body))
+        return PreparedCall(lambda: self._request("POST", path, json=body))
 
-    def _audience(self, offer: Offer) -> dict[str, Any]:
-        """Prolific takes a filter set or filters, so a set is spelt out when more are needed."""
+    def _filters(self, listing: NewListing) -> dict[str, Any]:
+        """Prolific takes a filter set or filters but not both, so a set may need expanding."""
         settings, version = self._settings, self._settings.filter_set_version
         lists = {
-            prescreeners.BLOCKLIST: sorted({*offer.earlier_listings, *settings.excluded_studies}),
-            prescreeners.ALLOWLIST: offer.invited_people,
+            prescreeners.BLOCKLIST: sorted({*listing.earlier_listings, *settings.excluded_studies}),
+            prescreeners.ALLOWLIST: listing.invited_people,
         }
         filters = prescreeners.parse(settings.filters)
         filters += [{"filter_id": k, "selected_values": ids} for k, ids in lists.items() if ids]
         if set_id := settings.filter_set_id:
             if not filters:
-                return {"filter_set_id": set_id} | (
-                    {"filter_set_version": version} if version else {}
-                )
+                pinned = {"filter_set_version": version} if version else {}
+                return {"filter_set_id": set_id, **pinned}
             query = {"version_number": version} if version else {}
             try:
                 saved = self._call("GET", f"filter-sets/{set_id}", params=query)["filters"]
@@ -177,14 +184,14 @@ class Prolific:
             filters = [*(saved or ()), *filters]
         return {"filters": prescreeners.combine(filters)}
 
-    def _prepare_bonus(self, order: Order) -> Call:
-        # This one amount is in pounds or dollars. The reply is in cents again, which checks it.
+    def _prepare_bonus(self, order: PaymentOrder) -> PreparedCall:
+        # This endpoint takes pounds or dollars. Its reply is in cents, so the unit is checked.
         line = f"{order.submission.id},{cents_to_decimal(order.cents)}"
         body = {"study_id": order.listing_id, "csv_bonuses": line}
         batch = self._call("POST", "submissions/bonus-payments", json=body)
         if round(batch["amount"]) != order.cents:
             raise RecruiterRefusedError(f"Prolific read {order.cents} cents as {batch['amount']}.")
-        return Call(
+        return PreparedCall(
             lambda: self._request("POST", f"bulk-bonus-payments/{batch['id']}/pay"),
             fee_cents=round(batch["total_amount"]) - order.cents,
         )
@@ -206,7 +213,7 @@ class Prolific:
         try:
             problem = response.json()
             problem = problem.get("error", problem)
-            reason = _in_words(problem.get("detail") or problem.get("title") or problem)
+            reason = _format_error(problem.get("detail") or problem.get("title") or problem)
         except (ValueError, AttributeError):
             reason = f"status {response.status_code}"
         kind = NotFoundError if response.status_code == 404 else RecruiterRefusedError
@@ -219,8 +226,8 @@ def _code(code: str, kind: str, return_reason: str) -> dict[str, Any]:
     return {"code": code, "code_type": kind, "actions": [action]}
 
 
-def _posting(study: Any) -> Posting:
-    return Posting(
+def _remote_listing(study: Any) -> RemoteListing:
+    return RemoteListing(
         AVAILABILITIES.get(study["status"], Availability.UNKNOWN),
         int(study["total_available_places"]),
         title=study.get("name") or "",
@@ -247,7 +254,7 @@ def _submission(found: Any, person_id: str) -> Submission:
     )
 
 
-def _in_words(detail: Any) -> str:
+def _format_error(detail: Any) -> str:
     if isinstance(detail, dict):
-        return "; ".join(f"{field}: {_in_words(each)}" for field, each in detail.items())
-    return " ".join(map(_in_words, detail)) if isinstance(detail, list) else str(detail)
+        return "; ".join(f"{field}: {_format_error(each)}" for field, each in detail.items())
+    return " ".join(map(_format_error, detail)) if isinstance(detail, list) else str(detail)

@@ -1,4 +1,4 @@
-"""Prolific's filters, which say who is offered a study."""
+"""Parses and combines Prolific's filters, which decide who is offered a study."""
 
 import json
 import re
@@ -9,8 +9,8 @@ from experiments.recruiters.services import RecruiterRefusedError
 
 Filter = dict[str, Any]
 FORMAT = (
-    "One to a line, with Prolific's ids: “age = 18 to 40” for a range, and “handedness = 1, 2” "
-    "for choices. A list of filters in Prolific's JSON works too."
+    "Write one to a line, with Prolific's ids: “age = 18 to 40” for a range, and "
+    "“handedness = 1, 2” for choices. A list of filters in Prolific's JSON works too."
 )
 BLOCKLIST, ALLOWLIST = "previous_studies_blocklist", "custom_allowlist"
 LINE = re.compile(r"([\w-]+)\s*[=:]\s*(\S.*)")
@@ -19,14 +19,14 @@ CHOICES = re.compile(r"\w+(\s*[,;]\s*\w+)*")
 
 
 def parse(lines: Sequence[str]) -> list[Filter]:
-    """Raises ValueError, for the researcher."""
+    """Read typed lines or JSON, and raise ValueError with a message for the researcher."""
     if lines and lines[0].startswith("["):
         return _from_json("\n".join(lines))
     return list(map(_from_line, lines))
 
 
 def combine(filters: Iterable[Filter]) -> list[Filter]:
-    """Joins the lists of people that both the researcher and psychlab may have given."""
+    """Merge the blocklists, and the allowlists, that the researcher and psychlab each give."""
     combined: list[Filter] = []
     for each in filters:
         name = each["filter_id"]
@@ -39,7 +39,7 @@ def combine(filters: Iterable[Filter]) -> list[Filter]:
         # Prolific would take an empty list for no filter at all.
         if not values:
             raise RecruiterRefusedError(
-                "Nobody who is invited is on the prescreeners' own list of people."
+                "None of the invited people is on the prescreeners' allowlist."
             )
         earlier["selected_values"] = sorted(values)
     return combined
@@ -53,7 +53,7 @@ def _from_line(line: str) -> Filter:
             raise ValueError(f"In “{line[:80]}”, the lower end must come first.")
         return {"filter_id": name.lower(), "selected_range": {"lower": lower, "upper": upper}}
     if not CHOICES.fullmatch(value):
-        raise ValueError(f"“{line[:80]}” is no prescreener. {FORMAT}")
+        raise ValueError(f"“{line[:80]}” is not a prescreener. {FORMAT}")
     return {"filter_id": name.lower(), "selected_values": re.findall(r"\w+", value)}
 
 

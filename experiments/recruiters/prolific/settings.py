@@ -29,8 +29,8 @@ class Settings(RecruiterSettings):
         default=[],
         max_length=1000,
         title="Prescreeners",
-        description=f"Optional, and added to the set's. {prescreeners.FORMAT} You can also stop at "
-        "a draft, and choose them on Prolific.",
+        description=f"Optional. These add to the filter set. {prescreeners.FORMAT} You can also "
+        "stop at a draft, and choose them on Prolific.",
     )
     uses_signed_url: bool = Field(
         default=False,
@@ -40,14 +40,14 @@ class Settings(RecruiterSettings):
     excluded_studies: list[Id] = Field(
         default=[],
         max_length=200,
-        title="Also exclude who took these",
+        title="Exclude participants of these studies",
         description="Prolific's ids of studies, one to a line. Those published from here for this "
         "study, or for a study whose participants it refuses, are excluded anyway.",
     )
 
     @field_validator("filters")
     @classmethod
-    def _are_filters(cls, lines: list[str]) -> list[str]:
+    def _check_filters(cls, lines: list[str]) -> list[str]:
         prescreeners.parse(lines)
         return lines
 

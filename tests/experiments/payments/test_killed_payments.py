@@ -56,7 +56,7 @@ def work_until_killed(researcher, moment, number):
 
 
 def confirm_owed(study):
-    owed = [payment for row in overview.sort(study)["owed"] for payment in row.payments]
+    owed = [payment for row in overview.by_section(study)["owed"] for payment in row.payments]
     decisions.confirm(study, [(p.pk, p.revision, decisions.route_for(p)) for p in owed], "admin")
 
 
@@ -102,5 +102,5 @@ def test_each_person_is_paid_exactly_once_or_held(researcher_on):
 @pytest.mark.sqlite_only
 def test_control_sending_a_doubtful_bonus_again_would_pay_twice(prolific, monkeypatch):
     monkeypatch.setattr(sending, "REPEATABLE", ("approve", "bonus"))
-    monkeypatch.setattr(sending, "_has_arrived", lambda payment, found: False)
+    monkeypatch.setattr(sending, "_is_recorded", lambda payment, found: False)
     assert any(len(bonuses) > 1 for (_, bonuses), _ in sweep(prolific, ["after a call"]))

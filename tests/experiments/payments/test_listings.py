@@ -169,17 +169,17 @@ def test_every_page_of_submissions_is_read(researcher, count):
 def test_nothing_passes_the_budget(prolific):
     prolific.set_pay(budget_cents="28.50")
     prolific.add("prolific", **prolific.fake.settings)
-    assert "pass the budget" in prolific.publish(places=5).text
+    assert "exceed the budget" in prolific.publish(places=5).text
     prolific.publish(places=4)
-    assert "pass the budget" in prolific.post("recruitments/prolific/top-up", places=5).text
-    assert "pass the budget" in prolific.set_pay(budget_cents="23.99").text
+    assert "exceed the budget" in prolific.post("recruitments/prolific/top-up", places=5).text
+    assert "exceed the budget" in prolific.set_pay(budget_cents="23.99").text
 
     Study.objects.update(places_per_condition=10)
     by_hand = Visitor(prolific.study).enrol()
     assert Visitor(prolific.study).try_to_enrol().json()["code"] == "no_budget"
     extra = {"extra-cents": "0.01", "extra-reason": "Thanks"}
     account = f"payments/{by_hand.participation.claim.pk}"
-    assert "pass the budget" in prolific.post(account, action="extra", **extra).text
+    assert "exceed the budget" in prolific.post(account, action="extra", **extra).text
     let_time_pass(prolific.study.participations, hours=3)
     complete(Visitor(prolific.study).enrol())
 
@@ -197,7 +197,7 @@ def test_places_added_on_the_recruiter_s_site_pause_a_listing_that_could_overspe
     prolific.fake.study["total_available_places"] = 50
     run_jobs()
     assert (listing(), prolific.fake.study["status"]) == (("paused", 50), "PAUSED")
-    assert "could pass the budget" in words(prolific.get("recruitments/prolific"))
+    assert "could exceed the budget" in words(prolific.get("recruitments/prolific"))
 
 
 def test_sandbox_money_is_neither_budgeted_nor_counted_as_spent(turk):
@@ -214,7 +214,7 @@ def test_sandbox_money_is_neither_budgeted_nor_counted_as_spent(turk):
 def test_people_keep_the_pay_they_began_with(sona):
     sona.study.recruitments.update(is_paid=False)
     early, volunteer = Visitor(sona.study).enrol(), Visitor(sona.study, **mturk()).enrol()
-    assert "that stays" in sona.set_pay(currency="EUR").text
+    assert "currency cannot change" in sona.set_pay(currency="EUR").text
     sona.set_pay(base_pay_cents="2,5", max_bonus_cents="")
     for visitor in (early, volunteer, Visitor(sona.study).enrol()):
         complete(visitor, wrong=1)

@@ -89,7 +89,7 @@ def test_prescreeners_are_read_however_they_are_typed(typed):
 
 @pytest.mark.parametrize("typed", ["age", "age = 40 to 18", "age = over 18", "[1]", "[" * 9999])
 def test_a_prescreener_that_cannot_be_read_is_refused(typed):
-    with pytest.raises(ValueError, match=r"is no prescreener|lower end|JSON"):
+    with pytest.raises(ValueError, match=r"is not a prescreener|lower end|JSON"):
         prescreeners.parse([typed])
 
 
@@ -136,7 +136,7 @@ def test_a_draft_is_published_from_here_only_at_a_cost_that_the_researcher_has_s
     draft["total_available_places"] = 20
     prolific.act("open")
     assert "can cost 120.00 USD, and not the 24.00 USD" in words(prolific.get(PAGE))
-    assert "pass the budget" in words(prolific.act("open"))
+    assert "exceed the budget" in words(prolific.act("open"))
 
     url, draft["total_available_places"] = draft["external_study_url"], 2
     draft["external_study_url"] = "https://example.org/"
@@ -175,7 +175,7 @@ def test_full_is_not_ended_and_only_what_prolific_allows_is_offered(prolific):
     prolific.act("ended")
     run_jobs()
     assert state(prolific) == ("ended", ["Sync"])
-    assert "only more places can open it again" in words(prolific.act("open"))
+    assert "Add places to open it again" in words(prolific.act("open"))
 
 
 def test_a_status_that_we_do_not_know_keeps_the_budget_and_the_request(prolific):
