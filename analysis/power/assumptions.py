@@ -107,7 +107,7 @@ def resolve(options: Options, pilot: Pilot | None) -> Assumptions:
         if paradigm == "teaching":
             sentences.append("The lead of whichever condition did best in a pilot flatters it.")
     design = paradigms.load(paradigm)
-    estimate = design.facts(design.Settings(), condition)["minutes"]
+    estimate = design.placeholders(design.Settings(), condition)["minutes"]
     minutes, provenance = choose("minutes", estimate, "the estimate for the paper's design")
     sentences.append(
         f"A person takes {minutes:g} minutes ({provenance}), at {number(options.hourly_pay)} "

@@ -11,9 +11,9 @@ from analysis.models import CurriculumRun
 from analysis.stats.effectiveness import TIE_DECIMALS
 from core import storage
 from experiments.models import Study
-from experiments.paradigms import Start
 from experiments.paradigms.curriculum import curricula, starting
 from experiments.paradigms.curriculum.settings import Settings
+from experiments.paradigms.interface import StartingDesign
 from experiments.studies import designs, preparations
 from stimuli.models import StimulusSet
 
@@ -80,7 +80,7 @@ def choose(run: CurriculumRun, label: str, counts: Mapping[str, int]) -> dict[st
     return groups | dict.fromkeys(others[: counts["random"]], "random")
 
 
-def design(stimulus_set: StimulusSet, groups: Mapping[str, str]) -> Start:
+def design(stimulus_set: StimulusSet, groups: Mapping[str, str]) -> StartingDesign:
     """Raises ValueError if people could not take it."""
     orders = list(map(curricula.parse, groups))
     material = preparations.material_of(stimulus_set)
@@ -89,11 +89,11 @@ def design(stimulus_set: StimulusSet, groups: Mapping[str, str]) -> Start:
     chosen = {"curricula": list(groups), "curriculum_groups": list(groups.values())}
     settings = Settings(**settings.model_dump() | chosen)
     designs.check(Study(paradigm_name="curriculum").paradigm, stimulus_set, settings, texts)
-    return Start(settings, texts, note)
+    return StartingDesign(settings, texts, note)
 
 
 @transaction.atomic
-def create(study: Study, stimulus_set: StimulusSet, start: Start) -> None:
+def create(study: Study, stimulus_set: StimulusSet, start: StartingDesign) -> None:
     study.paradigm_name = "curriculum"
     study.save()
     designs.save(study, stimulus_set, start.settings, start.texts)

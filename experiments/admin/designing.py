@@ -14,9 +14,9 @@ from core import settings_forms
 from core.access import Role
 from core.storage import images
 from experiments.models import Design, Study
-from experiments.paradigms import Facts
 from experiments.paradigms.common import survey
 from experiments.paradigms.common.survey import SurveyQuestion
+from experiments.paradigms.interface import Placeholders
 from experiments.studies import design_changes, designs, preparations
 from jobs.admin import refresh_while
 
@@ -51,7 +51,7 @@ def announce(request: HttpRequest, design: Design) -> None:
     messages.info(request, f"New participants get {design} of the design. {note}")
 
 
-def in_short(facts: Facts, condition_count: int) -> str:
+def in_short(facts: Placeholders, condition_count: int) -> str:
     conditions = "one condition" if condition_count == 1 else f"{condition_count:,} conditions"
     return f"About {facts['minutes']} minutes for each person, in {conditions}."
 
@@ -65,7 +65,9 @@ def estimate(request: HttpRequest, study: Study) -> JsonResponse:
         text = f"{form[name].label}: {problem}" if name in form.fields else problem
         return JsonResponse({"is_valid": False, "text": text})
     survey_length, is_retest = len(study.current_design().survey), study.follows_id is not None
-    facts = study.paradigm.all_facts(form.design[1], form.conditions[0], survey_length, is_retest)
+    facts = study.paradigm.all_placeholders(
+        form.design[1], form.conditions[0], survey_length, is_retest
+    )
     return JsonResponse({"is_valid": True, "text": in_short(facts, len(form.conditions))})
 
 

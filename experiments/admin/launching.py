@@ -13,7 +13,6 @@ from experiments.errors import ActionRefusedError
 from experiments.launch import checklist, protocol
 from experiments.models import Participation, Study
 from experiments.monitoring import obstacles
-from experiments.paradigms.common import phases
 from experiments.participation import arrivals
 from experiments.payments import scheduling
 from experiments.privacy import audit
@@ -58,7 +57,7 @@ def previews(request: HttpRequest, study: Study) -> HttpResponse:
         "previews",
         title="Preview",
         conditions=design.conditions,
-        phases=plan and [each.name for each in phases.list_phases(plan)],
+        phases=plan and [each.name for each in study.paradigm.phases(plan)],
         job=design.unfinished_job,
         form=form,
         counts=counts,

@@ -8,7 +8,6 @@ from django.shortcuts import get_object_or_404, redirect
 from experiments.errors import ActionRefusedError
 from experiments.models import Flag, Study
 from experiments.monitoring import floods, obstacles, quality, summaries
-from experiments.paradigms.common import quality_rules
 from experiments.studies import places
 from jobs.admin import refresh_while
 
@@ -60,7 +59,6 @@ def review(request: HttpRequest, study: Study) -> HttpResponse:
         return _decide(request, study)
     flagged = quality.flagged(study.live).prefetch_related("flags")
     waiting, decided = flagged.filter(quality.UNDECIDED), flagged.exclude(quality.UNDECIDED)
-    described = quality_rules.describe_rules(study.current_design().typed_settings())
     return show(
         request,
         study,
@@ -71,7 +69,7 @@ def review(request: HttpRequest, study: Study) -> HttpResponse:
         decided=Paginator(decided.order_by("-finished_at"), MAX_CASES).get_page(
             request.GET.get("page")
         ),
-        rules={quality_rules.TITLES[rule]: text for rule, text in described.items()},
+        rules=study.paradigm.describe_quality_rules(study.current_design().typed_settings()),
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any
 
 from django.contrib import admin
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
@@ -14,8 +14,7 @@ from django.utils.html import format_html
 from core.access import RecordAdmin, Role, has_role, visible_to
 from experiments.models import Event, Participation, Study, Trial
 from experiments.monitoring import participant_search, quality
-from experiments.paradigms.common.plans import PlannedTrial
-from experiments.paradigms.common.records import EventRecord
+from experiments.paradigms import all_event_kinds, all_trial_kinds
 
 # These name a person, or would let someone else claim their pay.
 FOR_EDITORS = ("identity", "payments", "completion", "claim_code")
@@ -73,8 +72,8 @@ class KindFilter(admin.SimpleListFilter):
     title = parameter_name = "kind"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        model: Any = PlannedTrial if model_admin.model is Trial else EventRecord
-        return [(k, k.replace("_", " ")) for k in get_args(model.model_fields["kind"].annotation)]
+        kinds = all_trial_kinds() if model_admin.model is Trial else all_event_kinds()
+        return [(kind, kind.replace("_", " ")) for kind in kinds]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return queryset.filter(kind=self.value()) if self.value() else queryset

@@ -143,7 +143,7 @@ class StudyAdmin(OwnedAdmin[Study]):
                 "is_nav_sidebar_enabled": False,
                 "design": design,
                 "total": places.in_all(places.by_condition(study)),
-                "estimate": designing.in_short(design.facts(), len(design.conditions)),
+                "estimate": designing.in_short(design.placeholders(), len(design.conditions)),
                 "all_settings": design_changes.settings_in_words(design),
             }
         else:

@@ -78,7 +78,6 @@ DESCRIPTIONS = {
     "trial_index": "The trial's position in the plan, counting from 0, practice included. For a "
     "review, that of the example reviewed.",
     "task": "The task, counting from 1. Practice is 0.",
-    "kind": "test, teach, catch or practice. Only test trials are scored.",
     "stimulus": "The name of the view or image that was shown.",
     "true_class": "The right answer, as a class. Where one class is taught against the rest, "
     "any other is `not` and that class's name.",
@@ -186,7 +185,10 @@ def columns_by_table(study: Study) -> dict[str, list[str]]:
 
 
 def described(study: Study, columns: dict[str, list[str]]) -> dict[str, str]:
-    known = {**DESCRIPTIONS, **study.paradigm.factors, **study.paradigm.measures, **_survey(study)}
+    paradigm = study.paradigm
+    known = {**DESCRIPTIONS, **paradigm.factors, **paradigm.measures, **_survey(study)}
+    kinds, scored = ", ".join(paradigm.trial_kinds), " and ".join(paradigm.scored_kinds)
+    known["kind"] = f"The kind of trial: {kinds}. Only {scored} trials are scored."
     return {name: known[name] for names in columns.values() for name in names}
 
 

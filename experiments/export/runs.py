@@ -49,7 +49,7 @@ class Run:
     @property
     def last_test(self) -> list[TrialRow]:
         task = self.participation.plan.trials[-1].task
-        return [trial for trial in self.trials_of("test") if trial.task == task]
+        return [trial for trial in self.scored_trials if trial.task == task]
 
     @cached_property
     def measures(self) -> dict[str, float | None]:
@@ -58,6 +58,11 @@ class Run:
             return {}
         events = [RecordedEvent(event.kind, event.step, event.duration_ms) for event in self.events]
         return paradigm.measure(self.participation.plan, self.answers, events)
+
+    @cached_property
+    def scored_trials(self) -> list[TrialRow]:
+        kinds = self.participation.study.paradigm.scored_kinds
+        return [trial for trial in self.trials if trial.kind in kinds]
 
     def trials_of(self, kind: str) -> list[TrialRow]:
         return [trial for trial in self.trials if trial.kind == kind]

@@ -46,7 +46,7 @@ def participants(run: Run) -> Iterator[Row]:
 
 
 def _measured(run: Run) -> Row:
-    person, tests = run.participation, run.trials_of("test")
+    person, tests = run.participation, run.scored_trials
     used = [trial.correct for trial in tests if not trial.is_flagged]
     catches = [trial.correct for trial in run.trials_of("catch") if not trial.is_flagged]
     flash_reports, calibrations = run.events_of("flash_report"), run.events_of("calibration")

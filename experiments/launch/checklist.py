@@ -47,7 +47,7 @@ def _material(study: Study, design: Design) -> Iterator[Check]:
     material = preparations.material_of_design(source)
     hashes = {image.sha256 for image in material.images}
     try:
-        for sha256 in {*hashes, *(preparer.images(material) if preparer else [])}:
+        for sha256 in {*hashes, *(preparer.image_hashes(material) if preparer else [])}:
             images.read(sha256)
         content = design.typed_settings(), design.typed_texts()
         designs.check(study.paradigm, design.stimulus_set, *content, study.follows)
@@ -88,7 +88,7 @@ def _translation(study: Study, design: Design) -> Iterator[Check]:
     texts, fields = design.typed_texts(), study.paradigm.Texts.model_fields
     if texts.language.lower().split("-")[0] == "en":
         return
-    wording = study.paradigm.retest.wording
+    wording = retest.wording if (retest := study.paradigm.retest) else {}
     # One word can rightly be the same in two languages.
     left = [
         name.replace("_", " ")

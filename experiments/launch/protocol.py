@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from core.storage import images
 from experiments.models import Study
-from experiments.paradigms.common import phases, quality_rules
 from experiments.paradigms.common.material import Image
 from experiments.privacy import audit
 from experiments.studies import design_changes, designs, places, preparations
@@ -73,11 +72,8 @@ def _describe(study: Study) -> dict[str, Any]:
         "minutes": design.minutes,
         "begun": study.live.count(),
         "target": sum(places.targets(study).values()),
-        "phases": phases.list_phases(plan),
-        "rules": {
-            quality_rules.TITLES[rule]: text
-            for rule, text in quality_rules.describe_rules(settings).items()
-        },
+        "phases": study.paradigm.phases(plan),
+        "rules": study.paradigm.describe_quality_rules(settings),
         "checks": [each for each in plan.questions.values() if each.kind == "comprehension"],
         "survey": list(map(design_changes.question_in_words, design.typed_survey())),
         "bonus": study.terms.describe_bonus(study.currency),

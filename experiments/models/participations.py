@@ -1,11 +1,12 @@
 import hashlib
 from datetime import timedelta
 from functools import cached_property
+from itertools import takewhile
 
 from django.db import models
 from django.utils import timezone
 
-from experiments.paradigms.common import quality_rules
+from experiments.paradigms.common.phases import Phase
 from experiments.paradigms.common.plans import Plan
 
 from .recruitments import Recruitment
@@ -113,6 +114,16 @@ class Participation(models.Model):
         return Plan.model_validate_json(self.stored_plan.json)
 
     @property
+    def skipped_phases(self) -> list[Phase]:
+        """Only a preview can skip phases, by starting at a later one."""
+        phases = self.study.paradigm.phases(self.plan) if self.plan.first_phase else []
+        return list(takewhile(lambda phase: phase.name != self.plan.first_phase, phases))
+
+    @property
+    def skipped_trials(self) -> list[int]:
+        return [index for phase in self.skipped_phases for index in phase.trial_indices]
+
+    @property
     def second_part(self) -> "Participation | None":
         return getattr(self, "follow_up", None)
 
@@ -157,7 +168,8 @@ class Flag(models.Model):
         ]
 
     def __str__(self) -> str:
-        return quality_rules.TITLES[self.rule]
+        rules = self.participation.study.paradigm.quality_rules
+        return next(rule.title for rule in rules if rule.name == self.rule)
 
 
 class StoredPlan(models.Model):

@@ -15,6 +15,7 @@ from experiments.paradigms.common import markup
 from experiments.paradigms.common.settings import CommonSettings
 from experiments.paradigms.common.survey import SurveyQuestion, read_survey
 from experiments.paradigms.common.texts import CommonTexts
+from experiments.paradigms.interface import Paradigm, Placeholders
 from experiments.recruiters.pay import Terms, format_money
 from jobs.models import Job
 from stimuli.models import FeatureSet, StimulusSet
@@ -130,7 +131,7 @@ class Study(models.Model):
         return [each for each in (self.first_part, self.first_part.second_part) if each]
 
     @property
-    def paradigm(self) -> paradigms.Paradigm:
+    def paradigm(self) -> Paradigm:
         return paradigms.load(self.paradigm_name)
 
     @property
@@ -233,8 +234,8 @@ class Design(models.Model):
     def typed_survey(self) -> list[SurveyQuestion]:
         return read_survey(self.survey)
 
-    def facts(self, condition: str | None = None) -> paradigms.Facts:
-        return self.study.paradigm.all_facts(
+    def placeholders(self, condition: str | None = None) -> Placeholders:
+        return self.study.paradigm.all_placeholders(
             self.typed_settings(),
             condition or self.conditions[0],
             len(self.survey),
@@ -244,7 +245,7 @@ class Design(models.Model):
     @property
     def minutes(self) -> int:
         """The estimate for one person."""
-        return int(self.facts()["minutes"])
+        return int(self.placeholders()["minutes"])
 
     @property
     def cache_key(self) -> tuple[int, datetime]:
@@ -253,4 +254,4 @@ class Design(models.Model):
 
     @cached(LRUCache(500), lambda self, condition=None: (self.cache_key, condition), Lock())
     def html_texts(self, condition: str | None = None) -> Mapping[str, str]:
-        return markup.render(self.typed_texts(), self.facts(condition))
+        return markup.render(self.typed_texts(), self.placeholders(condition))

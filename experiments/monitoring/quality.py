@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from experiments.models import Flag, Participation
 from experiments.models.records import TRIAL_FLAGS, is_flagged
-from experiments.paradigms.common import quality_rules
+from experiments.paradigms.common.quality_rules import FinishedRun, Response
 from experiments.privacy import audit
 from experiments.privacy.audit import Action
 
@@ -18,29 +18,31 @@ UNDECIDED = Q(exclusion_reason="", is_kept=False)
 
 
 def assess(person: Participation) -> None:
-    """Once, as a live participant finishes, by the rules of the version that they began with."""
+    """Flags a live participant as they finish, by the rules of the design that they began with."""
     assert person.finished_at
+    paradigm, plan, settings = person.study.paradigm, person.plan, person.design.typed_settings()
     rows: Any = person.trials.all().with_interruptions().order_by("index")
-    columns = ("index", "response", "correct", "rt_ms", "input_method")
+    columns = ("index", "response", "correct", "rt_ms", "input_method", *TRIAL_FLAGS)
     responses = [
-        quality_rules.Response._make([*row[: len(columns)], row.mistimed, is_flagged(row)])
-        for row in rows.values_list(*columns, *TRIAL_FLAGS, named=True)
+        Response._make([plan.trials[row[0]], *row[1:5], row.mistimed, is_flagged(row)])
+        for row in rows.values_list(*columns, named=True)
     ]
-    comings = person.events.filter(kind__in=["tab_hidden", "tab_shown", "page_opened"])
-    conduct = quality_rules.Conduct(
+    scored = [each for each in responses if paradigm.trial_kinds[each.trial.kind].is_scored]
+    tab_events = person.events.filter(kind__in=["tab_hidden", "tab_shown", "page_opened"])
+    run = FinishedRun(
+        plan,
         responses,
-        _away_s(comings.order_by("occurred_at", "pk").values_list("kind", "occurred_at")),
+        scored,
+        _away_s(tab_events.order_by("occurred_at", "pk").values_list("kind", "occurred_at")),
         (person.finished_at - person.started_at).total_seconds(),
         bool(person.device.get("is_automated")),
     )
     Flag.objects.bulk_create(
-        Flag(participation=person, rule=rule, reason=reason)
-        for rule, reason in quality_rules.broken(
-            person.design.typed_settings(), person.plan, conduct
-        )
+        Flag(participation=person, rule=rule.name, reason=reason)
+        for rule in paradigm.quality_rules
+        if (reason := rule.check(settings, run))
     )
-    tests = [e for e in responses if person.plan.trials[e.trial_index].kind == "test"]
-    used = [each.correct for each in tests if not each.is_flagged]
+    used = [each.correct for each in scored if not each.is_flagged]
     person.test_accuracy = fmean(used) if used else None
     person.save(update_fields=["test_accuracy"])
 

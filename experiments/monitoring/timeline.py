@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from experiments.models import Event, Participation, Trial
+from experiments.paradigms.common.events import EventKind
 from experiments.paradigms.common.plans import Plan
 
-# The page reports these in stretches of a second or two.
-STRETCHES = ("exposure", "teaching_time", "review_time")
 NOTABLE = ("error", "tab_hidden", "second_answer")
-NAMES = {"exposure": "Training", "showing": "Trial started", "flash_report": "Flash question"}
 
 
 @dataclass
@@ -28,10 +26,12 @@ def build_timeline(person: Participation) -> list[Line]:
     records: list[tuple[datetime, Trial | Event]] = [(each.answered_at, each) for each in trials]
     records += [(each.occurred_at, each) for each in person.events.order_by("pk")]
     lines: list[Line] = []
+    paradigm = person.study.paradigm
     for at, record in sorted(records, key=lambda pair: pair[0]):
-        line = _trial(record) if isinstance(record, Trial) else _event(record, person.plan)
+        kind = paradigm.event_kind(record.kind) or EventKind()
+        line = _trial(record) if isinstance(record, Trial) else _event(record, kind, person.plan)
         is_same = lines and (lines[-1].what, lines[-1].detail) == (line.what, line.detail)
-        if is_same and record.kind in STRETCHES:
+        if is_same and kind.is_timer:
             lines[-1].duration_ms = (lines[-1].duration_ms or 0) + (line.duration_ms or 0)
         else:
             line.since_first = timedelta(
@@ -48,7 +48,7 @@ def _trial(trial: Trial) -> Line:
     return Line(trial.answered_at, f"Answer ({trial.kind})", detail, trial.rt_ms, bool(flags))
 
 
-def _event(event: Event, plan: Plan) -> Line:
+def _event(event: Event, kind: EventKind, plan: Plan) -> Line:
     exposure, question = plan.exposures.get(event.step), plan.questions.get(event.step)
     parts = [
         exposure.class_name if exposure else question.prompt if question else event.step,
@@ -56,6 +56,6 @@ def _event(event: Event, plan: Plan) -> Line:
         event.response,
         {True: "(right)", False: "(wrong)", None: ""}[event.correct],
     ]
-    what = NAMES.get(event.kind) or event.kind.replace("_", " ").capitalize()
+    what = kind.title or event.kind.replace("_", " ").capitalize()
     detail = " ".join(filter(None, parts))
     return Line(event.occurred_at, what, detail, event.duration_ms, event.kind in NOTABLE)

@@ -231,12 +231,14 @@ def _known_identity(arrival: Arrival) -> RecruiterIdentity | None:
 
 def _read_key(study: Study, key: str) -> Arrival:
     try:
-        study_id, mode, seed, _, *choices = signing.loads(key, salt=KEY_SALT, max_age=KEY_LIFETIME)
+        content = signing.loads(key, salt=KEY_SALT, max_age=KEY_LIFETIME)
+        study_id, mode, seed, _, condition, first_phase = content
     except signing.BadSignature:
         study_id = None
     if study_id != study.pk:
         raise RequestRefusedError(
             "wrong_key", "This link's key has expired, or is not for this study.", 403
         )
-    chosen = dict(zip(("condition", "first_phase"), choices, strict=False))
-    return Arrival(study, mode=mode, key=key, seed=seed, **chosen)
+    return Arrival(
+        study, mode=mode, key=key, seed=seed, condition=condition, first_phase=first_phase
+    )

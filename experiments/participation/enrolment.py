@@ -22,7 +22,6 @@ from experiments.models import (
     Ticket,
 )
 from experiments.models.recruitments import CODE_ALPHABET
-from experiments.paradigms.common import phases
 from experiments.payments import budget, claims
 from experiments.privacy import browser_access
 from experiments.privacy.browser_access import Access
@@ -101,7 +100,7 @@ def enrol(
         turn = places.turn(study, design, condition, arrival.mode)
         rng = np.random.default_rng(seed)
         plan = designs.draw_plan(design, condition, turn, material, rng, first_part)
-        phase_names = [each.name for each in phases.list_phases(plan)]
+        phase_names = [each.name for each in study.paradigm.phases(plan)]
         plan.first_phase = arrival.first_phase if arrival.first_phase in phase_names else ""
         is_known = arrival.identity or (first_part and arrival.mode == Mode.LIVE)
         participation = study.participations.create(

@@ -4,7 +4,6 @@ from pydantic import BaseModel
 
 from experiments.errors import RequestRefusedError
 from experiments.models import Participation
-from experiments.paradigms.common import phases
 
 
 class Example(BaseModel):
@@ -21,7 +20,10 @@ def open_pool(participation: Participation) -> HistoryPool:
     if not plan.pool:
         raise RequestRefusedError("no_pool", "This condition has no history pool.", 404)
     require_before_test(participation)
-    answered = {*participation.trials.values_list("index", flat=True), *phases.skipped_trials(plan)}
+    answered = {
+        *participation.trials.values_list("index", flat=True),
+        *participation.skipped_trials,
+    }
     return HistoryPool(
         examples=[
             Example(trial_index=index, label=plan.trials[index].true_label)
@@ -32,8 +34,8 @@ def open_pool(participation: Participation) -> HistoryPool:
 
 
 def require_before_test(participation: Participation) -> None:
-    first = participation.plan.first_test_index
-    if (
+    first = participation.study.paradigm.hides_examples_from(participation.plan)
+    if first is not None and (
         participation.events.filter(kind="showing", trial_index__gte=first).exists()
         or participation.trials.filter(index__gte=first).exists()
     ):

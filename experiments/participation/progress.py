@@ -10,7 +10,6 @@ from pydantic import BaseModel, Field
 from experiments import recruiters
 from experiments.models import Claim, Participation, Study
 from experiments.monitoring import quality
-from experiments.paradigms.common import phases
 from experiments.paradigms.common.records import INTERRUPTED
 from experiments.payments import claims
 from experiments.studies import invitations
@@ -58,7 +57,7 @@ def read_progress(participation: Participation) -> Progress:
     correct = dict(participation.trials.values_list("index", "correct"))
     started, settled, failed, flashed = set(), set(), set(), set()
     exposure_ms: dict[str, float] = defaultdict(float)
-    skipped, skipped_trials = phases.skipped(plan), phases.skipped_trials(plan)
+    skipped, skipped_trials = participation.skipped_phases, participation.skipped_trials
     read = set(skipped_trials)
     for step in (step for phase in skipped for step in phase.steps):
         if step in plan.exposures:
@@ -68,7 +67,7 @@ def read_progress(participation: Participation) -> Progress:
     columns = ("kind", "step", "trial_index", "duration_ms", "correct")
     for event in participation.events.values_list(*columns, named=True):
         if event.kind == "showing":
-            started.add(event.trial_index)
+            started.add(event.trial_index or 0)
         elif event.kind == "feedback" and event.step != INTERRUPTED:
             read.add(event.trial_index or 0)
         elif event.kind == "flash":
@@ -79,15 +78,15 @@ def read_progress(participation: Participation) -> Progress:
             failed.add(event.step)
         elif event.step in plan.questions and event.kind == plan.questions[event.step].kind:
             settled.add(event.step)
-    has_begun_test = max(filter(None, [*started, *correct]), default=0) >= plan.first_test_index
+    hidden_from = participation.study.paradigm.hides_examples_from(plan)
+    is_hidden = hidden_from is not None and any(i >= hidden_from for i in [*started, *correct])
     return Progress(
         next_trial=max([*correct, *skipped_trials], default=-1) + 1,
-        interrupted_trials=sorted(i for i in started if i is not None and i not in correct),
+        interrupted_trials=sorted(started - correct.keys()),
         feedback={
             index: Feedback(correct=is_correct, answer=plan.trials[index].true_label)
             for index, is_correct in correct.items()
-            if plan.trials[index].gives_feedback
-            and not (has_begun_test and plan.trials[index].kind == "teach")
+            if plan.trials[index].gives_feedback and not is_hidden
         },
         feedback_read=sorted(read),
         exposure_ms=exposure_ms,
@@ -127,7 +126,7 @@ def finish(participation: Participation, *, accept_incomplete: bool) -> Outcome:
     plan = participation.plan
     answered_at = dict(participation.trials.values_list("index", "answered_at"))
     missing_trials = sorted(
-        {*range(len(plan.trials))} - {*answered_at, *phases.skipped_trials(plan)}
+        {*range(len(plan.trials))} - {*answered_at, *participation.skipped_trials}
     )
     missing_questions = sorted(
         set(plan.questions) - set(read_progress(participation).settled_questions)

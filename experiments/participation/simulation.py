@@ -5,7 +5,7 @@ They cannot see, so they read their plan's answer key from the database, which t
 
 import secrets
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import httpx
@@ -15,8 +15,8 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from experiments.models import Design, Participation, Study
-from experiments.paradigms import Behaviour, Record
 from experiments.paradigms.common.plans import Plan, Question
+from experiments.paradigms.interface import Behaviour, Paradigm, SimulatedRecord
 from experiments.studies import preparations
 from jobs.running import Attempt
 
@@ -68,10 +68,10 @@ class Simulator:
             self._ask("participation/records", {**window, "records": batch}, token)
         return not gives_up and self._ask("participation/finish", {}, token)["status"] == "finished"
 
-    def _ask(self, path: str, body: Record, token: str = "") -> Any:
+    def _ask(self, path: str, body: dict[str, Any], token: str = "") -> Any:
         return self._request(path, body, token).json()
 
-    def _request(self, path: str, body: Record | None, token: str) -> httpx.Response:
+    def _request(self, path: str, body: dict[str, Any] | None, token: str) -> httpx.Response:
         method, address = "GET" if body is None else "POST", f"{self.url}/api/{path}/"
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         try:
@@ -108,14 +108,15 @@ def run(attempt: Attempt, study_id: int, count: int, earlier_count: int) -> None
 
 def behaviour_of(design: Design) -> Behaviour:
     """A whole run's records, in the order in which a page would make them."""
-    workbench = design.preparation and preparations.open_feature_store(design.preparation.features)
-    material = preparations.material_of_design(design)
-    own_part: Behaviour = _recall
+    preparation = design.preparation
+    store = preparations.open_feature_store(preparation.features) if preparation else None
+    material, paradigm = preparations.material_of_design(design), design.study.paradigm
+    own_part: Behaviour = partial(_recall, paradigm)
     if design.study.follows_id is None:
-        own_part = design.study.paradigm.simulate(design.typed_settings(), material, workbench)
+        own_part = paradigm.simulate(design.typed_settings(), material, store)
 
-    def behave(plan: Plan, rng: np.random.Generator) -> Iterator[Record]:
-        def answers(kind: str, is_closing: bool = False) -> Iterator[Record]:
+    def behave(plan: Plan, rng: np.random.Generator) -> Iterator[SimulatedRecord]:
+        def answers(kind: str, is_closing: bool = False) -> Iterator[SimulatedRecord]:
             for step, question in plan.questions.items():
                 if (question.kind, question.is_closing) == (kind, is_closing):
                     yield {"kind": kind, "step": step, "response": _answer(question, rng)}
@@ -141,16 +142,16 @@ def _answer(question: Question, rng: np.random.Generator) -> str:
     return {"number": "0", "text": "simulated"}.get(question.form, "")
 
 
-def _recall(plan: Plan, rng: np.random.Generator) -> Iterator[Record]:
+def _recall(paradigm: Paradigm, plan: Plan, rng: np.random.Generator) -> Iterator[SimulatedRecord]:
     for index, trial in enumerate(plan.trials):
-        knows = trial.kind != "test" or rng.random() < RECALL
+        knows = trial.kind not in paradigm.scored_kinds or rng.random() < RECALL
         response = trial.true_label if knows else str(rng.choice(list(trial.choices)))
         rt_ms = round(rng.lognormal(7, 0.3), 1)
         yield {"kind": "showing", "trial_index": index}
         yield {"kind": "trial", "trial_index": index, "response": response, "rt_ms": rt_ms}
 
 
-def _presentation(requested_ms: float | None) -> Record:
+def _presentation(requested_ms: float | None) -> SimulatedRecord:
     if requested_ms is None:
         return {"tab_hidden": False}
     frames = max(round(requested_ms * REFRESH_HZ / 1000), 1)

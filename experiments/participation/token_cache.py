@@ -1,4 +1,4 @@
-"""What never changes about the holder of a token, kept in memory between their requests."""
+"""Keeps in memory, by token, the parts of a run that never change between requests."""
 
 import threading
 from typing import NamedTuple
@@ -7,20 +7,21 @@ from cachetools import LRUCache, cached
 
 from experiments.errors import RequestRefusedError
 from experiments.models import Resumption, StoredPlan
-from experiments.paradigms.common import phases
 from experiments.paradigms.common.plans import Plan
+from experiments.paradigms.interface import Paradigm
 
-# About 100 MB, for a thousand people under way in the default study.
+# This many take about 100 MB, and are enough for a thousand people in the default study.
 MAX_TRIALS_KEPT = 150_000
 
 
 class CachedRun(NamedTuple):
     participation_id: int
-    # None for the run's own token.
+    # The token that was issued at enrolment has no resumption.
     resumption_id: int | None
-    # Without its page. Threads share it, so nothing may change it.
+    paradigm: Paradigm
+    # The plan's `page` is left out. Threads share the plan, so nothing may change it.
     plan: Plan
-    # The number and name of the phase that each trial index, and each step, is in.
+    # Each trial index and each step maps to the number and name of its phase.
     phase_of: dict[int | str | None, tuple[int, str]]
 
 
@@ -30,16 +31,17 @@ def wrong_token() -> RequestRefusedError:
     )
 
 
-@cached(LRUCache(MAX_TRIALS_KEPT, lambda holder: len(holder.plan.trials)), lock=threading.Lock())
+@cached(LRUCache(MAX_TRIALS_KEPT, lambda run: len(run.plan.trials)), lock=threading.Lock())
 def look_up(token: str) -> CachedRun:
-    stored, resumption = StoredPlan.objects.filter(participation__token=token).first(), None
+    plans = StoredPlan.objects.select_related("participation__study")
+    stored, resumption = plans.filter(participation__token=token).first(), None
     if stored is None and (resumption := Resumption.objects.filter(token=token).first()):
         stored = resumption.participation.stored_plan
     if stored is None:
         raise wrong_token()
     plan = Plan.model_validate_json(stored.json)
-    plan.page = {}
+    plan.page, paradigm = {}, stored.participation.study.paradigm
     phase_of: dict[int | str | None, tuple[int, str]] = {}
-    for number, phase in enumerate(phases.list_phases(plan)):
-        phase_of |= dict.fromkeys([*phase.trials, *phase.steps], (number, phase.name))
-    return CachedRun(stored.pk, resumption.pk if resumption else None, plan, phase_of)
+    for number, phase in enumerate(paradigm.phases(plan)):
+        phase_of |= dict.fromkeys([*phase.trial_indices, *phase.steps], (number, phase.name))
+    return CachedRun(stored.pk, resumption.pk if resumption else None, paradigm, plan, phase_of)

@@ -66,8 +66,8 @@ def record_finish(claim: Claim) -> None:
         return
     owe_base(claim)
     # Flagged trials count too: bad timing is not the participant's fault.
-    tests = claim.participation.trials.filter(kind="test")
-    count = tests.aggregate(trials=Count("pk"), right=Count("pk", filter=Q(correct=True)))
+    scored = claim.participation.trials.filter(kind__in=claim.study.paradigm.scored_kinds)
+    count = scored.aggregate(trials=Count("pk"), right=Count("pk", filter=Q(correct=True)))
     if cents := claim.terms.bonus_cents(count["right"], count["trials"]):
         reason = markup.fill(claim.participation.design.typed_texts().bonus_message, count)
         fee_cents = claim.terms.bonus_fee_cents(cents)

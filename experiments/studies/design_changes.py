@@ -24,9 +24,8 @@ def used_settings(study: Study) -> list[str]:
     names = list(study.paradigm.Settings.model_fields)
     if study.follows_id is None:
         return names
-    return [
-        n for n in names if n in {*CommonSettings.model_fields, *study.paradigm.retest.settings}
-    ]
+    used = {*CommonSettings.model_fields, *study.paradigm.require_retest().setting_names}
+    return [name for name in names if name in used]
 
 
 def settings_in_words(design: Design) -> dict[str, str]:

@@ -7,20 +7,20 @@ from django.db.models import Q, QuerySet
 from numpy.random import Generator, default_rng
 
 from experiments.models import Design, Participation, Preparation, Study
-from experiments.paradigms import Paradigm, Start
 from experiments.paradigms.common import comprehension, markup
 from experiments.paradigms.common.material import Material
 from experiments.paradigms.common.plans import Plan, Question
 from experiments.paradigms.common.settings import CommonSettings
 from experiments.paradigms.common.survey import SurveyQuestion
 from experiments.paradigms.common.texts import CommonTexts
+from experiments.paradigms.interface import Paradigm, StartingDesign
 from stimuli import features
 from stimuli.models import StimulusSet
 
 from . import preparations
 
 
-def start(paradigm: Paradigm, stimulus_set: StimulusSet) -> Start:
+def start(paradigm: Paradigm, stimulus_set: StimulusSet) -> StartingDesign:
     return paradigm.start(preparations.material_of(stimulus_set, features.find(stimulus_set, "")))
 
 
@@ -38,11 +38,12 @@ def check(
         conditions = _check_follow_up(settings, follows)
     else:
         preparer = paradigm.preparer
-        described = features.find(stimulus_set, preparer.features(settings)) if preparer else None
-        conditions = paradigm.conditions(
-            settings, preparations.material_of(stimulus_set, described)
+        feature_set = (
+            features.find(stimulus_set, preparer.feature_set_name(settings)) if preparer else None
         )
-    markup.check_placeholders(texts, paradigm.facts(settings, conditions[0]))
+        material = preparations.material_of(stimulus_set, feature_set)
+        conditions = paradigm.conditions(settings, material)
+    markup.check_placeholders(texts, paradigm.placeholders(settings, conditions[0]))
     return conditions
 
 
@@ -110,7 +111,7 @@ def draw_plan(
     else:
         first = first_part.design if first_part else study.follows.current_design()
         seen = first_part.plan if first_part else draw_plan(first, condition, turn, material, rng)
-        plan = study.paradigm.retest.draw_plan(
+        plan = study.paradigm.require_retest().draw_plan(
             settings, texts, first.typed_settings(), seen, material, rng
         )
     if settings.image_height_deg:
@@ -118,7 +119,7 @@ def draw_plan(
         plan.page["image_height_deg"] = settings.image_height_deg
     plan.questions |= {each.step: each.planned() for each in design.typed_survey()}
     checks = comprehension.parse(
-        markup.fill(texts.comprehension_questions, design.facts(condition))
+        markup.fill(texts.comprehension_questions, design.placeholders(condition))
     )
     for number, each in enumerate(checks, start=1):
         plan.questions[f"comprehension-{number}"] = Question(
@@ -144,5 +145,5 @@ def _check_follow_up(settings: CommonSettings, first: Study) -> list[str]:
     taken = Q(pk__in=first.live.values("design"))
     for design in first.designs.filter(taken | Q(pk=current.pk)):
         material = preparations.material_of(design.stimulus_set)
-        first.paradigm.retest.check(settings, design.typed_settings(), material)
+        first.paradigm.require_retest().check(settings, design.typed_settings(), material)
     return list(current.conditions)

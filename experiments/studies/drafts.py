@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Model
 
 from experiments.models import Design, Study
-from experiments.paradigms import Start
+from experiments.paradigms.interface import StartingDesign
 from stimuli.models import StimulusSet
 
 from . import designs, preparations
@@ -46,15 +46,15 @@ def copy(original: Study, new: Study, username: str) -> None:
         _save_again(new_follow_up(new, carried(later)), later.current_design(), username)
 
 
-def follow_up_design(first: Study) -> tuple[StimulusSet, Start]:
+def follow_up_design(first: Study) -> tuple[StimulusSet, StartingDesign]:
     """Raises ValueError if the first part leaves too few images unseen."""
-    design, retest = first.current_design(), first.paradigm.retest
+    design, retest = first.current_design(), first.paradigm.require_retest()
     settings = retest.start(design.typed_settings(), preparations.material_of(design.stimulus_set))
     outcome = {"primary_outcome": "Accuracy after the delay, compared between conditions."}
     settings, texts = settings.model_copy(update=outcome), design.typed_texts()
     texts = texts.model_copy(update=retest.wording)
     designs.check(first.paradigm, design.stimulus_set, settings, texts, first)
-    return design.stimulus_set, Start(settings, texts)
+    return design.stimulus_set, StartingDesign(settings, texts)
 
 
 @transaction.atomic

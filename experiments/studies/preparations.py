@@ -58,8 +58,10 @@ def start(study: Study, stimulus_set: StimulusSet, settings: CommonSettings) -> 
         return None
     if kept := _kept(study, stimulus_set, settings, preparer.inputs):
         return kept
-    feature_set = features.get_or_save(features.find(stimulus_set, preparer.features(settings)))
-    version = code_versions.version_of(preparer.run.__module__)
+    feature_set = features.get_or_save(
+        features.find(stimulus_set, preparer.feature_set_name(settings))
+    )
+    version = code_versions.version_of(type(preparer).__module__)
     preparation = _define(
         study, feature_set, settings.model_dump(include={*preparer.inputs}), version
     )
@@ -87,7 +89,7 @@ def adopt(
     """
     if (preparer := study.paradigm.preparer) is None:
         return None
-    feature_set = features.find_any_version(stimulus_set, preparer.features(settings))
+    feature_set = features.find_any_version(stimulus_set, preparer.feature_set_name(settings))
     if not feature_set.is_ready:
         raise ValueError("It lacks the features that its design uses.")
     preparation = _define(study, feature_set, settings.model_dump(include={*preparer.inputs}), None)

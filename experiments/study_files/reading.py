@@ -64,7 +64,7 @@ def _check_files(archive: zipfile.ZipFile, content: Manifest) -> set[str]:
     ]
     material = Material(shown, prepared=content.prepared or {})
     preparer = paradigms.load(content.paradigm).preparer
-    image_hashes = {*content.image_hashes(), *(preparer.images(material) if preparer else [])}
+    image_hashes = {*content.image_hashes(), *(preparer.image_hashes(material) if preparer else [])}
     for sha256 in sorted(image_hashes):
         checking.check_image(archive, sha256)
     for each in content.features:

@@ -45,7 +45,9 @@ def write(study: Study, output: IO[bytes], username: str) -> None:
     study = study.first_part
     content, preparer = build_manifest(study), study.paradigm.preparer
     made = (
-        preparer.images(preparations.material_of_design(study.current_design())) if preparer else []
+        preparer.image_hashes(preparations.material_of_design(study.current_design()))
+        if preparer
+        else []
     )
     try:
         with zipfile.ZipFile(output, "w") as archive:

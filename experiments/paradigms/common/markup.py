@@ -16,24 +16,24 @@ _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("i
 _as_html = lru_cache(maxsize=512)(_markdown.render)
 
 
-def render(texts: CommonTexts, facts: Mapping[str, object]) -> dict[str, str]:
-    """Placeholders that are not facts of the design are left for the page to fill."""
+def render(texts: CommonTexts, placeholders: Mapping[str, object]) -> dict[str, str]:
+    """Placeholders that are not placeholders of the design are left for the page to fill."""
     rendered = {}
     for name, info in type(texts).model_fields.items():
-        text = fill(getattr(texts, name), facts)
+        text = fill(getattr(texts, name), placeholders)
         rendered[name] = _as_html(text) if MARKDOWN in info.metadata else html.escape(text)
     # This one holds the right answers.
     del rendered["comprehension_questions"]
     return rendered
 
 
-def fill(text: str, facts: Mapping[str, object]) -> str:
-    return PLACEHOLDER.sub(lambda match: str(facts.get(match[1], match[0])), text)
+def fill(text: str, placeholders: Mapping[str, object]) -> str:
+    return PLACEHOLDER.sub(lambda match: str(placeholders.get(match[1], match[0])), text)
 
 
-def check_placeholders(texts: CommonTexts, facts: Mapping[str, object]) -> None:
+def check_placeholders(texts: CommonTexts, placeholders: Mapping[str, object]) -> None:
     for name, info in type(texts).model_fields.items():
-        known = {*facts, *PLACEHOLDER.findall(info.default)}
+        known = {*placeholders, *PLACEHOLDER.findall(info.default)}
         if unknown := set(PLACEHOLDER.findall(getattr(texts, name))) - known:
             offered = ", ".join(f"{{{each}}}" for each in sorted(known))
             raise ValueError(

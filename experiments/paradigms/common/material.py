@@ -59,7 +59,7 @@ class FeatureStore:
     report: Callable[[int, int], None] = lambda done, total: None
 
 
-class Exhibit(NamedTuple):
+class GalleryImage(NamedTuple):
     image: Image
     caption: str
     explanation_sha256: str = ""
@@ -70,7 +70,7 @@ class Gallery(NamedTuple):
 
     title: str
     note: str
-    rows: dict[str, list[Exhibit]]
+    rows: dict[str, list[GalleryImage]]
 
 
 def shuffled(items: Iterable[T], rng: Generator) -> list[T]:
@@ -78,7 +78,7 @@ def shuffled(items: Iterable[T], rng: Generator) -> list[T]:
     return [listed[index] for index in rng.permutation(len(listed))]
 
 
-def deal(images: Iterable[Image], rng: Generator) -> Iterator[Image]:
+def spread_over_instances(images: Iterable[Image], rng: Generator) -> Iterator[Image]:
     """Each image once, taking the instances in turn so that any run of them is an even sample."""
     piles: dict[str, list[Image]] = {}
     for image in shuffled(images, rng):

@@ -2,21 +2,30 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from .material import Image
 
 
+class TrialKind(NamedTuple):
+    # Trials of this kind belong to the phase with this name.
+    phase: str
+    # Scored trials make up a participant's accuracy and bonus, and quality rules look at them.
+    is_scored: bool = False
+
+
 class PlannedTrial(BaseModel):
+    # Tasks count from 1, and practice is task 0.
     task: int
-    kind: Literal["test", "teach", "catch", "practice"]
+    # The kind is a key of the paradigm's `trial_kinds`, of at most 10 characters.
+    kind: str
     image_id: int
     true_class: str
-    # The buttons, left to right: the label on each, and the class that it stands for.
+    # Each button's label maps to the class that it stands for, from left to right.
     choices: dict[str, str]
-    # None if the image stays until it is answered.
+    # An image without a requested duration stays until it is answered.
     requested_ms: float | None = None
     taught_in_task: int | None = None
     gives_feedback: bool = False
@@ -27,21 +36,21 @@ class PlannedTrial(BaseModel):
 
 
 class Question(BaseModel):
-    """Answered by an event of this `kind`. Questions with no task come before or after them all."""
+    """An event of the same `kind` answers a question. One with no task is outside all tasks."""
 
-    kind: Literal["calibration", "survey", "comprehension", "flash_report", "rating"]
+    kind: str
     prompt: str = ""
     options: list[str]
     answer: str | None = None
     task: int | None = None
-    # These are for a survey.
+    # Only a survey's questions set the fields below.
     form: str = "one choice"
     is_required: bool = True
     is_closing: bool = False
 
 
 class Exposure(BaseModel):
-    """A stretch of training."""
+    """An exposure is a time for which one class is studied."""
 
     task: int
     class_name: str
@@ -51,30 +60,33 @@ class Exposure(BaseModel):
 
 class Bundle(BaseModel):
     image_ids: list[int]
-    # The hashes of further images, which follow those.
+    # Explanation images are given by hash, and follow the stimuli in the bundle.
     explanations: list[str] = []
     is_shared: bool
+    # The server refuses such a bundle once the paradigm hides its examples.
     closes_at_test: bool = False
 
 
 class Plan(BaseModel):
     trials: list[PlannedTrial] = []
-    # Both are keyed by the step name that events quote.
+    # Questions and exposures are keyed by the step name that events quote.
     questions: dict[str, Question] = {}
     exposures: dict[str, Exposure] = {}
     bundles: dict[str, Bundle] = {}
-    # The trials whose images can be reviewed, from their answers until the test begins.
+    # The history pool lists the trials whose images can be reviewed once they are answered.
     pool: list[int] = []
-    # The parts of the condition, which the export gives as columns.
+    # Factors are the parts of the condition, which the export gives as columns.
     factors: dict[str, str | int | bool | None] = {}
-    # The only part that the browser gets, so it must never hold a test item's class.
+    # The browser gets only `page`, which must therefore never hold a test item's class.
     page: dict[str, Any] = {}
-    # Set for a preview that starts part of the way through.
+    # A preview can start part of the way through, at this phase.
     first_phase: str = ""
 
-    @property
-    def first_test_index(self) -> int:
-        return next(index for index, trial in enumerate(self.trials) if trial.kind == "test")
+    def trial_at(self, index: int | None) -> PlannedTrial:
+        if index is None or index >= len(self.trials):
+            last = len(self.trials) - 1
+            raise ValueError(f"The plan has trials 0 to {last}, and no trial {index}.")
+        return self.trials[index]
 
     def add_bundle(
         self,
@@ -84,7 +96,7 @@ class Plan(BaseModel):
         is_shared: bool = False,
         closes_at_test: bool = False,
     ) -> str:
-        """Named by content, so that everyone who gets the same images gets the same URL."""
+        """Names a bundle by its content, so that the same images always have the same URL."""
         hashes = [*(image.sha256 for image in images), *explanations]
         name = hashlib.sha256("".join(hashes).encode()).hexdigest()
         self.bundles[name] = Bundle(
@@ -94,6 +106,11 @@ class Plan(BaseModel):
             closes_at_test=closes_at_test,
         )
         return name
+
+
+def require_on_offer(response: str, options: Sequence[str]) -> None:
+    if response not in options:
+        raise ValueError(f"The answer {response[:50]!r} is not on offer: {', '.join(options)}.")
 
 
 class Answer(NamedTuple):

@@ -64,26 +64,8 @@ class TrialRecord(Payload):
 
 
 class EventRecord(Payload):
-    kind: Literal[
-        "page_opened",
-        "tab_hidden",
-        "tab_shown",
-        "pause",
-        "error",
-        "showing",
-        "exposure",
-        "flash",
-        "flash_report",
-        "feedback",
-        "review",
-        "review_time",
-        "teaching_time",
-        "calibration",
-        "survey",
-        "comprehension",
-        "rating",
-        "comment",
-    ]
+    # The participant's paradigm decides which kinds there are. A name has at most 20 characters.
+    kind: str
     id: Id
     at: Moment
     step: str = Field(default="", pattern=r"^[a-z0-9-]{0,50}$")
@@ -92,6 +74,3 @@ class EventRecord(Payload):
     beside_trial_index: Index | None = Field(default=None, description="Already open, at a review.")
     duration_ms: Milliseconds | None = None
     response: Text = ""
-
-
-Record = Annotated[TrialRecord | EventRecord, Field(discriminator="kind")]

@@ -1,31 +1,67 @@
 """The curriculum experiment: learn classes task by task, with a test on all of them after each."""
 
-from experiments.paradigms import Paradigm
+from experiments.paradigms.common.events import EventKind, check_answer
+from experiments.paradigms.common.material import FeatureStore, Material
+from experiments.paradigms.common.plans import Plan, TrialKind
+from experiments.paradigms.common.quality_rules import Automation, FastAnswers, SameButton, TimeAway
+from experiments.paradigms.common.records import EventRecord
+from experiments.paradigms.interface import Behaviour, Paradigm
 
-from .conditions import conditions, facts, held_out
-from .learner import behave
+from .conditions import held_out, list_conditions, placeholders
 from .planning import draw_plan
-from .retest import retest
+from .quality_rules import BadTiming, CatchErrors
+from .retest import CurriculumRetest
 from .scoring import score
 from .settings import Settings
+from .simulation import take_part
 from .starting import start
 from .texts import Texts
 
-paradigm = Paradigm(
-    title="In which order? People learn classes task by task, with a test after each, in every "
-    "possible order (Singh et al., 2023).",
-    Settings=Settings,
-    Texts=Texts,
-    start=start,
-    conditions=conditions,
-    draw_plan=draw_plan,
-    facts=facts,
-    simulate=lambda *design: behave,
-    held_out=held_out,
-    retest=retest,
-    score=score,
-    factors={
+
+def _check_flash(plan: Plan, record: EventRecord) -> None:
+    if record.step not in plan.questions:
+        raise ValueError(f"The plan has no flash {record.step!r}.")
+
+
+class Curriculum(Paradigm[Settings, Texts]):
+    title = (
+        "In which order? People learn classes task by task, with a test after each, in every "
+        "possible order (Singh et al., 2023)."
+    )
+    trial_kinds = {
+        "practice": TrialKind("Practice"),
+        "test": TrialKind("Test", is_scored=True),
+        "catch": TrialKind("Test"),
+    }
+    event_kinds = {
+        "flash": EventKind(_check_flash),
+        "flash_report": EventKind(check_answer, "Flash question"),
+    }
+    quality_rules = (
+        CatchErrors(),
+        FastAnswers(),
+        SameButton(),
+        TimeAway(),
+        BadTiming(),
+        Automation(),
+    )
+    retest = CurriculumRetest()
+    factors = {
         "curriculum_group": "The curriculum's group in the design: best, worst or random, say."
-    },
-    results_page="admin:analysis_report_study",
-)
+    }
+    results_page = "admin:analysis_report_study"
+
+    start = staticmethod(start)
+    conditions = staticmethod(list_conditions)
+    draw_plan = staticmethod(draw_plan)
+    placeholders = staticmethod(placeholders)
+    held_out = staticmethod(held_out)
+    score = staticmethod(score)
+
+    def simulate(
+        self, settings: Settings, material: Material, store: FeatureStore | None
+    ) -> Behaviour:
+        return take_part
+
+    Settings = Settings
+    Texts = Texts

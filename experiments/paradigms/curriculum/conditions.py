@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 
-from experiments.paradigms import Facts
 from experiments.paradigms.common.material import Image, Material
+from experiments.paradigms.interface import Placeholders
 
 from . import curricula, photographs
 from .settings import MAX_CLASSES, MAX_CURRICULA, Settings
@@ -15,7 +15,7 @@ ANSWERING_S_PER_TRIAL = 2.5
 BETWEEN_TASKS_S = 10
 
 
-def conditions(settings: Settings, material: Material) -> list[str]:
+def list_conditions(settings: Settings, material: Material) -> list[str]:
     for name in material.classes(settings.classes):
         if "+" in name or ">" in name:
             raise ValueError(f"The class {name} cannot be in a curriculum: its name has + or >.")
@@ -44,7 +44,7 @@ def most_tests(orders: list[curricula.Curriculum]) -> Counter[str]:
     return tests
 
 
-def facts(settings: Settings, condition: str) -> Facts:
+def placeholders(settings: Settings, condition: str) -> Placeholders:
     sizes = [len(task) for task in curricula.parse(condition)]
     trials = settings.practice_trials + sum(
         sum(sizes[: task + 1]) * settings.test_trials_per_class + settings.catch_trials_per_task

@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.random import Generator
 
-from experiments.paradigms.common.material import Image, Material, deal, shuffled
+from experiments.paradigms.common.material import Image, Material, shuffled, spread_over_instances
 from experiments.paradigms.common.plans import Exposure, Plan, PlannedTrial, Question
 
 from . import curricula, photographs
@@ -44,10 +44,14 @@ class Planner:
         self.button_order = shuffled(introduced, rng)
         self.taught_in_task: dict[str, int] = {}
         self.unseen_views = {
-            name: deal([i for i in images if i.class_name == name and i.role == "test"], rng)
+            name: spread_over_instances(
+                [i for i in images if i.class_name == name and i.role == "test"], rng
+            )
             for name in introduced
         }
-        self.unseen_solids = deal([image for image in images if image.role == "solid"], rng)
+        self.unseen_solids = spread_over_instances(
+            [image for image in images if image.role == "solid"], rng
+        )
         self.solid_choices = dict(shuffled(texts.labels(SOLIDS).items(), rng))
 
     def draw(self) -> Plan:

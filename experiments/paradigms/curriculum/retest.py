@@ -5,12 +5,12 @@ from typing import Any
 
 from numpy.random import Generator
 
-from experiments.paradigms import Facts, Retest
-from experiments.paradigms.common.material import Material, deal, shuffled
+from experiments.paradigms.common.material import Material, shuffled, spread_over_instances
 from experiments.paradigms.common.plans import Plan
+from experiments.paradigms.interface import Placeholders, Retest
 
 from . import curricula
-from .conditions import facts, held_out, most_tests, orders_of
+from .conditions import held_out, most_tests, orders_of, placeholders
 from .planning import Planner
 from .settings import Settings
 from .texts import Texts
@@ -33,41 +33,45 @@ WORDING = {
 }
 
 
-def start(first: Settings, material: Material) -> Settings:
-    count = min(first.test_trials_per_class, min(_left_over(first, material).values()))
-    return first.model_copy(update={"test_trials_per_class": max(count, 1)})
+class CurriculumRetest(Retest[Settings, Texts]):
+    setting_names = SETTINGS
+    wording = WORDING
 
+    def start(self, first: Settings, material: Material) -> Settings:
+        count = min(first.test_trials_per_class, min(_left_over(first, material).values()))
+        return first.model_copy(update={"test_trials_per_class": max(count, 1)})
 
-def check(settings: Settings, first: Settings, material: Material) -> None:
-    for name, count in _left_over(first, material).items():
-        if count < settings.test_trials_per_class:
+    def check(self, settings: Settings, first: Settings, material: Material) -> None:
+        for name, count in _left_over(first, material).items():
+            if count < settings.test_trials_per_class:
+                raise ValueError(
+                    f"The follow-up needs {settings.test_trials_per_class} unseen test images of "
+                    f"{name}, and the first part leaves {count}. Give either fewer test trials."
+                )
+        solids = sum(image.role == "solid" for image in material.images)
+        if solids < (needed := settings.practice_trials + settings.catch_trials_per_task):
             raise ValueError(
-                f"The follow-up needs {settings.test_trials_per_class} unseen test images of "
-                f"{name}, and the first part leaves {count}. Give either fewer test trials."
+                f"Practice and catch trials need {needed} views of solids, not {solids}."
             )
-    solids = sum(image.role == "solid" for image in material.images)
-    if solids < (needed := settings.practice_trials + settings.catch_trials_per_task):
-        raise ValueError(f"Practice and catch trials need {needed} views of solids, not {solids}.")
 
+    def placeholders(self, settings: Settings, condition: str) -> Placeholders:
+        as_one_task = "+".join(curricula.classes(condition))
+        return placeholders(settings.model_copy(update={"training_s": 0}), as_one_task)
 
-def own_facts(settings: Settings, condition: str) -> Facts:
-    as_one_task = "+".join(curricula.classes(condition))
-    return facts(settings.model_copy(update={"training_s": 0}), as_one_task)
-
-
-def draw_plan(
-    settings: Settings,
-    texts: Texts,
-    first: Settings,
-    first_plan: Plan,
-    material: Material,
-    rng: Generator,
-) -> Plan:
-    # The split of the images is the first part's, whatever this design was copied from.
-    own = settings.model_dump(include=set(SETTINGS))
-    planner = _Planner(first.model_copy(update=own), texts, first_plan, material, rng)
-    planner.plan.factors = first_plan.factors
-    return planner.draw()
+    def draw_plan(
+        self,
+        settings: Settings,
+        texts: Texts,
+        first: Settings,
+        first_plan: Plan,
+        material: Material,
+        rng: Generator,
+    ) -> Plan:
+        # The split of the images is the first part's, whatever this design was copied from.
+        own = settings.model_dump(include=set(SETTINGS))
+        planner = _Planner(first.model_copy(update=own), texts, first_plan, material, rng)
+        planner.plan.factors = first_plan.factors
+        return planner.draw()
 
 
 class _Planner(Planner):
@@ -82,7 +86,9 @@ class _Planner(Planner):
         self.taught_in_task = {trial.true_class: trial.taught_in_task or 1 for trial in tests}
         unseen = [image for image in self.images if image.role == "test" and image.id not in seen]
         self.unseen_views = {
-            name: deal([image for image in unseen if image.class_name == name], rng)
+            name: spread_over_instances(
+                [image for image in unseen if image.class_name == name], rng
+            )
             for name in self.labels
         }
 
@@ -96,13 +102,3 @@ def _left_over(first: Settings, material: Material) -> dict[str, int]:
     views = Counter(image.class_name for image in held_out(first, material))
     tests = most_tests(orders_of(first, material))
     return {name: views[name] - n * first.test_trials_per_class for name, n in tests.items()}
-
-
-retest = Retest(
-    settings=SETTINGS,
-    wording=WORDING,
-    start=start,
-    check=check,
-    draw_plan=draw_plan,
-    facts=own_facts,
-)

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from experiments.paradigms import Start
 from experiments.paradigms.common.material import Material
+from experiments.paradigms.interface import StartingDesign
 
 from . import photographs
 from .settings import Settings
@@ -12,7 +12,7 @@ from .texts import PHOTOGRAPH_WORDING, Texts
 PAPER_CLASS_COUNT = 5
 
 
-def start(material: Material) -> Start:
+def start(material: Material) -> StartingDesign:
     """The paper's design on the first five classes, cut down to what the images allow."""
     everything = material.classes()
     classes = [name for name in everything if not {"+", ">"} & set(name)][:PAPER_CLASS_COUNT]
@@ -21,7 +21,7 @@ def start(material: Material) -> Start:
     return start_with(material, classes, [2] + [1] * (len(classes) - 2))
 
 
-def start_with(material: Material, classes: list[str], task_sizes: list[int]) -> Start:
+def start_with(material: Material, classes: list[str], task_sizes: list[int]) -> StartingDesign:
     everything, notes = material.classes(), []
     settings = Settings(classes=[] if classes == everything else classes, task_sizes=task_sizes)
     if len(classes) > len(settings.names) and not photographs.are_in(material):
@@ -50,4 +50,4 @@ def start_with(material: Material, classes: list[str], task_sizes: list[int]) ->
     if not photographs.are_in(material):
         changes["training_instances"] = min(settings.training_instances, instances)
     texts = Texts(**PHOTOGRAPH_WORDING) if photographs.are_in(material) else Texts()
-    return Start(settings.model_copy(update=changes), texts, " ".join(notes))
+    return StartingDesign(settings.model_copy(update=changes), texts, " ".join(notes))

@@ -2,54 +2,69 @@
 
 from typing import Any
 
-from experiments.paradigms import Behaviour, Paradigm, Preparer
-from experiments.paradigms.common.material import FeatureStore, Material
+from experiments.paradigms.common.material import FeatureStore, Image, Material
+from experiments.paradigms.common.plans import TrialKind
+from experiments.paradigms.interface import Behaviour, Paradigm, Preparer
 
-from . import prepared, scoring
-from .conditions import conditions, facts, start
-from .division import divide
+from .conditions import list_conditions, placeholders, start
+from .events import EVENT_KINDS
 from .galleries import galleries
-from .planning import FACTORS, draw_plan
-from .retest import retest
+from .planning import FACTORS, draw_plan, first_test_index
+from .prepared import image_hashes
+from .retest import TeachingRetest
+from .scoring import MEASURES, measure
 from .settings import SELECTION_SETTINGS, Settings
+from .split import split_images
 from .texts import Texts
 
 
-# These two import late, which spares the web process scikit-learn.
-def _prepare(settings: Settings, material: Material, workbench: FeatureStore) -> dict[str, Any]:
-    from .preparing import prepare
+class TeachingSets(Preparer[Settings]):
+    title = "Teaching sets"
+    inputs = SELECTION_SETTINGS
+    galleries = staticmethod(galleries)
+    image_hashes = staticmethod(image_hashes)
 
-    return prepare(settings, material, workbench).model_dump()
+    def feature_set_name(self, settings: Settings) -> str:
+        return settings.features
+
+    def run(self, settings: Settings, material: Material, store: FeatureStore) -> dict[str, Any]:
+        # The late import keeps scikit-learn out of the web process.
+        from .preparing import prepare
+
+        return prepare(settings, material, store).model_dump()
 
 
-def _simulate(settings: Settings, material: Material, workbench: FeatureStore) -> Behaviour:
-    from .learner import Population
+class Teaching(Paradigm[Settings, Texts]):
+    title = (
+        "With which examples? A machine teacher picks them, people get feedback and may review "
+        "them, and a test follows (Wang and Sun, 2021)."
+    )
+    trial_kinds = {"teach": TrialKind("Teaching"), "test": TrialKind("Test", is_scored=True)}
+    event_kinds = EVENT_KINDS
+    preparer = TeachingSets()
+    retest = TeachingRetest()
+    factors = FACTORS
+    measures = MEASURES
+    results_page = "admin:analysis_teaching_results"
 
-    return Population(settings, material, workbench).behave
+    start = staticmethod(start)
+    conditions = staticmethod(list_conditions)
+    draw_plan = staticmethod(draw_plan)
+    placeholders = staticmethod(placeholders)
+    hides_examples_from = staticmethod(first_test_index)
+    measure = staticmethod(measure)
 
+    def held_out(self, settings: Settings, material: Material) -> list[Image]:
+        return split_images(settings, material).held_out
 
-paradigm = Paradigm(
-    title="With which examples? A machine teacher picks them, people get feedback and may review "
-    "them, and a test follows (Wang and Sun, 2021).",
-    Settings=Settings,
-    Texts=Texts,
-    start=start,
-    conditions=conditions,
-    draw_plan=draw_plan,
-    facts=facts,
-    simulate=_simulate,
-    held_out=lambda settings, material: divide(settings, material).held_out,
-    retest=retest,
-    preparer=Preparer(
-        title="Teaching sets",
-        features=lambda settings: settings.features,
-        inputs=SELECTION_SETTINGS,
-        run=_prepare,
-        galleries=galleries,
-        images=prepared.images,
-    ),
-    factors=FACTORS,
-    measures=scoring.MEASURES,
-    measure=scoring.measure,
-    results_page="admin:analysis_teaching_results",
-)
+    def simulate(
+        self, settings: Settings, material: Material, store: FeatureStore | None
+    ) -> Behaviour:
+        # The late import keeps scikit-learn out of the web process.
+        from .simulation import Population
+
+        assert store
+        return Population(settings, material, store).take_part
+
+    Settings = Settings
+    Texts = Texts

@@ -2,12 +2,12 @@
 
 import math
 
-from experiments.paradigms import Facts, Start
 from experiments.paradigms.common.material import Material
+from experiments.paradigms.interface import Placeholders, StartingDesign
 
 from . import arms
-from .division import divide
 from .settings import MAX_CLASSES, Settings
+from .split import split_images
 from .texts import Texts
 
 # Allowances for the estimate of a study's length. The paper's people took 12 s per example.
@@ -16,7 +16,7 @@ TEACHING_S_PER_TRIAL = 12
 TESTING_S_PER_TRIAL = 4
 
 
-def start(material: Material) -> Start:
+def start(material: Material) -> StartingDesign:
     """The paper's design with the first class as its target, as far as the images allow."""
     settings, notes = Settings(target_class=material.classes()[0]), []
     if not (material.has_maps or all(image.explanation_sha256 for image in material.examples)):
@@ -29,7 +29,7 @@ def start(material: Material) -> Start:
     for share, test_trials in [(0.2, 20), (0.35, 20), (0.5, 20), (0.5, 10), (0.5, 4)]:
         trial = settings.model_copy(update={"test_share": share, "test_trials": test_trials})
         try:
-            conditions(trial, material)
+            list_conditions(trial, material)
         except ValueError:
             continue
         if trial != settings:
@@ -41,10 +41,10 @@ def start(material: Material) -> Start:
             )
         settings = trial
         break
-    return Start(settings, Texts(), " ".join(notes))
+    return StartingDesign(settings, Texts(), " ".join(notes))
 
 
-def conditions(settings: Settings, material: Material) -> list[str]:
+def list_conditions(settings: Settings, material: Material) -> list[str]:
     classes = set(material.classes(settings.classes))
     material.classes([*settings.renamed, *filter(None, [settings.target_class])])
     if settings.target_class and settings.target_class not in classes:
@@ -60,7 +60,7 @@ def conditions(settings: Settings, material: Material) -> list[str]:
         if len({settings.name_of(name).casefold() for name in classes}) < len(classes):
             raise ValueError("Two classes would have the same name on their buttons.")
 
-    teachable = divide(settings, material).teachable
+    teachable = split_images(settings, material).teachable
     if len(teachable) < settings.teaching_trials:
         raise ValueError(
             f"Too few images: {settings.teaching_trials} teaching trials need as many, and only "
@@ -77,7 +77,7 @@ def conditions(settings: Settings, material: Material) -> list[str]:
     return list(map(str, settings.arms))
 
 
-def facts(settings: Settings, condition: str) -> Facts:
+def placeholders(settings: Settings, condition: str) -> Placeholders:
     teaching_s = settings.teaching_trials * TEACHING_S_PER_TRIAL
     return {
         "teaching_trials": settings.teaching_trials,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from experiments.paradigms.common.material import Exhibit, Gallery, Material, shuffled
+from experiments.paradigms.common.material import Gallery, GalleryImage, Material, shuffled
 
 from .arms import Arm
 from .prepared import Prepared
@@ -13,9 +13,9 @@ def galleries(settings: Settings, material: Material) -> list[Gallery]:
     prepared = Prepared(**material.prepared)
     images = {image.name: image for image in material.examples}
 
-    def row(names: list[str], *, is_explained: bool = False) -> list[Exhibit]:
+    def row(names: list[str], *, is_explained: bool = False) -> list[GalleryImage]:
         return [
-            Exhibit(
+            GalleryImage(
                 images[n], images[n].class_name, prepared.explanations[n] if is_explained else ""
             )
             for n in names
@@ -50,7 +50,7 @@ def galleries(settings: Settings, material: Material) -> list[Gallery]:
 
 
 def _missing_classes(
-    settings: Settings, material: Material, sets: list[list[Exhibit]]
+    settings: Settings, material: Material, sets: list[list[GalleryImage]]
 ) -> list[str]:
     """No teacher promises to show every answer, and people cannot learn one they never see."""
     target = settings.target_class

@@ -84,6 +84,10 @@ def fill(
     return plan
 
 
+def first_test_index(plan: Plan) -> int:
+    return next(index for index, trial in enumerate(plan.trials) if trial.kind == "test")
+
+
 def true_class(image: Image, target: str) -> str:
     return f"not {target}" if target and image.class_name != target else image.class_name
 

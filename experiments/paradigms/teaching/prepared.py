@@ -20,7 +20,7 @@ class Prepared(BaseModel):
     explanation_source: Literal["supplied", "activation map"]
 
 
-def images(material: Material) -> list[str]:
+def image_hashes(material: Material) -> list[str]:
     prepared = Prepared(**material.prepared)
     taught = (name for sets in prepared.sets.values() for each in sets for name in each)
     names = {*prepared.test, *prepared.pool, *taught}

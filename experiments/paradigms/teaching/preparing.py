@@ -9,13 +9,13 @@ from experiments.teachers import hypotheses, pools, selection
 from experiments.teachers.pools import Examples, Floats, Problem
 from stimuli.readers import pictures
 
-from .division import Division, divide, split_generator
 from .prepared import Prepared
 from .settings import Settings
+from .split import Split, split_generator, split_images
 
 
-def pose(settings: Settings, division: Division, workbench: FeatureStore) -> Problem:
-    examples = examples_of(division.images, workbench.vectors[division.rows])
+def pose(settings: Settings, split: Split, store: FeatureStore) -> Problem:
+    examples = examples_of(split.images, store.vectors[split.rows])
     target = settings.target_class or None
     return pools.build_problem(examples, target, split_generator(settings), settings.test_share)
 
@@ -25,17 +25,17 @@ def examples_of(images: Sequence[Image], vectors: Floats) -> Examples:
     return Examples(vectors, classes, groups, [each.split for each in images])
 
 
-def prepare(settings: Settings, material: Material, workbench: FeatureStore) -> Prepared:
-    division = divide(settings, material)
-    problem = pose(settings, division, workbench)
-    pool = [division.images[row] for row in problem.pool.rows]
-    rows = [division.rows[row] for row in problem.pool.rows]
-    maps, entropies = explain(problem, rows, material, workbench)
+def prepare(settings: Settings, material: Material, store: FeatureStore) -> Prepared:
+    split = split_images(settings, material)
+    problem = pose(settings, split, store)
+    pool = [split.images[row] for row in problem.pool.rows]
+    rows = [split.rows[row] for row in problem.pool.rows]
+    maps, entropies = explain(problem, rows, material, store)
 
     teachers = list(dict.fromkeys(arm.teacher for arm in settings.arms))
     sets: dict[str, list[list[str]]] = {teacher: [] for teacher in teachers}
     for number in range(1, settings.teaching_sets + 1):
-        workbench.report(number - 1, settings.teaching_sets + 1)
+        store.report(number - 1, settings.teaching_sets + 1)
         rng = np.random.default_rng([settings.seed, number])
         drawn = hypotheses.draw(problem, settings.hypothesis_space, rng)
         lesson = selection.Lesson(drawn, settings, entropies)
@@ -51,15 +51,15 @@ def prepare(settings: Settings, material: Material, workbench: FeatureStore) -> 
     explanations = {}
     for place, image in enumerate(pool):
         if image.name in shown or "random" in explained:
-            workbench.report(settings.teaching_sets, settings.teaching_sets + 1)
+            store.report(settings.teaching_sets, settings.teaching_sets + 1)
             if maps:
-                lit = pictures.spotlight(workbench.read_image(image.sha256), maps[place])
-                explanations[image.name] = workbench.store_image(lit)
+                lit = pictures.spotlight(store.read_image(image.sha256), maps[place])
+                explanations[image.name] = store.store_image(lit)
             elif image.explanation_sha256:
                 explanations[image.name] = image.explanation_sha256
             else:
                 raise ValueError(f"{image.name} has no explanation, and the features have no maps.")
-    workbench.report(settings.teaching_sets + 1, settings.teaching_sets + 1)
+    store.report(settings.teaching_sets + 1, settings.teaching_sets + 1)
 
     scores = problem.targets @ problem.test.points.T
     if settings.target_class:
@@ -67,7 +67,7 @@ def prepare(settings: Settings, material: Material, workbench: FeatureStore) -> 
     else:
         is_right = scores.argmax(axis=0) == problem.test.signs.argmax(axis=0)
     return Prepared(
-        test=[image.name for image in division.test],
+        test=[image.name for image in split.test],
         pool=[image.name for image in pool],
         dropped_count=problem.dropped_count,
         rule_accuracy=float(is_right.mean()),
@@ -78,7 +78,7 @@ def prepare(settings: Settings, material: Material, workbench: FeatureStore) -> 
 
 
 def explain(
-    problem: Problem, rows: Sequence[int], material: Material, workbench: FeatureStore
+    problem: Problem, rows: Sequence[int], material: Material, store: FeatureStore
 ) -> tuple[list[Floats], Floats]:
     """The pool's activation maps, if they are to be used, and the entropy of each explanation.
 
@@ -88,17 +88,17 @@ def explain(
     supplied = np.array([examples[row].explanation_entropy for row in rows], float)
     if not (material.has_maps and np.isnan(supplied).any()):
         return [], supplied
-    maps = list(_activation_maps(problem, rows, workbench))
+    maps = list(_activation_maps(problem, rows, store))
     return maps, np.array([pictures.map_entropy(each) for each in maps])
 
 
 def _activation_maps(
-    problem: Problem, rows: Sequence[int], workbench: FeatureStore
+    problem: Problem, rows: Sequence[int], store: FeatureStore
 ) -> Iterator[Floats]:
     """Where h* finds its evidence for each example's true label. `rows` rise."""
     weights, signs = problem.targets[:, :-1] / problem.feature_scales, problem.pool.signs
     place_of = {row: place for place, row in enumerate(rows)}
-    for row, features in enumerate(workbench.maps()):
+    for row, features in enumerate(store.maps()):
         if (place := place_of.get(row)) is not None:
             space = signs[:, place].argmax()
             yield np.tensordot(signs[space, place] * weights[space], features.astype(float), 1)

@@ -5,14 +5,14 @@ import contextlib
 import numpy as np
 from numpy.random import Generator
 
-from experiments.paradigms import Facts, Retest
-from experiments.paradigms.common.material import Image, Material, deal, shuffled
+from experiments.paradigms.common.material import Image, Material, shuffled, spread_over_instances
 from experiments.paradigms.common.plans import Plan
+from experiments.paradigms.interface import Placeholders, Retest
 
 from . import planning
-from .conditions import facts
-from .division import divide, test_counts
+from .conditions import placeholders
 from .settings import Settings
+from .split import split_images, test_counts
 from .texts import Texts
 
 SETTINGS = frozenset({"test_trials", "blank_ms", "image_height_px"})
@@ -24,41 +24,45 @@ WORDING = {
 }
 
 
-def start(first: Settings, material: Material) -> Settings:
-    for count in range(first.test_trials, 1, -2 if first.target_class else -1):
-        with contextlib.suppress(ValueError):
-            check(settings := first.model_copy(update={"test_trials": count}), first, material)
-            break
-    return settings
+class TeachingRetest(Retest[Settings, Texts]):
+    setting_names = SETTINGS
+    wording = WORDING
 
+    def start(self, first: Settings, material: Material) -> Settings:
+        for count in range(first.test_trials, 1, -2 if first.target_class else -1):
+            with contextlib.suppress(ValueError):
+                self.check(
+                    settings := first.model_copy(update={"test_trials": count}), first, material
+                )
+                break
+        return settings
 
-def check(settings: Settings, first: Settings, material: Material) -> None:
-    seen = {image.id for image in divide(first, material).test}
-    _choose(settings, first, seen, material)
+    def check(self, settings: Settings, first: Settings, material: Material) -> None:
+        seen = {image.id for image in split_images(first, material).test}
+        _choose(settings, first, seen, material)
 
+    def placeholders(self, settings: Settings, condition: str) -> Placeholders:
+        return placeholders(settings.model_copy(update={"teaching_trials": 0}), condition)
 
-def own_facts(settings: Settings, condition: str) -> Facts:
-    return facts(settings.model_copy(update={"teaching_trials": 0}), condition)
-
-
-def draw_plan(
-    settings: Settings,
-    texts: Texts,
-    first: Settings,
-    first_plan: Plan,
-    material: Material,
-    rng: Generator,
-) -> Plan:
-    seen = {trial.image_id for trial in first_plan.trials}
-    tested = shuffled(_choose(settings, first, seen, material), rng)
-    choices = first_plan.trials[-1].choices
-    return planning.fill(Plan(factors=first_plan.factors), settings, choices, [], [], tested)
+    def draw_plan(
+        self,
+        settings: Settings,
+        texts: Texts,
+        first: Settings,
+        first_plan: Plan,
+        material: Material,
+        rng: Generator,
+    ) -> Plan:
+        seen = {trial.image_id for trial in first_plan.trials}
+        tested = shuffled(_choose(settings, first, seen, material), rng)
+        choices = first_plan.trials[-1].choices
+        return planning.fill(Plan(factors=first_plan.factors), settings, choices, [], [], tested)
 
 
 def _choose(settings: Settings, first: Settings, seen: set[int], material: Material) -> list[Image]:
     """The same images for everyone, as in the first test."""
     rng = np.random.default_rng([first.seed, 0, 1])
-    unseen = [image for image in divide(first, material).held_out if image.id not in seen]
+    unseen = [image for image in split_images(first, material).held_out if image.id not in seen]
     classes = shuffled(sorted(material.classes(first.classes)), rng)
     if not first.target_class and settings.test_trials < len(classes):
         raise ValueError(f"The follow-up needs a test trial for each of {len(classes)} classes.")
@@ -71,15 +75,5 @@ def _choose(settings: Settings, first: Settings, seen: set[int], material: Mater
                 f"The follow-up needs {needed} unseen test images of {name}, and the first part "
                 f"leaves {len(left)}. Give either fewer test trials, or hold out a larger share."
             )
-        chosen += list(deal(left, rng))[:needed]
+        chosen += list(spread_over_instances(left, rng))[:needed]
     return chosen
-
-
-retest = Retest(
-    settings=SETTINGS,
-    wording=WORDING,
-    start=start,
-    check=check,
-    draw_plan=draw_plan,
-    facts=own_facts,
-)

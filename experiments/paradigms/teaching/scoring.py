@@ -4,6 +4,8 @@ from statistics import NormalDist, fmean
 
 from experiments.paradigms.common.plans import Answer, Plan, RecordedEvent
 
+from .planning import first_test_index
+
 MEASURES = {
     "teaching_accuracy": "The share right of their teaching trials.",
     "hit_rate": "The share of unflagged test images of the target that they called the target.",
@@ -26,7 +28,7 @@ def measure(
     measures: dict[str, float | None] = dict.fromkeys(MEASURES)
     measures["teaching_accuracy"] = fmean(taught) if taught else None
     # A follow-up has no teaching.
-    if has_teaching := plan.first_test_index > 0:
+    if has_teaching := first_test_index(plan) > 0:
         measures["reviews"] = sum(event.kind == "review" for event in events)
 
     if tests and has_teaching:

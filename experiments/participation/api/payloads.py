@@ -2,10 +2,13 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Discriminator, Field, Tag
 
+from experiments import paradigms
+from experiments.errors import RequestRefusedError
 from experiments.models import Participation
-from experiments.paradigms.common.records import Id, Payload, Record
+from experiments.paradigms.common import records
+from experiments.paradigms.common.records import Id, Payload, TrialRecord
 from experiments.participation.progress import Progress
 from experiments.recruiters import HandBack
 
@@ -98,6 +101,28 @@ class Run(BaseModel):
     trial_count: int
     plan: dict[str, Any] = Field(description="Its shape depends on the paradigm.")
     progress: Progress
+
+
+class EventRecord(records.EventRecord):
+    # The published schema lists the kinds of every paradigm.
+    kind: str = Field(
+        json_schema_extra=lambda schema: schema.update(enum=[*paradigms.all_event_kinds()])
+    )
+
+
+def _record_tag(record: Any) -> str:
+    kind = record.get("kind") if isinstance(record, dict) else None
+    if kind == "trial":
+        return "trial"
+    if kind not in paradigms.all_event_kinds():
+        raise RequestRefusedError("malformed", f"No record has the kind {kind!r:.50}.", 400)
+    return "event"
+
+
+Record = Annotated[
+    Annotated[TrialRecord, Tag("trial")] | Annotated[EventRecord, Tag("event")],
+    Discriminator(_record_tag),
+]
 
 
 class RecordsRequest(WindowRequest):

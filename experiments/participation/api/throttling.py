@@ -19,4 +19,4 @@ class ByParticipant(SimpleRateThrottle):
     rate = "1200/minute"
 
     def get_cache_key(self, request: Request, view: Any) -> str:
-        return f"participant-{view.holder.participation_id}-{view.holder.resumption_id}"
+        return f"participant-{view.run.participation_id}-{view.run.resumption_id}"

@@ -105,18 +105,18 @@ class ParticipantView(APIView):
     throttle_classes = [throttling.ByParticipant]
 
     @property
-    def holder(self) -> token_cache.CachedRun:
+    def run(self) -> token_cache.CachedRun:
         return cast(token_cache.CachedRun, self.request.auth)
 
     @cached_property
     def access(self) -> Access:
         """Records and images do not ask for it, so that a late answer is never lost."""
-        holder = self.holder
+        run = self.run
         people = Participation.objects.select_related("study", "ticket")
-        if (person := people.filter(pk=holder.participation_id).first()) is None:
+        if (person := people.filter(pk=run.participation_id).first()) is None:
             raise token_cache.wrong_token()
-        person.plan = holder.plan
-        resumption = person.resumptions.get(pk=pk) if (pk := holder.resumption_id) else None
+        person.plan = run.plan
+        resumption = person.resumptions.get(pk=pk) if (pk := run.resumption_id) else None
         return Access(person, resumption).require_open()
 
     @property
@@ -155,7 +155,7 @@ class Records(ParticipantView):
     @documented(payloads.RecordsRequest, payloads.Receipt)
     def post(self, request: Request) -> Response:
         body = read(request, payloads.RecordsRequest)
-        participation = saving.store(self.holder, body.records)
+        participation = saving.store(self.run, body.records)
         return reply(
             payloads.Receipt(
                 status=Participation.Status(participation.status),
@@ -210,7 +210,7 @@ class Bundles(ParticipantView):
         }
     )
     def get(self, request: Request, name: str) -> HttpResponse:
-        bundle = self.holder.plan.bundles.get(name)
+        bundle = self.run.plan.bundles.get(name)
         if bundle is None:
             raise RequestRefusedError("unknown_bundle", "The plan has no such bundle.", 404)
         caching = f"{'public' if bundle.is_shared else 'private'}, max-age=86400, immutable"

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from experiments.paradigms.common.material import Image, Material
 from experiments.paradigms.common.plans import Answer
-from experiments.paradigms.curriculum import curricula, paradigm
+from experiments.paradigms.curriculum import Curriculum, curricula
 
+paradigm = Curriculum()
 Settings, Texts = paradigm.Settings, paradigm.Texts
 
 

@@ -8,7 +8,6 @@ from core.storage import images
 from experiments import paradigms
 from experiments.launch import checklist
 from experiments.models import Participation, Study
-from experiments.paradigms.common import phases
 from jobs.models import WorkerHeartbeat
 from tests.support.admin import STUDIES, finish_jobs, form_data, save
 from tests.support.api import Visitor, refusal, stamp
@@ -130,9 +129,11 @@ def test_a_preview_starts_in_any_condition_at_any_phase_and_can_finish(
         visitor = Visitor(study, parameters={"key": link.split("key=")[1]})
         assert visitor.arrive().json()["skips_consent"]
         outcome, person = visitor.enrol().finish(), visitor.participation
-        left = phases.list_phases(person.plan)[number:]
+        left = study.paradigm.phases(person.plan)[number:]
         assert person.condition == design.conditions[-1]
-        assert outcome["missing_trials"] == sorted(index for each in left for index in each.trials)
+        assert outcome["missing_trials"] == sorted(
+            index for each in left for index in each.trial_indices
+        )
         steps = {step for each in left for step in each.steps}
         assert set(outcome["missing_questions"]) == steps - set(person.plan.exposures)
     visitor.send_all([each for each in visitor.script() if each.get("step") in steps])

@@ -1,5 +1,4 @@
 import csv
-import dataclasses
 import io
 from datetime import timedelta
 from urllib.parse import parse_qsl, urlsplit
@@ -9,7 +8,6 @@ from django.core.management import call_command
 from django.db.models import F
 
 from experiments.models import Participation, Study, Trial
-from experiments.paradigms import NO_RETEST
 from experiments.participation import arrivals
 from experiments.privacy import erasure
 from tests.support.admin import STUDIES
@@ -168,8 +166,7 @@ def test_too_few_unseen_images_are_noticed_before_anyone_comes(trees, admin_clie
 
 
 def test_a_paradigm_without_a_retest_has_no_follow_up(study, admin_client, monkeypatch):
-    without = dataclasses.replace(study.paradigm, retest=NO_RETEST)
-    monkeypatch.setattr("experiments.paradigms.curriculum.paradigm", without)
+    monkeypatch.setattr(type(study.paradigm), "retest", None)
     delays = {"min_delay_hours": 1, "max_delay_hours": 2}
     assert (
         "cannot have a follow-up"

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from analysis.sweeps.example_sets import StimulusSetExamples
 from core.errors import InputError
 from experiments.paradigms.curriculum import photographs, starting
-from experiments.paradigms.teaching import division, settings
 from experiments.paradigms.teaching import preparing as teaching
+from experiments.paradigms.teaching import settings, split
 from experiments.studies import preparations
 from experiments.study_files import reading, writing
 from experiments.teachers.splitting import hold_out
@@ -87,7 +87,7 @@ def test_studies_simulations_and_study_files_keep_the_labs_split(tmp_path, trans
         names_of(np.concatenate(StimulusSetExamples(table)._rows(["ash", "oak"])[2:])) == held_out
     )
     chosen = settings.Settings(test_trials=4)
-    divided = division.divide(chosen, material)
+    divided = split.split_images(chosen, material)
     assert [each.name for each in divided.held_out] == held_out
     problem = teaching.pose(chosen, divided, preparations.open_feature_store(table))
     assert names_of(problem.test.rows) == held_out

@@ -10,15 +10,15 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from experiments.paradigms import Record
 from experiments.paradigms.common.plans import Plan, PlannedTrial
+from experiments.paradigms.interface import SimulatedRecord
 
 LAPSE_RATE = 0.02
 # The first class fades this many times as fast as the middle one, and the last as slowly.
 FRAGILITY_RATIO = 10
 
 
-def behave(plan: Plan, rng: Generator) -> Iterator[Record]:
+def take_part(plan: Plan, rng: Generator) -> Iterator[SimulatedRecord]:
     person = Learner(sorted({each.class_name for each in plan.exposures.values()}), rng)
     for task in sorted({trial.task for trial in plan.trials}):
         for step, exposure in plan.exposures.items():

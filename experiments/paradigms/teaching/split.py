@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from experiments.paradigms.common.material import Image, Material, deal, shuffled
+from experiments.paradigms.common.material import Image, Material, shuffled, spread_over_instances
 from experiments.teachers.splitting import hold_out
 
 from .settings import Settings
 
 
 @dataclass(frozen=True)
-class Division:
+class Split:
     images: list[Image]
     # Each image's place among the material's examples.
     rows: list[int]
@@ -31,7 +31,7 @@ def split_generator(settings: Settings) -> Generator:
     return np.random.default_rng([settings.seed, 0])
 
 
-def divide(settings: Settings, material: Material) -> Division:
+def split_images(settings: Settings, material: Material) -> Split:
     """Raises ValueError if too few images are held out for the test."""
     classes, examples = material.classes(settings.classes), material.examples
     rows = [row for row, image in enumerate(examples) if image.class_name in classes]
@@ -54,9 +54,9 @@ def divide(settings: Settings, material: Material) -> Division:
                 f"Too few images: the test needs {needed} of {name}, and only {len(held)} of its "
                 f"{len(members)} are held out. {remedy}, or have fewer test trials."
             )
-        test += list(deal(held, rng))[:needed]
+        test += list(spread_over_instances(held, rng))[:needed]
     teachable = [image for image, is_held in zip(images, is_test, strict=True) if not is_held]
-    return Division(images, rows, teachable, test)
+    return Split(images, rows, teachable, test)
 
 
 def test_counts(settings: Settings, classes: list[str]) -> Counter[str]:

@@ -10,29 +10,29 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import logsumexp, softmax
 
-from experiments.paradigms import Record
 from experiments.paradigms.common.material import FeatureStore, Material
 from experiments.paradigms.common.plans import Plan, PlannedTrial
+from experiments.paradigms.interface import SimulatedRecord
 from experiments.teachers import hypotheses
 from experiments.teachers.learners import Learner
 
-from .division import divide
 from .preparing import pose
 from .settings import Settings
+from .split import split_images
 
 ANSWERING_MS, READING_FEEDBACK_MS, REVIEWING_MS = 4000, 4000, 1500
 
 
 class Population:
-    def __init__(self, settings: Settings, material: Material, workbench: FeatureStore) -> None:
-        division = divide(settings, material)
-        self.settings, self.problem = settings, pose(settings, division, workbench)
+    def __init__(self, settings: Settings, material: Material, store: FeatureStore) -> None:
+        split = split_images(settings, material)
+        self.settings, self.problem = settings, pose(settings, split, store)
         self.pool_places, self.test_places = (
-            {division.images[row].id: place for place, row in enumerate(side.rows)}
+            {split.images[row].id: place for place, row in enumerate(side.rows)}
             for side in (self.problem.pool, self.problem.test)
         )
 
-    def behave(self, plan: Plan, rng: Generator) -> Iterator[Record]:
+    def take_part(self, plan: Plan, rng: Generator) -> Iterator[SimulatedRecord]:
         return _Person(self, plan, rng).take_part()
 
 
@@ -52,7 +52,7 @@ class _Person:
         self.counts, self.previous = np.zeros(len(self.taught), np.int64), 0
         self.pace = rng.lognormal(0, 0.25)
 
-    def take_part(self) -> Iterator[Record]:
+    def take_part(self) -> Iterator[SimulatedRecord]:
         for index, trial in enumerate(self.plan.trials):
             rt_ms = self.duration_ms(ANSWERING_MS if trial.kind == "teach" else ANSWERING_MS / 2)
             yield {"kind": "showing", "trial_index": index}
@@ -86,7 +86,7 @@ class _Person:
             chosen = f"not {chosen}"
         return next(label for label, name in trial.choices.items() if name == chosen)
 
-    def review(self, answered: int, step: str) -> Iterator[Record]:
+    def review(self, answered: int, step: str) -> Iterator[SimulatedRecord]:
         """Of the examples so far, the one that leaves Σ weight·err least."""
         points = self.problem.pool.points[self.taught]
         log_b = self.learner.log_b(((points - points[self.previous]) ** 2).sum(axis=1), True)

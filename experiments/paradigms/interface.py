@@ -1,0 +1,181 @@
+"""What a paradigm must provide. It is given plain data and a random generator, and no Django.
+
+A method refuses a design by raising ValueError, whose message is shown to the researcher.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Generic, NamedTuple
+
+from numpy.random import Generator
+from typing_extensions import TypeVar
+
+from .common.events import COMMON_EVENT_KINDS, EventKind
+from .common.material import FeatureStore, Gallery, Image, Material
+from .common.phases import Phase, list_phases
+from .common.plans import Answer, Plan, RecordedEvent, TaskResult, TrialKind
+from .common.quality_rules import COMMON_RULES, Rule
+from .common.settings import CommonSettings
+from .common.texts import CommonTexts
+
+# These go into the estimate of a study's length. They are guesses, not measurements.
+CALIBRATION_S, SURVEY_S_PER_QUESTION = 90, 10
+
+S = TypeVar("S", bound=CommonSettings, default=CommonSettings)
+T = TypeVar("T", bound=CommonTexts, default=CommonTexts)
+Placeholders = dict[str, int | str]
+SimulatedRecord = dict[str, Any]
+# A behaviour yields a simulated participant's records, in the order that a page would send them.
+Behaviour = Callable[[Plan, Generator], Iterator[SimulatedRecord]]
+
+
+class StartingDesign(NamedTuple):
+    settings: CommonSettings
+    texts: CommonTexts
+    # The note tells the researcher where the design had to differ from the paper's.
+    note: str = ""
+
+
+class Preparer(ABC, Generic[S]):
+    """Work on the stimuli's features that a design needs before launch. It runs as a job."""
+
+    title: str
+    # The work is done again only when one of these settings changes.
+    inputs: frozenset[str]
+
+    @abstractmethod
+    def feature_set_name(self, settings: S) -> str:
+        """An empty name stands for the stimulus set's default features."""
+
+    @abstractmethod
+    def run(self, settings: S, material: Material, store: FeatureStore) -> dict[str, Any]:
+        """The result is stored, and comes back as `Material.prepared`."""
+
+    @abstractmethod
+    def galleries(self, settings: S, material: Material) -> list[Gallery]: ...
+
+    @abstractmethod
+    def image_hashes(self, material: Material) -> list[str]:
+        """Lists the images that `run` made, and refuses a result that does not fit the material."""
+
+
+class Retest(ABC, Generic[S, T]):
+    """A follow-up is a test alone, on images that the person did not see in the first part.
+
+    In each method, `first` is the first part's settings.
+    """
+
+    # A follow-up's form shows only these of the paradigm's own settings.
+    setting_names: frozenset[str]
+    # These texts replace the first part's.
+    wording: Mapping[str, str]
+
+    @abstractmethod
+    def start(self, first: S, material: Material) -> S:
+        """Returns the settings of a new follow-up, with as many trials as the images allow."""
+
+    @abstractmethod
+    def check(self, settings: S, first: S, material: Material) -> None:
+        """Refuses settings for which too few unseen images are left."""
+
+    @abstractmethod
+    def draw_plan(
+        self, settings: S, texts: T, first: S, first_plan: Plan, material: Material, rng: Generator
+    ) -> Plan: ...
+
+    @abstractmethod
+    def placeholders(self, settings: S, condition: str) -> Placeholders: ...
+
+
+class Paradigm(ABC, Generic[S, T]):
+    """One kind of experiment. Its `Settings` and `Texts` become the admin's form."""
+
+    # A researcher reads the title when choosing a template for a new study.
+    title: str
+    Settings: type[S]
+    Texts: type[T]
+    trial_kinds: Mapping[str, TrialKind]
+    # The page may send these events as well as the common ones.
+    event_kinds: Mapping[str, EventKind] = {}
+    quality_rules: Sequence[Rule[S]] = COMMON_RULES
+    preparer: Preparer[S] | None = None
+    retest: Retest[S, T] | None = None
+    # The export gets a column for each key of `Plan.factors` and of `measure`'s result.
+    # These two give the columns' descriptions.
+    factors: Mapping[str, str] = {}
+    measures: Mapping[str, str] = {}
+    # This is the URL name of the admin's page of results, if the paradigm has one.
+    results_page: str = ""
+
+    @abstractmethod
+    def start(self, material: Material) -> StartingDesign:
+        """Returns the design that a new study on this material starts from."""
+
+    @abstractmethod
+    def conditions(self, settings: S, material: Material) -> list[str]:
+        """Names the design's conditions, or refuses a design that could not run."""
+
+    @abstractmethod
+    def draw_plan(
+        self, settings: S, texts: T, condition: str, turn: int, material: Material, rng: Generator
+    ) -> Plan:
+        """Draws one participant's trials. `turn` counts those who had this condition before."""
+
+    @abstractmethod
+    def placeholders(self, settings: S, condition: str) -> Placeholders:
+        """Returns the values that texts may quote in braces, which must include `minutes`."""
+
+    @abstractmethod
+    def simulate(self, settings: S, material: Material, store: FeatureStore | None) -> Behaviour:
+        """Makes simulated participants. Only a paradigm with a preparer is given a store."""
+
+    def held_out(self, settings: S, material: Material) -> list[Image]:
+        """Lists the images that are kept for tests. A study file records them."""
+        return []
+
+    def hides_examples_from(self, plan: Plan) -> int | None:
+        """Returns the index of the trial whose start ends feedback and review, if any does."""
+        return None
+
+    def score(self, plan: Plan, answers: Sequence[Answer]) -> list[TaskResult]:
+        """Returns one participant's rows of the export's results table."""
+        return []
+
+    def measure(
+        self, plan: Plan, answers: Sequence[Answer], events: Sequence[RecordedEvent]
+    ) -> dict[str, float | None]:
+        """Returns one participant's values for the columns in `measures`."""
+        return {}
+
+    # The core calls the methods below. A paradigm does not override them.
+
+    @property
+    def scored_kinds(self) -> list[str]:
+        return [name for name, kind in self.trial_kinds.items() if kind.is_scored]
+
+    def event_kind(self, name: str) -> EventKind | None:
+        return self.event_kinds.get(name) or COMMON_EVENT_KINDS.get(name)
+
+    def phases(self, plan: Plan) -> list[Phase]:
+        return list_phases(plan, self.trial_kinds)
+
+    def describe_quality_rules(self, settings: S) -> dict[str, str]:
+        """Maps the title of each rule that is on to its description."""
+        return {
+            rule.title: text for rule in self.quality_rules if (text := rule.describe(settings))
+        }
+
+    def require_retest(self) -> Retest[S, T]:
+        if self.retest is None:
+            raise ValueError("This kind of study cannot have a follow-up.")
+        return self.retest
+
+    def all_placeholders(
+        self, settings: S, condition: str, survey_length: int, is_retest: bool
+    ) -> Placeholders:
+        """Adds the time for the survey and the calibration to the paradigm's `minutes`."""
+        values = (self.require_retest() if is_retest else self).placeholders(settings, condition)
+        added_s = survey_length * SURVEY_S_PER_QUESTION
+        added_s += CALIBRATION_S if settings.image_height_deg else 0
+        return values | {"minutes": int(values["minutes"]) + math.ceil(added_s / 60)}
