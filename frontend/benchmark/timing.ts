@@ -1,22 +1,22 @@
-/** The page of benchmarks/timing.py: shows one image many times, with our plugin or jsPsych's. */
+/** Shows one image many times for benchmarks/timing.py, with our plugin or with jsPsych's. */
 
-import "../src/page.css";
+import "../src/screens/page.css";
 
 import imageKeyboardResponse from "@jspsych/plugin-image-keyboard-response";
 import { initJsPsych } from "jspsych";
 
-import type { Answer } from "../src/payloads";
-import { TimedImagePlugin, type TimedImageTrial } from "../src/plugins/timed-image";
+import { TimedImagePlugin, type TimedImageTrial } from "../src/paradigms/curriculum/timed-image";
+import type { Answer } from "../src/transport/payloads";
 
 const IMAGE_URL = "/image.webp";
-const DURATIONS = { fixation_ms: 300, image_ms: 200, blank_ms: 200 };
+const DURATIONS = { fixation_ms: 300, image_ms: 200, mask_ms: 0, blank_ms: 200 };
 
 /** Stamps the trace when the image appears or goes, in the same way for both plugins. */
 function watchAndPress(): void {
   let wasShown = false;
   new MutationObserver(() => {
     const theirs = document.getElementById("jspsych-image-keyboard-response-stimulus");
-    const phase = document.querySelector<HTMLElement>(".stage")?.dataset.phase;
+    const phase = document.querySelector<HTMLElement>(".timed-trial")?.dataset.phase;
     const isShown = theirs ? theirs.style.visibility !== "hidden" : phase === "image";
     if (isShown !== wasShown) console.timeStamp(isShown ? "onset" : "offset");
     wasShown = isShown;

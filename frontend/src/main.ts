@@ -1,44 +1,25 @@
-import "./page.css";
-import "./calibration/calibration.css";
-import "./teaching/lesson.css";
+import "./screens/page.css";
+import "./screens/calibration/calibration.css";
+import "./paradigms/teaching/teaching.css";
 
-import { Refusal, retryNow } from "./api";
-import { calibration } from "./calibration/timeline";
-import { closingQuestions, conclude, hasEnded } from "./closing";
-import { curriculumTimeline } from "./curriculum/timeline";
-import { arrive, checkDevice, enrol, type Link, suitsStudy } from "./entry";
-import { escape, find } from "./html";
-import {
-  button,
-  endWith,
-  endWithReload,
-  handBack,
-  isToStation,
-  takeOver,
-  useClaimCode,
-} from "./notices";
-import { opening } from "./opening";
-import type { Enrolment, Run, Welcome } from "./payloads";
-import { ignoreRepeatedPresses } from "./presses";
-import { clearUpClosedRun, clearUpClosedRuns, forgetRun, recallRun, rememberRun } from "./runs";
-import { doing, runTimeline, showPosition, type Timeline } from "./screens";
+import { PARADIGMS } from "./paradigms";
+import { calibration } from "./screens/calibration/timeline";
+import { closingQuestions, finishRun, hasEnded } from "./screens/closing";
+import { arrive, checkDevice, enrol, meetsRequirements, type StudyLink } from "./screens/enrolment";
+import { escapeHtml, find } from "./screens/html";
+import { instructions } from "./screens/instructions";
+import * as notices from "./screens/notices";
+import { actionStep, runTimeline, showPosition } from "./screens/steps";
+import { survey } from "./screens/survey";
+import { formatDateTime, hasText, setTexts, text } from "./screens/texts";
+import * as withdrawal from "./screens/withdrawal";
 import { Session } from "./session";
-import { survey } from "./survey";
-import { teachingTimeline } from "./teaching/timeline";
-import { hasText, text, useTexts, when } from "./texts";
-import {
-  endOfferOfWithdrawal,
-  hasChosenToWithdraw,
-  offerWithdrawal,
-  resumeWithdrawal,
-} from "./withdrawal";
+import { ignoreRepeatedPresses } from "./timing/presses";
+import { RequestRefusedError, retryNow } from "./transport/api";
+import * as knownRuns from "./transport/known-runs";
+import type { Enrolment, Welcome } from "./transport/payloads";
 
-const PARADIGMS: Record<string, (session: Session, run: Run) => Timeline> = {
-  curriculum: curriculumTimeline,
-  teaching: teachingTimeline,
-};
-
-interface Config extends Link {
+interface Config extends StudyLink {
   texts: Record<string, string>;
 }
 
@@ -46,118 +27,121 @@ let session: Session | undefined;
 
 async function main(): Promise<void> {
   const config = JSON.parse(find(document, "#config", HTMLElement).textContent) as Config;
-  useTexts(config.texts);
+  setTexts(config.texts);
   ignoreRepeatedPresses();
-  leaveNothingForBack();
+  hideFromBackButton();
   addEventListener("online", retryNow);
 
-  const remembered = recallRun();
-  if (remembered) await admit(remembered);
+  const remembered = knownRuns.recallRun();
+  if (remembered) await startSession(remembered);
   const welcome = await arrive(config);
-  if (welcome.enrolment) await welcomeBack(welcome.enrolment, welcome);
-  else await welcomeNewcomer(config, welcome);
+  if (welcome.enrolment) await resumeRun(welcome.enrolment, welcome);
+  else await enrolVisitor(config, welcome);
 }
 
-/** Someone else may be next at this browser, and its Back button can restore a page as it was. */
-function leaveNothingForBack(): void {
+/** The Back button can restore a page as it was, and someone else may be next at this browser. */
+function hideFromBackButton(): void {
   addEventListener("pagehide", () => (document.body.hidden = true));
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 }
 
-/** From here on, every page offers their code and Withdraw. */
-async function admit(enrolment: Enrolment): Promise<Session> {
+/** Once there is a session, every page offers the claim code and the Withdraw button. */
+async function startSession(enrolment: Enrolment): Promise<Session> {
   if (session?.token === enrolment.token) session.enrolment = enrolment;
   else session = await Session.recover(enrolment);
-  useClaimCode(enrolment.claim_code);
-  offerWithdrawal(session, fail);
+  notices.setClaimCode(enrolment.claim_code);
+  withdrawal.offerWithdrawal(session, showError);
   return session;
 }
 
-function dismiss(): void {
+function endSession(): void {
   session = undefined;
-  useClaimCode(undefined);
-  endOfferOfWithdrawal();
+  notices.setClaimCode(undefined);
+  withdrawal.hideWithdrawal();
 }
 
-async function welcomeNewcomer(link: Link, welcome: Welcome): Promise<void> {
+async function enrolVisitor(link: StudyLink, welcome: Welcome): Promise<void> {
   // The server no longer has the run that this browser remembered.
-  if (session) await forgetRun(session.token, session.outbox);
-  dismiss();
+  if (session) await knownRuns.forgetRun(session.token, session.outbox);
+  endSession();
   const result = await enrol(link, welcome);
   if (typeof result === "object") {
-    rememberRun(result, isToStation(welcome.exits.no_consent));
+    knownRuns.rememberRun(result, notices.returnsToStation(welcome.exits.no_consent));
     // Enrolling at a station closes the run of whoever sat there before.
-    void clearUpClosedRuns(result.token);
-    await takePart(await admit(result));
+    void knownRuns.cleanUpClosedRuns(result.token);
+    await takePart(await startSession(result));
     return;
   }
-  const begunMeanwhile = recallRun();
+  const begunMeanwhile = knownRuns.recallRun();
   if (begunMeanwhile) {
-    await admit(begunMeanwhile);
-    endWithReload("other_window");
+    await startSession(begunMeanwhile);
+    notices.showReloadEnding("other_window");
   } else {
     const name = result === "no_consent" ? "declined" : "wrong_device";
-    void endWith(text(name) + handBack(welcome.exits[result]));
+    void notices.showEnding(text(name) + notices.handBackHtml(welcome.exits[result]));
   }
 }
 
-async function welcomeBack(enrolment: Enrolment, { requirements }: Welcome): Promise<void> {
-  const admitted = await admit(enrolment);
-  void clearUpClosedRuns(enrolment.token);
-  if (!admitted.hasEnded) rememberRun(enrolment, false);
-  await resumeWithdrawal(admitted);
-  if (hasChosenToWithdraw()) return;
+async function resumeRun(enrolment: Enrolment, { requirements }: Welcome): Promise<void> {
+  const resumed = await startSession(enrolment);
+  void knownRuns.cleanUpClosedRuns(enrolment.token);
+  if (!resumed.hasEnded) knownRuns.rememberRun(enrolment, false);
+  await withdrawal.resumeWithdrawal(resumed);
+  if (withdrawal.hasChosenToWithdraw()) return;
   // Opening the run would take it over from a window in which it can go on.
-  if (suitsStudy(requirements)) await takePart(admitted);
-  else if (await hasEnded(admitted)) await conclude(admitted);
-  else if (await checkDevice(requirements)) await takePart(admitted);
-  else endWithReload("cannot_resume_here");
+  if (meetsRequirements(requirements)) await takePart(resumed);
+  else if (await hasEnded(resumed)) await finishRun(resumed);
+  else if (await checkDevice(requirements)) await takePart(resumed);
+  else notices.showReloadEnding("cannot_resume_here");
 }
 
-async function takePart(opened: Session): Promise<void> {
-  const run = await opened.open();
+async function takePart(current: Session): Promise<void> {
+  const run = await current.open();
   if (run.status === "in_progress") {
     const paradigm = PARADIGMS[run.paradigm];
     if (!paradigm) throw new Error(`This page does not know the paradigm ${run.paradigm}.`);
     const timeline = [
-      ...calibration(opened, run),
-      ...survey(opened, run, "before"),
-      ...opening(opened, run),
-      ...paradigm(opened, run),
-      ...survey(opened, run, "after"),
-      ...closingQuestions(opened, run),
-      // While this window is still running, so that it learns if another has taken over.
-      doing(() => opened.whileSaving(opened.outbox.drain())),
+      ...calibration(current, run),
+      ...survey(current, run, "before"),
+      ...instructions(current, run),
+      ...paradigm(current, run),
+      ...survey(current, run, "after"),
+      ...closingQuestions(current, run),
+      // Saving before the session stops lets this window learn if another has taken over.
+      actionStep(() => current.whileSaving(current.outbox.drain())),
     ];
-    if ((await Promise.race([opened.interrupted, runTimeline(timeline)])) === "other_window") {
-      endWithReload("other_window");
+    if ((await Promise.race([current.interrupted, runTimeline(timeline)])) === "other_window") {
+      notices.showReloadEnding("other_window");
       return;
     }
   }
-  opened.stop();
-  await conclude(opened);
+  current.stop();
+  await finishRun(current);
 }
 
-function fail(error: unknown): void {
+function showError(error: unknown): void {
   session?.reportError(error);
   session?.stop();
-  const code = error instanceof Refusal ? error.code : undefined;
+  const code = error instanceof RequestRefusedError ? error.code : undefined;
   if (code === "run_closed") {
-    void (session ? clearUpClosedRun(session.token, session.outbox) : clearUpClosedRuns());
-    dismiss();
+    void (session
+      ? knownRuns.cleanUpClosedRun(session.token, session.outbox)
+      : knownRuns.cleanUpClosedRuns());
+    endSession();
     showPosition("", 0);
-  } else if (hasChosenToWithdraw()) return;
+  } else if (withdrawal.hasChosenToWithdraw()) return;
   if (code === "design_changed") location.reload();
-  else takeOver(explain(error))?.addEventListener("click", () => location.reload());
+  else
+    notices.showFinalEnding(errorHtml(error))?.addEventListener("click", () => location.reload());
 }
 
-function explain(error: unknown): string {
-  const pageError = text("page_error") + button("reload_button");
-  if (!(error instanceof Refusal)) return pageError;
-  if (error.opensAt) return text(error.code, { opens: when(error.opensAt) });
-  if (error.code === "cannot_erase") return text(error.code) + button("reload_button");
+function errorHtml(error: unknown): string {
+  const pageError = text("page_error") + notices.buttonHtml("reload_button");
+  if (!(error instanceof RequestRefusedError)) return pageError;
+  if (error.opensAt) return text(error.code, { opens: formatDateTime(error.opensAt) });
+  if (error.code === "cannot_erase") return text(error.code) + notices.buttonHtml("reload_button");
   if (hasText(error.code)) return text(error.code);
-  return `${pageError}<p translate="no"><small>${escape(error.code)}</small></p>`;
+  return `${pageError}<p translate="no"><small>${escapeHtml(error.code)}</small></p>`;
 }
 
-main().catch(fail);
+main().catch(showError);

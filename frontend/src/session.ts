@@ -1,49 +1,56 @@
-import { call, persist } from "./api";
-import { find } from "./html";
-import { randomId } from "./ids";
-import { Images } from "./images";
-import { waitFor } from "./notices";
-import { Outbox } from "./outbox";
-import type { Enrolment, NewRecord, Progress, Receipt, Run, StampedRecord } from "./payloads";
-import { Shelf } from "./shelf";
-import { text, useTexts } from "./texts";
-import { setCover } from "./timing/cover";
+import { find } from "./screens/html";
+import { withWaitNotice } from "./screens/notices";
+import { setTexts, text } from "./screens/texts";
+import { setCover } from "./timing/visibility";
+import { request, withRetries } from "./transport/api";
+import { randomId } from "./transport/ids";
+import { ImageLoader } from "./transport/images";
+import { Outbox } from "./transport/outbox";
+import type {
+  Enrolment,
+  NewRecord,
+  Progress,
+  Receipt,
+  Run,
+  StampedRecord,
+} from "./transport/payloads";
+import { RecordStore } from "./transport/record-store";
 
-/** How soon a window that is doing nothing learns that another has taken over. */
+/** An idle window asks this often whether another window has taken over. */
 const IDLE_CHECK_MS = 8000;
 const MAX_ERRORS_REPORTED = 20;
-/** An answer then travels with the start of the next trial, which halves the server's work. */
-const LINGER_MS: Partial<Record<NewRecord["kind"], number>> = { trial: 1500, exposure: 5000 };
+/** A delayed answer is sent with the start of the next trial, which halves the server's work. */
+const SEND_DELAY_MS: Partial<Record<NewRecord["kind"], number>> = { trial: 1500, exposure: 5000 };
 
 type Interruption = "other_window" | "ended";
 
-/** One window's dealings with the server on behalf of an enrolled participant. */
+/** A session holds one window's communication with the server for an enrolled participant. */
 export class Session {
-  readonly images: Images;
+  readonly images: ImageLoader;
   readonly outbox: Outbox;
   /** Resolves if the server says that this window must stop. */
   readonly interrupted: Promise<Interruption>;
   hasEnded = false;
-  private readonly window = randomId();
+  private readonly windowId = randomId();
   private interrupt!: (reason: Interruption) => void;
   private isRunning = false;
   private isStopped = false;
   private idleCheck?: ReturnType<typeof setTimeout>;
   private errorsReported = 0;
-  private unansweredTrial?: number;
+  private unansweredTrial?: number | null;
 
   private constructor(
     public enrolment: Enrolment,
-    shelf?: Shelf,
+    store?: RecordStore,
   ) {
-    this.images = new Images(enrolment.token);
-    this.outbox = new Outbox((records) => this.send(records), shelf);
+    this.images = new ImageLoader(enrolment.token);
+    this.outbox = new Outbox((records) => this.send(records), store);
     this.interrupted = new Promise((resolve) => (this.interrupt = resolve));
   }
 
-  /** With whatever an earlier page left unsent. */
+  /** Creates a session whose outbox holds whatever an earlier page left unsent. */
   static async recover(enrolment: Enrolment): Promise<Session> {
-    const session = new Session(enrolment, await Shelf.open(enrolment.token));
+    const session = new Session(enrolment, await RecordStore.open(enrolment.token));
     await session.outbox.recover();
     return session;
   }
@@ -55,8 +62,8 @@ export class Session {
   /** Sends any backlog first, so the position that the server gives is the true one. */
   async open(): Promise<Run> {
     await this.whileSaving(this.outbox.recover().then(() => this.outbox.drain()));
-    const run = await this.whileLoading(this.ask<Run>("windows", { window: this.window }));
-    useTexts(run.texts);
+    const run = await this.whileLoading(this.request<Run>("windows", { window: this.windowId }));
+    setTexts(run.texts);
     if (run.status === "in_progress" && !this.isStopped) this.start();
     return run;
   }
@@ -67,51 +74,47 @@ export class Session {
     if (!(await this.queue(record))) await this.whileSaving(this.outbox.drain());
   }
 
-  /** Record without holding the participant up. */
-  note(record: NewRecord): void {
+  recordInBackground(record: NewRecord): void {
     if (this.isRunning) void this.queue(record);
   }
 
   /** Records that a question covered the task, and in which trial. */
-  notePause(durationMs: number): void {
-    this.note({
-      kind: "pause",
-      trial_index: this.unansweredTrial,
-      duration_ms: Math.round(durationMs),
-    });
+  recordPause(durationMs: number): void {
+    const duration_ms = Math.round(durationMs);
+    this.recordInBackground({ kind: "pause", trial_index: this.unansweredTrial, duration_ms });
   }
 
   reportError(error: unknown): void {
+    if (this.errorsReported++ >= MAX_ERRORS_REPORTED) return;
     const response =
       error instanceof Error ? `${error.message}\n${error.stack ?? ""}` : String(error);
-    if (this.errorsReported++ < MAX_ERRORS_REPORTED) this.note({ kind: "error", response });
+    this.recordInBackground({ kind: "error", response });
   }
 
-  /** The server's view, once it has everything so far. */
+  /** Sends everything so far, then fetches the progress as the server sees it. */
   progress(): Promise<Progress> {
-    return this.whileSaving(this.progressQuietly());
+    return this.whileSaving(this.progressWithoutNotice());
   }
 
-  /** The same, with no notice however long it takes. */
-  async progressQuietly(): Promise<Progress> {
+  async progressWithoutNotice(): Promise<Progress> {
     await this.outbox.drain();
-    return this.ask<Progress>("progress");
+    return this.request<Progress>("progress");
   }
 
-  ask<Reply>(path: string, body?: object): Promise<Reply> {
-    return persist(() => call<Reply>(`participation/${path}`, this.enrolment.token, body));
+  request<Reply>(path: string, body?: object): Promise<Reply> {
+    return withRetries(() => request<Reply>(`participation/${path}`, this.enrolment.token, body));
   }
 
   whileSaving<T>(work: Promise<T>): Promise<T> {
-    return waitFor(work, text("saving"));
+    return withWaitNotice(work, text("saving"));
   }
 
   whileLoading<T>(work: Promise<T>): Promise<T> {
-    return waitFor(work, text("loading"));
+    return withWaitNotice(work, text("loading"));
   }
 
   stop(): void {
-    // This comes first, since every clock then reports its last stretch.
+    // Covering the task comes first, so that each clock can still record its last interval.
     setCover("stop", true);
     this.isRunning = false;
     this.isStopped = true;
@@ -121,33 +124,33 @@ export class Session {
   private queue(record: NewRecord): Promise<boolean> {
     if (record.kind === "showing") this.unansweredTrial = record.trial_index;
     else if (record.kind === "trial") this.unansweredTrial = undefined;
-    return this.outbox.add(record, document.hidden ? 0 : LINGER_MS[record.kind]);
+    return this.outbox.add(record, document.hidden ? 0 : SEND_DELAY_MS[record.kind]);
   }
 
   private start(): void {
     this.isRunning = true;
-    this.note({ kind: "page_opened" });
+    this.recordInBackground({ kind: "page_opened" });
     document.addEventListener("visibilitychange", () => {
-      this.note({ kind: document.hidden ? "tab_hidden" : "tab_shown" });
+      this.recordInBackground({ kind: document.hidden ? "tab_hidden" : "tab_shown" });
     });
     addEventListener("pagehide", () => {
-      if (!document.hidden) this.note({ kind: "tab_hidden" });
+      if (!document.hidden) this.recordInBackground({ kind: "tab_hidden" });
       this.stop();
       this.outbox.flush();
     });
-    addEventListener("focus", () => this.checkIn());
+    addEventListener("focus", () => this.checkStatus());
     addEventListener("error", (event) => this.reportError(event.error ?? event.message));
   }
 
-  private checkIn(): void {
+  private checkStatus(): void {
     if (this.isRunning) this.send([]).catch(() => undefined);
   }
 
   private async send(records: StampedRecord[]): Promise<void> {
     clearTimeout(this.idleCheck);
-    this.idleCheck = setTimeout(() => this.checkIn(), IDLE_CHECK_MS);
-    const body = { window: this.window, records };
-    const receipt = await call<Receipt>("participation/records", this.enrolment.token, body);
+    this.idleCheck = setTimeout(() => this.checkStatus(), IDLE_CHECK_MS);
+    const body = { window: this.windowId, records };
+    const receipt = await request<Receipt>("participation/records", this.enrolment.token, body);
     if (this.isRunning && !(receipt.is_current_window && receipt.status === "in_progress")) {
       this.stop();
       this.interrupt(receipt.status === "in_progress" ? "other_window" : "ended");

@@ -1,4 +1,4 @@
-"""Who is let in by their device. frontend/test/device.test.ts has more kinds of device."""
+"""Who is let in by their device. frontend/test/screens/device.test.ts has more kinds of device."""
 
 import pytest
 

@@ -11,7 +11,7 @@ LOG_REQUESTS = """window.phasesAtRequests = [];
 const realFetch = fetch;
 window.fetch = (url, options) => {
   if (url.includes("/bundles/"))
-    phasesAtRequests.push(document.querySelector(".stage")?.dataset.phase ?? "none");
+    phasesAtRequests.push(document.querySelector(".timed-trial")?.dataset.phase ?? "none");
   return realFetch(url, options);
 };"""
 
@@ -50,6 +50,6 @@ def test_field_failure_12_no_trial_starts_until_its_image_is_whole(study, visit,
     page = new_page()
     page.route(BUNDLES, lambda route: route.fulfill(body=route.fetch().body()[:-1]))
     person = visit(page=page).go_until(TROUBLE)
-    assert page.locator(".stage").count() == 0
+    assert page.locator(".timed-trial").count() == 0
     page.unroute(BUNDLES)
     person.wait_for("start")

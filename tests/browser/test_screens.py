@@ -141,7 +141,7 @@ def test_a_card_and_the_blind_spot_size_the_image_in_degrees(study, visit, tmp_p
 class Toucher(Person):
     def choose(self):
         self.pressed.append(self.choices()[0])
-        button = self.page.locator(".lesson .controls button").first
+        button = self.page.locator(".teaching .controls button").first
         tapped = button.element_handle()
         self.press(button)
         # A tap becomes a click a moment later.
@@ -150,7 +150,7 @@ class Toucher(Person):
     def act(self, screen):
         if screen == POOL:
             self.press(self.page.locator(".thumbnails button").last)
-            self.press(self.page.locator(".lesson .jspsych-btn"))
+            self.press(self.page.locator(".teaching .jspsych-btn"))
         else:
             super().act(screen)
 

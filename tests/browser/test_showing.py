@@ -1,4 +1,4 @@
-"""Field failure 13 in a real browser. frontend/test/frames.test.ts has every refresh rate."""
+"""Field failure 13 in a real browser. frontend/test/timing/frames.test.ts has every refresh rate."""
 
 import io
 
@@ -14,7 +14,7 @@ from tests.support.studies import TINY, create_study
 HALVE_THE_RATE = """const request = requestAnimationFrame;
 window.requestAnimationFrame = (call) => request(() => request(call));"""
 STALL_DURING_THE_IMAGE = """new MutationObserver((_, observer) => {
-  if (!document.querySelector(".stage[data-phase=image]")) return;
+  if (!document.querySelector(".timed-trial[data-phase=image]")) return;
   observer.disconnect();
   const until = performance.now() + 450;
   setTimeout(() => { while (performance.now() < until); }, 50);

@@ -12,8 +12,8 @@ READ_SCREEN = """() => {
   const has = (selector) => document.querySelector(selector);
   const notice = has("#notice")?.innerText;
   if (notice) return has("#notice h1") ? "notice: " + has("#notice h1").innerText : "waiting";
-  if (has(".stage")) return has(".stage").dataset.phase;
-  if (has(".lesson")) return "lesson " + has(".lesson").dataset.phase;
+  if (has(".timed-trial")) return has(".timed-trial").dataset.phase;
+  if (has(".teaching")) return "lesson " + has(".teaching").dataset.phase;
   if (has(".blind-spot")) return "blind spot";
   if (has(".survey")) return "survey";
   if (has(".training")) return "training";
@@ -46,7 +46,7 @@ DEBRIEF = "notice: What this study was about"
 FINISHED = "notice: You have finished"
 QUESTION, VERDICT, POOL = "lesson question", "lesson feedback", "lesson pool"
 RIGHT_ANSWERS = re.compile("Its shape|While I learn|Make my best guess")
-CHOICES = ":is(.choice, .lesson .controls) button"
+CHOICES = ":is(.choice, .teaching .controls) button"
 WITHDRAW_QUESTION = "notice: Do you want to withdraw?"
 TROUBLE = "notice: Waiting for the server"
 
@@ -98,7 +98,7 @@ class Person:
         elif screen in ("choice", QUESTION):
             self.choose()
         elif screen == POOL:
-            self.frame.locator(".lesson .jspsych-btn").click()
+            self.frame.locator(".teaching .jspsych-btn").click()
         elif screen == "check":
             for label in self.frame.locator("label", has_text=RIGHT_ANSWERS).all():
                 label.click()

@@ -88,7 +88,7 @@ class OpenQuestion(BaseModel):
     kind: str
     prompt: str
     options: list[str]
-    form: str = Field(description="one choice, several choices, number or text.")
+    form: Literal["one choice", "several choices", "number", "text"]
     is_required: bool
     is_closing: bool = Field(description="Whether a survey's question comes after the task.")
 

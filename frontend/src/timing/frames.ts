@@ -2,26 +2,26 @@
 
 export type Phase = "fixation" | "image" | "mask" | "blank" | "choice";
 
-export interface Screen {
+export interface Display {
   /** Resolves inside the next animation frame, with its timestamp. */
   nextFrame(): Promise<number>;
   show(phase: Phase): void;
-  /** How often the page has been hidden or covered so far. */
+  /** Counts how often the task has been hidden or covered so far. */
   timesUnseen(): number;
 }
 
 export interface Durations {
   fixation_ms: number;
   image_ms: number;
-  mask_ms?: number;
+  mask_ms: number;
   blank_ms: number;
 }
 
-export interface Showing {
+export interface FrameTimes {
   frameMs: number;
   longestFrameMs: number;
-  /** The timestamp of the frame in which each phase began, or would have. */
-  began: Record<Phase, number>;
+  /** Each phase has the timestamp of the frame in which it began, or would have begun. */
+  onsetsMs: Record<Phase, number>;
 }
 
 export function nextFrame(): Promise<number> {
@@ -39,47 +39,43 @@ export function estimateFrameMs(intervalsMs: number[]): number {
   return typical.length > 0 ? typical.reduce((a, b) => a + b) / typical.length : median;
 }
 
-export async function present(screen: Screen, durations: Durations): Promise<Showing> {
-  let now = await screen.nextFrame();
+export async function present(display: Display, durations: Durations): Promise<FrameTimes> {
+  let now = await display.nextFrame();
   let intervalsMs: number[] = [];
 
-  /** Ends by elapsed time, so that a dropped frame or a variable rate does not lengthen it. */
+  /** A phase ends by elapsed time, so a dropped frame or a variable rate does not lengthen it. */
   const hold = async (durationMs: number, frameMs: () => number) => {
     const start = now;
     intervalsMs = [];
     do {
       const previous = now;
-      now = await screen.nextFrame();
+      now = await display.nextFrame();
       intervalsMs.push(now - previous);
     } while (now - start < durationMs - frameMs() / 2);
     return start;
   };
 
-  screen.show("fixation");
+  display.show("fixation");
   let fixation, timesUnseenBefore;
   // Someone who comes back to the task gets a whole fixation again, not a sudden image.
   do {
-    timesUnseenBefore = screen.timesUnseen();
+    timesUnseenBefore = display.timesUnseen();
     fixation = await hold(durations.fixation_ms, () => Math.min(...intervalsMs.slice(-5)));
-  } while (screen.timesUnseen() > timesUnseenBefore);
+  } while (display.timesUnseen() > timesUnseenBefore);
 
-  screen.show("image");
-  // Measured on every trial: the rate changes with the monitor and with power saving.
+  display.show("image");
+  // The rate is measured on every trial, since it changes with the monitor and with power saving.
   const frameMs = estimateFrameMs(intervalsMs);
   const image = await hold(durations.image_ms, () => frameMs);
   const longestFrameMs = Math.max(...intervalsMs);
 
   const mask = now;
-  if (durations.mask_ms) {
-    screen.show("mask");
+  if (durations.mask_ms > 0) {
+    display.show("mask");
     await hold(durations.mask_ms, () => frameMs);
   }
-  screen.show("blank");
+  display.show("blank");
   const blank = durations.blank_ms > 0 ? await hold(durations.blank_ms, () => frameMs) : now;
-  screen.show("choice");
-  return {
-    frameMs,
-    longestFrameMs,
-    began: { fixation, image, mask, blank, choice: now },
-  };
+  display.show("choice");
+  return { frameMs, longestFrameMs, onsetsMs: { fixation, image, mask, blank, choice: now } };
 }

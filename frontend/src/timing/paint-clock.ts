@@ -1,6 +1,6 @@
 /**
- * When a frame really reached the screen, from Element Timing. Under load an animation frame's
- * timestamp can look perfect while its picture is late or never shown.
+ * Learns from Element Timing when a frame really reached the screen. Under load, an animation
+ * frame's timestamp can look perfect while its picture is late or never shown.
  */
 
 const REPORT_TIMEOUT_MS = 500;
@@ -35,12 +35,12 @@ export class PaintClock {
     });
   }
 
-  /** Call it in the frame to be timed. A browser reports an element's first paint only. */
+  /** Marks the current frame to be timed. A browser reports only the first paint of an element. */
   mark(name: Mark): void {
     this.markers[name].style.visibility = "visible";
   }
 
-  /** From the image's paint to the next one's, or undefined if the browser does not say. */
+  /** Resolves to the time for which the image was painted, or undefined if it is not reported. */
   async imageMs(): Promise<number | undefined> {
     if (!this.observer) return undefined;
     await Promise.race([this.reported, new Promise((end) => setTimeout(end, REPORT_TIMEOUT_MS))]);

@@ -1,9 +1,9 @@
-import { onViewChange } from "./cover";
+import { onVisibilityChange } from "./visibility";
 
-/** At most this much goes unrecorded if the browser is killed. */
+/** At most this much time goes unrecorded if the browser is killed. */
 const REPORT_EVERY_MS = 2000;
 
-/** Times whatever `activity` names, in stretches, and nothing while it names nothing. */
+/** Reports the time spent on the activity that `activity` names, in intervals as it passes. */
 export class Stopwatch {
   private current?: { name: string; sinceMs: number };
   private ticking?: ReturnType<typeof setInterval>;
@@ -13,11 +13,11 @@ export class Stopwatch {
     private readonly activity: () => string | undefined,
     private readonly report: (name: string, durationMs: number) => void,
   ) {
-    onViewChange(this.update, this.running.signal);
+    onVisibilityChange(this.update, this.running.signal);
     this.update();
   }
 
-  /** Call it whenever the activity may have changed. It notices a change of view by itself. */
+  /** Call this when the activity may have changed. A change of visibility calls it too. */
   readonly update = (): void => {
     const name = this.running.signal.aborted ? undefined : this.activity();
     const now = performance.now();
@@ -31,7 +31,7 @@ export class Stopwatch {
     if (this.current && !document.hidden) this.ticking = setInterval(this.update, REPORT_EVERY_MS);
   };
 
-  /** Reports the last stretch. */
+  /** Reports the last interval and stops. */
   stop(): void {
     this.running.abort();
     this.update();

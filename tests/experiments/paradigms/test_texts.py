@@ -23,7 +23,7 @@ def test_a_mistyped_placeholder_is_named():
 
 def test_every_text_that_the_page_asks_for_exists():
     source = "".join(path.read_text() for path in ROOT.glob("frontend/src/**/*.ts"))
-    asked = set(re.findall(r'\b(?:text|button|endWithReload|reference)\("(\w+)"', source))
+    asked = set(re.findall(r'\b(?:text|\w+Html|showReloadEnding)\("(\w+)"', source))
     offered = {name for p in paradigms.PARADIGMS for name in paradigms.load(p).Texts.model_fields}
     assert len(asked) > 30
     assert asked <= offered

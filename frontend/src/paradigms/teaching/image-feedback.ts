@@ -1,0 +1,72 @@
+import { ParameterType } from "jspsych";
+
+import { find } from "../../screens/html";
+import { definePlugin } from "../../screens/plugin";
+import { continueKeyIndex, nextPress } from "../../timing/presses";
+import { Stopwatch } from "../../timing/stopwatch";
+import * as visibility from "../../timing/visibility";
+import { roundToHundredths, teachingLayout, toFigure } from "../elements";
+
+export interface Feedback {
+  isCorrect: boolean;
+  html: string;
+  /** The plugin closes the images once it has drawn them. */
+  pictures: { image: ImageBitmap; captionHtml: string }[];
+}
+
+export interface ImageFeedbackTrial {
+  load: () => Promise<Feedback>;
+  /** This gets the time on screen if the task stops before the participant has moved on. */
+  on_interrupted: (durationMs: number) => void;
+  image_height_px: number;
+  button_html: string;
+}
+
+/** Shows right or wrong, with the image and any explanation, until the participant moves on. */
+export const ImageFeedbackPlugin = definePlugin<ImageFeedbackTrial>({
+  name: "psychlab-image-feedback",
+  parameters: {
+    load: { type: ParameterType.FUNCTION },
+    on_interrupted: { type: ParameterType.FUNCTION },
+    image_height_px: { type: ParameterType.INT },
+    button_html: { type: ParameterType.HTML_STRING },
+  },
+  data: { duration_ms: { type: ParameterType.FLOAT } },
+
+  async trial(display, trial) {
+    const { isCorrect, html, pictures } = await trial.load();
+    const shownAt = await visibility.nextVisibleFrame();
+    const heading = `<span role="status" class="${isCorrect ? "correct" : "incorrect"}">${html}</span>`;
+    const continueHtml = `<button type="button" class="jspsych-btn">${trial.button_html}</button>`;
+    const layout = teachingLayout(
+      display,
+      "feedback",
+      trial.image_height_px,
+      heading,
+      continueHtml,
+    );
+    for (const { image, captionHtml } of pictures) {
+      find(layout, ".figures", HTMLElement).append(toFigure(image, captionHtml));
+      image.close();
+    }
+    const button = find(layout, "button", HTMLElement);
+    button.focus({ preventScroll: true });
+
+    let seenMs = 0;
+    const stopwatch = new Stopwatch(
+      () => (visibility.isVisible() ? "feedback" : undefined),
+      (_, durationMs) => (seenMs += durationMs),
+    );
+    const reading = new AbortController();
+    visibility.onVisibilityChange(() => {
+      if (!visibility.hasStopped()) return;
+      reading.abort();
+      trial.on_interrupted(roundToHundredths(seenMs));
+    }, reading.signal);
+    await nextPress([button], continueKeyIndex, shownAt);
+    reading.abort();
+    stopwatch.stop();
+    layout.dataset.phase = "answered";
+    return { duration_ms: roundToHundredths(seenMs) };
+  },
+});
