@@ -1,8 +1,8 @@
 from datetime import datetime
 
 
-class RequestRefusedError(Exception):
-    """A request that we understand and will not carry out. The page acts on `code`."""
+class ApiError(Exception):
+    """A participant's request was understood and refused. The page acts on `code`."""
 
     def __init__(
         self, code: str, detail: str, status: int = 409, opens_at: datetime | None = None
@@ -12,4 +12,4 @@ class RequestRefusedError(Exception):
 
 
 class ActionRefusedError(Exception):
-    """Why a researcher's request cannot be carried out. Nothing has been changed."""
+    """A researcher's request was refused, and nothing has been changed."""

@@ -24,10 +24,10 @@ def monitor(request: HttpRequest, study: Study) -> HttpResponse:
         messages.success(request, f"Places freed: {count}.")
         return redirect(request.path)
     conditions = places.by_condition(study)
-    total, shown = places.in_all(conditions), list(conditions.items())
+    total, shown = places.totals(conditions), list(conditions.items())
     if len(shown) > MAX_CONDITIONS:
         shown = sorted(shown, key=lambda row: row[1]["filled"])[:MAX_CONDITIONS]
-    minutes, accuracy = summaries.spreads(study)
+    minutes, accuracy = summaries.histograms(study)
     response = show(
         request,
         study,

@@ -142,7 +142,7 @@ class StudyAdmin(OwnedAdmin[Study]):
                 "subtitle": None,
                 "is_nav_sidebar_enabled": False,
                 "design": design,
-                "total": places.in_all(places.by_condition(study)),
+                "total": places.totals(places.by_condition(study)),
                 "estimate": designing.in_short(design.placeholders(), len(design.conditions)),
                 "all_settings": design_changes.settings_in_words(design),
             }

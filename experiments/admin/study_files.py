@@ -70,7 +70,7 @@ def download_file(request: HttpRequest, study: Study) -> HttpResponseBase:
 
 def copy(request: Any, study: Study) -> HttpResponse:
     original = study.first_part
-    slug = drafts.free_name(Study, "slug", original.slug)
+    slug = drafts.unique_name(Study, "slug", original.slug)
     form = CopyForm(request.POST or None, initial={"title": original.title, "slug": slug})
     if form.is_valid():
         form.instance.owner = request.user

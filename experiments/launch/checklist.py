@@ -1,4 +1,4 @@
-"""What is wrong or missing before a study opens. Only what would stop a run blocks it."""
+"""Checks a study before it opens. Only a fault that would stop a run blocks the launch."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -20,7 +20,7 @@ class Check(NamedTuple):
     subject: str
     level: Level
     text: str
-    # Where to put it right.
+    # The URL leads to the page on which to put it right.
     url: str = ""
 
 

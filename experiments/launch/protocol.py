@@ -27,7 +27,7 @@ LATER_TEXTS = (
 
 
 def fingerprint(study: Study) -> str:
-    """The same wherever the design is the same, whatever it is called and whenever it is asked."""
+    """Hashes the design, so that equal designs match whatever their names and dates."""
     # A set's own hash covers its images, and `prepared` all that the features decide.
     left_out: Any = {"made_by": True, "title": True, "name": True, "features": True}
     content = writing.build_manifest(study).model_dump(exclude=left_out | {"stimuli": {"name"}})
@@ -40,7 +40,7 @@ def fingerprint(study: Study) -> str:
 
 
 def make(study: Study, username: str) -> tuple[str, bytes]:
-    """Its file's name and content. The audit log gets the file's own hash."""
+    """Returns the protocol's file name and content, and puts its hash in the audit log."""
     study, now = study.first_part, timezone.now()
     context = {
         "study": study,
@@ -84,7 +84,7 @@ def _describe(study: Study) -> dict[str, Any]:
 
 
 def _samples(study: Study) -> list[tuple[str, str]]:
-    """An image of each class that is tested, as a data URL."""
+    """Returns an image of each class that is shown in a trial, as a data URL."""
     design = study.current_design()
     tested = {trial.image_id for trial in designs.sample_plan(design).trials}
     chosen: dict[str, Image] = {}

@@ -14,7 +14,7 @@ from .studies import Design, Study
 
 
 class ConsentText(models.Model):
-    """A consent page as someone saw it, with its placeholders filled."""
+    """Keeps a consent page as someone saw it, with its placeholders filled."""
 
     sha256 = models.CharField(max_length=64, primary_key=True)
     html = models.TextField()
@@ -45,7 +45,7 @@ class Participation(models.Model):
         SCREENED_OUT = "screened_out"
         TIMED_OUT = "timed_out"
         WITHDRAWN = "withdrawn"
-        # By a researcher. Someone who has their own answers deleted is withdrawn.
+        # A researcher erased the run. Someone who deletes their own answers is withdrawn.
         ERASED = "erased"
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="participations")
@@ -61,7 +61,7 @@ class Participation(models.Model):
     may_erase_first_part = models.BooleanField(default=False)
 
     token = models.CharField(max_length=64, unique=True)
-    # Recognises an anonymous participant's browser, also when the reply to its enrolment was lost.
+    # The hash finds an anonymous participant again, even if their enrolment's reply was lost.
     browser_hash = models.CharField(max_length=64, unique=True, null=True)  # noqa: DJ001
     window = models.CharField(max_length=64, blank=True)
     device = models.JSONField(default=dict)
@@ -85,10 +85,10 @@ class Participation(models.Model):
     reserved_until = models.DateTimeField()
     finished_at = models.DateTimeField("finished", null=True, blank=True)
     erased_at = models.DateTimeField("answers deleted", null=True)
-    # Their pay outlives their answers.
+    # This outlasts an erasure, because a finisher is still owed their pay.
     had_finished = models.BooleanField(default=False)
 
-    # Summaries of their records, so that the monitor need not read every trial.
+    # These summarise their records, so that the monitor need not read every trial.
     phase = models.CharField(max_length=30, blank=True)
     phase_number = models.PositiveSmallIntegerField(default=0)
     timed_trials = models.PositiveIntegerField(default=0)
@@ -106,7 +106,7 @@ class Participation(models.Model):
 
     @property
     def source_name(self) -> str:
-        """As a results table has it."""
+        """Returns the value of the `source` column in a results table."""
         return "human" if self.mode == self.Mode.LIVE else self.mode
 
     @cached_property
@@ -133,19 +133,19 @@ class Participation(models.Model):
 
     @property
     def can_carry_on(self) -> bool:
-        """Whether the run is under way, and its longest break has not passed."""
+        """A run can be carried on while it is under way and its longest break has not passed."""
         longest_break = timedelta(minutes=self.study.longest_break_minutes)
         is_late = timezone.now() - self.active_at > longest_break
         return self.status == self.Status.IN_PROGRESS and not is_late
 
     @property
     def current_status(self) -> str:
-        """`status`, except that someone whose reservation has run out is `abandoned`."""
+        """Returns `status`, or `abandoned` for someone whose reservation has run out."""
         lapsed = self.status == self.Status.IN_PROGRESS and self.reserved_until <= timezone.now()
         return "abandoned" if lapsed else self.status
 
     def lock(self) -> None:
-        """Hold the row until the transaction ends, and see its latest values."""
+        """Locks the row until the transaction ends, and reloads its latest values."""
         locked = Participation.objects.select_for_update(no_key=True)
         fields = ["status", "window", "active_at", "reserved_until", "finished_at"]
         fields += ["erased_at", "had_finished", "exclusion_reason", "is_kept"]
@@ -154,7 +154,7 @@ class Participation(models.Model):
 
 
 class Flag(models.Model):
-    """A quality rule that a finisher broke. It changes nothing until a researcher decides."""
+    """A flag says that a finisher broke a quality rule. A researcher decides what follows."""
 
     participation = models.ForeignKey(Participation, models.CASCADE, related_name="flags")
     rule = models.CharField(max_length=20)
@@ -173,12 +173,12 @@ class Flag(models.Model):
 
 
 class StoredPlan(models.Model):
-    """Apart from the participation, whose row is rewritten at every trial."""
+    """A plan has its own table because a participation's row is rewritten at every trial."""
 
     participation = models.OneToOneField(
         Participation, models.CASCADE, primary_key=True, related_name="stored_plan"
     )
-    # Text, because PostgreSQL's JSON type would reorder the keys, and with them the buttons.
+    # It is text because PostgreSQL's JSON type would reorder the keys, and so the buttons.
     json = models.TextField()
 
     def __str__(self) -> str:
@@ -186,16 +186,16 @@ class StoredPlan(models.Model):
 
 
 class RecruiterIdentity(models.Model):
-    """Who a participant is to their recruiter. It is never exported with the data."""
+    """Holds a participant's ids at their recruiter, which are never exported with the data."""
 
     participation = models.OneToOneField(Participation, models.CASCADE, related_name="identity")
     study = models.ForeignKey(Study, models.PROTECT, related_name="+")
     person_id = models.CharField(max_length=64, blank=True)
-    # Keyed, so that it can outlive the id and still stop a second participation.
+    # The hash is keyed, so that it can outlive the id and still stop a second participation.
     person_hash = models.CharField(max_length=64)
     submission_id = models.CharField(max_length=64, blank=True)
     is_sandbox = models.BooleanField(default=False)
-    # The browser in which they enrolled, which alone is given the run's own token.
+    # Only the browser in which they enrolled is given the run's own token.
     browser_hash = models.CharField(max_length=64, blank=True)
 
     class Meta:
@@ -208,7 +208,7 @@ class RecruiterIdentity(models.Model):
 
 
 class Resumption(models.Model):
-    """Another browser that took up a run by its id alone. Its token can delete nothing."""
+    """Records that another browser took up a run by id alone. Its token can delete nothing."""
 
     participation = models.ForeignKey(Participation, models.CASCADE, related_name="resumptions")
     browser_hash = models.CharField(max_length=64)

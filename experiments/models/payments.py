@@ -1,4 +1,4 @@
-"""Who is owed what. Every change here is made under the study's lock."""
+"""Claims, payments and the ledger. Every change to them is made under the study's lock."""
 
 from django.db import models
 from django.utils import timezone
@@ -11,28 +11,28 @@ from .studies import Study
 
 
 class Claim(models.Model):
-    """A live participant's account or, without one, a submission that we have no run for."""
+    """A claim is the account of a live participant, or of a submission that matches no run."""
 
     study = models.ForeignKey(Study, models.PROTECT, related_name="claims")
     participation = models.OneToOneField(
         Participation, models.PROTECT, null=True, related_name="claim"
     )
     recruitment = models.ForeignKey(Recruitment, models.PROTECT, null=True, related_name="claims")
-    # Without one, the researcher pays by hand.
+    # A claim without a listing is paid by hand.
     listing = models.ForeignKey(Listing, models.PROTECT, null=True, related_name="claims")
     person_hash = models.CharField(max_length=64, blank=True, db_index=True)
     stored_terms = models.JSONField(default=dict)
-    # The terms' own figure, for sums.
+    # This copies the terms' highest cost, so that the database can add them up.
     most_cents = models.PositiveIntegerField(default=0)
 
-    # As the recruiter last reported. They are empty until it has listed the submission.
+    # The next four fields are the recruiter's last report, and are empty until it makes one.
     submission_id = models.CharField(max_length=64, blank=True)
     submission_status = models.CharField(max_length=10, blank=True)
     is_return_requested = models.BooleanField(default=False)
     duration_s = models.FloatField(null=True)
-    # Bonuses in the recruiter's records that a researcher has said are not psychlab's.
+    # A researcher has said that this much of the recruiter's bonuses was not sent by psychlab.
     other_bonus_cents = models.PositiveIntegerField(default=0)
-    # Set in place of the recruiter's ids, so that its submission is not taken for a new one.
+    # Unlinking swaps the ids for this hash, so that the submission is not taken for a new one.
     unlinked_hash = models.CharField(max_length=64, blank=True)
 
     class Meta:
@@ -61,7 +61,7 @@ class Claim(models.Model):
 
 
 class Payment(models.Model):
-    """An amount owed, or another word to the recruiter about a claim, and how far it has got."""
+    """A payment is an amount owed, or a credit, rejection or request to return, with its state."""
 
     class Purpose(models.TextChoices):
         BASE = "base", "Base pay"
@@ -88,24 +88,24 @@ class Payment(models.Model):
 
     claim = models.ForeignKey(Claim, models.PROTECT, related_name="payments")
     purpose = models.CharField(max_length=10, choices=Purpose)
-    # Only extra payments have one, so a claim has at most one payment for any other purpose.
+    # Only extra payments have an occasion, so a claim has at most one of any other purpose.
     occasion = models.CharField(max_length=32, blank=True)
     key = models.CharField(max_length=32, default=random_key)
     cents = models.PositiveIntegerField(default=0)
     fee_cents = models.PositiveIntegerField(default=0)
-    # The participant may be shown these.
+    # The participant may be shown the reason and the category.
     reason = models.TextField(blank=True)
     category = models.CharField(max_length=30, blank=True)
 
     state = models.CharField(max_length=10, choices=State, default=State.DUE, db_index=True)
-    # A recruiter's `Action`, or BY_HAND. It is chosen at confirmation.
+    # The route is a recruiter's `Action` or BY_HAND, and is chosen at confirmation.
     route = models.CharField(max_length=10, blank=True)
     note = models.TextField(blank=True)
-    # Rises with every change, so that whoever read an older row cannot act on it.
+    # The revision rises with every change, so that nobody can act on an outdated row.
     revision = models.PositiveIntegerField(default=0)
-    # Calls that may have had an effect.
+    # This counts the calls to the recruiter that may have had an effect.
     tries = models.PositiveIntegerField(default=0)
-    # While held: bonuses in the recruiter's records that nothing here explains.
+    # A held payment notes any bonuses in the recruiter's records that nothing here explains.
     unexplained_cents = models.PositiveIntegerField(default=0)
     changed_at = models.DateTimeField(default=timezone.now)
 
@@ -125,9 +125,9 @@ class Payment(models.Model):
 
 
 class LedgerEntry(models.Model):
-    """Never deleted, and changed only by an erasure, which takes its note."""
+    """An entry is never deleted. Only an erasure changes it, by removing its note."""
 
-    # Claims and listings protect their study, so only one that never cost anything can go.
+    # Claims and listings protect their study, so only a study that cost nothing can be deleted.
     study = models.ForeignKey(Study, models.CASCADE, related_name="ledger")
     recruitment_name = models.CharField(max_length=50, blank=True)
     recruiter = models.CharField(max_length=20, blank=True)
@@ -137,7 +137,7 @@ class LedgerEntry(models.Model):
     currency = models.CharField(max_length=3)
     cents = models.PositiveIntegerField(null=True)
     fee_cents = models.PositiveIntegerField(null=True)
-    # What this entry adds to the real money spent.
+    # The entry adds this much to the real money spent.
     spent_cents = models.IntegerField(default=0)
     is_sandbox = models.BooleanField(default=False)
     username = models.CharField(max_length=150, blank=True)

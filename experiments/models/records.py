@@ -1,4 +1,4 @@
-"""What the page sends. A row is written once and never updated."""
+"""The trials and events that the page sends. A row is written once and never updated."""
 
 from operator import attrgetter
 
@@ -49,7 +49,7 @@ class Trial(models.Model):
     rt_ms = models.FloatField("RT (ms)")
     input_method = models.CharField(max_length=10)
 
-    # These are empty for an image that stays until it is answered.
+    # The timing fields are empty for an image that stays until it is answered.
     requested_ms = models.FloatField("requested (ms)", null=True)
     measured_ms = models.FloatField("measured (ms)", null=True)
     frames = models.PositiveIntegerField(null=True)
@@ -59,7 +59,7 @@ class Trial(models.Model):
     blank_ms = models.FloatField(null=True)
     longest_frame_ms = models.FloatField(null=True)
     mask_ms = models.FloatField(null=True)
-    # Empty unless the screen was calibrated.
+    # The height is empty unless the screen was calibrated.
     height_deg = models.FloatField("height (degrees)", null=True)
     mistimed = models.BooleanField()
     tab_hidden = models.BooleanField()
@@ -79,7 +79,7 @@ class Trial(models.Model):
 
     @property
     def flags(self) -> list[str]:
-        """Why the trial is left out of scores. Needs `with_interruptions`."""
+        """Says why the trial is left out of scores. The query must use `with_interruptions`."""
         return [name for name in TRIAL_FLAGS if getattr(self, name)]
 
 

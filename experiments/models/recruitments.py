@@ -13,7 +13,7 @@ from jobs.models import Job
 
 from .studies import Study
 
-# No letters or digits that are easily taken for each other.
+# The alphabet has no letters or digits that are easily taken for each other.
 CODE_ALPHABET = "ACDEFHJKMNPRTUVWXY34679"
 
 
@@ -42,14 +42,14 @@ class Recruitment(models.Model):
     # The shared completion codes come from this, so they outlive the site's secret key.
     secret = models.CharField(max_length=32, default=random_key)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="recruitments")
-    # Why the job's latest rounds have failed, and how many in a row.
+    # These say why the job's latest rounds have failed, and how many in a row.
     last_error = models.TextField(blank=True)
     failed_rounds = models.PositiveIntegerField(default=0)
-    # Why the latest arrival could not be checked, where the fault is in our own set-up.
+    # This says why the latest arrival could not be checked, if our own set-up is at fault.
     arrival_fault = models.TextField(blank=True)
-    # The recruiter's id for the listing that the last checked arrival came from.
+    # This is the recruiter's id for the listing that the last checked arrival came from.
     seen_listing_id = models.CharField(max_length=64, blank=True)
-    # The demonstration made it, so it does not turn the study's plain link off.
+    # The demo's example recruitments do not turn a study's plain link off.
     is_example = models.BooleanField(default=False)
 
     class Meta:
@@ -92,7 +92,7 @@ class Recruitment(models.Model):
 
 
 class Listing(models.Model):
-    """A recruitment as it stands on its recruiter's site. Its pay is fixed once it is published."""
+    """A listing is a recruitment on its recruiter's site. Publishing it fixes its pay."""
 
     recruitment = models.OneToOneField(Recruitment, models.PROTECT, related_name="listing")
     key = models.CharField(max_length=32, default=random_key)
@@ -102,17 +102,17 @@ class Listing(models.Model):
     stored_terms = models.JSONField()
     is_sandbox = models.BooleanField(default=False)
 
-    # As the recruiter last reported.
+    # The next four fields are the recruiter's last report.
     remote_id = models.CharField(max_length=64, blank=True)
     availability = models.CharField(max_length=10, default=Availability.DRAFT.value)
     places = models.PositiveIntegerField(default=0)
     synced_at = models.DateTimeField(null=True)
-    # What has been asked for, and is still to be carried out.
+    # The wanted values have been asked for, and are still to be sent to the recruiter.
     wanted_availability = models.CharField(max_length=10, blank=True)
     wanted_places = models.PositiveIntegerField(default=0)
-    # It was left as a draft, which the researcher may edit and publish on the recruiter's site.
+    # The researcher may edit and publish such a draft on the recruiter's site.
     is_left_as_draft = models.BooleanField(default=False)
-    # Why the last request was refused, or psychlab stepped in.
+    # The notice says why the last request was refused, or why psychlab stepped in.
     notice = models.TextField(blank=True)
 
     def __str__(self) -> str:
@@ -124,7 +124,7 @@ class Listing(models.Model):
 
     @property
     def can_take_people(self) -> bool:
-        """Whether people can come now, or could after a word on the recruiter's own site."""
+        """Says whether people can come now, or could after a change on the recruiter's site."""
         if self.wanted_availability in (Availability.OPEN, Availability.DRAFT):
             return True
         if self.availability == Availability.DRAFT:
@@ -133,7 +133,7 @@ class Listing(models.Model):
 
 
 class Station(models.Model):
-    """A lab's computer. Its page needs no login, so none is left open beside a participant."""
+    """A station is a lab's computer. It needs no login, so none is left open for participants."""
 
     recruitment = models.ForeignKey(Recruitment, models.CASCADE, related_name="stations")
     name = models.CharField(max_length=50)
@@ -150,7 +150,7 @@ class Station(models.Model):
 
 class Ticket(models.Model):
     class Access(models.TextChoices):
-        """What the browser that began the run may still do, once others may be sitting at it."""
+        """Limits the browser that began the run, once others may be sitting at it."""
 
         FULL = "full"
         NO_ERASURE = "no_erasure"

@@ -136,7 +136,7 @@ class Study(models.Model):
 
     @property
     def live(self) -> "models.QuerySet[Participation]":
-        """Its real participants, without previews and simulated runs."""
+        """Selects the study's real participants, without previews and simulated runs."""
         return self.participations.filter(mode="live")
 
     @property
@@ -157,7 +157,7 @@ class Study(models.Model):
 
     @property
     def terms(self) -> Terms:
-        """For whoever begins now, before any recruiter's fees."""
+        """Returns the pay for whoever begins now, before any recruiter's fees."""
         return Terms(
             self.base_pay_cents,
             self.max_bonus_cents,
@@ -172,13 +172,13 @@ class Study(models.Model):
         return self.designs.latest("version")
 
     def lock(self) -> None:
-        """Hold the row until the transaction ends, and see its latest values."""
+        """Locks the row until the transaction ends, and reloads its latest values."""
         # no_key lets trials, which refer to the study's rows, be saved meanwhile.
         self.refresh_from_db(from_queryset=Study.objects.select_for_update(no_key=True))
 
 
 class Preparation(models.Model):
-    """What a paradigm worked out from a set's features, such as teaching sets. Written once."""
+    """Holds what a paradigm worked out from features, such as teaching sets. It never changes."""
 
     features = models.ForeignKey(FeatureSet, models.CASCADE, related_name="+")
     paradigm_name = models.CharField(max_length=30)
@@ -197,7 +197,7 @@ class Preparation(models.Model):
 
 
 class Design(models.Model):
-    """One version of what participants get. It is never changed."""
+    """A design is one version of what participants get. It is never changed."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="designs")
     version = models.PositiveIntegerField()
@@ -244,12 +244,12 @@ class Design(models.Model):
 
     @property
     def minutes(self) -> int:
-        """The estimate for one person."""
+        """Estimates how long one person takes."""
         return int(self.placeholders()["minutes"])
 
     @property
     def cache_key(self) -> tuple[int, datetime]:
-        """SQLite can give a deleted row's id to a new one."""
+        """The key includes the time because SQLite can give a deleted row's id to a new one."""
         return self.pk, self.saved_at
 
     @cached(LRUCache(500), lambda self, condition=None: (self.cache_key, condition), Lock())

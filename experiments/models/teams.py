@@ -10,7 +10,7 @@ from .studies import Study
 
 
 class Membership(models.Model):
-    """For everyone but `Study.owner`, who is an owner without one."""
+    """Everyone on a team has a membership, except `Study.owner`, who needs none."""
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
@@ -25,7 +25,7 @@ class Membership(models.Model):
 
 
 class AuditEntry(models.Model):
-    """Changed only by an erasure, which takes a typed reason. It holds no recruiter's id."""
+    """An entry holds no recruiter's id. Only an erasure changes it, by removing a typed reason."""
 
     class Action(models.TextChoices):
         EXPORTED = "exported"
@@ -40,7 +40,7 @@ class AuditEntry(models.Model):
         SET_ROLE = "set_role", "Changed the team"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="audit")
-    # A name and not a key, so that it outlives the account.
+    # This is a name and not a foreign key, so that it outlives the account.
     username = models.CharField(max_length=150)
     action = models.CharField(max_length=20, choices=Action)
     detail = models.TextField()

@@ -1,4 +1,4 @@
-"""Who counts. Places, the monitor, invitations, results, reports and the export all ask here."""
+"""Defines who counts, for places, the monitor, invitations, results, reports and the export."""
 
 from django.db.models import Case, CharField, Q, Value, When
 from django.db.models.functions import Concat
@@ -11,11 +11,11 @@ _LOST_FIRST_PART = Q(first_part__left_recruiter=True) | Q(first_part__exclusion_
 _FINISHED = Q(status=Participation.Status.FINISHED)
 _PREVIEW = Q(mode=Participation.Mode.PREVIEW)
 
-# Those who may hold a place, whether they have finished or are still under way.
+# Eligible people may hold a place, whether they have finished or are still under way.
 ELIGIBLE = ~(_LEFT_RECRUITER | EXCLUDED | _LOST_FIRST_PART)
 USABLE = ELIGIBLE & _FINISHED & ~_PREVIEW
 
-# An annotation that names the first cause that applies. It is empty for those who are usable.
+# This annotation names the first cause that applies, and is empty for those who are usable.
 UNUSABLE_REASON = Case(
     When(USABLE, Value("")),
     When(_LEFT_RECRUITER, Concat(Value("submission_"), "claim__submission_status")),

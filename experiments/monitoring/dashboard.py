@@ -1,4 +1,4 @@
-"""For the home page: how far each study has got, and what waits for a person."""
+"""Summarises for the home page how far each study has got, and what needs a researcher."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ class Summary:
     filled: int
     target: int
     under_way: int
-    # Each with the address at which to deal with it.
+    # Each need comes with the URL at which to deal with it.
     needs: list[tuple[str, str]] = field(default_factory=list)
     obstacles: list[Obstacle] = field(default_factory=list)
 

@@ -16,35 +16,35 @@ from experiments.models import Participation, Study
 from experiments.privacy import audit
 from experiments.studies import places
 
-LEAST_IN_A_MINUTE, LEAST_IDLE = 10, 5
+MIN_ARRIVALS_PER_MINUTE, MIN_IDLE = 10, 5
 IDLE_AFTER, REMEMBERED_FOR = timedelta(minutes=5), timedelta(days=3)
 
 
 def suspects(studies: Sequence[Study]) -> Counter[int]:
-    """By study, how many have not finished after coming in a burst, or have done nothing."""
-    strangers = _strangers(studies)
+    """Counts, by study, the unfinished people who came in a burst or have done nothing."""
+    strangers = _unverified(studies)
     minutes = strangers.values_list("study", TruncMinute("started_at")).annotate(count=Count("pk"))
     in_bursts: Counter[int] = Counter()
-    for study_id, _, count in minutes.filter(count__gte=LEAST_IN_A_MINUTE):
+    for study_id, _, count in minutes.filter(count__gte=MIN_ARRIVALS_PER_MINUTE):
         in_bursts[study_id] += count
     holding = (
         strangers.filter(_idle(), places.reserved()).values("study").annotate(count=Count("pk"))
     )
-    idle = holding.filter(count__gte=LEAST_IDLE).values_list("study", "count")
+    idle = holding.filter(count__gte=MIN_IDLE).values_list("study", "count")
     return in_bursts | Counter(dict(idle))
 
 
 @transaction.atomic
 def free_places(study: Study, username: str) -> int:
-    """Of strangers under way. Anyone who is real takes theirs back with their next answer."""
+    """Frees unverified people's places. A real person's next answer takes their place back."""
     study.lock()
-    count = _strangers([study]).filter(places.reserved()).update(reserved_until=timezone.now())
+    count = _unverified([study]).filter(places.reserved()).update(reserved_until=timezone.now())
     audit.record(study, username, audit.Action.SET_STATE, f"Freed held places: {count}.")
     return count
 
 
-def _strangers(studies: Sequence[Study]) -> QuerySet[Participation]:
-    """Unfinished, and vouched for by no ticket, invitation or recruiter's record."""
+def _unverified(studies: Sequence[Study]) -> QuerySet[Participation]:
+    """Selects unfinished people who have no ticket, invitation or recruiter's record."""
     return Participation.objects.filter(
         study__in=studies,
         mode=Participation.Mode.LIVE,

@@ -1,4 +1,4 @@
-"""Why an open study is turning people away, and what the researcher can do about it."""
+"""Explains why an open study is turning people away, and what the researcher can do."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Obstacle(NamedTuple):
 
 
 def find(study: Study, recruitments: Sequence[Recruitment] | None = None) -> list[Obstacle]:
-    """Whoever has read the study's recruitments already can pass them in."""
+    """A caller that has the study's recruitments can pass them in, to save a query."""
     if study.state != Study.State.OPEN:
         return []
     if recruitments is None:
@@ -44,18 +44,18 @@ def _budget(study: Study, recruitments: Sequence[Recruitment]) -> Iterator[Obsta
     if not (cents := max(costs.values(), default=0)):
         return
     balance = budget.balance(study)
-    shut = [
+    blocked = [
         f"“{each}”" if each else "the plain link"
         for each, cost in costs.items()
         if cost > max(balance.free_cents, 0)
     ]
-    if not shut:
+    if not blocked:
         return
     wanted = places.wanted_count(study) - study.live.filter(places.reserved()).count()
     if wanted > 0:
         cause = (
-            f"The budget is used up, so newcomers by {' or '.join(shut)} are turned away. One can "
-            f"cost {study.money(cents)}, and {study.money(max(balance.free_cents, 0))} of "
+            f"The budget is used up, so newcomers by {' or '.join(blocked)} are turned away. One "
+            f"can cost {study.money(cents)}, and {study.money(max(balance.free_cents, 0))} of "
             f"{study.money(balance.budget_cents)} is free. Filling the study could take "
             f"{study.money(balance.committed_cents + wanted * cents)}."
         )

@@ -9,7 +9,7 @@ from experiments.models import Participation, Study
 
 def find(people: QuerySet[Participation], typed: str) -> QuerySet[Participation]:
     """Letter case does not matter, and in a code neither do spaces and hyphens."""
-    as_typed, code = typed.replace("\0", "").strip(), _bare(typed)
+    as_typed, code = typed.replace("\0", "").strip(), _normalise(typed)
     if not code:
         return people.none()
     if number := re.fullmatch(r"P([0-9]{1,6})", code):
@@ -24,8 +24,8 @@ def find(people: QuerySet[Participation], typed: str) -> QuerySet[Participation]
 
 
 def explain_miss(study: Study, typed: str) -> str:
-    """Why `find` has found nobody in this study."""
-    code, shown = _bare(typed), f"“{typed.strip()[:64]}”"
+    """Explains why a search has found nobody in this study."""
+    code, shown = _normalise(typed), f"“{typed.strip()[:64]}”"
     for each in study.recruitments.all():
         if each.kind.uses_shared_codes and code in each.shared_codes().values():
             return f"{shown} is shared by many in “{each}”. Ask for their {each.kind.title} id."
@@ -34,5 +34,5 @@ def explain_miss(study: Study, typed: str) -> str:
     return f"Nobody in this study has the code {shown}. It is wrong, or is from another study."
 
 
-def _bare(typed: str) -> str:
+def _normalise(typed: str) -> str:
     return "".join(filter(str.isalnum, typed)).upper()

@@ -55,7 +55,7 @@ def flagged(people: QuerySet[Participation]) -> QuerySet[Participation]:
 def decide(
     person: Participation, username: str, *, reason: str = "", keep: bool = False, is_blind: bool
 ) -> None:
-    """A reason excludes them. With neither that nor `keep`, an earlier decision is undone."""
+    """A reason excludes the person. With no reason and no `keep`, a decision is undone."""
     person.lock()
     if (person.exclusion_reason, person.is_kept) == (reason, keep):
         return

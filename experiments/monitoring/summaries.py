@@ -1,4 +1,4 @@
-"""How a study is going. It reads the participants' summaries, and never their trials."""
+"""The monitor's tables. For speed they read participants' summaries, and never their trials."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,15 +19,15 @@ BIN_COUNT = 10
 
 
 @dataclass(frozen=True)
-class Spread:
+class Histogram:
     count: int
     quartiles: list[float]
-    # Each one's ends, its count, and that as a share of the largest.
+    # A bin has its two ends, its count, and that count as a share of the largest.
     bins: list[tuple[float, float, int, float]]
 
 
 def by_phase(study: Study) -> list[Any]:
-    """Those who have not finished, by the last phase that they sent anything from."""
+    """Counts those who have not finished, by the last phase that they sent anything from."""
     is_open, is_held = Q(status=Status.IN_PROGRESS), Q(reserved_until__gt=timezone.now())
     rows = study.live.exclude(status=Status.FINISHED).filter(had_finished=False).values("phase")
     return list(
@@ -52,32 +52,32 @@ def by_browser(study: Study) -> list[Any]:
     )
 
 
-def spreads(study: Study) -> tuple[Spread | None, Spread | None]:
-    """Of usable finishers' minutes, and of their accuracy in percent."""
+def histograms(study: Study) -> tuple[Histogram | None, Histogram | None]:
+    """Returns histograms of usable finishers' minutes, and of their accuracy in percent."""
     finishers = study.live.filter(USABLE)
     rows: Any = list(finishers.values_list("started_at", "finished_at", "test_accuracy"))
     minutes = [(end - start).total_seconds() / 60 for start, end, _ in rows]
     percents = [100 * accuracy for *_, accuracy in rows if accuracy is not None]
-    # Whole minutes, and a last bin that takes in the few who had a long break.
+    # Bins are whole minutes wide, and the last takes in the few who had a long break.
     width = int(np.quantile(minutes, 0.95) // (BIN_COUNT - 1)) + 1 if minutes else 1
-    return _spread(minutes, width), _spread(percents, 100 // BIN_COUNT)
+    return _histogram(minutes, width), _histogram(percents, 100 // BIN_COUNT)
 
 
 def latest(study: Study, kind: str) -> tuple[int, list[Event]]:
-    """How many comments or errors there are, and the newest."""
+    """Counts the events of one kind, such as comments or errors, and returns the newest."""
     events = Event.objects.filter(participation__in=study.live.values("pk"), kind=kind)
     ids = list(events.values_list("pk", flat=True))
     newest = Event.objects.filter(pk__in=sorted(ids)[-LATEST_COUNT:])
     return len(ids), list(newest.select_related("participation").order_by("-pk"))
 
 
-def _spread(values: Sequence[float], width: int) -> Spread | None:
+def _histogram(values: Sequence[float], width: int) -> Histogram | None:
     if not values:
         return None
     counts = Counter(min(int(round(value, 6) // width), BIN_COUNT - 1) for value in values)
     ends = [*range(0, BIN_COUNT * width, width), max(BIN_COUNT * width, *values)]
     most = max(counts.values())
-    return Spread(
+    return Histogram(
         len(values),
         np.quantile(values, [0.25, 0.5, 0.75]).tolist(),
         [(ends[n], ends[n + 1], counts[n], counts[n] / most) for n in range(BIN_COUNT)],

@@ -21,7 +21,7 @@ class Line:
 
 
 def build_timeline(person: Participation) -> list[Line]:
-    """By the participant's own clock, which alone orders what waited in an outbox."""
+    """Orders records by the participant's clock, since some may have waited in an outbox."""
     trials = person.trials.all().with_interruptions().select_related("stimulus")
     records: list[tuple[datetime, Trial | Event]] = [(each.answered_at, each) for each in trials]
     records += [(each.occurred_at, each) for each in person.events.order_by("pk")]

@@ -13,7 +13,7 @@ from django.db.models import Q
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from experiments import recruiters
-from experiments.errors import RequestRefusedError
+from experiments.errors import ApiError
 from experiments.models import Participation, RecruiterIdentity, Recruitment, Study, Ticket
 from experiments.privacy import browser_access
 from experiments.privacy.browser_access import Access
@@ -23,7 +23,7 @@ from experiments.studies import invitations
 
 KEY_LIFETIME = timedelta(days=7)
 KEY_SALT = "experiments.arrivals.key"
-# In a link, our own word that the recruiter has vouched for it.
+# We add this parameter to a link once the recruiter has verified it.
 PASS_PARAMETER = "pass"
 Mode, Status = Participation.Mode, Participation.Status
 
@@ -35,12 +35,12 @@ class Arrival:
     identity: recruiters.Identity | None = None
     mode: str = Mode.LIVE
     key: str = ""
-    # Makes a simulation repeatable.
+    # A seed makes a simulation repeatable.
     seed: int | None = None
     ticket: Ticket | None = None
-    # To a follow-up, by their own link: their run of the first part.
+    # An invitation link to a follow-up names the person's run of the first part.
     invited: Participation | None = None
-    # A preview's choices.
+    # Only a preview can choose its condition and its first phase.
     condition: str = ""
     first_phase: str = ""
 
@@ -53,7 +53,7 @@ class Arrival:
         return hash_person(self.recruitment.recruiter, self.identity.person_id)
 
     def pass_code(self) -> str:
-        """A recruiter's own signature expires too soon to outlast the consent page."""
+        """Signs a verified link, since the recruiter's own signature may expire during consent."""
         assert self.recruitment
         assert self.identity
         visit = f"{self.recruitment.pk} {self.identity.person_id} {self.identity.submission_id}"
@@ -63,7 +63,7 @@ class Arrival:
 def sign_key(
     study: Study, mode: str, seed: int | None = None, condition: str = "", first_phase: str = ""
 ) -> str:
-    """Admits previews or simulated participants. Each key starts afresh in a browser."""
+    """Makes a link's key for previews or simulated participants. Each key starts a new run."""
     content = [study.pk, mode, seed, secrets.token_urlsafe(6), condition, first_phase]
     return signing.dumps(content, salt=KEY_SALT)
 
@@ -71,11 +71,11 @@ def sign_key(
 def find_study(slug: str) -> Study:
     if study := Study.objects.filter(slug=slug).first():
         return study
-    raise RequestRefusedError("unknown_study", "There is no study at this address.", 404)
+    raise ApiError("unknown_study", "There is no study at this address.", 404)
 
 
 def read(study: Study, recruitment_name: str | None, parameters: Mapping[str, str]) -> Arrival:
-    """Interpret a link. Nothing is stored."""
+    """Works out who has followed a link. It takes no place in the study."""
     if recruitment_name is None and "key" in parameters:
         return _read_key(study, parameters["key"])
     code = parameters.get(invitations.PARAMETER)
@@ -84,7 +84,7 @@ def read(study: Study, recruitment_name: str | None, parameters: Mapping[str, st
         return Arrival(study, invited=invited)
     recruitment = study.recruitments.filter(name=recruitment_name).first()
     if recruitment is None:
-        raise RequestRefusedError("unknown_study", "There is no study at this address.", 404)
+        raise ApiError("unknown_study", "There is no study at this address.", 404)
     kind = recruitment.kind
     try:
         identity = kind.identify(recruitment.typed_settings(), parameters)
@@ -93,28 +93,22 @@ def read(study: Study, recruitment_name: str | None, parameters: Mapping[str, st
         arrival = Arrival(study, recruitment, identity, mode, invited=invited)
         _check_with_recruiter(arrival, parameters)
     except recruiters.NotAcceptedYetError:
-        raise RequestRefusedError(
-            "recruiter_preview", "The task has not been accepted yet."
-        ) from None
+        raise ApiError("recruiter_preview", "The task has not been accepted yet.") from None
     except recruiters.MissingIdentityError as error:
         if isinstance(error, recruiters.SetupError):
             _note_fault(recruitment, f"People are being turned away. {error}")
         was_typed = kind.typed_parameter and parameters.get(kind.typed_parameter, "").strip()
-        raise RequestRefusedError(
-            "wrong_code" if was_typed else "missing_id", str(error), 400
-        ) from error
+        raise ApiError("wrong_code" if was_typed else "missing_id", str(error), 400) from error
     if identity and kind.uses_tickets:
         ticket = recruitment.tickets.filter(code=identity.person_id, is_cancelled=False).first()
         if ticket is None:
-            raise RequestRefusedError(
-                "wrong_code", "There is no such ticket, or it was cancelled.", 400
-            )
+            raise ApiError("wrong_code", "There is no such ticket, or it was cancelled.", 400)
         return replace(arrival, ticket=ticket)
     return arrival
 
 
 def earlier_run(arrival: Arrival, browser_key: str) -> Access | None:
-    """None for a newcomer. Refuses a browser that may not open the run that its link names."""
+    """Returns None for a newcomer, and refuses a browser that may not open its link's run."""
     browser_hash = arrival.browser_hash(browser_key)
     if arrival.identity:
         known = _known_identity(arrival)
@@ -136,12 +130,12 @@ def _reopen(known: RecruiterIdentity, arrival: Arrival, browser_hash: str) -> Ac
     # Handing back a second submission for the same work could get it paid twice.
     may_hand_back = person.status == Status.IN_PROGRESS and known.is_sandbox == identity.is_sandbox
     if not known.person_id or (is_new_submission and not may_hand_back):
-        raise RequestRefusedError("already_took_part", "This person has already taken part.")
+        raise ApiError("already_took_part", "This person has already taken part.")
     if known.browser_hash != browser_hash:
         may_resume = recruitment.kind.resumes_by_id and not is_new_submission
         if resumed := may_resume and browser_access.resume_elsewhere(person, browser_hash):
             return resumed
-        raise RequestRefusedError("id_in_use", "This link has been used in another browser.")
+        raise ApiError("id_in_use", "This link has been used in another browser.")
     if is_new_submission:
         known.submission_id = identity.submission_id
         known.save(update_fields=["submission_id"])
@@ -152,7 +146,7 @@ def _reopen(known: RecruiterIdentity, arrival: Arrival, browser_hash: str) -> Ac
 
 
 def proves_first_part(arrival: Arrival, first: Participation, browser_key: str) -> bool:
-    """Whether someone at a follow-up has shown more than the id of its first part."""
+    """Says whether someone has shown more than an id to prove that the first part is theirs."""
     if arrival.invited:
         # An invitation is shown to whichever browser finished the run.
         return not first.resumptions.filter(is_current=True).exists()
@@ -161,7 +155,7 @@ def proves_first_part(arrival: Arrival, first: Participation, browser_key: str) 
 
 
 def first_part(arrival: Arrival, browser_key: str) -> Participation | None:
-    """Of someone who arrives at a follow-up."""
+    """Finds the first part's run of someone who arrives at a follow-up."""
     there = replace(arrival, study=arrival.study.first_part)
     if arrival.invited:
         return arrival.invited
@@ -172,7 +166,7 @@ def first_part(arrival: Arrival, browser_key: str) -> Participation | None:
 
 
 def took_part_in(studies: Iterable[Study], arrival: Arrival, browser_key: str) -> bool:
-    """By their recruiter's id, or by their browser where they came without one."""
+    """People are recognised by their recruiter's id or, if they have none, by their browser."""
     if arrival.ticket and arrival.ticket.station_id:
         return False
     for study in studies:
@@ -236,9 +230,7 @@ def _read_key(study: Study, key: str) -> Arrival:
     except signing.BadSignature:
         study_id = None
     if study_id != study.pk:
-        raise RequestRefusedError(
-            "wrong_key", "This link's key has expired, or is not for this study.", 403
-        )
+        raise ApiError("wrong_key", "This link's key has expired, or is not for this study.", 403)
     return Arrival(
         study, mode=mode, key=key, seed=seed, condition=condition, first_phase=first_phase
     )

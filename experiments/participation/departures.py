@@ -1,4 +1,4 @@
-"""Where someone goes when their visit ends."""
+"""Decides where someone is sent when their visit ends."""
 
 from experiments.models import Participation, Recruitment, Ticket
 from experiments.recruiters import Departure, Ending, HandBack, Identity
@@ -11,7 +11,7 @@ ENDINGS: dict[str, Ending] = {
     Status.SCREENED_OUT: Ending.FAILED_CHECKS,
     Status.INCOMPLETE: Ending.UNFINISHED,
     Status.TIMED_OUT: Ending.UNFINISHED,
-    # Not NO_CONSENT, which asks for a return before the researcher can offer any pay.
+    # NO_CONSENT would ask them to return the task before the researcher could offer any pay.
     Status.WITHDRAWN: Ending.UNFINISHED,
     Status.ERASED: Ending.UNFINISHED,
 }

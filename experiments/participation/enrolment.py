@@ -11,7 +11,7 @@ from django.db.models import Max
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
-from experiments.errors import RequestRefusedError
+from experiments.errors import ApiError
 from experiments.models import (
     ConsentText,
     Design,
@@ -30,20 +30,20 @@ from experiments.studies import designs, invitations, places, preparations
 from . import arrivals
 from .arrivals import Arrival
 
-# Small enough for R and JavaScript to hold exactly.
+# R and JavaScript can hold a number of this size exactly.
 SEED_BITS = 48
 Mode = Participation.Mode
 
 
 class Opening(NamedTuple):
-    # Those that a newcomer could get now.
+    # A newcomer could get any of these conditions now.
     conditions: list[str]
-    # For a follow-up, except in a preview.
+    # Anyone in a follow-up has a first part, except in a preview.
     first_part: Participation | None = None
 
 
 def find_opening(arrival: Arrival, browser_key: str, design: Design) -> Opening:
-    """Refuses if there is none."""
+    """Finds the conditions that have room for this person, or refuses them with the reason."""
     study, first_part = arrival.study, None
     if arrival.mode == Mode.LIVE:
         if study.follows_id:
@@ -55,20 +55,18 @@ def find_opening(arrival: Arrival, browser_key: str, design: Design) -> Opening:
     elif arrival.mode == Mode.SIMULATED and study.follows_id:
         first_part = invitations.finishers(study, arrival.mode).filter(follow_up=None).first()
         if first_part is None:
-            raise RequestRefusedError(
-                "not_invited", "The first part has no more simulated finishers."
-            )
+            raise ApiError("not_invited", "The first part has no more simulated finishers.")
     if first_part:
         return Opening([first_part.condition], first_part)
     if study.follows:
         design = study.follows.current_design()
     if not design.is_ready:
-        raise RequestRefusedError("not_open", "The study's material is not ready yet.")
+        raise ApiError("not_open", "The study's material is not ready yet.")
     if arrival.condition in design.conditions:
         return Opening([arrival.condition])
     if conditions := places.least_filled(study, design.conditions, arrival.mode):
         return Opening(conditions)
-    raise RequestRefusedError("study_full", "Every place is taken.")
+    raise ApiError("study_full", "Every place is taken.")
 
 
 def enrol(
@@ -77,7 +75,7 @@ def enrol(
     """Enrolling twice returns the same participation."""
     study = arrival.study
     design = study.current_design()
-    # Read before the lock, which every other arrival waits for.
+    # These are read before taking the lock, which every other arrival waits for.
     source = study.first_part.current_design() if study.follows_id else design
     material, consent = preparations.material_of_design(source), ConsentText.for_design(design)
     with transaction.atomic():
@@ -85,9 +83,7 @@ def enrol(
         if earlier := arrivals.earlier_run(arrival, browser_key):
             return earlier
         if consented_version != design.version or study.designs.filter(pk__gt=design.pk).exists():
-            raise RequestRefusedError(
-                "design_changed", "The study has changed since this page was loaded."
-            )
+            raise ApiError("design_changed", "The study has changed since this page was loaded.")
         conditions, first_part = find_opening(arrival, browser_key, design)
         if first_part and first_part.design_id != source.pk:
             material = preparations.material_of_design(first_part.design)
@@ -144,23 +140,19 @@ def enrol(
 
 def _require_open(study: Study) -> None:
     if study.state != Study.State.OPEN:
-        raise RequestRefusedError("not_open", "The study is not taking new participants.")
+        raise ApiError("not_open", "The study is not taking new participants.")
 
 
 def _require_room(arrival: Arrival, browser_key: str) -> None:
     study = arrival.study
     _require_open(study)
     if not (arrival.recruitment or arrival.invited or study.is_plain_link_on):
-        raise RequestRefusedError(
-            "missing_id", "The study takes people only through a recruitment.", 400
-        )
+        raise ApiError("missing_id", "The study takes people only through a recruitment.", 400)
     if arrivals.took_part_in(study.sister_studies.all(), arrival, browser_key):
-        raise RequestRefusedError("took_related_study", "This person has begun a related study.")
+        raise ApiError("took_related_study", "This person has begun a related study.")
     cents = claims.cents_needed_to_enrol(study, arrival.recruitment)
     if cents and budget.balance(study).free_cents < cents:
-        raise RequestRefusedError(
-            "no_budget", "The study's budget has no room for another participant."
-        )
+        raise ApiError("no_budget", "The study's budget has no room for another participant.")
 
 
 def _draw_seed(arrival: Arrival, number: int) -> int:

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from experiments.errors import RequestRefusedError
+from experiments.errors import ApiError
 from experiments.models import Participation
 
 
@@ -18,7 +18,7 @@ class HistoryPool(BaseModel):
 def open_pool(participation: Participation) -> HistoryPool:
     plan = participation.plan
     if not plan.pool:
-        raise RequestRefusedError("no_pool", "This condition has no history pool.", 404)
+        raise ApiError("no_pool", "This condition has no history pool.", 404)
     require_before_test(participation)
     answered = {
         *participation.trials.values_list("index", flat=True),
@@ -39,6 +39,4 @@ def require_before_test(participation: Participation) -> None:
         participation.events.filter(kind="showing", trial_index__gte=first).exists()
         or participation.trials.filter(index__gte=first).exists()
     ):
-        raise RequestRefusedError(
-            "pool_closed", "The examples cannot be seen once the test has begun."
-        )
+        raise ApiError("pool_closed", "The examples cannot be seen once the test has begun.")

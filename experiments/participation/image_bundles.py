@@ -6,7 +6,7 @@ import threading
 from cachetools import LRUCache, cached
 
 from core.storage import DamagedFileError, images
-from experiments.errors import RequestRefusedError
+from experiments.errors import ApiError
 from experiments.paradigms.common.plans import Bundle
 from stimuli.models import Stimulus
 
@@ -33,7 +33,5 @@ def pack(bundle: Bundle) -> bytes:
         contents = list(map(read_image, wanted))
     except DamagedFileError as error:
         logger.error("A participant is waiting for an image: %s", error)
-        raise RequestRefusedError(
-            "image_unavailable", "An image cannot be read just now.", 503
-        ) from error
+        raise ApiError("image_unavailable", "An image cannot be read just now.", 503) from error
     return b"".join(len(content).to_bytes(4, "big") + content for content in contents)

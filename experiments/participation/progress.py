@@ -107,7 +107,7 @@ def open_window(participation: Participation, window: str) -> None:
 
 
 def apply_break_limit(participation: Participation, longest_break_minutes: int) -> None:
-    """The caller holds the lock."""
+    """Ends a run whose break was too long. The caller must hold the participation's lock."""
     is_late = timezone.now() - participation.active_at > timedelta(minutes=longest_break_minutes)
     if is_late and participation.status == Status.IN_PROGRESS:
         participation.status = Status.TIMED_OUT

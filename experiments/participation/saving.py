@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Count
 from django.utils import timezone
 
-from experiments.errors import RequestRefusedError
+from experiments.errors import ApiError
 from experiments.models import Event, Participation, Trial
 from experiments.paradigms.common import timing
 from experiments.paradigms.common.plans import Plan, require_on_offer
@@ -34,7 +34,7 @@ def store(run: CachedRun, records: Sequence[Record]) -> Participation:
         try:
             trials, events = _new_rows(sql, run, records, now)
         except ValueError as error:
-            raise RequestRefusedError("invalid_record", str(error), 400) from error
+            raise ApiError("invalid_record", str(error), 400) from error
         sql.insert(trials)
         sql.insert(events)
 
@@ -71,7 +71,7 @@ def _new_rows(
     sql: RecordQueries, run: CachedRun, records: Sequence[Record], now: datetime
 ) -> tuple[list[Trial], list[Event]]:
     indices = [record.trial_index for record in records if isinstance(record, TrialRecord)]
-    answered, known, event_count = sql.earlier(indices, [record.id for record in records])
+    answered, known, event_count = sql.find_stored(indices, [record.id for record in records])
     trials: list[Trial] = []
     events: dict[str, Event] = {}
     for record in records:
@@ -90,9 +90,7 @@ def _new_rows(
         if record.id not in known:
             events.setdefault(record.id, event)
     if events and event_count + len(events) > MAX_EVENTS:
-        raise RequestRefusedError(
-            "too_many_events", f"A participant may send {MAX_EVENTS} events.", 413
-        )
+        raise ApiError("too_many_events", f"A participant may send {MAX_EVENTS} events.", 413)
     return trials, list(events.values())
 
 

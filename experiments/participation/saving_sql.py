@@ -10,7 +10,7 @@ from experiments.models import Event, Participation, Study, Trial
 from .token_cache import wrong_token
 
 PEOPLE, STUDIES, TRIALS, EVENTS = (m._meta.db_table for m in (Participation, Study, Trial, Event))
-# What a record can change.
+# Saving a record can change only these columns of a participation.
 CHANGING = (
     *("status", "active_at", "reserved_until"),
     *("phase", "phase_number", "timed_trials", "mistimed_trials"),
@@ -19,22 +19,22 @@ CHANGING = (
 if TYPE_CHECKING:
 
     class Person(Participation):
-        """With two of its study's settings."""
+        """The query adds two of the study's settings to a participation."""
 
         reservation_minutes: int
         longest_break_minutes: int
 
 
-class Earlier(NamedTuple):
-    # The record that answered each trial.
+class StoredRecords(NamedTuple):
+    # Each answered trial's index maps to the id of the record that answered it.
     answers: dict[int, str]
     event_ids: set[str]
-    # Of all the participant's events.
+    # The count covers all the participant's events.
     event_count: int
 
 
 class RecordQueries:
-    """For one participant, in one transaction."""
+    """Runs one participant's queries, within one transaction."""
 
     def __init__(self, participation_id: int) -> None:
         self.id, self.connection = participation_id, connections[DEFAULT_DB_ALIAS]
@@ -55,17 +55,17 @@ class RecordQueries:
         values = self._values(person, map(person._meta.get_field, CHANGING))
         self._run(f"UPDATE {PEOPLE} SET {assignments} WHERE id = %s", [*values, self.id])
 
-    def earlier(self, indices: Sequence[int], record_ids: Sequence[str]) -> Earlier:
-        """Of these trials and events. It is one query, as a round trip costs more than a lookup."""
+    def find_stored(self, indices: Sequence[int], record_ids: Sequence[str]) -> StoredRecords:
+        """Finds which records are stored already, in one query because round trips are slow."""
         own = f"WHERE participation_id = {self.id:d}"
         query = f"SELECT 'count', COUNT(*), '' FROM {EVENTS} {own} UNION ALL "
         query += f"SELECT 'event', 0, record_id FROM {EVENTS} {own}"
-        query += f" AND record_id IN {_places(record_ids)}"
+        query += f" AND record_id IN {_placeholders(record_ids)}"
         if indices:
             query += f""" UNION ALL SELECT 'trial', "index", record_id FROM {TRIALS} {own}"""
-            query += f' AND "index" IN {_places(indices)}'
+            query += f' AND "index" IN {_placeholders(indices)}'
         rows = self._run(query, [*record_ids, *indices])
-        return Earlier(
+        return StoredRecords(
             answers={index: record_id for kind, index, record_id in rows if kind == "trial"},
             event_ids={record_id for kind, _, record_id in rows if kind == "event"},
             event_count=next(count for kind, count, _ in rows if kind == "count"),
@@ -77,7 +77,7 @@ class RecordQueries:
             columns = ", ".join(f'"{field.column}"' for field in fields)
             self._run(
                 f"INSERT INTO {rows[0]._meta.db_table} ({columns}) "
-                f"VALUES {', '.join([_places(fields)] * len(rows))}",
+                f"VALUES {', '.join([_placeholders(fields)] * len(rows))}",
                 [value for row in rows for value in self._values(row, fields)],
             )
 
@@ -90,5 +90,5 @@ class RecordQueries:
             return cursor.fetchall() if cursor.description else []
 
 
-def _places(values: Sequence[object]) -> str:
+def _placeholders(values: Sequence[object]) -> str:
     return f"({', '.join(['%s'] * len(values))})"

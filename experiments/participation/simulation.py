@@ -24,7 +24,7 @@ from . import arrivals
 from .api.payloads import MAX_RECORDS_PER_REQUEST
 
 REFRESH_HZ = 60
-# In a follow-up, the chance of knowing an answer. It is plausible, and not fitted.
+# This is the chance of knowing an answer in a follow-up. It is plausible, and not fitted.
 RECALL = 0.5
 
 
@@ -42,7 +42,7 @@ class Simulator:
         self.behaviour_of = cache(behaviour_of)
 
     def take_part(self, dropout: float = 0) -> bool:
-        """Run one participant, and say whether they finished."""
+        """Runs one simulated participant, and says whether they finished."""
         arrival = {"parameters": {"key": self.key}, "browser_key": secrets.token_hex(16)}
         entrance = f"studies/{self.study.slug}"
         arrival["consented_version"] = self._ask(f"{entrance}/arrivals", arrival)["design_version"]
@@ -94,10 +94,10 @@ class Simulator:
 
 
 def run(attempt: Attempt, study_id: int, count: int, earlier_count: int) -> None:
-    """The job behind the admin's button."""
+    """Adds `count` simulated finishers to the study, as a job that the admin starts."""
     study = Study.objects.get(pk=study_id)
     simulated = study.participations.filter(mode=Participation.Mode.SIMULATED)
-    # One that a crash cut short is replaced.
+    # Only finishers count, so a run that a crash cut short is replaced.
     simulated = simulated.filter(status=Participation.Status.FINISHED)
     simulator = Simulator(study, seed=0)
     for done in range(simulated.count() - earlier_count, count):
@@ -107,7 +107,7 @@ def run(attempt: Attempt, study_id: int, count: int, earlier_count: int) -> None
 
 
 def behaviour_of(design: Design) -> Behaviour:
-    """A whole run's records, in the order in which a page would make them."""
+    """Adds the opening and closing questions to the paradigm's simulated behaviour."""
     preparation = design.preparation
     store = preparations.open_feature_store(preparation.features) if preparation else None
     material, paradigm = preparations.material_of_design(design), design.study.paradigm

@@ -20,12 +20,12 @@ def unused(recruitment: Recruitment) -> QuerySet[Ticket]:
 
 
 def next_at(station: Station) -> Ticket:
-    """One that was never used, as when someone declined, serves for the next person."""
+    """A ticket that was never used, as when someone declined, serves for the next person."""
     waiting = station.tickets.filter(participation=None).first()
     return waiting or station.tickets.create(recruitment=station.recruitment)
 
 
 def interrupted_at(station: Station) -> Ticket | None:
-    """The latest run there, if it can still be carried on."""
+    """Returns the ticket of the station's latest run, if that run can still be carried on."""
     latest = station.tickets.exclude(participation=None).order_by("pk").last()
     return latest if latest and latest.participation and latest.participation.can_carry_on else None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cachetools import LRUCache, cached
 
-from experiments.errors import RequestRefusedError
+from experiments.errors import ApiError
 from experiments.models import Resumption, StoredPlan
 from experiments.paradigms.common.plans import Plan
 from experiments.paradigms.interface import Paradigm
@@ -25,10 +25,8 @@ class CachedRun(NamedTuple):
     phase_of: dict[int | str | None, tuple[int, str]]
 
 
-def wrong_token() -> RequestRefusedError:
-    return RequestRefusedError(
-        "wrong_token", "The request needs a participant's bearer token.", 401
-    )
+def wrong_token() -> ApiError:
+    return ApiError("wrong_token", "The request needs a participant's bearer token.", 401)
 
 
 @cached(LRUCache(MAX_TRIALS_KEPT, lambda run: len(run.plan.trials)), lock=threading.Lock())

@@ -10,14 +10,14 @@ from django.views.decorators.clickjacking import xframe_options_exempt
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_safe
 
-from experiments.errors import RequestRefusedError
+from experiments.errors import ApiError
 from experiments.models import Participation, Station
 from experiments.privacy import browser_access
 
 from . import arrivals, tickets
 
 
-# Any site may frame it: the page has no cookie whose authority a framing site could borrow.
+# Any site may frame the page, which has no cookie whose authority that site could borrow.
 @xframe_options_exempt
 @never_cache
 @require_safe
@@ -27,8 +27,8 @@ def study(request: HttpRequest, slug: str, recruitment: str | None = None) -> Ht
         found = arrivals.find_study(slug)
         texts = found.current_design().html_texts()
         arrival = arrivals.read(found, recruitment, request.GET.dict())
-    except RequestRefusedError as refusal:
-        code, typed_parameter = refusal.code, ""
+    except ApiError as refused:
+        code, typed_parameter = refused.code, ""
         if code in ("missing_id", "wrong_code") and recruitment:
             typed_parameter = found.recruitments.get(name=recruitment).kind.typed_parameter
         # The address on a printed ticket has no code in it, and that is no fault.
@@ -36,10 +36,10 @@ def study(request: HttpRequest, slug: str, recruitment: str | None = None) -> Ht
         context = {
             "texts": texts,
             "notice": texts.get(code) or texts.get("bad_link"),
-            "detail": refusal.detail,
+            "detail": refused.detail,
             "typed_parameter": typed_parameter,
         }
-        status = 200 if code in ("recruiter_preview", "enter_code") else refusal.status
+        status = 200 if code in ("recruiter_preview", "enter_code") else refused.status
         return render(request, "experiments/notice.html", context, status=status)
     if arrival.recruitment and arrival.recruitment.kind.verify:
         query = {**request.GET.dict(), arrivals.PASS_PARAMETER: arrival.pass_code()}

@@ -3,9 +3,9 @@
 from experiments.models import AuditEntry, Study
 
 Action = AuditEntry.Action
-# In place of an account's name, which cannot hold brackets.
+# These stand in for a username. A real username cannot hold brackets.
 COMMAND_LINE, PARTICIPANT = "(command line)", "(the participant)"
-# In place of any text about someone whose answers have been deleted.
+# This replaces any text about someone whose answers have been deleted.
 ERASED_TEXT = "(erased)"
 
 

@@ -1,4 +1,4 @@
-"""What a browser may do with a run. A recruiter's id or a ticket is no secret, so proves little.
+"""Decides what a browser may do with a run. A recruiter's id or a ticket is no secret.
 
 The browser that enrolled has the run's own token. Any other gets a `Resumption`, which can carry
 on a run under way. In the lab, a browser loses its rights as it passes to the next person.
@@ -9,17 +9,17 @@ from typing import Literal, NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from experiments.errors import RequestRefusedError
+from experiments.errors import ApiError
 from experiments.models import Participation, Resumption, Station, Ticket
 
-# Far more browsers than one person uses, in a frame that forgets them at every visit too.
+# This is far more browsers than one person uses, even if each visit looks like a new one.
 MAX_RESUMPTIONS = 100
 ErasureScope = Literal["run", "both_parts", "follow_up_only", "none"]
 
 
 class Access(NamedTuple):
     participation: Participation
-    # None for the browser that has the run's own token.
+    # The browser that has the run's own token needs no resumption.
     resumption: Resumption | None = None
 
     @property
@@ -38,14 +38,14 @@ class Access(NamedTuple):
 
     @property
     def is_open(self) -> bool:
-        """Whether this browser may still see the run and its code."""
+        """Says whether this browser may still see the run and its code."""
         if self._ticket_access == Ticket.Access.CLOSED:
             return False
         return not self.resumption or self.resumption.is_current or self.participation.can_carry_on
 
     def require_open(self) -> "Access":
         if not self.is_open:
-            raise RequestRefusedError("run_closed", "This browser can no longer open the run.", 403)
+            raise ApiError("run_closed", "This browser can no longer open the run.", 403)
         return self
 
     def take_over(self) -> None:
@@ -61,7 +61,7 @@ class Access(NamedTuple):
 
 
 def resume_elsewhere(person: Participation, browser_hash: str) -> Access | None:
-    """For a browser that did not begin the run. None if the run is closed to it."""
+    """Admits a browser that did not begin the run, or returns None if it is closed to it."""
     resumption = person.resumptions.filter(browser_hash=browser_hash).first()
     if not resumption and person.can_carry_on and person.resumptions.count() < MAX_RESUMPTIONS:
         resumption, _ = person.resumptions.get_or_create(
@@ -72,7 +72,7 @@ def resume_elsewhere(person: Participation, browser_hash: str) -> Access | None:
 
 
 def leave_station(station: Station) -> None:
-    """Its page has been shown, so whoever sits there now may be someone else."""
+    """Restricts a station's runs once its start page shows, as someone else may be there."""
     for ticket in _still_open(station.tickets.all()):
         _restrict(ticket, may_carry_on=True)
 

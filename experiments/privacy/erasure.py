@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from experiments.errors import RequestRefusedError
+from experiments.errors import ApiError
 from experiments.models import LedgerEntry, Participation, Payment
 from experiments.models.usable import EXCLUDED
 from jobs import compaction, lifecycle
@@ -19,12 +19,10 @@ Status = Participation.Status
 
 @transaction.atomic
 def withdraw(access: Access, *, erases: bool) -> None:
-    """At their own request. A run that has ended can only be erased."""
+    """Withdraws someone at their own request. A run that has ended can only be erased."""
     person, scope = access.participation, access.erasure_scope
     if erases and scope == "none":
-        raise RequestRefusedError(
-            "cannot_erase", "Only the browser that began the run can delete it.", 403
-        )
+        raise ApiError("cannot_erase", "Only the browser that began the run can delete it.", 403)
     if erases:
         _erase(
             person, Status.WITHDRAWN, audit.PARTICIPANT, only_this_part=scope == "follow_up_only"
@@ -38,7 +36,7 @@ def withdraw(access: Access, *, erases: bool) -> None:
 
 @transaction.atomic
 def erase(person: Participation, username: str) -> bool:
-    """Whether their recruiter's id went too. It stays while it is needed to pay them."""
+    """Erases someone, and says whether their id went too. It stays while they are owed pay."""
     parts = _erase(person, Status.ERASED, username)
     if any(unlinking.unsettled(part.study).filter(participation=part).exists() for part in parts):
         return False
@@ -49,16 +47,16 @@ def erase(person: Participation, username: str) -> bool:
 def _erase(
     person: Participation, status: str, username: str, *, only_this_part: bool = False
 ) -> list[Participation]:
-    """By default both parts of a study with a follow-up, since they are one person's answers."""
+    """By default both parts of a study are erased, since they are one person's answers."""
     first = person.first_part or person
-    # A follow-up's lock too, under which they might be enrolling in it.
+    # The follow-up is locked too, since the person might be enrolling in it just now.
     for study in first.study.parts:
         study.lock()
     parts = [person] if only_this_part else [first, *Participation.objects.filter(first_part=first)]
     is_first_time = False
     for part in parts:
         part.lock()
-        # These can be typed after an erasure too, so a second one takes them again.
+        # Reasons and notes can be typed after an erasure too, so every erasure deletes them.
         _forget_exclusion_reasons(part)
         _forget_payment_notes(part)
         if not part.erased_at:
@@ -105,7 +103,7 @@ def _forget_payment_notes(person: Participation) -> None:
     payments = Payment.objects.filter(claim__participation=person)
     LedgerEntry.objects.filter(payment__in=payments).exclude(note="").update(note=audit.ERASED_TEXT)
     # A rejection or a request to return cannot be sent without its message.
-    is_word = Q(purpose__in=[Payment.Purpose.REJECTION, Payment.Purpose.RETURN])
-    payments.exclude(is_word & Q(state__in=Payment.IN_FLIGHT)).update(reason="")
+    is_message = Q(purpose__in=[Payment.Purpose.REJECTION, Payment.Purpose.RETURN])
+    payments.exclude(is_message & Q(state__in=Payment.IN_FLIGHT)).update(reason="")
     # Only the note says why a payment is held or was refused.
     payments.exclude(state__in=[Payment.State.HELD, Payment.State.FAILED]).update(note="")

@@ -19,7 +19,7 @@ from . import audit
 
 
 def unsettled(study: Study) -> QuerySet[Claim]:
-    """Those who may yet need to be paid."""
+    """Selects the claims of those who may yet need to be paid."""
     cutoff = timezone.now() - timedelta(minutes=study.longest_break_minutes)
     is_recent = Q(participation__active_at__gt=cutoff)
     open_states = [*Payment.OWED, *Payment.IN_FLIGHT]
@@ -46,7 +46,7 @@ def obstacle(study: Study) -> str:
 
 @transaction.atomic
 def unlink(study: Study, username: str) -> int:
-    """Everyone, and in both parts, since an id in one names the person in both. Gives a count."""
+    """Unlinks and counts everyone in both parts, as an id in one names the person in both."""
     for part in study.parts:
         part.lock()
     if reason := obstacle(study):
@@ -66,7 +66,7 @@ def unlink(study: Study, username: str) -> int:
 
 
 def forget(parts: list[Participation]) -> None:
-    """One person's runs. The caller holds their studies' locks."""
+    """Unlinks one person's runs. The caller must hold their studies' locks."""
     _forget_submissions(list(Claim.objects.filter(participation__in=parts, unlinked_hash="")))
     _forget_people(Participation.objects.filter(pk__in=[part.pk for part in parts]))
 

@@ -1,4 +1,4 @@
-"""A design in the admin's words, and what changed between two."""
+"""Describes a design in the admin's words, and what changed between two versions."""
 
 import difflib
 import re
@@ -16,7 +16,7 @@ MAX_WORDS = 2000
 
 class Change(NamedTuple):
     label: str
-    # Each stretch of the text, as `same`, `removed` or `added`.
+    # Each piece of the text is marked `same`, `removed` or `added`.
     pieces: list[tuple[str, str]]
 
 

@@ -31,7 +31,7 @@ def check(
     texts: CommonTexts,
     follows: Study | None = None,
 ) -> list[str]:
-    """The design's conditions. Raises ValueError, for the researcher, if it could not run."""
+    """Returns the design's conditions, or raises ValueError to say why it could not run."""
     if not stimulus_set.is_ready:
         raise ValueError(f"The stimulus set {stimulus_set} has not finished rendering.")
     if follows:
@@ -57,9 +57,9 @@ def save(
     username: str = "",
     preparation: Preparation | None = None,
 ) -> Design:
-    """Any change makes a new version, so people under way keep theirs. None keeps the survey.
+    """Any change makes a new version, so that people under way keep theirs.
 
-    A `preparation` is for a design that comes with its own.
+    Without a `survey`, the latest is kept. Only an imported design brings a `preparation`.
     """
     conditions = check(study.paradigm, stimulus_set, settings, texts, study.follows)
     if study.follows is None and preparation is None:
@@ -68,7 +68,7 @@ def save(
     latest = study.designs.order_by("version").last()
     if survey is None:
         survey = latest.typed_survey() if latest else []
-    # Typed, since an older design lacks whatever has been added to psychlab since.
+    # Typed values are compared, since an older stored design lacks the newer fields.
     if latest and (stimulus_set, settings, texts, list(survey), conditions, preparation) == (
         *(latest.stimulus_set, latest.typed_settings(), latest.typed_texts()),
         *(latest.typed_survey(), latest.conditions, latest.preparation),
@@ -88,7 +88,7 @@ def save(
 
 
 def in_use(study: Study) -> QuerySet[Design]:
-    """The current version, and any that someone has begun."""
+    """Returns the current version, and any that someone has begun."""
     begun = Q(pk__in=study.participations.values("design"))
     return study.designs.filter(begun | Q(pk=study.current_design().pk)).order_by("version")
 
@@ -101,9 +101,9 @@ def draw_plan(
     rng: Generator,
     first_part: Participation | None = None,
 ) -> Plan:
-    """The paradigm's plan, between the questions that open and close every study.
+    """Adds the questions that open and close every study to the paradigm's plan.
 
-    A follow-up takes the material of its first part. Without one, it makes one up, for a preview.
+    A follow-up takes its first part's material. Its preview draws a first part's plan too.
     """
     settings, texts, study = design.typed_settings(), design.typed_texts(), design.study
     if study.follows is None:
@@ -134,7 +134,7 @@ def draw_plan(
 
 
 def sample_plan(design: Design) -> Plan:
-    """One that nobody gets, to describe the design by."""
+    """Draws a plan that nobody gets, by which to describe the design."""
     first = design.study.follows.current_design() if design.study.follows else design
     material = preparations.material_of_design(first)
     return draw_plan(design, first.conditions[0], 0, material, default_rng(0))

@@ -12,8 +12,8 @@ from stimuli.models import StimulusSet
 
 from . import designs, preparations
 
-# What a copy has of a study besides its design. Pay and recruitments are each study's own.
-CARRIED = (
+# A copy gets these fields as well as the design. Pay and recruitments are never copied.
+COPIED_FIELDS = (
     "paradigm_name",
     "places_per_condition",
     "reservation_minutes",
@@ -24,26 +24,26 @@ CARRIED = (
 MAX_NAME_LENGTH = 50
 
 
-def free_name(model: type[Model], field: str, wanted: str) -> str:
-    """That one, or else it with the first number that makes it unique."""
+def unique_name(model: type[Model], field: str, wanted: str) -> str:
+    """Returns the wanted name, with a number added if that is needed to make it unique."""
     suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
     names = (wanted[: MAX_NAME_LENGTH - len(suffix)] + suffix for suffix in suffixes)
     return next(n for n in names if not model._default_manager.filter(**{field: n}).exists())
 
 
-def carried(study: Study) -> dict[str, Any]:
-    return {name: getattr(study, name) for name in CARRIED}
+def copied_fields(study: Study) -> dict[str, Any]:
+    return {name: getattr(study, name) for name in COPIED_FIELDS}
 
 
 @transaction.atomic
 def copy(original: Study, new: Study, username: str) -> None:
-    """Saves `new`, which has its names and its owner, with the design and any follow-up."""
-    for name, value in carried(original).items():
+    """Saves `new`, whose names and owner are set, with the original's design and follow-up."""
+    for name, value in copied_fields(original).items():
         setattr(new, name, value)
     new.save()
     _save_again(new, original.current_design(), username)
     if later := original.second_part:
-        _save_again(new_follow_up(new, carried(later)), later.current_design(), username)
+        _save_again(new_follow_up(new, copied_fields(later)), later.current_design(), username)
 
 
 def follow_up_design(first: Study) -> tuple[StimulusSet, StartingDesign]:
@@ -60,18 +60,18 @@ def follow_up_design(first: Study) -> tuple[StimulusSet, StartingDesign]:
 @transaction.atomic
 def add_follow_up(first: Study, delays: dict[str, int], username: str) -> Study:
     stimulus_set, start = follow_up_design(first)
-    later = new_follow_up(first, carried(first) | delays)
+    later = new_follow_up(first, copied_fields(first) | delays)
     designs.save(later, stimulus_set, start.settings, start.texts, username=username)
     return later
 
 
 def new_follow_up(first: Study, fields: dict[str, Any]) -> Study:
-    """Without its design."""
+    """Creates a follow-up study. The caller must then save a design for it."""
     return Study.objects.create(
         follows=first,
         owner=first.owner,
         title=f"{first.title[:180]} (follow-up)",
-        slug=free_name(Study, "slug", f"{first.slug[:40]}-follow-up"),
+        slug=unique_name(Study, "slug", f"{first.slug[:40]}-follow-up"),
         currency=first.currency,
         **fields,
     )

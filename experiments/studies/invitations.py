@@ -1,4 +1,4 @@
-"""Who may take a follow-up, and when."""
+"""Decides who may take a follow-up, and when."""
 
 import hashlib
 import re
@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 from pydantic import BaseModel, Field
 
-from experiments.errors import RequestRefusedError
+from experiments.errors import ApiError
 from experiments.models import Participation, Study
 from experiments.models.usable import USABLE
 
@@ -24,12 +24,12 @@ class Invitation(BaseModel):
 
 
 def finishers(follow_up: Study, mode: str = Mode.LIVE) -> QuerySet[Participation]:
-    """Everyone who is invited, whatever the time."""
+    """The first part's usable finishers are invited, whether or not they are due yet."""
     return follow_up.first_part.participations.filter(USABLE, mode=mode)
 
 
 def awaited(follow_up: Study) -> QuerySet[Participation]:
-    """Those who have not begun it, and still can, now or later."""
+    """Selects those who have not begun the follow-up and still can, now or later."""
     since = timezone.now() - timedelta(hours=follow_up.max_delay_hours)
     return finishers(follow_up).filter(follow_up=None, finished_at__gte=since)
 
@@ -53,24 +53,20 @@ def find_invitee(follow_up: Study, code: str) -> Participation:
         person = follow_up.first_part.live.filter(number=match[1]).first()
         if person and constant_time_compare(code, _code(person)):
             return person
-    raise RequestRefusedError("not_invited", "There is no such invitation.", 403)
+    raise ApiError("not_invited", "There is no such invitation.", 403)
 
 
 def admit(first_part: Participation | None, follow_up: Study) -> Participation:
-    """For someone who has not begun it by this link. Refuses unless they are due."""
+    """Refuses a newcomer to the follow-up unless they are invited and due."""
     if not (first_part and finishers(follow_up).filter(pk=first_part.pk).exists()):
-        raise RequestRefusedError(
-            "not_invited", "The follow-up is for finishers of the first part.", 403
-        )
+        raise ApiError("not_invited", "The follow-up is for finishers of the first part.", 403)
     if follow_up.participations.filter(first_part=first_part).exists():
-        raise RequestRefusedError("already_took_part", "This person has begun it by another link.")
+        raise ApiError("already_took_part", "This person has begun it by another link.")
     invitation = invitation_for(first_part, follow_up)
     if timezone.now() < invitation.opens_at:
-        raise RequestRefusedError(
-            "too_early", "It is not open to them yet.", opens_at=invitation.opens_at
-        )
+        raise ApiError("too_early", "It is not open to them yet.", opens_at=invitation.opens_at)
     if timezone.now() > invitation.closes_at:
-        raise RequestRefusedError("too_late", "The time for this person's follow-up has passed.")
+        raise ApiError("too_late", "The time for this person's follow-up has passed.")
     return first_part
 
 

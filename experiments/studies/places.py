@@ -1,4 +1,4 @@
-"""Who holds a place. An abandoned one frees itself, since only unexpired reservations count."""
+"""Counts a study's places. An abandoned place frees itself when its reservation expires."""
 
 from collections import Counter
 from typing import Any
@@ -19,7 +19,7 @@ def reserved() -> Q:
 
 
 def least_filled(study: Study, conditions: list[str], mode: str) -> list[str]:
-    """The conditions that the next person may get. Empty when a live study is full."""
+    """Lists the conditions that the next person may get, or none if a live study is full."""
     # This differs from USABLE only in that previews, too, are balanced among themselves.
     finished = ELIGIBLE & Q(status=Status.FINISHED)
     holders = study.participations.filter(finished | reserved(), mode=mode)
@@ -31,7 +31,7 @@ def least_filled(study: Study, conditions: list[str], mode: str) -> list[str]:
 
 
 def targets(study: Study) -> dict[str, int]:
-    """By condition. A follow-up has a place for each usable finisher of its first part."""
+    """Counts places by condition. A follow-up has one for each usable first-part finisher."""
     conditions = study.current_design().conditions
     if study.follows_id is None:
         return dict.fromkeys(conditions, study.places_per_condition)
@@ -40,7 +40,7 @@ def targets(study: Study) -> dict[str, int]:
 
 
 def wanted_count(study: Study) -> int:
-    """How many more usable finishers the study needs."""
+    """Counts the usable finishers that the study still needs."""
     if study.follows_id:
         under_way = study.live.filter(reserved())
         return invitations.awaited(study).count() + under_way.count()
@@ -51,13 +51,13 @@ def wanted_count(study: Study) -> int:
 
 
 def turn(study: Study, design: Design, condition: str, mode: str) -> int:
-    """How many have begun this condition on the same prepared material, whatever its texts."""
+    """Counts those who have begun this condition on the same prepared material."""
     peers = study.participations.filter(mode=mode, condition=condition)
     return peers.filter(design__preparation=design.preparation_id).count()
 
 
 def surplus_ids(study: Study) -> set[int]:
-    """Usable finishers who came in after their condition had reached its target."""
+    """Finds the usable finishers who came in after their condition had reached its target."""
     if study.follows_id:
         return set()
     finishers = study.live.filter(USABLE)
@@ -71,7 +71,7 @@ def surplus_ids(study: Study) -> set[int]:
 
 
 def by_condition(study: Study) -> dict[str, Counter[str]]:
-    """What became of the live participants who started each condition."""
+    """Counts what became of the live participants who started each condition."""
     rows: Any = study.live.values("condition").annotate(
         started=Count("pk"),
         finished=Count("pk", filter=USABLE),
@@ -88,7 +88,7 @@ def by_condition(study: Study) -> dict[str, Counter[str]]:
     return table
 
 
-def in_all(conditions: dict[str, Counter[str]]) -> Counter[str]:
+def totals(conditions: dict[str, Counter[str]]) -> Counter[str]:
     total: Counter[str] = Counter()
     for counts in conditions.values():
         total.update(counts)

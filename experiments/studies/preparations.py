@@ -1,4 +1,4 @@
-"""The work that a design needs before launch, as a job. Designs that need the same share it."""
+"""Runs the work that a design needs before launch. Designs with the same inputs share it."""
 
 import hashlib
 import json
@@ -27,7 +27,7 @@ def material_of(
 ) -> Material:
     shown = stimulus_set.stimuli.exclude(role=Stimulus.Role.SPARE)
     return Material(
-        # Sorted here, since each database has its own idea of alphabetical order.
+        # Python sorts them, since each database has its own idea of alphabetical order.
         sorted(map(Image._make, shown.values_list(*Image._fields))),
         has_maps=bool(feature_set and feature_set.may_have_maps),
         prepared=(preparation and preparation.content) or {},
@@ -53,16 +53,16 @@ def open_feature_store(feature_set: FeatureSet, attempt: Attempt | None = None) 
 
 
 def start(study: Study, stimulus_set: StimulusSet, settings: CommonSettings) -> Preparation | None:
-    """Queue the work, unless it is done or the paradigm has none. Work that failed is retried."""
+    """Queues the work, unless it is done or the paradigm has none. Failed work is retried."""
     if (preparer := study.paradigm.preparer) is None:
         return None
-    if kept := _kept(study, stimulus_set, settings, preparer.inputs):
-        return kept
+    if existing := _existing(study, stimulus_set, settings, preparer.inputs):
+        return existing
     feature_set = features.get_or_save(
         features.find(stimulus_set, preparer.feature_set_name(settings))
     )
     version = code_versions.version_of(type(preparer).__module__)
-    preparation = _define(
+    preparation = _get_or_create(
         study, feature_set, settings.model_dump(include={*preparer.inputs}), version
     )
     if preparation.content is None:
@@ -83,7 +83,7 @@ def adopt(
     settings: CommonSettings,
     content: dict[str, Any] | None,
 ) -> Preparation | None:
-    """Store a study file's. Its version is unknown, so only that study uses it.
+    """Stores a study file's preparation. Its code version is unknown, so it is not shared.
 
     Raises ValueError if the file lacks something.
     """
@@ -92,26 +92,28 @@ def adopt(
     feature_set = features.find_any_version(stimulus_set, preparer.feature_set_name(settings))
     if not feature_set.is_ready:
         raise ValueError("It lacks the features that its design uses.")
-    preparation = _define(study, feature_set, settings.model_dump(include={*preparer.inputs}), None)
+    preparation = _get_or_create(
+        study, feature_set, settings.model_dump(include={*preparer.inputs}), None
+    )
     preparation.content = content
     preparation.save(update_fields=["content"])
     return preparation
 
 
-def _kept(
+def _existing(
     study: Study, stimulus_set: StimulusSet, settings: CommonSettings, names: frozenset[str]
 ) -> Preparation | None:
-    """What the study already has for these settings. An upgrade never swaps that."""
+    """Finds the study's own preparation for these settings, which no upgrade may replace."""
     wanted = settings.model_dump(include={*names})
     ready = study.designs.filter(stimulus_set=stimulus_set, preparation__content__isnull=False)
     for design in ready.order_by("-version"):
-        # Typed, since an older design lacks whatever has been added to psychlab since.
+        # Typed values are compared, since an older stored design lacks the newer fields.
         if design.typed_settings().model_dump(include={*names}) == wanted:
             return design.preparation
     return None
 
 
-def _define(
+def _get_or_create(
     study: Study, feature_set: FeatureSet, inputs: dict[str, Any], code_version: int | None
 ) -> Preparation:
     key = json.dumps([code_version, study.paradigm_name, inputs], sort_keys=True)

@@ -13,7 +13,7 @@ from experiments.privacy import audit
 from jobs.models import Job
 from stimuli.models import StimulusSet
 
-# From each shared model to the studies whose teams have it. Anything else is its owner's alone.
+# These lookups lead from a model to the studies that share it. Other models are not shared.
 ONE_STUDY: dict[type[Model], str] = {
     Study: "pk",
     Participation: "study",
@@ -50,18 +50,18 @@ def members(study: Study) -> list[tuple[User, Role]]:
 
 @transaction.atomic
 def set_role(study: Study, user: User, role: Role | None, username: str) -> None:
-    """None takes them off the team."""
+    """A role of None takes the user off the team."""
     study.lock()
     if user == study.owner and role != Role.OWNER:
-        heir = study.memberships.filter(role=Role.OWNER).first()
-        if heir is None:
+        next_owner = study.memberships.filter(role=Role.OWNER).first()
+        if next_owner is None:
             raise ActionRefusedError(f"{user} is the only owner. Make someone else an owner first.")
         parts = Study.objects.filter(Q(pk=study.pk) | Q(follows=study))
-        # Or they could still stop the study's payments.
-        Job.objects.filter(recruitments__study__in=parts).update(owner=heir.user)
-        parts.update(owner=heir.user)
-        study.owner = heir.user
-        heir.delete()
+        # The jobs change hands too, or the old owner could still stop the study's payments.
+        Job.objects.filter(recruitments__study__in=parts).update(owner=next_owner.user)
+        parts.update(owner=next_owner.user)
+        study.owner = next_owner.user
+        next_owner.delete()
     if role is None:
         study.memberships.filter(user=user).delete()
     elif user != study.owner:

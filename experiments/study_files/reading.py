@@ -77,7 +77,7 @@ def _create(content: Manifest, owner: User | None, name: str) -> Study:
     stimulus_set = _create_stimuli(content, owner)
     study = Study(
         title=content.title,
-        slug=drafts.free_name(Study, "slug", name or content.name),
+        slug=drafts.unique_name(Study, "slug", name or content.name),
         owner=owner,
         **_fields(content, content.design),
     )
@@ -103,7 +103,7 @@ def _create(content: Manifest, owner: User | None, name: str) -> Study:
 def _create_stimuli(content: Manifest, owner: User | None) -> StimulusSet:
     stimulus_set = StimulusSet.objects.create(
         **content.stimuli.model_dump(exclude={"name", "sha256"}),
-        name=drafts.free_name(StimulusSet, "name", content.stimuli.name),
+        name=drafts.unique_name(StimulusSet, "name", content.stimuli.name),
         owner=owner,
     )
     Stimulus.objects.bulk_create(
@@ -118,7 +118,7 @@ def _create_stimuli(content: Manifest, owner: User | None) -> StimulusSet:
 
 
 def _fields(content: Manifest, stage: Stage) -> dict[str, object]:
-    if unknown := set(stage.places) - (set(drafts.CARRIED) - {"paradigm_name"}):
+    if unknown := set(stage.places) - (set(drafts.COPIED_FIELDS) - {"paradigm_name"}):
         raise ValueError(f"A study has no setting {min(unknown)[:50]!r}.")
     fields = {"paradigm_name": content.paradigm, **stage.places}
     Study(**fields).full_clean(exclude=["title", "slug"])

@@ -71,7 +71,7 @@ def _features(design: Design) -> list[FeatureSet]:
 
 
 def _stage(study: Study) -> Stage:
-    design, places = study.current_design(), drafts.carried(study)
+    design, places = study.current_design(), drafts.copied_fields(study)
     del places["paradigm_name"]
     return Stage(
         places=places,

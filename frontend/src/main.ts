@@ -15,7 +15,7 @@ import { formatDateTime, hasText, setTexts, text } from "./screens/texts";
 import * as withdrawal from "./screens/withdrawal";
 import { Session } from "./session";
 import { ignoreRepeatedPresses } from "./timing/presses";
-import { RequestRefusedError, retryNow } from "./transport/api";
+import { ApiError, retryNow } from "./transport/api";
 import * as knownRuns from "./transport/known-runs";
 import type { Enrolment, Welcome } from "./transport/payloads";
 
@@ -122,7 +122,7 @@ async function takePart(current: Session): Promise<void> {
 function showError(error: unknown): void {
   session?.reportError(error);
   session?.stop();
-  const code = error instanceof RequestRefusedError ? error.code : undefined;
+  const code = error instanceof ApiError ? error.code : undefined;
   if (code === "run_closed") {
     void (session
       ? knownRuns.cleanUpClosedRun(session.token, session.outbox)
@@ -137,7 +137,7 @@ function showError(error: unknown): void {
 
 function errorHtml(error: unknown): string {
   const pageError = text("page_error") + notices.buttonHtml("reload_button");
-  if (!(error instanceof RequestRefusedError)) return pageError;
+  if (!(error instanceof ApiError)) return pageError;
   if (error.opensAt) return text(error.code, { opens: formatDateTime(error.opensAt) });
   if (error.code === "cannot_erase") return text(error.code) + notices.buttonHtml("reload_button");
   if (hasText(error.code)) return text(error.code);

@@ -8,30 +8,30 @@ FORMAT = "Write each question on a line, then its answers as “- [x] right” a
 
 
 @dataclass
-class Check:
+class ComprehensionQuestion:
     prompt: str
     options: list[str] = field(default_factory=list)
     right_options: list[str] = field(default_factory=list)
 
 
-def parse(text: str) -> list[Check]:
-    checks: list[Check] = []
+def parse(text: str) -> list[ComprehensionQuestion]:
+    questions: list[ComprehensionQuestion] = []
     for line in filter(None, map(str.strip, text.splitlines())):
         option = OPTION.fullmatch(line)
         if not option:
-            checks.append(Check(line))
-        elif not checks:
+            questions.append(ComprehensionQuestion(line))
+        elif not questions:
             raise ValueError(f"“{line}” comes before any question. {FORMAT}")
         else:
-            checks[-1].options.append(option[2])
+            questions[-1].options.append(option[2])
             if option[1]:
-                checks[-1].right_options.append(option[2])
-    for check in checks:
-        if len(check.options) < 2 or len(check.right_options) != 1:
-            raise ValueError(f"“{check.prompt}” needs two or more answers, one right. {FORMAT}")
-        if len(set(check.options)) < len(check.options):
-            raise ValueError(f"“{check.prompt}” offers the same answer twice.")
-    return checks
+                questions[-1].right_options.append(option[2])
+    for question in questions:
+        if len(question.options) < 2 or len(question.right_options) != 1:
+            raise ValueError(f"“{question.prompt}” needs two or more answers, one right. {FORMAT}")
+        if len(set(question.options)) < len(question.options):
+            raise ValueError(f"“{question.prompt}” offers the same answer twice.")
+    return questions
 
 
 def validate(text: str) -> str:

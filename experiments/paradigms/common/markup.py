@@ -17,12 +17,12 @@ _as_html = lru_cache(maxsize=512)(_markdown.render)
 
 
 def render(texts: CommonTexts, placeholders: Mapping[str, object]) -> dict[str, str]:
-    """Placeholders that are not placeholders of the design are left for the page to fill."""
+    """A placeholder that is not among the given ones is left for the page to fill."""
     rendered = {}
     for name, info in type(texts).model_fields.items():
         text = fill(getattr(texts, name), placeholders)
         rendered[name] = _as_html(text) if MARKDOWN in info.metadata else html.escape(text)
-    # This one holds the right answers.
+    # The comprehension questions hold their right answers, so the page must not get them.
     del rendered["comprehension_questions"]
     return rendered
 

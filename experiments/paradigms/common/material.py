@@ -1,4 +1,4 @@
-"""What a paradigm is given of a stimulus set."""
+"""The images and features of a stimulus set, as a paradigm sees them."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -21,15 +21,15 @@ class Image(NamedTuple):
     sha256: str
     explanation_sha256: str = ""
     explanation_entropy: float | None = None
-    # It is "train" or "test" if the lab has its own split.
+    # The split is "train" or "test" if the lab imported its own, and otherwise empty.
     split: str = ""
 
 
 @dataclass(frozen=True)
 class Material:
-    # In order of name, which is also the order of a turntable's frames.
+    # Images are sorted by name, which is also the order of a turntable's frames.
     images: Sequence[Image]
-    # Whether the features come with the maps from which an explanation can be drawn.
+    # Explanations can be drawn only from features that come with spatial maps.
     has_maps: bool = False
     prepared: Mapping[str, Any] = field(default_factory=dict)
 
@@ -37,8 +37,13 @@ class Material:
     def examples(self) -> list[Image]:
         return [image for image in self.images if image.role != "solid"]
 
+    @property
+    def is_imported(self) -> bool:
+        """A lab's own images come with no roles, unlike rendered ones."""
+        return any(image.role == "either" for image in self.images)
+
     def classes(self, chosen: Sequence[str] = ()) -> list[str]:
-        """Those chosen, which must exist, or else all."""
+        """Returns the chosen classes, which must exist, or all classes if none is chosen."""
         available = sorted({image.class_name for image in self.examples})
         for name in chosen:
             if name not in available:
@@ -49,13 +54,12 @@ class Material:
 
 @dataclass(frozen=True)
 class FeatureStore:
-    """What is too heavy for a web request. Vectors and maps follow `Material.examples`."""
+    """Gives jobs a set's features, in the order of `Material.examples`, and its image files."""
 
     vectors: NDArray[np.float64]
     maps: Callable[[], Iterator[NDArray[np.float16]]]
     read_image: Callable[[str], bytes]
     store_image: Callable[[bytes], str]
-    # Takes the steps done and their total.
     report: Callable[[int, int], None] = lambda done, total: None
 
 
@@ -66,7 +70,7 @@ class GalleryImage(NamedTuple):
 
 
 class Gallery(NamedTuple):
-    """Pictures for the researcher to check before launch."""
+    """A gallery shows the researcher, before launch, what participants will see."""
 
     title: str
     note: str
@@ -78,8 +82,8 @@ def shuffled(items: Iterable[T], rng: Generator) -> list[T]:
     return [listed[index] for index in rng.permutation(len(listed))]
 
 
-def spread_over_instances(images: Iterable[Image], rng: Generator) -> Iterator[Image]:
-    """Each image once, taking the instances in turn so that any run of them is an even sample."""
+def sample_evenly(images: Iterable[Image], rng: Generator) -> Iterator[Image]:
+    """Shuffles images so that instances take turns, and any run of them is an even sample."""
     piles: dict[str, list[Image]] = {}
     for image in shuffled(images, rng):
         piles.setdefault(image.instance, []).append(image)

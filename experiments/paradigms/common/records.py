@@ -1,4 +1,4 @@
-"""The two kinds of record that a page puts in its outbox."""
+"""The two kinds of record that a page sends: trials and events."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Literal
@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 MAX_TEXT_LENGTH = 5000
-# The step of feedback that left the screen before the participant had moved on.
+# A feedback event has this step if it left the screen before the participant moved on.
 INTERRUPTED = "interrupted"
 
 Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{8,64}$")]
@@ -14,7 +14,7 @@ Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{8,64}$")]
 Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH, pattern=r"^[^\x00]*$")]
 Milliseconds = Annotated[float, Field(ge=0, le=1e10)]
 Index = Annotated[int, Field(ge=0, le=100_000)]
-# Wide, because people's clocks can be badly wrong, and that is no reason to lose their answers.
+# The range is wide because a badly set clock is no reason to lose someone's answers.
 Moment = Annotated[
     AwareDatetime, Field(gt=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))
 ]
@@ -25,7 +25,7 @@ class Payload(BaseModel):
 
 
 class Presentation(Payload):
-    """What the page measured while it showed an image."""
+    """The page measures these while it shows a timed image."""
 
     measured_ms: Milliseconds
     frames: int = Field(ge=0, le=2_000_000_000)
@@ -39,13 +39,13 @@ class Presentation(Payload):
 
 
 class SelfPaced(Payload):
-    """For an image that stays until it is answered."""
+    """An image that stays until it is answered has no timing to measure."""
 
     tab_hidden: bool
 
 
 class Calibration(Payload):
-    """As JSON, the response of a calibration. One that could not be done has none."""
+    """A calibration event's response is this as JSON, or empty if it could not be done."""
 
     px_per_mm: float = Field(gt=0, le=1000)
     viewing_distance_mm: float = Field(gt=0, le=10_000)

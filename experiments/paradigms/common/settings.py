@@ -10,7 +10,7 @@ OFF = "Leave it empty to turn the rule off."
 class CommonSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    # The admin's sections in their order, each named with the first of its fields.
+    # The first field of each section of the admin's form maps to the section's title.
     sections: ClassVar[dict[str, str]] = {
         "min_window_width_px": "Screen and device",
         "comprehension_tries": "Checks and closing questions",

@@ -9,7 +9,7 @@ from .plans import Question
 from .texts import Label
 
 MAX_QUESTIONS, MAX_OPTIONS = 50, 250
-# Between the options that were ticked together.
+# This separates options that were ticked together.
 SEPARATOR = " | "
 NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,15})?")
 
@@ -33,7 +33,7 @@ class SurveyQuestion(BaseModel):
     is_required: bool = Field(default=False, title="Required")
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _is_consistent(self) -> Self:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,29}", self.name):
             raise ValueError(
                 "A name has up to 30 small letters, digits and underscores, and begins with a "

@@ -27,7 +27,7 @@ choose whether we may keep your answers."""
 class CommonTexts(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    # The admin's sections in their order, each named with the first of its fields.
+    # The first field of each section of the admin's form maps to the section's title.
     sections: ClassVar[dict[str, str]] = {
         "page_title": "Texts: consent, instructions and debrief",
         "agree_button": "Texts: buttons and labels",

@@ -4,7 +4,7 @@ import math
 
 # Below this rate, the nearest whole number of frames can be far from what was asked.
 MIN_REFRESH_HZ = 28
-# Just short of the error at which a duration rounds to another number of frames.
+# This is just short of the error at which a duration rounds to another number of frames.
 TOLERANCE_FRAMES = 0.45
 # Outside cross-origin isolation, Chromium rounds the time of a paint to 4 ms.
 MIN_TOLERANCE_MS = 4.0

@@ -1,4 +1,4 @@
-"""Which curricula a design has, and whether its images are enough for them."""
+"""Lists a design's curricula, and checks that its images are enough for them."""
 
 import math
 from collections import Counter
@@ -9,7 +9,7 @@ from experiments.paradigms.interface import Placeholders
 from . import curricula, photographs
 from .settings import MAX_CLASSES, MAX_CURRICULA, Settings
 
-# Allowances for the estimate of a study's length. They are guesses, not measurements.
+# These go into the estimate of a study's length. They are guesses, not measurements.
 READING_S = 60
 ANSWERING_S_PER_TRIAL = 2.5
 BETWEEN_TASKS_S = 10
@@ -22,13 +22,15 @@ def list_conditions(settings: Settings, material: Material) -> list[str]:
     orders = orders_of(settings, material)
     if min(len(order[0]) for order in orders) < 2:
         raise ValueError("The first task needs two or more classes, or its test has no choice.")
-    _check_supplies(settings, orders, material)
+    _check_image_counts(settings, orders, material)
     return list(map(curricula.write, orders))
 
 
 def orders_of(settings: Settings, material: Material) -> list[curricula.Curriculum]:
     classes = material.classes(settings.classes)
-    return _chosen(settings, classes) if settings.curricula else _all(settings, classes)
+    return (
+        _listed_orders(settings, classes) if settings.curricula else _every_order(settings, classes)
+    )
 
 
 def held_out(settings: Settings, material: Material) -> list[Image]:
@@ -36,7 +38,7 @@ def held_out(settings: Settings, material: Material) -> list[Image]:
 
 
 def most_tests(orders: list[curricula.Curriculum]) -> Counter[str]:
-    """For each class, how many tests it is in when it comes as early as it ever does."""
+    """Counts the tests that each class is in, in the curriculum where it comes earliest."""
     tests: Counter[str] = Counter()
     for order in orders:
         for position, task in enumerate(order):
@@ -62,7 +64,7 @@ def placeholders(settings: Settings, condition: str) -> Placeholders:
     }
 
 
-def _all(settings: Settings, classes: list[str]) -> list[curricula.Curriculum]:
+def _every_order(settings: Settings, classes: list[str]) -> list[curricula.Curriculum]:
     if (total := sum(settings.task_sizes)) != len(classes):
         raise ValueError(f"The task sizes add up to {total}, but there are {len(classes)} classes.")
     if (total := curricula.count(settings.task_sizes)) > MAX_CURRICULA:
@@ -70,7 +72,7 @@ def _all(settings: Settings, classes: list[str]) -> list[curricula.Curriculum]:
     return list(curricula.every(classes, settings.task_sizes))
 
 
-def _chosen(settings: Settings, classes: list[str]) -> list[curricula.Curriculum]:
+def _listed_orders(settings: Settings, classes: list[str]) -> list[curricula.Curriculum]:
     orders: dict[str, curricula.Curriculum] = {}
     for text in settings.curricula:
         order = curricula.parse(text)
@@ -82,7 +84,7 @@ def _chosen(settings: Settings, classes: list[str]) -> list[curricula.Curriculum
     return list(orders.values())
 
 
-def _check_supplies(
+def _check_image_counts(
     settings: Settings, orders: list[curricula.Curriculum], material: Material
 ) -> None:
     tests_of_class = most_tests(orders)
@@ -93,7 +95,7 @@ def _check_supplies(
             f"There are {len(tests_of_class)} classes but {len(settings.names)} names."
         )
 
-    images, is_slideshow = photographs.with_roles(settings, material), photographs.are_in(material)
+    images, is_slideshow = photographs.with_roles(settings, material), material.is_imported
     views = Counter(image.class_name for image in images if image.role == "test")
     instances = {image.instance: image.class_name for image in images if image.role == "training"}
     for name, tests in tests_of_class.items():

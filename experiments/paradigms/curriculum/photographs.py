@@ -9,16 +9,12 @@ from experiments.paradigms.common.material import Image, Material, shuffled
 from .settings import Settings
 
 
-def are_in(material: Material) -> bool:
-    return any(image.role == "either" for image in material.images)
-
-
 def with_roles(settings: Settings, material: Material) -> Sequence[Image]:
-    """Everyone trains on the same images. The rest of a group that they touch is never tested.
+    """Picks the same training images for everyone. No image of their groups is ever tested.
 
     Under a lab's own split, slides come only from its training images, and tests from the others.
     """
-    if not are_in(material):
+    if not material.is_imported:
         return material.images
     classes = material.classes(settings.classes)
     groups: dict[str, list[Image]] = {}

@@ -1,11 +1,11 @@
-"""Draws one participant's plan. frontend/src/curriculum/plan.ts describes what the page gets."""
+"""Draws one participant's plan. Its `page` is read in frontend/src/paradigms/curriculum/."""
 
 import itertools
 from typing import Any
 
 from numpy.random import Generator
 
-from experiments.paradigms.common.material import Image, Material, shuffled, spread_over_instances
+from experiments.paradigms.common.material import Image, Material, sample_evenly, shuffled
 from experiments.paradigms.common.plans import Exposure, Plan, PlannedTrial, Question
 
 from . import curricula, photographs
@@ -30,10 +30,7 @@ class Planner:
         material: Material,
         rng: Generator,
     ) -> None:
-        images, self.is_slideshow = (
-            photographs.with_roles(settings, material),
-            photographs.are_in(material),
-        )
+        images, self.is_slideshow = photographs.with_roles(settings, material), material.is_imported
         self.settings, self.texts, self.images, self.rng = settings, texts, images, rng
         self.plan = Plan()
         self.tasks = [shuffled(task, rng) for task in curriculum]
@@ -44,12 +41,12 @@ class Planner:
         self.button_order = shuffled(introduced, rng)
         self.taught_in_task: dict[str, int] = {}
         self.unseen_views = {
-            name: spread_over_instances(
+            name: sample_evenly(
                 [i for i in images if i.class_name == name and i.role == "test"], rng
             )
             for name in introduced
         }
-        self.unseen_solids = spread_over_instances(
+        self.unseen_solids = sample_evenly(
             [image for image in images if image.role == "solid"], rng
         )
         self.solid_choices = dict(shuffled(texts.labels(SOLIDS).items(), rng))

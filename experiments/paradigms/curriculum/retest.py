@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.random import Generator
 
-from experiments.paradigms.common.material import Material, shuffled, spread_over_instances
+from experiments.paradigms.common.material import Material, sample_evenly, shuffled
 from experiments.paradigms.common.plans import Plan
 from experiments.paradigms.interface import Placeholders, Retest
 
@@ -38,11 +38,11 @@ class CurriculumRetest(Retest[Settings, Texts]):
     wording = WORDING
 
     def start(self, first: Settings, material: Material) -> Settings:
-        count = min(first.test_trials_per_class, min(_left_over(first, material).values()))
+        count = min(first.test_trials_per_class, min(_count_unseen(first, material).values()))
         return first.model_copy(update={"test_trials_per_class": max(count, 1)})
 
     def check(self, settings: Settings, first: Settings, material: Material) -> None:
-        for name, count in _left_over(first, material).items():
+        for name, count in _count_unseen(first, material).items():
             if count < settings.test_trials_per_class:
                 raise ValueError(
                     f"The follow-up needs {settings.test_trials_per_class} unseen test images of "
@@ -86,9 +86,7 @@ class _Planner(Planner):
         self.taught_in_task = {trial.true_class: trial.taught_in_task or 1 for trial in tests}
         unseen = [image for image in self.images if image.role == "test" and image.id not in seen]
         self.unseen_views = {
-            name: spread_over_instances(
-                [image for image in unseen if image.class_name == name], rng
-            )
+            name: sample_evenly([image for image in unseen if image.class_name == name], rng)
             for name in self.labels
         }
 
@@ -97,8 +95,8 @@ class _Planner(Planner):
         return {"number": number, "training": [], "flash": None, "test": test}
 
 
-def _left_over(first: Settings, material: Material) -> dict[str, int]:
-    """The fewest test images of each class that anyone has not seen."""
+def _count_unseen(first: Settings, material: Material) -> dict[str, int]:
+    """Counts each class's unseen test images, for the person who saw most in the first part."""
     views = Counter(image.class_name for image in held_out(first, material))
     tests = most_tests(orders_of(first, material))
     return {name: views[name] - n * first.test_trials_per_class for name, n in tests.items()}

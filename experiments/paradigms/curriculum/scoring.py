@@ -5,7 +5,7 @@ from experiments.paradigms.common.plans import Answer, Plan, TaskResult
 
 
 def score(plan: Plan, answers: Sequence[Answer]) -> list[TaskResult]:
-    """One result for each task whose test trials were all answered."""
+    """Returns one result for each task whose test trials were all answered."""
     answer_to = {answer.trial_index: answer for answer in answers}
     tests = {index: trial for index, trial in enumerate(plan.trials) if trial.kind == "test"}
     first_classes = {trial.true_class for trial in tests.values() if trial.taught_in_task == 1}
@@ -25,5 +25,5 @@ def score(plan: Plan, answers: Sequence[Answer]) -> list[TaskResult]:
 
 
 def _mean_over_classes(outcomes: list[list[bool]]) -> float | None:
-    """None if a class has no usable trial: a mean over the others would be another quantity."""
+    """Returns None if a class has no usable trial, since a mean without it would mislead."""
     return fmean(map(fmean, outcomes)) if all(outcomes) else None

@@ -19,7 +19,7 @@ class Settings(CommonSettings):
         **CommonSettings.sections,
     }
 
-    # These two carry on the common section of quality rules.
+    # These two come first, so that they join the common settings' last section, on quality.
     flag_catch_errors: int | None = Field(
         default=2, ge=1, le=200, title="Flag wrong catch trials from", description=OFF
     )
@@ -151,7 +151,7 @@ class Settings(CommonSettings):
 
     @property
     def group_of(self) -> dict[str, str]:
-        """By curriculum, as a condition is written."""
+        """Maps each listed curriculum, spelt as a condition, to its group."""
         listed = (curricula.write(curricula.parse(text)) for text in self.curricula)
         return dict(zip(listed, self.curriculum_groups, strict=False))
 

@@ -42,7 +42,7 @@ class Learner:
         fragilities = FRAGILITY_RATIO ** np.linspace(1, -1, len(classes))
         self._retention = dict(zip(classes, rng.beta(51, 9) ** fragilities, strict=True))
         self._median_rt_ms = rng.lognormal(math.log(900), 0.2)
-        # The chance of recognising each class. Otherwise the learner guesses.
+        # A class's strength is the chance of recognising it. Otherwise the learner guesses.
         self._strength: dict[str, float] = {}
 
     def study(self, class_name: str, duration_ms: float) -> None:

@@ -13,7 +13,7 @@ PAPER_CLASS_COUNT = 5
 
 
 def start(material: Material) -> StartingDesign:
-    """The paper's design on the first five classes, cut down to what the images allow."""
+    """Starts from the paper's design on five classes, cut down to what the images allow."""
     everything = material.classes()
     classes = [name for name in everything if not {"+", ">"} & set(name)][:PAPER_CLASS_COUNT]
     if len(classes) < 2:
@@ -24,12 +24,12 @@ def start(material: Material) -> StartingDesign:
 def start_with(material: Material, classes: list[str], task_sizes: list[int]) -> StartingDesign:
     everything, notes = material.classes(), []
     settings = Settings(classes=[] if classes == everything else classes, task_sizes=task_sizes)
-    if len(classes) > len(settings.names) and not photographs.are_in(material):
+    if len(classes) > len(settings.names) and not material.is_imported:
         settings = settings.model_copy(update={"names": []})
         notes.append("The classes go by their real names until you give enough others.")
     if classes != everything:
         notes.append(f"The study uses {len(classes)} of the {len(everything)} classes.")
-    if photographs.are_in(material):
+    if material.is_imported:
         fewest = min(sum(i.class_name == name for i in material.examples) for name in classes)
         taught = Counter(i.class_name for i in material.examples if i.split == "train")
         own = [taught[name] for name in classes if name in taught]
@@ -47,7 +47,7 @@ def start_with(material: Material, classes: list[str], task_sizes: list[int]) ->
     if trials < settings.test_trials_per_class:
         notes.append(f"The images allow only {trials} test trials per class.")
     changes = {"test_trials_per_class": trials}
-    if not photographs.are_in(material):
+    if not material.is_imported:
         changes["training_instances"] = min(settings.training_instances, instances)
-    texts = Texts(**PHOTOGRAPH_WORDING) if photographs.are_in(material) else Texts()
+    texts = Texts(**PHOTOGRAPH_WORDING) if material.is_imported else Texts()
     return StartingDesign(settings.model_copy(update=changes), texts, " ".join(notes))

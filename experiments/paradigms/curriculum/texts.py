@@ -41,7 +41,7 @@ make them easier to remember, and whether the same orders also help computers to
 
 The test was meant to be hard, so please do not worry if you often had to guess."""
 
-# What a study on imported images starts from instead.
+# A study on imported images starts from this wording instead.
 PHOTOGRAPH_WORDING = {
     "page_title": "Learning from pictures",
     "instructions": """\
@@ -110,7 +110,7 @@ class Texts(CommonTexts):
     star: Label = "Star"
 
     def labels(self, names: tuple[str, ...]) -> dict[str, str]:
-        """Each shape by the label on its button."""
+        """Maps each button's label to its shape."""
         return {getattr(self, name): name for name in names}
 
     @model_validator(mode="after")

@@ -1,4 +1,4 @@
-"""Which conditions a design has, and whether its images are enough for them."""
+"""Lists a design's conditions, and checks that its images are enough for them."""
 
 import math
 
@@ -10,14 +10,14 @@ from .settings import MAX_CLASSES, Settings
 from .split import split_images
 from .texts import Texts
 
-# Allowances for the estimate of a study's length. The paper's people took 12 s per example.
+# These go into the estimate of a study's length. The paper's people took 12 s per example.
 READING_S = 90
 TEACHING_S_PER_TRIAL = 12
 TESTING_S_PER_TRIAL = 4
 
 
 def start(material: Material) -> StartingDesign:
-    """The paper's design with the first class as its target, as far as the images allow."""
+    """Starts from the paper's design with the first class as target, as the images allow."""
     settings, notes = Settings(target_class=material.classes()[0]), []
     if not (material.has_maps or all(image.explanation_sha256 for image in material.examples)):
         listed = [str(arm.without("explanations")) for arm in arms.PAPER]

@@ -1,4 +1,4 @@
-"""What each condition will show, for the researcher to check before launch."""
+"""Shows the researcher each condition's teaching sets, and the test, before launch."""
 
 import numpy as np
 

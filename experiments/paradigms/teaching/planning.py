@@ -1,4 +1,4 @@
-"""Draws one participant's plan. frontend/src/teaching/timeline.ts describes what the page gets."""
+"""Draws one participant's plan. Its `page` is read in frontend/src/paradigms/teaching/."""
 
 from typing import Any, Literal
 

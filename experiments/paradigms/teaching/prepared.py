@@ -6,16 +6,16 @@ from experiments.paradigms.common.material import Material
 
 
 class Prepared(BaseModel):
-    """What the teachers chose for a design. Images are given by name."""
+    """Holds what the teachers chose for a design, with images given by name."""
 
     test: list[str]
     pool: list[str]
     dropped_count: int
-    # The accuracy of h* on the held-out images, which says how well the features carry the classes.
+    # The target rule's accuracy on held-out images says how well the features tell the classes.
     rule_accuracy: float
-    # By teacher. Sets of the same number come from the same hypotheses.
+    # Each teacher has a list of sets. Sets of the same number come from the same hypotheses.
     sets: dict[str, list[list[str]]]
-    # The hash of the explanation of each image that may be shown with one.
+    # Each image that may be shown with an explanation maps to that explanation's hash.
     explanations: dict[str, str]
     explanation_source: Literal["supplied", "activation map"]
 

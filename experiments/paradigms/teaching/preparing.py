@@ -14,7 +14,7 @@ from .settings import Settings
 from .split import Split, split_generator, split_images
 
 
-def pose(settings: Settings, split: Split, store: FeatureStore) -> Problem:
+def build_problem(settings: Settings, split: Split, store: FeatureStore) -> Problem:
     examples = examples_of(split.images, store.vectors[split.rows])
     target = settings.target_class or None
     return pools.build_problem(examples, target, split_generator(settings), settings.test_share)
@@ -27,7 +27,7 @@ def examples_of(images: Sequence[Image], vectors: Floats) -> Examples:
 
 def prepare(settings: Settings, material: Material, store: FeatureStore) -> Prepared:
     split = split_images(settings, material)
-    problem = pose(settings, split, store)
+    problem = build_problem(settings, split, store)
     pool = [split.images[row] for row in problem.pool.rows]
     rows = [split.rows[row] for row in problem.pool.rows]
     maps, entropies = explain(problem, rows, material, store)
@@ -43,7 +43,7 @@ def prepare(settings: Settings, material: Material, store: FeatureStore) -> Prep
             rng = np.random.default_rng([settings.seed, number, 1])
             chosen, _ = selection.select(teacher, lesson, settings.teaching_trials, rng)
             sets[teacher].append([pool[place].name for place in chosen])
-    # It ran only so that too small a pool is refused here, and not when someone arrives.
+    # The random teacher ran only so that too small a pool is refused now, not at enrolment.
     sets.pop("random", None)
 
     explained = {arm.teacher for arm in settings.arms if arm.explanations}
@@ -80,7 +80,7 @@ def prepare(settings: Settings, material: Material, store: FeatureStore) -> Prep
 def explain(
     problem: Problem, rows: Sequence[int], material: Material, store: FeatureStore
 ) -> tuple[list[Floats], Floats]:
-    """The pool's activation maps, if they are to be used, and the entropy of each explanation.
+    """Returns the pool's activation maps, if they are needed, and each explanation's entropy.
 
     The lab's own explanations come first, but the two kinds are never mixed.
     """
@@ -95,7 +95,7 @@ def explain(
 def _activation_maps(
     problem: Problem, rows: Sequence[int], store: FeatureStore
 ) -> Iterator[Floats]:
-    """Where h* finds its evidence for each example's true label. `rows` rise."""
+    """Maps where the target rule finds evidence for each true label. `rows` must ascend."""
     weights, signs = problem.targets[:, :-1] / problem.feature_scales, problem.pool.signs
     place_of = {row: place for place, row in enumerate(rows)}
     for row, features in enumerate(store.maps()):

@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 from numpy.random import Generator
 
-from experiments.paradigms.common.material import Image, Material, shuffled, spread_over_instances
+from experiments.paradigms.common.material import Image, Material, sample_evenly, shuffled
 from experiments.paradigms.common.plans import Plan
 from experiments.paradigms.interface import Placeholders, Retest
 
@@ -60,7 +60,7 @@ class TeachingRetest(Retest[Settings, Texts]):
 
 
 def _choose(settings: Settings, first: Settings, seen: set[int], material: Material) -> list[Image]:
-    """The same images for everyone, as in the first test."""
+    """Chooses the same images for everyone, as the first test does."""
     rng = np.random.default_rng([first.seed, 0, 1])
     unseen = [image for image in split_images(first, material).held_out if image.id not in seen]
     classes = shuffled(sorted(material.classes(first.classes)), rng)
@@ -75,5 +75,5 @@ def _choose(settings: Settings, first: Settings, seen: set[int], material: Mater
                 f"The follow-up needs {needed} unseen test images of {name}, and the first part "
                 f"leaves {len(left)}. Give either fewer test trials, or hold out a larger share."
             )
-        chosen += list(spread_over_instances(left, rng))[:needed]
+        chosen += list(sample_evenly(left, rng))[:needed]
     return chosen

@@ -54,5 +54,5 @@ def measure(
 
 
 def _z(outcomes: list[bool]) -> float:
-    # The log-linear correction, without which a perfect score would be infinite.
+    # This is the log-linear correction, without which a perfect score would be infinite.
     return NormalDist().inv_cdf((sum(outcomes) + 0.5) / (len(outcomes) + 1))

@@ -147,7 +147,7 @@ class Settings(Parameters, CommonSettings):
         return written
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _is_consistent(self) -> Self:
         if not self.arms:
             needed = "conditions" if self.design == "listed" else "teachers"
             raise ValueError(f"The {self.design} design needs a list of {needed}.")

@@ -16,7 +16,7 @@ from experiments.paradigms.interface import SimulatedRecord
 from experiments.teachers import hypotheses
 from experiments.teachers.learners import Learner
 
-from .preparing import pose
+from .preparing import build_problem
 from .settings import Settings
 from .split import split_images
 
@@ -26,7 +26,7 @@ ANSWERING_MS, READING_FEEDBACK_MS, REVIEWING_MS = 4000, 4000, 1500
 class Population:
     def __init__(self, settings: Settings, material: Material, store: FeatureStore) -> None:
         split = split_images(settings, material)
-        self.settings, self.problem = settings, pose(settings, split, store)
+        self.settings, self.problem = settings, build_problem(settings, split, store)
         self.pool_places, self.test_places = (
             {split.images[row].id: place for place, row in enumerate(side.rows)}
             for side in (self.problem.pool, self.problem.test)
@@ -71,7 +71,7 @@ class _Person:
                     yield from self.review(index + 1, f"review-{index}-{number}")
 
     def answer(self, trial: PlannedTrial) -> str:
-        """By one hypothesis from each space, drawn from her posterior."""
+        """She answers by one hypothesis from each space, drawn from her posterior."""
         if trial.kind == "teach":
             point = self.problem.pool.points[self.population.pool_places[trial.image_id]]
         else:
@@ -87,7 +87,7 @@ class _Person:
         return next(label for label, name in trial.choices.items() if name == chosen)
 
     def review(self, answered: int, step: str) -> Iterator[SimulatedRecord]:
-        """Of the examples so far, the one that leaves Σ weight·err least."""
+        """She reviews whichever earlier example leaves Σ weight·err least."""
         points = self.problem.pool.points[self.taught]
         log_b = self.learner.log_b(((points - points[self.previous]) ** 2).sum(axis=1), True)
         remaining = logsumexp(

@@ -1,4 +1,4 @@
-"""Which of a set's images a study uses, and which of those it tests on."""
+"""Splits a study's images into those that can be taught and those held out for the test."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from experiments.paradigms.common.material import Image, Material, shuffled, spread_over_instances
+from experiments.paradigms.common.material import Image, Material, sample_evenly, shuffled
 from experiments.teachers.splitting import hold_out
 
 from .settings import Settings
@@ -15,7 +15,7 @@ from .settings import Settings
 @dataclass(frozen=True)
 class Split:
     images: list[Image]
-    # Each image's place among the material's examples.
+    # A row is an image's index in `Material.examples`.
     rows: list[int]
     teachable: list[Image]
     test: list[Image]
@@ -27,7 +27,7 @@ class Split:
 
 
 def split_generator(settings: Settings) -> Generator:
-    """Whatever starts from this makes the same split."""
+    """Every use of this generator makes the same split."""
     return np.random.default_rng([settings.seed, 0])
 
 
@@ -54,13 +54,13 @@ def split_images(settings: Settings, material: Material) -> Split:
                 f"Too few images: the test needs {needed} of {name}, and only {len(held)} of its "
                 f"{len(members)} are held out. {remedy}, or have fewer test trials."
             )
-        test += list(spread_over_instances(held, rng))[:needed]
+        test += list(sample_evenly(held, rng))[:needed]
     teachable = [image for image, is_held in zip(images, is_test, strict=True) if not is_held]
     return Split(images, rows, teachable, test)
 
 
 def test_counts(settings: Settings, classes: list[str]) -> Counter[str]:
-    """Half for a target, or always answering no would score well."""
+    """A target class gets half of the trials, or always answering no would score well."""
     counts = Counter(
         {settings.target_class: settings.test_trials // 2} if settings.target_class else {}
     )

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Discriminator, Field, Tag
 
 from experiments import paradigms
-from experiments.errors import RequestRefusedError
+from experiments.errors import ApiError
 from experiments.models import Participation
 from experiments.paradigms.common import records
 from experiments.paradigms.common.records import Id, Payload, TrialRecord
@@ -115,7 +115,7 @@ def _record_tag(record: Any) -> str:
     if kind == "trial":
         return "trial"
     if kind not in paradigms.all_event_kinds():
-        raise RequestRefusedError("malformed", f"No record has the kind {kind!r:.50}.", 400)
+        raise ApiError("malformed", f"No record has the kind {kind!r:.50}.", 400)
     return "event"
 
 

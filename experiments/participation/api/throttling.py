@@ -15,7 +15,7 @@ class ByAddress(SimpleRateThrottle):
 
 
 class ByParticipant(SimpleRateThrottle):
-    # A page makes about 30.
+    # A page makes about 30 requests a minute.
     rate = "1200/minute"
 
     def get_cache_key(self, request: Request, view: Any) -> str:

@@ -10,7 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from experiments.errors import RequestRefusedError
+from core.settings_forms import describe_errors
+from experiments.errors import ApiError
 from experiments.models import Participation
 from experiments.paradigms.common.plans import Plan
 from experiments.paradigms.common.records import Payload
@@ -27,7 +28,7 @@ from experiments.participation import (
 from experiments.privacy import erasure
 from experiments.privacy.browser_access import Access
 
-from . import errors, payloads, throttling
+from . import payloads, throttling
 from .authentication import TokenAuthentication
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -45,7 +46,7 @@ def read(request: Request, payload: type[P]) -> P:
     try:
         return payload.model_validate_json(request.body)
     except pydantic.ValidationError as error:
-        raise errors.malformed(error) from error
+        raise ApiError("malformed", describe_errors(error), 400) from error
 
 
 def reply(model: pydantic.BaseModel) -> Response:
@@ -110,7 +111,7 @@ class ParticipantView(APIView):
 
     @cached_property
     def access(self) -> Access:
-        """Records and images do not ask for it, so that a late answer is never lost."""
+        """Refuses a closed run. Records and images skip this, so a late answer is never lost."""
         run = self.run
         people = Participation.objects.select_related("study", "ticket")
         if (person := people.filter(pk=run.participation_id).first()) is None:
@@ -212,7 +213,7 @@ class Bundles(ParticipantView):
     def get(self, request: Request, name: str) -> HttpResponse:
         bundle = self.run.plan.bundles.get(name)
         if bundle is None:
-            raise RequestRefusedError("unknown_bundle", "The plan has no such bundle.", 404)
+            raise ApiError("unknown_bundle", "The plan has no such bundle.", 404)
         caching = f"{'public' if bundle.is_shared else 'private'}, max-age=86400, immutable"
         if bundle.closes_at_test:
             history_pool.require_before_test(self.participation)

@@ -7,7 +7,7 @@ const MAX_RETRY_MS = 5000;
 const MAX_KEEPALIVE_LENGTH = 4000;
 
 /** The server understood the request and refused it, so sending it again would not help. */
-export class RequestRefusedError extends Error {
+export class ApiError extends Error {
   constructor(
     readonly code: string,
     detail: string,
@@ -35,7 +35,7 @@ export async function request<Reply>(path: string, token?: string, body?: object
   const reply = (await response.json()) as Reply & Partial<Schemas["Problem"]>;
   if (response.ok) return reply;
   if (response.status < 500 && response.status !== 429 && reply.code && reply.detail) {
-    throw new RequestRefusedError(reply.code, reply.detail, reply.opens_at);
+    throw new ApiError(reply.code, reply.detail, reply.opens_at);
   }
   throw new Error(`The server answered ${response.status}.`);
 }
@@ -52,7 +52,7 @@ export async function withRetries<T>(attempt: (failures: number) => Promise<T>):
     try {
       return await attempt(failures);
     } catch (error) {
-      if (error instanceof RequestRefusedError) throw error;
+      if (error instanceof ApiError) throw error;
     }
     const pauseMs = Math.min(FIRST_RETRY_MS * 2 ** failures, MAX_RETRY_MS);
     await new Promise<void>((resolve) => {

@@ -1,4 +1,4 @@
-import { RequestRefusedError, withRetries } from "./api";
+import { ApiError, withRetries } from "./api";
 
 /** A download may take as long as it needs, provided that bytes keep coming. */
 const STALL_TIMEOUT_MS = 20_000;
@@ -76,7 +76,7 @@ export class ImageLoader {
         signal: download.signal,
       });
       if (response.status === 409)
-        throw new RequestRefusedError("pool_closed", "The test has begun.");
+        throw new ApiError("pool_closed", "The test has begun.");
       if (!response.ok) throw new Error(`The server answered ${response.status}.`);
       const bytes = await new Response(response.body?.pipeThrough(watchdog)).arrayBuffer();
       this.loaded.set(bundle.name, unpack(bytes, bundle.count));

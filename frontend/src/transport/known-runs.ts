@@ -1,6 +1,6 @@
 /** Remembers the runs that this browser has under way, and cleans up after those that are over. */
 
-import { request, RequestRefusedError } from "./api";
+import { request, ApiError } from "./api";
 import { randomId } from "./ids";
 import { readLocal, tokensWith, writeLocal } from "./local-storage";
 import { Outbox } from "./outbox";
@@ -40,7 +40,7 @@ export async function cleanUpClosedRuns(ownToken?: string): Promise<void> {
   for (const token of new Set([...atStations, ...tokensWith("withdrawal")])) {
     if (token === ownToken) continue;
     const reply = await request("participation/progress", token).catch((error: unknown) => error);
-    if (!(reply instanceof RequestRefusedError)) continue;
+    if (!(reply instanceof ApiError)) continue;
     const outbox = new Outbox(
       (records) => request("participation/records", token, { window: randomId(), records }),
       await RecordStore.open(token),

@@ -1,4 +1,4 @@
-import { RequestRefusedError, withRetries } from "./api";
+import { ApiError, withRetries } from "./api";
 import { randomId } from "./ids";
 import type { NewRecord, StampedRecord } from "./payloads";
 import type { OutboxEntry, RecordStore } from "./record-store";
@@ -105,7 +105,7 @@ export class Outbox {
         await this.send(this.uncleared(batch).map((entry) => entry.record));
         return undefined;
       } catch (error) {
-        if (error instanceof RequestRefusedError && BAD_RECORD_CODES.includes(error.code))
+        if (error instanceof ApiError && BAD_RECORD_CODES.includes(error.code))
           return error;
         throw new Error("The records were not stored.", { cause: error });
       }

@@ -2,7 +2,7 @@ import "fake-indexeddb/auto";
 
 import { expect, test, vi } from "vitest";
 
-import { RequestRefusedError, retryNow } from "../../src/transport/api";
+import { ApiError, retryNow } from "../../src/transport/api";
 import { randomId } from "../../src/transport/ids";
 import { Outbox } from "../../src/transport/outbox";
 import type { StampedRecord } from "../../src/transport/payloads";
@@ -53,7 +53,7 @@ test("passing faults lose nothing and keep the order", async () => {
   let calls = 0;
   const faults = [
     new TypeError("offline"),
-    new RequestRefusedError("wrong_token", "restoring"),
+    new ApiError("wrong_token", "restoring"),
     undefined,
   ];
   const { send, stored } = server(() => faults[calls++ % faults.length]);
@@ -68,7 +68,7 @@ test("passing faults lose nothing and keep the order", async () => {
 test("a refused record is reported whole, and holds up no other", async () => {
   const { send, stored } = server((records) =>
     records.some((record) => "trial_index" in record && record.trial_index === 2)
-      ? new RequestRefusedError("invalid_record", "No such trial.")
+      ? new ApiError("invalid_record", "No such trial.")
       : undefined,
   );
   const outbox = new Outbox(send);

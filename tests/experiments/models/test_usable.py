@@ -52,9 +52,9 @@ def test_a_finisher_whose_submission_is_given_up_counts_nowhere(prolific, tmp_pa
     counts = {
         "export": people.usable.sum(),
         "manual": by_manual["tests"].participant.nunique(),
-        "places": places.in_all(places.by_condition(study))["finished"],
+        "places": places.totals(places.by_condition(study))["finished"],
         "home": dashboard.summarise([study])[0].filled,
-        "monitor": summaries.spreads(study)[0].count,
+        "monitor": summaries.histograms(study)[0].count,
         "invitations": invitations.finishers(add_follow_up(study)).count(),
         "report": usable_in(ReportRequest(studies=[study]).build().files["attrition.csv"]),
         "report from a table": from_file["attrition"].usable.sum(),

@@ -89,7 +89,7 @@ def test_studies_simulations_and_study_files_keep_the_labs_split(tmp_path, trans
     chosen = settings.Settings(test_trials=4)
     divided = split.split_images(chosen, material)
     assert [each.name for each in divided.held_out] == held_out
-    problem = teaching.pose(chosen, divided, preparations.open_feature_store(table))
+    problem = teaching.build_problem(chosen, divided, preparations.open_feature_store(table))
     assert names_of(problem.test.rows) == held_out
     roles = photographs.with_roles(starting.start(material).settings, material)
     assert [each.name for each in roles if each.role == "test"] == held_out
