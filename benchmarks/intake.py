@@ -32,17 +32,21 @@ def resaved(content: bytes, share: float, kind: str, quality: int) -> bytes:
 
 
 def stored(content: bytes, frame: pictures.Size) -> tuple[copies.Signature, bytes]:
-    picture = pictures.fitted(content, frame)
-    return copies.signature(picture, pictures.header(content)), pictures.encode(picture)
+    picture = pictures.resize_to_frame(content, frame)
+    return copies.compute_signature(picture, pictures.read_header(content)), pictures.encode(
+        picture
+    )
 
 
 def joined(staged: list[tuple[copies.Signature, bytes]]) -> list[tuple[int, int]]:
     signatures = [signature for signature, _ in staged]
-    return list(copies.pairs(signatures, lambda place: Image.open(io.BytesIO(staged[place][1]))))
+    return list(
+        copies.find_pairs(signatures, lambda place: Image.open(io.BytesIO(staged[place][1])))
+    )
 
 
 def report_accuracy(name: str, contents: list[bytes], names: list[str]) -> None:
-    headers = list(map(pictures.header, contents))
+    headers = list(map(pictures.read_header, contents))
     frame = frames.choose(headers, [""] * len(names), names, "pad").size
     staged = [stored(content, frame) for content in contents]
     pairs = joined(staged)
@@ -89,10 +93,10 @@ def report_scaling(draw: Callable[[int], Image.Image], counts: list[int]) -> Non
         return Image.open(io.BytesIO(encoded(draw(place - 1), "JPEG", quality=70)))
 
     header = pictures.Header((64, 64), is_lossless=False)
-    signatures = [copies.signature(load(place), header) for place in range(max(counts))]
+    signatures = [copies.compute_signature(load(place), header) for place in range(max(counts))]
     for count in counts:
         started = time.process_time()
-        pairs = list(copies.pairs(signatures[:count], load))
+        pairs = list(copies.find_pairs(signatures[:count], load))
         seconds = time.process_time() - started
         hits = sum(second % 100 == 1 and first == second - 1 for first, second in pairs)
         print(
@@ -110,7 +114,9 @@ def report_false_alarms(set_count: int) -> None:
         alarms = 0
         for _ in range(set_count):
             measured = (rng.normal(0, 20, (instances[-1] + 1, width)) for width in (2, 2, 1, 1))
-            alarms += any(cues.score(each[instances], *labelled).told_classes for each in measured)
+            alarms += any(
+                cues.score(each[instances], *labelled).revealed_classes for each in measured
+            )
         shape = f"{class_count} classes of {instance_count} instances, {view_count} views each"
         print(f"{shape}: false alarms in {alarms} of {set_count} sets")
 

@@ -31,9 +31,9 @@ def plain_loop(folder: Path) -> float:
     bpy.ops.render.render()
     started = time.perf_counter()
     for parts, views in work:
-        scene.place(shots.placing(parts))
+        scene.place(shots.place_arguments(parts))
         for view in views:
-            scene.pose(*shots.posing(view))
+            scene.pose(*shots.pose_arguments(view))
             scene.blender.render.filepath = str(folder / "view.png")
             bpy.ops.render.render(write_still=True)
     return sum(len(views) for _, views in work) / (time.perf_counter() - started)

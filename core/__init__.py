@@ -1,1 +1,1 @@
-"""What every app needs: access rules, stored files, users' tables and forms made from settings."""
+"""This package holds what every app needs: access rules, storage, tables and settings forms."""

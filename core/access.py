@@ -1,4 +1,4 @@
-"""Who may see what. Every admin queryset passes through `visible_to`."""
+"""These rules say who may see what. Every admin queryset passes through `visible_to`."""
 
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ M = TypeVar("M", bound=Model)
 
 
 class Role(IntegerChoices):
-    """Each may do all that the ones before it may."""
+    """Each role may do all that the lower ones may."""
 
     VIEWER = 1
     EDITOR = 2
@@ -22,7 +22,7 @@ class Role(IntegerChoices):
 
 
 def visible_to(user: Any, rows: QuerySet[M], role: Role = Role.VIEWER) -> QuerySet[M]:
-    """A superuser has everything; others what they own, and what a study's team shares."""
+    """A superuser sees every row. Others see what they own and what a study's team shares."""
     if user.is_superuser:
         return rows
     shared: Q = import_string(settings.SHARED_WITH)(user, rows.model, role)
@@ -30,8 +30,8 @@ def visible_to(user: Any, rows: QuerySet[M], role: Role = Role.VIEWER) -> QueryS
 
 
 def has_role(user: Any, row: Model, role: Role) -> bool:
-    same = type(row)._default_manager.filter(pk=row.pk)
-    return bool(user.is_superuser) or visible_to(user, same, role).exists()
+    only_row = type(row)._default_manager.filter(pk=row.pk)
+    return bool(user.is_superuser) or visible_to(user, only_row, role).exists()
 
 
 class OwnedAdmin(admin.ModelAdmin[M]):
@@ -52,7 +52,7 @@ class OwnedAdmin(admin.ModelAdmin[M]):
         return is_owner and super().has_delete_permission(request, obj)
 
     def get_or_404(self, request: HttpRequest, pk: int | str, *, to_change: bool = False) -> M:
-        """The object of a custom admin page, checked as Django checks its own pages."""
+        """Fetch the object of a custom admin page, with the checks that Django's own pages make."""
         if not str(pk).isdecimal():
             raise Http404
         found = get_object_or_404(self.get_queryset(request), pk=pk)
@@ -63,7 +63,7 @@ class OwnedAdmin(admin.ModelAdmin[M]):
 
 
 class RecordAdmin(OwnedAdmin[M]):
-    """For rows that only the program adds, and that nobody deletes."""
+    """This admin is for rows that only the program adds, and that nobody deletes."""
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -1,6 +1,6 @@
-"""The version of a computation, for the key of whatever is stored from it and used again.
+"""Gives each computation a version, which goes into the key of every result that is cached.
 
-It follows from the source code, so nobody has to remember to raise it.
+The version is a digest of the source code, so nobody has to remember to raise it.
 """
 
 import ast
@@ -12,28 +12,28 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("analysis", "core", "experiments", "stimuli")
-# A module's name, as in the dictionaries of learners and teachers.
+# This matches a module that is named in a string, as in the tables of learners and teachers.
 DOTTED_PATH = re.compile(r"(\w+(?:\.\w+)+)(?::\w+)?")
 
 # Features take hours, so they outlive an edit that is known to leave their values alone. Each
 # computation here has the digest of its source, and the version that this source computes. After
 # an edit, put in the new digest, and raise the version if any value could differ.
 PINNED: dict[tuple[str, ...], tuple[int, int]] = {
-    ("stimuli.features",): (0xB6FCF35D9C57, 1),
-    ("analysis.sweeps.class_features", "stimuli.features"): (0x9E265C2AB0E2, 1),
+    ("stimuli.features",): (0x656877FCBDE1, 1),
+    ("analysis.sweeps.class_features", "stimuli.features"): (0x0194E199A7A9, 1),
 }
 
 
 @functools.cache
 def version_of(*modules: str) -> int:
-    """The version of what these modules compute. A process keeps the one that it first read."""
+    """Return the version of what these modules compute. A process reads the source only once."""
     found = digest(*modules)
     pinned_digest, version = PINNED.get(modules, (None, found))
     return version if found == pinned_digest else found
 
 
 def digest(*modules: str) -> int:
-    """It covers these modules and every plain one of ours that they use, and imports none.
+    """Hash these modules and those of ours that they use, without importing any.
 
     Modules that import Django only store and deliver, so they count only if they are given.
     """
@@ -60,7 +60,7 @@ def _path(module: str) -> Path | None:
     if parts[0] not in PACKAGES:
         return None
     base = ROOT.joinpath(*parts)
-    # A listing, since some file systems would take the class `Ewc` for the module `ewc`.
+    # `Path.exists` will not do: some file systems take the class `Ewc` for the module `ewc`.
     paths = (base / "__init__.py", base.with_suffix(".py"))
     return next((each for each in paths if each in _sources(ROOT / parts[0])), None)
 
@@ -85,9 +85,9 @@ def _used_modules(tree: ast.Module, path: Path) -> Iterator[str]:
 
 
 def _code(text: str, tree: ast.Module) -> str:
-    """Without docstrings, blank lines or lines of comment.
+    """Return the source without its docstrings, blank lines and comment lines.
 
-    Unlike a dump of the tree, it is the same in every version of Python.
+    Unlike a dump of the syntax tree, this is the same in every version of Python.
     """
     lines = text.split("\n")
     for node in ast.walk(tree):

@@ -1,11 +1,11 @@
-"""Failures of the site's own services, after which the same work is worth trying again."""
+"""An outage is a failure of the database or storage, after which work is worth trying again."""
 
 import errno
 
 from botocore import exceptions as s3
 from django.db import InterfaceError, OperationalError
 
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+DISK_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def is_outage(error: BaseException | None) -> bool:
@@ -16,6 +16,6 @@ def is_outage(error: BaseException | None) -> bool:
             return True
         case s3.ClientError():
             return error.response["ResponseMetadata"]["HTTPStatusCode"] >= 500
-        case OSError() if error.errno in NO_ROOM:
+        case OSError() if error.errno in DISK_FULL_ERRNOS:
             return True
     return is_outage(error.__cause__)

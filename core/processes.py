@@ -16,12 +16,12 @@ CONTEXT = multiprocessing.get_context("spawn")
 
 
 def after_setup(function: Callable[..., object], *arguments: Any) -> Callable[[], None]:
-    """A process's target. It stays pickled until Django is ready, since it may refer to models."""
+    """Make a process's target, which stays pickled until Django is ready as it may use models."""
     return partial(_set_up_and_call, pickle.dumps(partial(function, *arguments)))
 
 
 def load_django() -> None:
-    # What is imported lasts as long as the process, so the collector need never go over it.
+    # Imported objects last as long as the process, so the garbage collector need not scan them.
     gc.disable()
     django.setup()
     gc.freeze()

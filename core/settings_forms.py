@@ -1,4 +1,4 @@
-"""Django form fields derived from pydantic models, so each option is defined in one place."""
+"""Derives Django form fields from pydantic models, so that each option is defined once."""
 
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -11,8 +11,6 @@ Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 
 class LinesField(forms.CharField):
-    """A list of texts, typed one to a line."""
-
     widget = forms.Textarea(attrs={"rows": 5, "cols": 40})
 
     def prepare_value(self, value: Any) -> Any:
@@ -23,7 +21,7 @@ class LinesField(forms.CharField):
 
 
 class NumbersField(forms.CharField):
-    """A list of numbers, typed with commas, semicolons or spaces between them."""
+    """The user types a list of integers, with commas, semicolons or spaces between them."""
 
     def prepare_value(self, value: Any) -> Any:
         return ", ".join(map(str, value)) if isinstance(value, list) else value
@@ -44,7 +42,7 @@ def fields_for(model: type[pydantic.BaseModel], prefix: str = "") -> dict[str, f
 
 
 def read(form: forms.BaseForm, model: type[Model], prefix: str = "") -> Model | None:
-    """The model filled from a form's cleaned data, or None after adding its errors to the form."""
+    """Build the model from a form's cleaned data, or add its errors to the form and give None."""
     if any(prefix + name not in form.cleaned_data for name in model.model_fields):
         return None
     try:
@@ -72,25 +70,25 @@ def _message(problem: ErrorDetails) -> str:
 
 
 def _field(name: str, info: FieldInfo) -> forms.Field:
-    kind, default = info.annotation, info.get_default(call_default_factory=True)
+    type_, default = info.annotation, info.get_default(call_default_factory=True)
     options: dict[str, Any] = {
         "label": field_label(name, info),
         "help_text": info.description or "",
         "initial": default,
     }
-    if kind is bool:
+    if type_ is bool:
         return forms.BooleanField(required=False, **options)
-    if kind in (int, int | None):
-        return forms.IntegerField(required=kind is int, **options)
-    if kind in (float, float | None):
-        return forms.FloatField(required=kind is float, **options)
-    if get_origin(kind) is Literal:
-        return forms.ChoiceField(choices=[(value, value) for value in get_args(kind)], **options)
-    if get_origin(kind) is list and int in (item := get_args(kind)[0], *get_args(item)):
+    if type_ in (int, int | None):
+        return forms.IntegerField(required=type_ is int, **options)
+    if type_ in (float, float | None):
+        return forms.FloatField(required=type_ is float, **options)
+    if get_origin(type_) is Literal:
+        return forms.ChoiceField(choices=[(value, value) for value in get_args(type_)], **options)
+    if get_origin(type_) is list and int in (item := get_args(type_)[0], *get_args(item)):
         return NumbersField(required=bool(default), **options)
-    if get_origin(kind) is list:
+    if get_origin(type_) is list:
         return LinesField(required=False, **options)
-    if kind is str and not default:
+    if type_ is str and not default:
         return forms.CharField(required=False, **options)
     rows = min(len(default) // 90 + default.count("\n") + 1, 16)
     return TextField(required=False, widget=forms.Textarea({"rows": rows, "cols": 90}), **options)

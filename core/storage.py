@@ -1,4 +1,4 @@
-"""Files stored under the hash of their content: a name then says nothing of an image's class."""
+"""Stores files under the hash of their content, so an image's name does not reveal its class."""
 
 import contextlib
 import hashlib
@@ -46,8 +46,7 @@ class Store:
         default_storage.delete(self._path(sha256))
 
     def hashes(self) -> Iterator[str]:
-        """Of every file that is stored."""
-        # A folder on disk exists only once it has had a file.
+        # On a local disk, the folder does not exist until a file has been stored in it.
         with contextlib.suppress(FileNotFoundError):
             for group in default_storage.listdir(self.folder)[0]:
                 for name in default_storage.listdir(f"{self.folder}/{group}")[1]:

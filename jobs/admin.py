@@ -36,11 +36,11 @@ class JobAdmin(RecordAdmin[Job]):
     change_form_template = "admin/jobs/job.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Job]:
-        # Parts are the workers' business. Their progress and errors show on the whole job.
+        # Parts are hidden, since their progress and errors show on their parent.
         return super().get_queryset(request).filter(parent=None)
 
     def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(require_POST(self.control))
+        view = self.admin_site.admin_view(require_POST(self.cancel_or_retry))
         return [path("<int:pk>/control/", view, name="jobs_job_control"), *super().get_urls()]
 
     def change_view(
@@ -50,7 +50,7 @@ class JobAdmin(RecordAdmin[Job]):
         response = super().change_view(request, object_id, *args, **kwargs)
         return refresh_while(bool(job and job.is_unfinished), response)
 
-    def control(self, request: HttpRequest, pk: int) -> HttpResponse:
+    def cancel_or_retry(self, request: HttpRequest, pk: int) -> HttpResponse:
         self.get_or_404(request, pk, to_change=True)
         action = self.retry if "retry" in request.POST else self.cancel
         action(request, self.get_queryset(request).filter(pk=pk))

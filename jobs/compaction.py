@@ -17,8 +17,8 @@ from .models import Job
 from .running import Attempt
 
 KIND = "compact_database"
-# Saving waits while the file is rewritten, so a larger file gets a longer rest between two runs.
-BYTES_PER_SECOND_OF_REST = 2_000_000
+# Saving waits while the file is rewritten, so a larger file gets a longer pause between runs.
+BYTES_PER_SECOND_OF_PAUSE = 2_000_000
 RETRY_S = 5
 
 
@@ -30,10 +30,9 @@ def request() -> None:
 
 
 def run(attempt: Attempt) -> None:
-    rest_s = Path(connection.settings_dict["NAME"]).stat().st_size // BYTES_PER_SECOND_OF_REST
-    since = timezone.now() - timedelta(seconds=rest_s)
-    is_resting = Job.objects.filter(kind=KIND, state=Job.State.DONE, heartbeat_at__gt=since)
-    if is_resting.exists():
+    pause_s = Path(connection.settings_dict["NAME"]).stat().st_size // BYTES_PER_SECOND_OF_PAUSE
+    since = timezone.now() - timedelta(seconds=pause_s)
+    if Job.objects.filter(kind=KIND, state=Job.State.DONE, heartbeat_at__gt=since).exists():
         attempt.again_in_s = RETRY_S
         return
     with connection.cursor() as cursor:

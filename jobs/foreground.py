@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 
 from django.core.management import CommandError
-from django.db.models import Q
 from rich import progress
 from rich.console import Console
 
@@ -24,16 +23,14 @@ def run(
     workers: int = polling.RENDER_WORKERS,
     deadline_s: float = math.inf,
 ) -> None:
-    """Return when the job has ended. Any other workers may share in its parts.
+    """Work on the job until it has ended. Other workers may run some of its parts.
 
     Once `time.monotonic()` passes the deadline, what is left goes back to the queue.
     """
-    family = Job.objects.filter(Q(pk=job.pk) | Q(parent=job))
-    family.filter(state=Job.State.QUEUED, outages__gt=0).update(outages=0, due_at=None)
+    jobs = job.with_parts()
+    jobs.filter(state=Job.State.QUEUED, outages__gt=0).update(outages=0, due_at=None)
     shutdown = threading.Event()
-    threads = [
-        threading.Thread(target=polling.work, args=[family, shutdown]) for _ in range(workers)
-    ]
+    threads = [threading.Thread(target=polling.work, args=[jobs, shutdown]) for _ in range(workers)]
     for thread in threads:
         thread.start()
     try:
@@ -42,7 +39,7 @@ def run(
             on_progress(job)
             if not job.is_unfinished or time.monotonic() > deadline_s:
                 return
-            if stuck := family.filter(state=Job.State.QUEUED, outages__gt=MAX_OUTAGES).first():
+            if stuck := jobs.filter(state=Job.State.QUEUED, outages__gt=MAX_OUTAGES).first():
                 raise CommandError(f"{job.title}: {stuck.error}")
             time.sleep(0.2)
     finally:

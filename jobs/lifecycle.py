@@ -1,7 +1,7 @@
-"""How a job moves between states.
+"""Moves jobs between their states.
 
-A job may have parts, one level deep. It waits while they run, then runs again to finish off.
-Every change to such a family locks the whole job's row first, so parts cannot race each other.
+A job may have parts, one level deep. It waits while they run, then runs again to finish off. Every
+change locks the parent's row first, so parts cannot race each other.
 """
 
 from collections.abc import Iterator
@@ -14,13 +14,14 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import F, Q, Sum
+from django.db.models import F, Sum
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from .models import Job, is_due
 
 MAX_LOST_WORKERS = 3
+NO_FAILURES = {"error": "", "traceback": "", "lost_workers": 0, "outages": 0}
 State = Job.State
 
 
@@ -35,20 +36,20 @@ def enqueue(
     parent: Job | None = None,
     total: int = 0,
 ) -> Job:
-    """There is one job per key: asking again retries it if it failed, and otherwise returns it."""
+    """There is one job per key. Asking again returns that job, and retries it if it failed."""
     details = {"kind": kind, "arguments": arguments, "title": title, "progress_total": total}
     job, is_new = Job.objects.get_or_create(
         key=key, defaults={**details, "owner": owner, "parent": parent}
     )
     if is_new:
-        _deliver(job)
+        _send_to_celery(job)
     else:
         retry(job, owner)
     return job
 
 
 def retry(job: Job, user: User | None = None) -> bool:
-    """If its owner has lost their access, it passes to the user who asks for it."""
+    """Queue a failed or cancelled job again. It passes to `user` if its owner has lost access."""
     with _locked(job) as current:
         if current.state not in (State.FAILED, State.CANCELLED):
             return False
@@ -56,37 +57,28 @@ def retry(job: Job, user: User | None = None) -> bool:
             import_string(settings.JOB_ACCESS_CHECK)(current)
         except PermissionDenied:
             Job.objects.filter(pk=job.pk).update(owner=user or current.owner)
-        _move(
-            job,
-            State.QUEUED,
-            error="",
-            traceback="",
-            cancel_requested=False,
-            lost_workers=0,
-            outages=0,
-            due_at=None,
-        )
+        _set_state(job, State.QUEUED, due_at=None, cancel_requested=False, **NO_FAILURES)
         return True
 
 
 def run_soon(job: Job) -> None:
-    """Have it run again soon, from the top, whatever it is doing now."""
+    """Make the job run again soon, from the start, whatever its state."""
     with _locked(job) as current:
         if current.state == State.RUNNING:
             Job.objects.filter(pk=job.pk).update(due_at=timezone.now())
         elif not retry(job):
-            _move(job, State.QUEUED, due_at=None)
+            _set_state(job, State.QUEUED, due_at=None)
 
 
 def cancel(job: Job) -> bool:
-    """What has not started stops now; what is running stops at its next progress report."""
+    """Queued parts stop at once, and running ones stop at their next progress report."""
     with _locked(job) as current:
         if not current.is_unfinished:
             return False
-        family = Job.objects.filter(Q(pk=job.pk) | Q(parent=job), state__in=Job.UNFINISHED)
-        family.update(cancel_requested=True)
-        family.filter(state=State.QUEUED).update(state=State.CANCELLED)
-        _settle(job.parent_id or job.pk)
+        unfinished = job.with_parts().filter(state__in=Job.UNFINISHED)
+        unfinished.update(cancel_requested=True)
+        unfinished.filter(state=State.QUEUED).update(state=State.CANCELLED)
+        _update_from_parts(job.parent_id or job.pk)
         return True
 
 
@@ -99,12 +91,12 @@ def claim(job_id: int) -> Job | None:
 
 
 def record_heartbeat(job: Job, progress_done: int) -> bool:
-    """Record that a claimed job is alive, and its progress. False if it should stop."""
+    """Record that a claimed job is alive, and its progress. Return False if it should stop."""
     with _locked(job) as current:
         if not (current.state == State.RUNNING and current.attempts == job.attempts):
             return False
-        _move(job, State.RUNNING, progress_done=progress_done)
-        _settle(job.parent_id or job.pk)
+        _set_state(job, State.RUNNING, progress_done=progress_done)
+        _update_from_parts(job.parent_id or job.pk)
         return not current.cancel_requested
 
 
@@ -115,28 +107,28 @@ def end_attempt(job: Job, state: Job.State, **changes: Any) -> None:
             return
         if current.due_at and state in (State.DONE, State.QUEUED):
             state, changes["due_at"] = State.QUEUED, None
-        _move(current, state, **changes)
+        _set_state(current, state, **changes)
         if current.cancel_requested:
             cancel(current)
-        _settle(job.parent_id or job.pk)
+        _update_from_parts(job.parent_id or job.pk)
 
 
 def requeue_stalled() -> None:
-    """Give back jobs whose worker has died, and resend those whose message may be lost."""
+    """Requeue jobs whose worker has died, and resend those whose message may have been lost."""
     cutoff = timezone.now() - timedelta(seconds=settings.JOB_SILENCE_LIMIT_S)
-    silent = Job.objects.filter(heartbeat_at__lt=cutoff)
-    for job in silent.filter(state=State.RUNNING):
+    stalled = Job.objects.filter(heartbeat_at__lt=cutoff)
+    for job in stalled.filter(state=State.RUNNING):
         if job.lost_workers + 1 < MAX_LOST_WORKERS:
             end_attempt(job, State.QUEUED, lost_workers=job.lost_workers + 1)
         else:
             error = f"Its worker died {MAX_LOST_WORKERS} times, perhaps for lack of memory."
             end_attempt(job, State.FAILED, error=error)
     if settings.REDIS_URL:
-        for job in silent.filter(is_due()):
+        for job in stalled.filter(is_due()):
             Job.objects.filter(is_due(), pk=job.pk).update(
                 heartbeat_at=timezone.now(), due_at=job.due_at or job.heartbeat_at
             )
-            _deliver(job)
+            _send_to_celery(job)
 
 
 @contextmanager
@@ -146,7 +138,7 @@ def _locked(job: Job) -> Iterator[Job]:
         yield Job.objects.select_for_update().get(pk=job.pk)
 
 
-def _settle(job_id: int) -> None:
+def _update_from_parts(job_id: int) -> None:
     """Sum a waiting job's progress from its parts, and move it on once they have all ended."""
     job = Job.objects.get(pk=job_id)
     if job.state != State.WAITING:
@@ -155,25 +147,25 @@ def _settle(job_id: int) -> None:
         progress_done=Sum("progress_done"), progress_total=Sum("progress_total")
     )
     if job.parts.filter(state__in=Job.UNFINISHED).exists():
-        _move(job, State.WAITING, **progress)
+        _set_state(job, State.WAITING, **progress)
     elif failed := job.parts.filter(state=State.FAILED).first():
-        _move(job, State.FAILED, error=failed.error, traceback=failed.traceback, **progress)
+        _set_state(job, State.FAILED, error=failed.error, traceback=failed.traceback, **progress)
     elif job.cancel_requested or job.parts.filter(state=State.CANCELLED).exists():
-        _move(job, State.CANCELLED, **progress)
+        _set_state(job, State.CANCELLED, **progress)
     else:
-        _move(job, State.QUEUED, **progress)
+        _set_state(job, State.QUEUED, **progress)
 
 
-def _move(job: Job, state: Job.State, **changes: Any) -> None:
+def _set_state(job: Job, state: Job.State, **changes: Any) -> None:
     Job.objects.filter(pk=job.pk).update(state=state, heartbeat_at=timezone.now(), **changes)
     if state == State.QUEUED:
-        _deliver(job, changes.get("due_at"))
+        _send_to_celery(job, changes.get("due_at"))
 
 
-def _deliver(job: Job, due_at: datetime | None = None) -> None:
+def _send_to_celery(job: Job, due_at: datetime | None = None) -> None:
     def send() -> None:
         current_app.send_task("jobs.tasks.run", [job.pk], queue=job.queue, eta=due_at)
 
     if settings.REDIS_URL:
-        # Robust: with Redis down the row is still there, and the sweep sends it later.
+        # If Redis is down, the row is still saved and `requeue_stalled` sends it later.
         transaction.on_commit(send, robust=True)

@@ -30,13 +30,13 @@ class Job(models.Model):
     parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="parts")
 
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
-    # Only ever rises, so it also tells a worker that was presumed dead that the job has moved on.
+    # This only rises, so a worker that was presumed dead can tell that it has lost the job.
     attempts = models.PositiveIntegerField(default=0)
     lost_workers = models.PositiveIntegerField(default=0)
-    # Attempts in a row that a database or storage failure has cut short.
+    # This counts the attempts in a row that a database or storage failure has cut short.
     outages = models.PositiveIntegerField(default=0)
     heartbeat_at = models.DateTimeField("last sign of life", default=timezone.now)
-    # A queued job waits until then. On a running one, it asks for another run.
+    # A queued job waits until this time. On a running job, any value asks for another run.
     due_at = models.DateTimeField(null=True, blank=True)
     progress_done = models.PositiveIntegerField(default=0)
     progress_total = models.PositiveIntegerField(default=0)
@@ -48,13 +48,16 @@ class Job(models.Model):
     def __str__(self) -> str:
         return self.title
 
+    def with_parts(self) -> "models.QuerySet[Job]":
+        return Job.objects.filter(models.Q(pk=self.pk) | models.Q(parent=self))
+
     @property
     def is_unfinished(self) -> bool:
         return self.state in self.UNFINISHED
 
     @property
     def is_overdue(self) -> bool:
-        """It has been ready for a while, and no worker has taken it."""
+        """A job is overdue if it has been ready for a while and no worker has taken it."""
         ready_at = self.due_at or self.heartbeat_at
         return self.state == self.State.QUEUED and timezone.now() - ready_at > OVERDUE_AFTER
 
@@ -64,7 +67,7 @@ class Job(models.Model):
 
 
 class WorkerHeartbeat(models.Model):
-    """When the `default` queue, which pays people, last showed that it has a worker. One row."""
+    """The single row says when the `default` queue, which pays people, last had a worker."""
 
     seen_at = models.DateTimeField()
 

@@ -1,4 +1,4 @@
-"""Workers that need no broker: they poll the Job table."""
+"""These workers poll the Job table, so they need no broker."""
 
 import logging
 import os
@@ -45,12 +45,12 @@ def work(jobs: QuerySet[Job], shutdown: threading.Event, sends_heartbeat: bool =
 
 
 def supervise(parent_id: int | None) -> None:
-    """Keep a process alive for each queue, so that a long render never delays other work.
+    """Keep processes alive for each queue, so that a long render never delays other work.
 
-    Each costs a Django of its own, so a queue's processes start only when it first has a job.
+    Each process loads Django, so a queue's processes start only when it first has a job.
     """
-    shutdown = _shutdown_signal(parent_id)
-    # This queue's worker also sweeps for stranded jobs, and shows that workers are alive.
+    shutdown = _shutdown_event(parent_id)
+    # This queue's worker also requeues stalled jobs, and records that workers are alive.
     queues = {"default"}
     workers: dict[tuple[str, int], BaseProcess] = {}
     while not shutdown.is_set():
@@ -81,11 +81,11 @@ def _queues_with_work() -> set[str]:
 
 def _work_on_queue(queue: str, parent_id: int) -> None:
     kinds = [kind for kind, (_, its_queue) in settings.JOB_KINDS.items() if its_queue == queue]
-    work(Job.objects.filter(kind__in=kinds), _shutdown_signal(parent_id), queue == "default")
+    work(Job.objects.filter(kind__in=kinds), _shutdown_event(parent_id), queue == "default")
 
 
-def _shutdown_signal(parent_id: int | None) -> threading.Event:
-    """Set on SIGTERM or SIGINT, or when the parent process dies without a word."""
+def _shutdown_event(parent_id: int | None) -> threading.Event:
+    """Return an event that is set on SIGTERM or SIGINT, or when the parent process dies."""
     shutdown, signals = threading.Event(), []
     for number in (signal.SIGTERM, signal.SIGINT):
         # Event.set takes a lock, which a signal handler must not do.

@@ -17,7 +17,7 @@ from . import lifecycle
 from .models import Job
 
 HEARTBEAT_INTERVAL_S = 0.5
-# With pauses that double, these outlast an hour.
+# The pause doubles after each outage, so this many last for over an hour.
 MAX_OUTAGES = 10
 
 
@@ -26,19 +26,19 @@ class JobStoppedError(Exception):
 
 
 class Attempt:
-    """A job function's first argument. The function must be safe to run again from the top."""
+    """Each job function takes this first, and must be safe to run again from the start."""
 
     def __init__(self, job: Job, shutdown: threading.Event) -> None:
         self.job = job
         self.progress_done = job.progress_done
         self.awaits_parts = False
-        # Set by a job that repeats.
+        # A job that repeats sets this.
         self.again_in_s: float | None = None
         self._shutdown = shutdown
         self._may_continue = True
 
     def report(self, done: int, total: int | None = None) -> None:
-        """Record progress. This is also where a job is stopped."""
+        """Record progress, and raise JobStoppedError if the job should stop."""
         self.progress_done = done
         if total is not None and total != self.job.progress_total:
             self.job.progress_total = total
@@ -47,25 +47,20 @@ class Attempt:
             raise JobStoppedError
 
     def add_part(self, kind: str, arguments: dict[str, Any], *, name: str, total: int) -> None:
-        """Hand work to any worker, unless it is done. The function runs again when all are."""
-        key, title = f"{self.job.key}/{name}", f"{self.job.title}: {name}"
+        """Queue a part unless it is done. The job function runs again when all parts are done."""
+        job = self.job
+        key, title = f"{job.key}/{name}", f"{job.title}: {name}"
         part = lifecycle.enqueue(
-            kind,
-            arguments,
-            key=key,
-            title=title,
-            owner=self.job.owner,
-            parent=self.job,
-            total=total,
+            kind, arguments, key=key, title=title, owner=job.owner, parent=job, total=total
         )
         self.awaits_parts |= part.state != Job.State.DONE
 
-    def beat_until(self, ended: threading.Event) -> None:
+    def send_heartbeats_until(self, ended: threading.Event) -> None:
         while not ended.wait(HEARTBEAT_INTERVAL_S):
             try:
                 self._may_continue = lifecycle.record_heartbeat(self.job, self.progress_done)
             except Error:
-                # The next beat reconnects; a lasting outage is the sweep's to notice.
+                # The next heartbeat reconnects. After a long outage, the job is requeued.
                 connection.close()
         connection.close()
 
@@ -76,8 +71,8 @@ def run(job_id: int, shutdown: threading.Event | None = None) -> None:
         return
     shutdown = shutdown or threading.Event()
     attempt, ended = Attempt(job, shutdown), threading.Event()
-    heart = threading.Thread(target=attempt.beat_until, args=[ended], daemon=True)
-    heart.start()
+    heartbeat = threading.Thread(target=attempt.send_heartbeats_until, args=[ended], daemon=True)
+    heartbeat.start()
     state = Job.State.QUEUED
     changes: dict[str, Any] = {"outages": 0, "error": "", "traceback": ""}
     try:
@@ -100,7 +95,7 @@ def run(job_id: int, shutdown: threading.Event | None = None) -> None:
                 state = Job.State.FAILED
     finally:
         ended.set()
-        heart.join()
+        heartbeat.join()
         lifecycle.end_attempt(job, state, progress_done=attempt.progress_done, **changes)
 
 

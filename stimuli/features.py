@@ -1,4 +1,4 @@
-"""A set's feature vectors. A backbone runs once, as a job that resumes where it stopped."""
+"""Finds and extracts a set's feature vectors. Extraction is a job that can be resumed."""
 
 import importlib.util
 import io
@@ -27,42 +27,39 @@ MAX_WEIGHTS_BYTES = 2 * 1024**3
 
 
 def find(stimulus_set: StimulusSet, name: str) -> FeatureSet:
-    """For new work, so never outdated. They may be unsaved."""
-    return _current(find_any_version(stimulus_set, name))
+    """Return features of the current version, for new work. They may not be saved yet."""
+    return _current_version_of(find_any_version(stimulus_set, name))
 
 
 def find_any_version(stimulus_set: StimulusSet, name: str) -> FeatureSet:
-    """With no name, the set's first that has not failed. The default backbone's may be unsaved."""
+    """Without a name, return the set's first features that have not failed.
+
+    The default backbone's features are always found, but may not be saved yet.
+    """
     known = list(stimulus_set.feature_sets.select_related("job"))
     for each in known:
-        is_sound = each.is_ready or each.job is None or each.job.is_unfinished
-        if each.name.casefold() == name.casefold() or (not name and is_sound):
+        has_not_failed = each.is_ready or each.job is None or each.job.is_unfinished
+        if each.name.casefold() == name.casefold() or (not name and has_not_failed):
             return each
     if name.casefold() in ("", DEFAULT_BACKBONE):
-        default = _unsaved(stimulus_set, DEFAULT_BACKBONE, DEFAULT_BACKBONE)
+        default = _build(stimulus_set, DEFAULT_BACKBONE, DEFAULT_BACKBONE)
         return next((each for each in known if each.name == DEFAULT_BACKBONE), default)
     offered = ", ".join(dict.fromkeys([*(each.name for each in known), DEFAULT_BACKBONE]))
     raise InputError(f"The set {stimulus_set} has no features named {name!r}. Use {offered}.")
 
 
-def _current(features: FeatureSet) -> FeatureSet:
+def _current_version_of(features: FeatureSet) -> FeatureSet:
     if not features.is_outdated:
         return features
-    new = _unsaved(features.stimulus_set, features.name, features.backbone, features.weights_sha256)
+    new = _build(features.stimulus_set, features.name, features.backbone, features.weights_sha256)
     alike = features.stimulus_set.feature_sets.filter(name=new.name, code_version=new.code_version)
     return alike.first() or new
 
 
-def _unsaved(
-    stimulus_set: StimulusSet, name: str, backbone: str, weights_sha256: str = ""
-) -> FeatureSet:
-    return FeatureSet(
-        stimulus_set=stimulus_set,
-        name=name,
-        backbone=backbone,
-        weights_sha256=weights_sha256,
-        code_version=FeatureSet.current_version(),
-    )
+def _build(stimulus_set: StimulusSet, name: str, backbone: str, sha256: str = "") -> FeatureSet:
+    fields = {"name": name, "backbone": backbone, "weights_sha256": sha256}
+    version = FeatureSet.current_version()
+    return FeatureSet(stimulus_set=stimulus_set, code_version=version, **fields)
 
 
 def get_or_save(features: FeatureSet) -> FeatureSet:
@@ -85,7 +82,7 @@ def get_or_create(
     # The lab's own table has no version.
     if table := stimulus_set.feature_sets.filter(name=name, backbone="").first():
         return table
-    return get_or_save(_unsaved(stimulus_set, name, backbone, sha256))
+    return get_or_save(_build(stimulus_set, name, backbone, sha256))
 
 
 def read_weights(path: Path | None) -> bytes | None:
@@ -124,31 +121,25 @@ def extract_features(attempt: Attempt, features_id: int) -> FeatureSet:
         return features
     if features.is_outdated:
         # An upgrade came in the middle, and two versions' chunks must not be joined.
-        whole = extract_features(attempt, get_or_save(_current(features)).pk)
+        whole = extract_features(attempt, get_or_save(_current_version_of(features)).pk)
         FeatureSet.objects.filter(pk=features_id, is_ready=False).update(
             chunks=whole.chunks, is_ready=True
         )
         return FeatureSet.objects.get(pk=features_id)
-    examples, network = (
-        features.stimulus_set.examples(),
-        load_network(features.backbone, features.weights_sha256),
-    )
+    examples = features.stimulus_set.examples()
+    network = load_network(features.backbone, features.weights_sha256)
     for first in range(len(features.chunks) * IMAGES_PER_CHUNK, len(examples), IMAGES_PER_CHUNK):
-        described = []
+        batches = []
         for start in range(first, min(first + IMAGES_PER_CHUNK, len(examples)), IMAGES_PER_BATCH):
             batch = examples[start : start + IMAGES_PER_BATCH]
             pictures = [Image.open(io.BytesIO(storage.images.read(each.sha256))) for each in batch]
-            described.append(network.extract_features(pictures))
+            batches.append(network.extract_features(pictures))
             attempt.report(start + len(batch), len(examples))
-        vectors, maps = zip(*described, strict=True)
-        features.chunks.append(
-            {
-                "vectors": storage.store_array(np.concatenate(vectors)),
-                "maps": ""
-                if any(each is None for each in maps)
-                else storage.store_array(np.concatenate(maps)),
-            }
-        )
+        vectors, maps = zip(*batches, strict=True)
+        chunk = {"vectors": storage.store_array(np.concatenate(vectors)), "maps": ""}
+        if all(each is not None for each in maps):
+            chunk["maps"] = storage.store_array(np.concatenate(maps))
+        features.chunks.append(chunk)
         features.is_ready = first + IMAGES_PER_CHUNK >= len(examples)
         # Another job may be doing the same, and must not be set back once it has finished.
         unfinished = FeatureSet.objects.filter(pk=features.pk, is_ready=False)
@@ -158,14 +149,14 @@ def extract_features(attempt: Attempt, features_id: int) -> FeatureSet:
 
 
 def vectors(features: FeatureSet) -> NDArray[np.float64]:
-    """A row for each of `StimulusSet.examples`."""
+    """Return a row for each of `StimulusSet.examples`."""
     return np.concatenate(
         [storage.load_array(chunk["vectors"]) for chunk in features.chunks], dtype=float
     )
 
 
 def maps(features: FeatureSet) -> Iterator[NDArray[np.float16]]:
-    """For each example, its features at each place, as (features, rows, columns)."""
+    """Yield each example's activation map, as (features, rows, columns)."""
     for chunk in features.chunks:
         yield from storage.load_array(chunk["maps"])
 
@@ -179,9 +170,9 @@ def require_torch() -> None:
 
 
 def load_network(backbone: str, weights_sha256: str = "", **options: Any) -> Any:
-    """A `Network`, which takes the options."""
+    """Return a `Network`, to which the options are passed."""
     require_torch()
-    # Here, so that the web process never imports torch.
+    # The import is here so that the web process never loads torch.
     from .backbones.network import Network
 
     if not weights_sha256:

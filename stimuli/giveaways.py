@@ -1,4 +1,4 @@
-"""Whether a set's classes can be told apart by a simple cue, which people may learn instead."""
+"""Checks whether a simple cue gives a set's classes away, since people may learn it instead."""
 
 import dataclasses
 import io
@@ -12,15 +12,14 @@ from core.storage import images
 
 from .models import StimulusSet
 from .readers import cues
-
-MAX_NAMED_CLASSES = 10
+from .readers.class_names import format_list
 
 
 @dataclass(frozen=True)
-class Check:
+class Result:
     image_count: int
     class_count: int
-    # It is empty if fewer than two classes have two instances.
+    # There are no scores unless two classes each have two instances.
     scores: dict[str, cues.Score]
 
     @property
@@ -30,38 +29,37 @@ class Check:
     @property
     def warnings(self) -> list[str]:
         return [
-            f"{cue.capitalize()} alone gives away {_listed(score.told_classes)}: "
+            f"{cue.capitalize()} alone gives away {format_list(score.revealed_classes)}: "
             f"{score.accuracy:.0%} right over all classes, where chance is {self.chance:.0%}."
             for cue, score in self.scores.items()
-            if score.told_classes
+            if score.revealed_classes
         ]
 
     @property
-    def verdict(self) -> str:
+    def summary(self) -> str:
         if self.warnings:
             advice = "Unless that is what you mean to teach, people may learn it instead."
             return " ".join([*self.warnings, advice])
         if not self.scores:
             return "Give-aways cannot be checked without two classes of two or more instances."
-        is_small = max(score.luck for score in self.scores.values()) >= (1 + self.chance) / 2
+        is_small = (
+            max(score.shuffled_accuracy for score in self.scores.values()) >= (1 + self.chance) / 2
+        )
         doubt = ", but with so few instances one could be missed" if is_small else ""
         return f"None of these cues was found to give a class away{doubt}."
 
     def __str__(self) -> str:
         if not self.scores:
-            return self.verdict
+            return self.summary
         scores = ", ".join(f"{cue} {score.accuracy:.0%}" for cue, score in self.scores.items())
         return (
             f"Cross-validated accuracy from one cue alone: {scores} (chance {self.chance:.0%}). "
-            f"{self.verdict}"
+            f"{self.summary}"
         )
 
 
-def check(stimulus_set: StimulusSet) -> Check:
-    """It is computed when first asked for, so a set from any source or version gets one.
-
-    The set must be ready. Raises DamagedFile.
-    """
+def check(stimulus_set: StimulusSet) -> Result:
+    """Return a finished set's result, computing it on first use. Raises DamagedFileError."""
     version, stored = code_versions.version_of(__name__), stimulus_set.cue_check
     if not stored or stored["code_version"] != version:
         stored = {"code_version": version, **dataclasses.asdict(_compute(stimulus_set))}
@@ -69,12 +67,12 @@ def check(stimulus_set: StimulusSet) -> Check:
         StimulusSet.objects.filter(pk=stimulus_set.pk).update(cue_check=stored)
     # PostgreSQL does not keep the order of keys.
     scores = {cue: cues.Score(**stored["scores"][cue]) for cue in cues.CUES if stored["scores"]}
-    return Check(stored["image_count"], stored["class_count"], scores)
+    return Result(stored["image_count"], stored["class_count"], scores)
 
 
-def _compute(stimulus_set: StimulusSet) -> Check:
+def _compute(stimulus_set: StimulusSet) -> Result:
     examples = stimulus_set.examples()
-    rows = cues.sample([e.class_name for e in examples], [e.instance for e in examples])
+    rows = cues.sample_rows([e.class_name for e in examples], [e.instance for e in examples])
     chosen = [examples[row] for row in rows]
     classes, instances = [e.class_name for e in chosen], [e.instance for e in chosen]
     measured = [cues.measure(Image.open(io.BytesIO(images.read(e.sha256)))) for e in chosen]
@@ -83,9 +81,4 @@ def _compute(stimulus_set: StimulusSet) -> Check:
         for cue in cues.CUES
         if measured
     }
-    return Check(len(chosen), len(set(classes)), scores)
-
-
-def _listed(classes: list[str]) -> str:
-    more = f" and {len(classes) - MAX_NAMED_CLASSES} more" if classes[MAX_NAMED_CLASSES:] else ""
-    return ", ".join(classes[:MAX_NAMED_CLASSES]) + more
+    return Result(len(chosen), len(set(classes)), scores)

@@ -3,7 +3,7 @@
 import contextlib
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,63 +17,68 @@ from jobs.models import Job
 
 from . import features, giveaways
 from .models import Stimulus, StimulusSet
-from .readers import depth, frames, label_tables, layout, pictures, solids, sources, splits
-from .readers.label_tables import Listing
+from .readers import depth, frames, label_tables, layout, solids, sources, splits
 from .readers.layout import Layout
-from .readers.staging import Report, Stage, Staged
+from .readers.staging import ProgressCallback, StagedImage, StagingArea
 
 
 @dataclass(frozen=True)
-class Given:
-    """A file or folder, and what the user calls it."""
+class InputFile:
+    """`name` is what messages call the file or folder, whose `path` may be a temporary one."""
 
     path: Path
     name: str
 
+    def read(self) -> bytes:
+        return reading.read_file(self.path)
+
 
 def import_set(
     name: str,
-    images: Given,
+    images: InputFile,
     *,
-    labels: Given | None = None,
-    feature_table: Given | None = None,
-    explanations: Given | None = None,
+    labels: InputFile | None = None,
+    feature_table: InputFile | None = None,
+    explanations: InputFile | None = None,
     skips_unusable: bool = False,
     fit: frames.Fit = "auto",
     joins_near_copies: bool = True,
     job: Job | None = None,
-    report: Report = lambda done, total: None,
+    report: ProgressCallback = lambda done, total: None,
 ) -> StimulusSet:
-    """Raises BadInput, naming every file that cannot be used."""
+    """Raises InputError, naming every file that cannot be used."""
     stimulus_set = StimulusSet(
         name=name, job=job, owner=job.owner if job else None, source=StimulusSet.Source.IMPORTED
     )
     _check_name(stimulus_set)
     with contextlib.ExitStack() as stack:
-        guesses: list[str] = []
-        found = layout.arrange(
-            stack.enter_context(sources.opened(images.path, images.name, guesses)),
-            _listing(labels, label_tables.read_labels),
-            _listing(feature_table, label_tables.read_features),
-            stack.enter_context(sources.opened(explanations.path, explanations.name, guesses))
-            if explanations
-            else None,
+        encoding_notes: list[str] = []
+
+        def open_files(source: InputFile) -> list[sources.File]:
+            return stack.enter_context(sources.open_files(source.path, source.name, encoding_notes))
+
+        arranged = layout.read(
+            open_files(images),
+            labels and label_tables.read_labels(labels.name, labels.read()),
+            feature_table and label_tables.read_features(feature_table.name, feature_table.read()),
+            explanations and open_files(explanations),
         )
-        found.cautions += guesses
-        stage = Stage(Path(stack.enter_context(tempfile.TemporaryDirectory())), found)
-        staged = stage.convert_all(fit, report)
+        arranged.warnings += encoding_notes
+        staging = StagingArea(Path(stack.enter_context(tempfile.TemporaryDirectory())), arranged)
+        staged = staging.convert_all(fit, report)
         stimuli = list(map(_stimulus, staged))
-        _require_usable(found, stimuli, skips_unusable)
-        _join_copies(stimuli, stage.copies_among(staged, joins_near_copies), found.notes)
-        found.cautions += [*stage.frame.notes, *_settle_split(stimuli)]
-        for path in stage.folder.iterdir():
+        _require_usable(arranged, stimuli, skips_unusable)
+        _join_copies(stimuli, staging.find_copies(staged, joins_near_copies), arranged.notes)
+        arranged.warnings += [*staging.frame.notes, *_resolve_split(stimuli)]
+        for path in staging.folder.iterdir():
             storage.images.store(path.read_bytes())
 
-    rows = {item.name: item.feature_row or 0 for item in found.items}
-    stimuli += _solids(stage.frame.size)
-    stimulus_set.recipe = _recipe(stage)
-    skipped = [f"Skipped {each}" for each in found.faults]
-    stimulus_set.notes = "\n".join([*dict.fromkeys(found.cautions), *skipped, *found.notes])
+    rows = {item.name: item.feature_row or 0 for item in arranged.items}
+    for solid, view, content in solids.draw_all(staging.frame.size):
+        stimuli.append(Stimulus.from_view(solid, view, storage.images.store(content)))
+    stimulus_set.recipe = _recipe(staging)
+    skipped = [f"Skipped {each}" for each in arranged.errors]
+    stimulus_set.notes = "\n".join([*dict.fromkeys(arranged.warnings), *skipped, *arranged.notes])
     with transaction.atomic():
         _check_name(stimulus_set)
         stimulus_set.save()
@@ -81,14 +86,14 @@ def import_set(
             stimulus.stimulus_set = stimulus_set
         Stimulus.objects.bulk_create(stimuli, batch_size=1000)
         stimulus_set.mark_complete()
-        if found.features:
+        if arranged.features:
             order = [rows[example.name] for example in stimulus_set.examples()]
-            features.store_table(stimulus_set, found.features.features[order])
+            features.store_table(stimulus_set, arranged.features.features[order])
     giveaways.check(stimulus_set)
     return stimulus_set
 
 
-def _stimulus(staged: Staged) -> Stimulus:
+def _stimulus(staged: StagedImage) -> Stimulus:
     return Stimulus(
         name=staged.item.name,
         class_name=staged.item.class_name,
@@ -101,20 +106,16 @@ def _stimulus(staged: Staged) -> Stimulus:
     )
 
 
-def _recipe(stage: Stage) -> dict[str, object]:
-    """It goes into a study's fingerprint, so it has no key for what was not done."""
-    width_px, height_px = stage.frame.size
+def _recipe(staging: StagingArea) -> dict[str, object]:
+    """The recipe goes into a study's fingerprint, so it has no key for what was not done."""
+    width_px, height_px = staging.frame.size
     recipe = {
         "width_px": width_px,
         "height_px": height_px,
-        "is_cropped": stage.frame.is_cropped,
-        "scale": stage.scales and depth.describe(stage.scales),
+        "is_cropped": staging.frame.is_cropped,
+        "scale": staging.scales and depth.format_scales(staging.scales),
     }
     return {key: value for key, value in recipe.items() if value}
-
-
-def _listing(given: Given | None, read: Callable[[str, bytes], Listing]) -> Listing | None:
-    return read(given.name, reading.read_file(given.path)) if given else None
 
 
 def _check_name(stimulus_set: StimulusSet) -> None:
@@ -124,14 +125,12 @@ def _check_name(stimulus_set: StimulusSet) -> None:
         raise InputError(f"{stimulus_set.name!r} cannot be a name: {error.messages[0]}") from error
 
 
-def _require_usable(found: Layout, stimuli: list[Stimulus], skips_unusable: bool) -> None:
+def _require_usable(arranged: Layout, stimuli: list[Stimulus], skips_unusable: bool) -> None:
     classes = Counter(stimulus.class_name for stimulus in stimuli)
-    if found.faults and not (skips_unusable and len(classes) > 1):
-        advice = (
-            "\nMend them, or skip unusable files (--skip-unusable)." if len(classes) > 1 else ""
-        )
-        listed = "\n  ".join(["Nothing was imported, because of these files:", *found.faults])
-        raise InputError("\n".join([listed + advice, *dict.fromkeys(found.cautions)]))
+    if arranged.errors and not (skips_unusable and len(classes) > 1):
+        advice = "\nCorrect them, or skip them (--skip-unusable)." if len(classes) > 1 else ""
+        listed = "\n  ".join(["Nothing was imported, because of these files:", *arranged.errors])
+        raise InputError("\n".join([listed + advice, *dict.fromkeys(arranged.warnings)]))
     if len(classes) < 2:
         raise InputError(
             f"A set needs two or more classes, and all these images are of {min(classes)!r}. Give "
@@ -160,17 +159,10 @@ def _join_copies(
         stimulus.instance = root(stimulus.instance)
 
 
-def _settle_split(stimuli: list[Stimulus]) -> list[str]:
-    """Returns the notes on it."""
+def _resolve_split(stimuli: list[Stimulus]) -> list[str]:
+    """Set each image's side of the split, and return notes for the user."""
     classes, instances = [e.class_name for e in stimuli], [e.instance for e in stimuli]
-    sides, notes = splits.settle(classes, instances, [each.split for each in stimuli])
+    sides, notes = splits.resolve(classes, instances, [each.split for each in stimuli])
     for stimulus, side in zip(stimuli, sides, strict=True):
         stimulus.split = side
     return notes
-
-
-def _solids(frame: pictures.Size) -> list[Stimulus]:
-    return [
-        Stimulus.from_view(solid, view, storage.images.store(content))
-        for solid, view, content in solids.draw_all(frame)
-    ]

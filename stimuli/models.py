@@ -20,16 +20,16 @@ class StimulusSet(models.Model):
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
     source = models.CharField(max_length=10, choices=Source, default=Source.FRIBBLES)
     recipe = models.JSONField(default=dict)
-    # A lab's own objects: the name, class_name, role and sha256 of each.
+    # Each of a lab's own meshes has a name, class_name, role and sha256.
     meshes = models.JSONField(default=list, blank=True)
-    # What an import left out or noticed, a line each.
+    # Each line names something that the import left out or noticed.
     notes = models.TextField(blank=True)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True)
-    # Of the code that rendered its images. See `versions`.
+    # This is the version of the code that rendered the images. See `core.code_versions`.
     code_version = models.BigIntegerField(null=True, editable=False)
-    # Of every image's name and content. It is set once, when the set is complete.
+    # The hash covers every image's name and content. It is set once, when the set is complete.
     sha256 = models.CharField("content hash", max_length=64, blank=True)
-    # What simple cues say about its classes, once that has been checked. See `giveaways`.
+    # This caches the result of `giveaways.check`.
     cue_check = models.JSONField(null=True, editable=False)
     created_at = models.DateTimeField("created", auto_now_add=True)
 
@@ -47,9 +47,9 @@ class StimulusSet(models.Model):
         self.save(update_fields=["sha256"])
 
     def examples(self) -> list["Stimulus"]:
-        """The images that can be taught or tested. Rows of features are in this order."""
+        """Return the images that can be taught or tested, in the order of their features."""
         usable = self.stimuli.exclude(role__in=[Stimulus.Role.SOLID, Stimulus.Role.SPARE])
-        # Sorted here, since each database has its own idea of alphabetical order.
+        # They are sorted here, since each database has its own idea of alphabetical order.
         return sorted(usable, key=lambda stimulus: stimulus.name)
 
     def class_counts(self) -> dict[str, int]:
@@ -57,12 +57,12 @@ class StimulusSet(models.Model):
 
 
 class Stimulus(models.Model):
-    """One image: a view of one instance of a class."""
+    """A stimulus is one image, which shows one instance of a class."""
 
     class Role(models.TextChoices):
         TRAINING = "training"
         TEST = "test"
-        # Imported images, which each study divides between training and test.
+        # Each study divides imported images between training and test.
         EITHER = "either"
         SOLID = "solid"
         SPARE = "spare"
@@ -74,10 +74,10 @@ class Stimulus(models.Model):
     stimulus_set = models.ForeignKey(StimulusSet, models.CASCADE, related_name="stimuli")
     name = models.CharField(max_length=200)
     class_name = models.CharField(max_length=100)
-    # An imported image's is its group, or else its own name.
+    # An imported image's instance is its group, or else its own name.
     instance = models.CharField(max_length=200)
     role = models.CharField(max_length=10, choices=Role)
-    # The side of the lab's own split that an imported image is on, if the lab made one.
+    # An imported image has this if the lab made its own split.
     split = models.CharField(max_length=5, choices=Split, blank=True, default="", db_default="")
     azimuth_deg = models.SmallIntegerField(null=True)
     elevation_deg = models.SmallIntegerField(null=True)
@@ -108,7 +108,7 @@ class Stimulus(models.Model):
 
 
 class FeatureSet(models.Model):
-    """A vector for each of a set's examples, from a backbone or from the lab's own table."""
+    """A feature set has a vector for each example, from a backbone or from the lab's table."""
 
     TABLE = "table"
 
@@ -116,11 +116,11 @@ class FeatureSet(models.Model):
     name = models.CharField(max_length=120)
     backbone = models.CharField(max_length=100, blank=True)
     weights_sha256 = models.CharField(max_length=64, blank=True)
-    # Of the code that ran the backbone. See `versions`. A study file does not say, so its features
-    # count as the first version's.
+    # This is the version of the code that ran the backbone. Study files do not record it, so
+    # their features count as version 1.
     code_version = models.BigIntegerField(default=1)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True)
-    # For each run of examples so far, the hashes of its `vectors` and of its `maps`, if any.
+    # Each chunk of examples has the hashes of its stored `vectors` and of its `maps`, if any.
     chunks = models.JSONField(default=list)
     is_ready = models.BooleanField(default=False)
 
@@ -137,7 +137,7 @@ class FeatureSet(models.Model):
 
     @property
     def is_outdated(self) -> bool:
-        """If so, what was made from them keeps them, and new work computes its own."""
+        """Existing results keep their outdated features, but new work extracts them again."""
         return bool(self.backbone) and self.code_version != self.current_version()
 
     @staticmethod

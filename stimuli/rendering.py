@@ -23,28 +23,24 @@ from .models import Stimulus, StimulusSet
 
 # Starting Blender costs as much as 30 views, and a chunk holds whole instances.
 MIN_VIEWS_PER_CHUNK = 250
-# The golden angle, which spreads any number of hues evenly.
+# This is the golden angle, which spreads any number of hues evenly.
 HUE_STEP = 0.382
 
 
 def store_meshes(
     folder: Path, notes: list[str] | None = None, *, up: str = "y", skips_unusable: bool = False
 ) -> list[dict[str, str]]:
-    """They go into storage, where any worker can reach them. Raises BadInput.
+    """Put a folder's meshes into storage, where any worker can reach them.
 
-    Each file that is left out is added to `notes`.
+    Each file that is left out is added to `notes`. Raises InputError.
     """
-    # Here, because it is slow to import and the web process never needs it.
+    # The import is here because it is slow, and the web process never needs it.
     from .readers import meshes
 
+    found = meshes.read_folder(folder, [] if notes is None else notes, up, skips_unusable)
     return [
-        {
-            "name": m.name,
-            "class_name": m.class_name,
-            "role": m.role,
-            "sha256": arrays.store(m.packed),
-        }
-        for m in meshes.read_folder(folder, [] if notes is None else notes, up, skips_unusable)
+        {"name": name, "class_name": class_name, "role": role, "sha256": arrays.store(packed)}
+        for name, class_name, role, packed in found
     ]
 
 
@@ -65,14 +61,12 @@ def create_set(
     return stimulus_set
 
 
-def renew_meshes(stimulus_set: StimulusSet, meshes: list[dict[str, str]], notes: list[str]) -> None:
-    """An upgrade may read the same files differently. A render that it cut short starts afresh."""
+def replace_outdated_meshes(
+    stimulus_set: StimulusSet, meshes: list[dict[str, str]], notes: list[str]
+) -> None:
+    """Give a render that an upgrade interrupted the new version's reading of the same files."""
     is_same_folder = {m["name"] for m in stimulus_set.meshes} <= {m["name"] for m in meshes}
-    is_cut_short = (
-        not stimulus_set.is_ready
-        and stimulus_set.code_version != code_versions.version_of(__name__)
-    )
-    if stimulus_set.meshes and is_same_folder and is_cut_short:
+    if stimulus_set.meshes and is_same_folder and _must_restart(stimulus_set):
         stimulus_set.meshes, stimulus_set.notes = meshes, "\n".join(notes)
         stimulus_set.save(update_fields=["meshes", "notes"])
 
@@ -93,10 +87,8 @@ def start(stimulus_set: StimulusSet) -> Job:
 
 def render_set(attempt: Attempt, set_id: int) -> None:
     stimulus_set = StimulusSet.objects.get(pk=set_id)
-    if not stimulus_set.is_ready and stimulus_set.code_version != code_versions.version_of(
-        __name__
-    ):
-        _start_afresh(attempt.job, stimulus_set)
+    if _must_restart(stimulus_set):
+        _restart(attempt.job, stimulus_set)
     recipe = Recipe(**stimulus_set.recipe)
     chunks: list[dict[str, int]] = [{}]
     for instance in _instances(stimulus_set, with_shapes_of=[]):
@@ -105,16 +97,20 @@ def render_set(attempt: Attempt, set_id: int) -> None:
         chunks[-1][instance.name] = catalogue.view_count(instance, recipe)
     for number, chunk in enumerate(chunks, start=1):
         arguments = {"set_id": set_id, "instance_names": list(chunk)}
-        attempt.add_part(
-            "render_chunk", arguments, name=f"part {number}", total=sum(chunk.values())
-        )
+        view_count = sum(chunk.values())
+        attempt.add_part("render_chunk", arguments, name=f"part {number}", total=view_count)
     if not attempt.awaits_parts:
         stimulus_set.mark_complete()
 
 
-@transaction.atomic
-def _start_afresh(job: Job, stimulus_set: StimulusSet) -> None:
+def _must_restart(stimulus_set: StimulusSet) -> bool:
     """If an upgrade came in the middle, a class could be told by which version drew it."""
+    is_current = stimulus_set.code_version == code_versions.version_of(__name__)
+    return not (stimulus_set.is_ready or is_current)
+
+
+@transaction.atomic
+def _restart(job: Job, stimulus_set: StimulusSet) -> None:
     job.parts.all().delete()
     stimulus_set.stimuli.all().delete()
     stimulus_set.code_version = code_versions.version_of(__name__)
@@ -151,12 +147,12 @@ def _instances(stimulus_set: StimulusSet, with_shapes_of: list[str]) -> list[Ins
     if not stimulus_set.meshes:
         return catalogue.instances(seed)
     found, first_hue = catalogue.solids(), np.random.default_rng(seed).random()
-    dealt: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
     for mesh in stimulus_set.meshes:
         name, class_name = mesh["name"], mesh["class_name"]
         parts = unpack(arrays.read(mesh["sha256"])) if name in with_shapes_of else []
-        # Every class is dealt the same hues, so that colour says nothing of class.
-        hue = first_hue + dealt[class_name] * HUE_STEP
-        dealt[class_name] += 1
+        # Every class gets the same hues, so that colour says nothing of class.
+        hue = first_hue + counts[class_name] * HUE_STEP
+        counts[class_name] += 1
         found.append(Instance(name, class_name, mesh["role"], parts, hue, has_appendages=False))
     return found

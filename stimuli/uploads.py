@@ -1,4 +1,4 @@
-"""An import from the admin. The files wait in storage until a worker has dealt with them."""
+"""Imports images that were uploaded in the admin. They wait in storage for a worker."""
 
 import shutil
 import tempfile
@@ -52,23 +52,13 @@ def import_upload(
 
 def _import(attempt: Attempt, name: str, stored: dict[str, list[str]], **options: Any) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        given = {}
         for argument, (path, own_name) in stored.items():
             if not default_storage.exists(path):
-                raise InputError("A refused upload is not kept. Upload the mended files.")
-            given[argument] = importing.Given(Path(scratch, argument), own_name)
-            with default_storage.open(path) as source, given[argument].path.open("wb") as copy:
+                raise InputError("A refused upload is not kept. Upload the corrected files.")
+            options[argument] = importing.InputFile(Path(scratch, argument), own_name)
+            with default_storage.open(path) as source, options[argument].path.open("wb") as copy:
                 shutil.copyfileobj(source, copy)
-        importing.import_set(
-            name,
-            given["images"],
-            labels=given.get("labels"),
-            feature_table=given.get("feature_table"),
-            explanations=given.get("explanations"),
-            job=attempt.job,
-            report=attempt.report,
-            **options,
-        )
+        importing.import_set(name, job=attempt.job, report=attempt.report, **options)
 
 
 def _discard(stored: dict[str, list[str]]) -> None:

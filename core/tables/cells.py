@@ -1,4 +1,4 @@
-"""How values are written into files that may be opened in a spreadsheet."""
+"""Formats values for files that may be opened in a spreadsheet."""
 
 import csv
 import io
@@ -48,5 +48,4 @@ def escape_formula(value: str) -> str:
 
 
 def unescape_formula(value: str) -> str:
-    """Undoes `escape_formula`."""
     return value[1:] if value[1:] and escape_formula(value[1:]) == value else value

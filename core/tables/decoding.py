@@ -1,63 +1,41 @@
-"""Turns the bytes of a table or of files' names into text, and says when that was a guess."""
+"""Turns the bytes of a table or of file names into text, and says when that was a guess."""
 
-import itertools
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
 
 from core.errors import InputError
 
-UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-EAST_ASIAN = ("cp874", "cp932", "cp949", "gb18030", "big5")
-# Excel saves CSV in these. Each rarer candidate makes a short Western table likelier to be misread.
-TABLE_ENCODINGS = (*UNICODE, *EAST_ASIAN, *(f"cp{number}" for number in range(1250, 1257)))
-# Windows zips names in the code pages of DOS.
-NAME_ENCODINGS = ("ascii", "utf-8", *EAST_ASIAN, "cp437", "cp850", "cp852", "cp866", "cp1252")
 MAX_SHOWN_NAMES, MAX_SHOWN_LENGTH = 12, 40
 NAME = re.compile(r'[^\r\n\t,;|"/\\]+')
 
 
-class Decoded(NamedTuple):
-    text: str
-    # It is empty unless the encoding was a guess.
-    notes: list[str]
-
-
-def table(name: str, content: bytes) -> Decoded:
+def decode_table(name: str, content: bytes) -> tuple[str, list[str]]:
+    """Return the text, with a note for the user unless it was Unicode."""
     advice = "save it as UTF-8 (in Excel: Save As, CSV UTF-8) or as .xlsx"
-    return _decode(name, content, TABLE_ENCODINGS, advice)
+    # Spreadsheets use no older encodings, and with those more Western tables are misread.
+    return _decode(name, content, "MODERN_WEB", advice)
 
 
-def names(source: str, content: bytes) -> Decoded:
+def decode_file_names(source: str, content: bytes) -> tuple[str, list[str]]:
     advice = "save the names as UTF-8 (in 7-Zip, with the parameter cu=on), or give the folder"
-    return _decode(f"The list of names in {source}", content, NAME_ENCODINGS, advice)
+    # Windows still zips names in the code pages of DOS.
+    return _decode(f"The list of names in {source}", content, "ALL", advice)
 
 
-def _decode(subject: str, content: bytes, encodings: Sequence[str], advice: str) -> Decoded:
-    # It is slow to import, and every command loads this module.
-    import chardet
+def _decode(subject: str, content: bytes, era: str, advice: str) -> tuple[str, list[str]]:
+    # chardet is slow to import, and every command loads this module.
+    from chardet import EncodingEra, detect
 
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=encodings)
+    found = detect(content, encoding_era=EncodingEra[era], max_bytes=len(content) + 1)
     try:
-        text = content.decode(encoding := found["encoding"] or "utf-8")
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{subject} is not text in any usual encoding. Please {advice}."
-        ) from error
-    if encoding.lower() in UNICODE or text.isascii():
-        return Decoded(text, [])
-    note = (
-        f"{subject} is not Unicode, and was read as {encoding}, which gives {_samples(text)}. "
+        # The encoding is None for a file that is not text.
+        text = content.decode(encoding := str(found["encoding"]))
+    except (LookupError, UnicodeDecodeError) as error:
+        raise InputError(f"{subject} is damaged, or is not text. Please {advice}.") from error
+    if encoding.lower().startswith(("ascii", "utf")):
+        return text, []
+    names = (each[0].strip() for each in NAME.finditer(text) if not each[0].isascii())
+    shown = [name[:MAX_SHOWN_LENGTH] for name in list(dict.fromkeys(names))[:MAX_SHOWN_NAMES]]
+    return text, [
+        f"{subject} is not Unicode, and was read as {encoding}, which gives {', '.join(shown)}. "
         f"If these are wrong, {advice}."
-    )
-    return Decoded(text, [note])
-
-
-def _samples(text: str) -> str:
-    """The first names whose spelling depends on the encoding."""
-    shown: dict[str, None] = {}
-    for name in itertools.filterfalse(str.isascii, (match[0] for match in NAME.finditer(text))):
-        shown[name.strip()[:MAX_SHOWN_LENGTH]] = None
-        if len(shown) == MAX_SHOWN_NAMES:
-            break
-    return ", ".join(shown)
+    ]

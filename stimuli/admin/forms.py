@@ -24,33 +24,30 @@ class RecipeForm(forms.ModelForm[StimulusSet]):
 
 
 class LimitedFileField(forms.FileField):
-    def __init__(
-        self, max_bytes: int, accept: str, *, required: bool = False, **options: Any
-    ) -> None:
+    def __init__(self, max_bytes: int, accept: str, required: bool = False, **options: Any) -> None:
         attributes = {"accept": accept, "data-max-bytes": max_bytes}
         super().__init__(widget=forms.FileInput(attributes), required=required, **options)
         self.max_bytes = max_bytes
 
     def validate(self, value: "UploadedFile[bytes] | None") -> None:
         super().validate(value)
-        if value and (value.size or 0) > self.max_bytes:
-            raise forms.ValidationError(
-                f"This is past the limit of {self.max_bytes / 1024**3:g} GiB."
-            )
+        self.check_size((value and value.size) or 0)
+
+    def check_size(self, size_bytes: int) -> None:
+        if size_bytes > self.max_bytes:
+            limit_gib = self.max_bytes / 1024**3
+            raise forms.ValidationError(f"The upload is past the limit of {limit_gib:g} GiB.")
 
 
 class LimitedMultipleFileField(LimitedFileField):
-    """Any number of files, which share the limit."""
+    """This field takes any number of files, which share the size limit."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.widget.allow_multiple_selected = self.widget.attrs["multiple"] = True
 
     def clean(self, data: Any, initial: Any = None) -> Any:
-        if sum(file.size for file in data or ()) > self.max_bytes:
-            raise forms.ValidationError(
-                f"These are past the limit of {self.max_bytes / 1024**3:g} GiB."
-            )
+        self.check_size(sum(file.size for file in data or ()))
         return [super(LimitedMultipleFileField, self).clean(file) for file in data or ()]
 
 
@@ -82,7 +79,7 @@ class ImportForm(forms.ModelForm[StimulusSet]):
     skips_unusable = forms.BooleanField(
         required=False,
         label="Skip unusable files",
-        help_text="Otherwise nothing is imported until all are mended. Either way each is named.",
+        help_text="Otherwise one unusable file stops the import. Either way, each is named.",
     )
     fit = forms.ChoiceField(
         required=False,
@@ -125,5 +122,4 @@ class BackboneForm(forms.Form):
 
 
 def selectable_sets(user: Any) -> QuerySet[StimulusSet]:
-    """The finished ones that this user may choose from."""
     return visible_to(user, StimulusSet.objects.exclude(sha256=""))

@@ -1,10 +1,10 @@
 from typing import Any
 
-from django import forms as django_forms
 from django.contrib import admin
 from django.contrib.admin.helpers import AdminForm
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
+from django.forms import BaseForm
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
@@ -35,15 +35,13 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
     change_list_template = "admin/stimuli/sets.html"
 
     def get_urls(self) -> list[URLPattern]:
-        guarded = self.admin_site.admin_view
+        wrap = self.admin_site.admin_view
         return [
-            path("import/", guarded(self.upload), name="stimuli_import"),
-            path("import/<int:job_id>/", guarded(self.importing), name="stimuli_importing"),
-            path("<int:pk>/features/", guarded(self.add_features), name="stimuli_features"),
-            path("<int:pk>/images/", guarded(self.browse), name="stimuli_images"),
-            path(
-                "<int:pk>/images/<int:image_id>/", guarded(self.image, True), name="stimuli_image"
-            ),
+            path("import/", wrap(self.upload), name="stimuli_import"),
+            path("import/<int:job_id>/", wrap(self.import_progress), name="stimuli_importing"),
+            path("<int:pk>/features/", wrap(self.add_features), name="stimuli_features"),
+            path("<int:pk>/images/", wrap(self.browse), name="stimuli_images"),
+            path("<int:pk>/images/<int:image_id>/", wrap(self.image, True), name="stimuli_image"),
             *super().get_urls(),
         ]
 
@@ -82,9 +80,9 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
         try:
             context["check"] = giveaways.check(stimulus_set) if stimulus_set.is_ready else None
         except DamagedFileError as error:
-            context["damage"] = str(error)
+            context["storage_error"] = str(error)
         jobs = [stimulus_set.job, *(each.job for each in feature_sets)]
-        response = self._page(request, "contact_sheet", stimulus_set, context)
+        response = self._page(request, "contact_sheet", set=stimulus_set, **context)
         return refresh_while(any(job and job.is_unfinished for job in jobs), response)
 
     def upload(self, request: Any) -> HttpResponse:
@@ -95,14 +93,15 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
             name = form.cleaned_data["name"]
             job = uploads.start(name, form.uploads(), request.user, **form.options())
             return redirect("admin:stimuli_importing", job.pk)
-        return self._form_page(request, None, form, "Import images")
+        return self._form_page(request, form, title="Import images")
 
-    def importing(self, request: HttpRequest, job_id: int) -> HttpResponse:
+    def import_progress(self, request: HttpRequest, job_id: int) -> HttpResponse:
         jobs = visible_to(request.user, Job.objects.filter(kind="import_upload"))
         job = get_object_or_404(jobs, pk=job_id)
-        if job.state == Job.State.DONE and (made := StimulusSet.objects.filter(job=job).first()):
-            return redirect("admin:stimuli_stimulusset_change", made.pk)
-        response = self._page(request, "importing", None, {"job": job, "title": job.title})
+        imported = StimulusSet.objects.filter(job=job).first()
+        if imported and job.state == Job.State.DONE:
+            return redirect("admin:stimuli_stimulusset_change", imported.pk)
+        response = self._page(request, "importing", job=job, title=job.title)
         return refresh_while(job.is_unfinished, response)
 
     def add_features(self, request: HttpRequest, pk: int) -> HttpResponse:
@@ -116,15 +115,15 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
                 features.get_or_create(stimulus_set, backbone, weights and weights.read())
             )
             return redirect("admin:stimuli_stimulusset_change", pk)
-        return self._form_page(request, stimulus_set, form, "Compute features")
+        return self._form_page(request, form, set=stimulus_set, title="Compute features")
 
     def browse(self, request: HttpRequest, pk: int) -> HttpResponse:
         stimulus_set = self.get_or_404(request, pk)
         wanted = {k: request.GET[k] for k in ("class_name", "instance") if k in request.GET}
         found = stimulus_set.stimuli.filter(**wanted).order_by("instance", "elevation_deg", "name")
         page = Paginator(found, IMAGES_PER_PAGE).get_page(request.GET.get("page"))
-        context = {"page": page, "subtitle": ", ".join(wanted.values())}
-        return self._page(request, "images", stimulus_set, context)
+        subtitle = ", ".join(wanted.values())
+        return self._page(request, "images", set=stimulus_set, page=page, subtitle=subtitle)
 
     def image(self, request: HttpRequest, pk: int, image_id: int) -> HttpResponse:
         stimulus = get_object_or_404(self.get_or_404(request, pk).stimuli, pk=image_id)
@@ -138,23 +137,11 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
             return "Done"
         return render_to_string("admin/jobs/progress.html", {"job": stimulus_set.job})
 
-    def _form_page(
-        self,
-        request: HttpRequest,
-        stimulus_set: StimulusSet | None,
-        form: django_forms.BaseForm,
-        title: str,
-    ) -> HttpResponse:
-        laid_out = AdminForm(form, [(None, {"fields": list(form.fields)})], {})  # type: ignore[arg-type]
-        return self._page(request, "form", stimulus_set, {"fieldsets": laid_out, "title": title})
+    def _form_page(self, request: HttpRequest, form: BaseForm, **context: Any) -> HttpResponse:
+        admin_form = AdminForm(form, [(None, {"fields": list(form.fields)})], {})  # type: ignore[arg-type]
+        return self._page(request, "form", fieldsets=admin_form, **context)
 
-    def _page(
-        self,
-        request: HttpRequest,
-        name: str,
-        stimulus_set: StimulusSet | None,
-        context: dict[str, Any],
-    ) -> HttpResponse:
-        common = {"opts": self.opts, "set": stimulus_set, "title": f"Stimulus set {stimulus_set}"}
-        context = {**self.admin_site.each_context(request), **common, **context}
-        return render(request, f"admin/stimuli/{name}.html", context)
+    def _page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+        defaults = {"opts": self.opts, "title": f"Stimulus set {context.get('set')}"}
+        context = self.admin_site.each_context(request) | defaults | context
+        return render(request, f"admin/stimuli/{template}.html", context)

@@ -1,5 +1,3 @@
-"""Contact sheets."""
-
 from dataclasses import dataclass, field
 
 from stimuli.models import Stimulus, StimulusSet
@@ -9,7 +7,7 @@ MAX_CELLS_PER_ROW = 20
 
 @dataclass
 class Cell:
-    picture: Stimulus
+    stimulus: Stimulus
     image_count: int = 0
 
 
@@ -21,7 +19,7 @@ class Row:
 
 
 def contact_sheet(stimulus_set: StimulusSet) -> list[Row]:
-    """A picture for each of the first instances, in a row for each class, with the solids last."""
+    """Make a row for each class, with one image of each of its first instances."""
     rows: dict[tuple[bool, str], Row] = {}
     shown = stimulus_set.stimuli.exclude(role=Stimulus.Role.SPARE)
     for stimulus in shown.order_by("-role", "name"):

@@ -1,4 +1,4 @@
-"""Turns images into feature vectors. Only `network` imports torch."""
+"""Backbones turn images into feature vectors. Importing this package does not load torch."""
 
 DEFAULT_BACKBONE = "resnet18.a1_in1k"
 

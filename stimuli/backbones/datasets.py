@@ -1,4 +1,4 @@
-"""Public image data sets, read by torchvision's loaders. Their descriptions need no torch."""
+"""Reads public image data sets with torchvision. Describing them needs no torch."""
 
 import contextlib
 import io
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import BackboneError
 
-# Where Debian's dataset packages put their files.
+# Debian's dataset packages put their files here.
 SYSTEM_FOLDER = Path("/usr/share/datasets")
 
 Pixels = NDArray[np.uint8]
@@ -23,33 +23,22 @@ class Dataset:
     name: str
     loader: str
     classes: tuple[str, ...]
-    # Near enough for an estimate of time.
+    # These counts are approximate, and serve only to estimate time.
     train_per_class: int
     test_per_class: int = 1000
 
 
+GARMENTS = "top trouser pullover dress coat sandal shirt sneaker bag boot"
+CIFAR_CLASSES = "airplane automobile bird cat deer dog frog horse ship truck"
 DATASETS = {
-    name: Dataset(name, loader, tuple(classes.split()), train_per_class)
-    for name, loader, classes, train_per_class in [
-        ("mnist", "MNIST", "0 1 2 3 4 5 6 7 8 9", 6000),
-        (
-            "fashion-mnist",
-            "FashionMNIST",
-            "top trouser pullover dress coat sandal shirt sneaker bag boot",
-            6000,
-        ),
-        (
-            "cifar-10",
-            "CIFAR10",
-            "airplane automobile bird cat deer dog frog horse ship truck",
-            5000,
-        ),
-    ]
+    "mnist": Dataset("mnist", "MNIST", tuple("0123456789"), 6000),
+    "fashion-mnist": Dataset("fashion-mnist", "FashionMNIST", tuple(GARMENTS.split()), 6000),
+    "cifar-10": Dataset("cifar-10", "CIFAR10", tuple(CIFAR_CLASSES.split()), 5000),
 }
 
 
 def find(typed: str) -> Dataset:
-    """Also as torchvision spells it. Raises ValueError."""
+    """Accept our spelling of a name or torchvision's. Raises ValueError."""
     letters = "".join(filter(str.isalnum, typed)).lower()
     for dataset in DATASETS.values():
         if letters == dataset.loader.lower():
@@ -60,7 +49,7 @@ def find(typed: str) -> Dataset:
 def load(
     dataset: Dataset, folder: Path | None, downloads: Path
 ) -> tuple[dict[str, Pixels], dict[str, Pixels]]:
-    """Each class's training and test images. With a `folder`, nothing is downloaded."""
+    """Return each class's training and test images. With a `folder`, nothing is downloaded."""
     from torchvision import datasets
 
     loader = getattr(datasets, dataset.loader)
@@ -70,16 +59,12 @@ def load(
         # torchvision draws a progress bar of its own.
         with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stderr(io.StringIO()):
             if folder:
-                _lay_out(dataset, loader, folder, Path(scratch))
+                _arrange_files(dataset, loader, folder, Path(scratch))
             root = scratch if folder else downloads
-            sides = [loader(root, train=each, download=not folder) for each in (True, False)]
-        train, test = (
-            {
-                name: np.asarray(side.data)[np.asarray(side.targets) == number]
-                for number, name in enumerate(dataset.classes)
-            }
-            for side in sides
-        )
+            splits = [loader(root, train=each, download=not folder) for each in (True, False)]
+        arrays = [(np.asarray(split.data), np.asarray(split.targets)) for split in splits]
+        classes = list(enumerate(dataset.classes))
+        train, test = ({name: x[y == label] for label, name in classes} for x, y in arrays)
     # A damaged file raises whatever its reader happens to trip over.
     except Exception as error:
         reason = " ".join(str(error).split(". You can use download")[0].split())[:300]
@@ -92,14 +77,14 @@ def load(
     return train, test
 
 
-def _lay_out(dataset: Dataset, loader: Any, folder: Path, root: Path) -> None:
-    """As the loader wants it, without writing in the user's folder."""
+def _arrange_files(dataset: Dataset, loader: Any, folder: Path, root: Path) -> None:
+    """Lay the files out in `root` as the loader expects, leaving the user's folder alone."""
     from torchvision.datasets import utils
 
-    places = [folder / dataset.loader / "raw", folder / dataset.name, folder / "raw", folder]
+    folders = [folder / dataset.loader / "raw", folder / dataset.name, folder / "raw", folder]
 
     def find(*names: str) -> Path:
-        for path in (place / name for place in places for name in names):
+        for path in (each / name for each in folders for name in names):
             if path.exists():
                 return path.resolve()
         raise FileNotFoundError(f"it has no {' or '.join(names)}.")

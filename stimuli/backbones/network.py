@@ -1,4 +1,4 @@
-"""A frozen timm model."""
+"""Extracts features with a timm model."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,8 +12,8 @@ from PIL import Image
 
 from . import BackboneError
 
-TRAINING_BATCH = 32
-TRAINING_RATE = 0.001
+TRAINING_BATCH_SIZE = 32
+LEARNING_RATE = 0.001
 
 
 class Network:
@@ -67,7 +67,7 @@ class Network:
     def extract_features(
         self, images: Sequence[Image.Image]
     ) -> tuple[NDArray[np.float32], NDArray[np.float16] | None]:
-        """A vector for each image and, if that is a mean over places, the map that it averages.
+        """Return a vector for each image and, if it is a spatial mean, its activation map.
 
         Images are resized and not cropped, so that a map covers all that a person sees.
         """
@@ -82,7 +82,7 @@ class Network:
 
     @torch.inference_mode()
     def extract_earlier_features(self, images: Sequence[Image.Image]) -> NDArray[np.float32]:
-        """The mean over places of the middle stage's features."""
+        """Return the spatial mean of the middle stage's features."""
         if not hasattr(self._model, "forward_intermediates"):
             raise BackboneError("timm does not give this backbone's earlier layers.")
         stages = self._model.forward_intermediates(self._inputs(images), intermediates_only=True)
@@ -95,13 +95,13 @@ class Network:
         epochs: int,
         report: Callable[[int, int], None],
     ) -> None:
-        """Teach the whole network to classify the images, through a layer that is then dropped."""
-        rng, batch_count = np.random.default_rng(0), -(-len(labels) // TRAINING_BATCH)
+        """Train the whole network to classify the images, through a layer that is then dropped."""
+        rng, batch_count = np.random.default_rng(0), -(-len(labels) // TRAINING_BATCH_SIZE)
         width = self.extract_features([image_at(0)])[0].shape[1]
         head = torch.nn.Linear(width, int(labels.max()) + 1, device=self.device)
         for parameter in head.parameters():
             torch.nn.init.zeros_(parameter)
-        optimizer = torch.optim.Adam([*self._model.parameters(), *head.parameters()], TRAINING_RATE)
+        optimizer = torch.optim.Adam([*self._model.parameters(), *head.parameters()], LEARNING_RATE)
         batches = [
             batch
             for _ in range(epochs)

@@ -1,1 +1,1 @@
-"""Turns scenes into images. Only `scene` imports bpy, in a process of its own."""
+"""Renders scenes as images. Only `scene` imports bpy, in a process of its own."""

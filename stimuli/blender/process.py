@@ -16,10 +16,11 @@ from stimuli.fribbles.catalogue import View
 from stimuli.fribbles.meshes import Mesh
 
 from . import program, shots
+from .program import BlenderError
 
-# It is named as a module so that core.code_versions counts its source.
+# The script is named as a module so that core.code_versions counts its source.
 SCRIPT = "stimuli.blender.scene"
-# This line parts the images from whatever a Blender program prints as it starts.
+# This line separates the images from whatever Blender prints as it starts.
 MARKER = b"The images follow.\n"
 
 Batch = tuple[list[Mesh], list[View]]
@@ -28,11 +29,11 @@ Batch = tuple[list[Mesh], list[View]]
 def render(batches: list[Batch], width_px: int, height_px: int) -> Generator[bytes, None, None]:
     """Yield each view as a WebP image, in order. Closing the generator stops Blender."""
     command, environment = _command()
-    with tempfile.TemporaryFile() as order, tempfile.TemporaryFile("w+", errors="replace") as log:
-        boxes = _write_order(order, batches, np.array([width_px, height_px]))
-        order.seek(0)
+    with tempfile.TemporaryFile() as calls, tempfile.TemporaryFile("w+", errors="replace") as log:
+        boxes = _write_calls(calls, batches, np.array([width_px, height_px]))
+        calls.seek(0)
         with subprocess.Popen(
-            command, stdin=order, stdout=subprocess.PIPE, stderr=log, env=environment
+            command, stdin=calls, stdout=subprocess.PIPE, stderr=log, env=environment
         ) as child:
             assert child.stdout
             while child.stdout.readline() not in (MARKER, b""):
@@ -42,10 +43,8 @@ def render(batches: list[Batch], width_px: int, height_px: int) -> Generator[byt
                     yield box.whole_image(pickle.load(child.stdout))
                 return
         log.seek(0)
-        last_words = "".join(log.readlines()[-12:]).strip()
-        raise program.BlenderError(
-            f"Blender stopped early (exit code {child.returncode}):\n{last_words}"
-        )
+        log_tail = "".join(log.readlines()[-12:]).strip()
+        raise BlenderError(f"Blender stopped early (exit code {child.returncode}):\n{log_tail}")
 
 
 def _command() -> tuple[list[str], dict[str, str] | None]:
@@ -57,19 +56,19 @@ def _command() -> tuple[list[str], dict[str, str] | None]:
     return [path, *options, "--python", str(script.origin)], program.environment(path)
 
 
-def _write_order(order: IO[bytes], batches: list[Batch], size_px: shots.Pixels) -> list[shots.Box]:
+def _write_calls(calls: IO[bytes], batches: list[Batch], size_px: shots.Pixels) -> list[shots.Box]:
     def write(*message: object) -> None:
-        pickle.dump(message, order)
+        pickle.dump(message, calls)
 
     boxes = []
     write(MARKER, camera.DISTANCE, shots.BACKGROUND_LEVEL)
     for parts, views in batches:
-        write("place", shots.placing(parts))
+        write("place", shots.place_arguments(parts))
         vertices = np.concatenate([part.vertices for part in parts])
         for view in views:
             boxes.append(shots.Box.around(vertices, view, size_px))
-            write("pose", *shots.posing(view))
-            write("frame", *boxes[-1].framing())
+            write("pose", *shots.pose_arguments(view))
+            write("frame", *boxes[-1].frame_arguments())
             write("render")
     write()
     return boxes

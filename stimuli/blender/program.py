@@ -26,7 +26,7 @@ class BlenderError(Exception):
 
 
 def find() -> str | None:
-    """The path of the Blender program, or None where the bpy module renders instead."""
+    """Return the path of the Blender program, or None where the bpy module renders instead."""
     if named := os.environ.get("PSYCHLAB_BLENDER"):
         if not (path := _executable(named)):
             raise BlenderError(f"PSYCHLAB_BLENDER is {named}, which is not a program. {ADVICE}")

@@ -1,7 +1,7 @@
-"""The script that Blender runs: one object, the fixed camera, and Workbench's studio light.
+"""Blender runs this script, which draws one object with a fixed camera and studio light.
 
-It reads pickled calls of `Scene`'s methods on stdin, and writes a pickled BMP for each render.
-A Blender program has a Python of its own, which may have none of our packages, not even numpy.
+It reads pickled calls of `Scene`'s methods on stdin, and writes a pickled BMP for each render. A
+Blender program has a Python of its own, which may have none of our packages, not even numpy.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""What to ask of Blender for a view, in plain numbers, and how its answer becomes an image."""
+"""Turns a view into plain numbers for Blender, and what Blender draws into a whole image."""
 
 import io
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from stimuli.fribbles.catalogue import View
 from stimuli.fribbles.meshes import Floats, Mesh
 
 BACKGROUND_LEVEL = 128
-# Room for FXAA to blend the outline.
+# FXAA needs this margin to blend the outline.
 BOX_MARGIN_PX = 3
 
 Pixels = NDArray[np.int64]
@@ -21,7 +21,7 @@ Rows = list[list[float]]
 
 @dataclass(frozen=True)
 class Box:
-    """The part of an image that Blender draws. The cost of a view follows its count of pixels."""
+    """Blender draws only the box around the object, since its cost follows the pixel count."""
 
     image_size_px: Pixels
     lower_left_px: Pixels
@@ -35,15 +35,15 @@ class Box:
         high = np.minimum(outline_px.max(axis=0).astype(int) + 1 + BOX_MARGIN_PX, size_px)
         return cls(size_px, low, high)
 
-    def framing(self) -> tuple[list[int], float, list[float]]:
-        """A narrower, shifted lens. Workbench would draw all of a bordered frame anyway."""
+    def frame_arguments(self) -> tuple[list[int], float, list[float]]:
+        """Narrow and shift the lens. With a render border, Workbench draws the whole frame."""
         size_px = self.upper_right_px - self.lower_left_px
         half_height = camera.HALF_HEIGHT * size_px[1] / self.image_size_px[1]
         shift = (self.lower_left_px + self.upper_right_px - self.image_size_px) / 2 / size_px[1]
         return size_px.tolist(), float(half_height), shift.tolist()
 
     def whole_image(self, drawn: bytes) -> bytes:
-        """A WebP image, with what Blender has drawn pasted on grey."""
+        """Paste what Blender has drawn on grey, and encode it as WebP."""
         width_px, height_px = self.image_size_px.tolist()
         image = Image.new("RGB", (width_px, height_px), (BACKGROUND_LEVEL,) * 3)
         corner = int(self.lower_left_px[0]), height_px - int(self.upper_right_px[1])
@@ -53,11 +53,11 @@ class Box:
         return encoded.getvalue()
 
 
-def placing(parts: list[Mesh]) -> list[tuple[Rows, list[list[int]]]]:
+def place_arguments(parts: list[Mesh]) -> list[tuple[Rows, list[list[int]]]]:
     return [(part.vertices.tolist(), part.triangles.tolist()) for part in parts]
 
 
-def posing(view: View) -> tuple[Rows, Rows]:
+def pose_arguments(view: View) -> tuple[Rows, Rows]:
     matrix = np.eye(4)
     matrix[:3, :3] = view.viewpoint.rotation()
     return matrix.T.tolist(), np.array(view.colours).tolist()

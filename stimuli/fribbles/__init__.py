@@ -1,1 +1,1 @@
-"""Seeded shapes and viewpoints, as data. No Django and no Blender."""
+"""Generates shapes and viewpoints from a seed, without Django or Blender."""

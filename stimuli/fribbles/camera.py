@@ -1,4 +1,4 @@
-"""The one camera. It looks along +y at an object scaled to fit the unit sphere."""
+"""The camera looks along +y at an object that is scaled to fit the unit sphere."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from .meshes import Floats, Mesh, rotation
 
 DISTANCE = 6.0
-# The tangent of half the vertical field of view. It leaves a margin round the unit sphere.
+# This is the tangent of half the vertical field of view, with a margin round the unit sphere.
 HALF_HEIGHT = 1.04 / (DISTANCE**2 - 1) ** 0.5
 
 GRID_CELLS = 96
@@ -26,12 +26,12 @@ class Viewpoint:
 
 
 def project(points: Floats) -> Floats:
-    """Rightward and upward position in the image, where ±1 are its top and bottom edges."""
+    """Return rightward and upward positions in the image, whose top and bottom are at ±1."""
     return np.asarray(points[:, [0, 2]] / ((DISTANCE + points[:, [1]]) * HALF_HEIGHT))
 
 
 class Visibility:
-    """Finds which parts a view shows with a coarse depth buffer, so before any rendering."""
+    """Finds which parts a view shows before it is rendered, with a coarse depth buffer."""
 
     def __init__(self, parts: list[Mesh]) -> None:
         rng = np.random.default_rng(0)

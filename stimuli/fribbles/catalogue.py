@@ -1,4 +1,4 @@
-"""Every view of a stimulus set, from its recipe."""
+"""Lists the instances and views of a stimulus set from its recipe."""
 
 import colorsys
 import itertools
@@ -18,7 +18,7 @@ from .meshes import Mesh
 GRID_DEG = range(0, 360, 10)
 TURNTABLE_ELEVATION_DEG = 20
 MIN_APPENDAGES_SHOWN = 2
-# Two test instances then give a family 96 views, of which the default study shows up to 40.
+# A family's two test instances have 96 views, of which the default study shows up to 40.
 TEST_VIEWS_PER_INSTANCE = 48
 # From these angles each solid is unmistakable.
 SOLID_VIEWPOINTS = [Viewpoint(a, e) for a in (20, 40, 60) for e in (20, 30, 40)]
@@ -75,12 +75,12 @@ class Instance:
 
 
 def instances(seed: int) -> list[Instance]:
-    """The 25 Fribbles and the solids, all at one scale, inside the unit sphere."""
+    """Return the 25 Fribbles and the solids, all at one scale, inside the unit sphere."""
     rng = np.random.default_rng(seed)
     found, families, first_hue = _unscaled_solids(), draw_families(rng), rng.random()
     for family in families:
-        # Five free draws would tie a colour to some family by chance, for every participant alike.
-        # So each family deals out the same three training hues, and the same two test hues.
+        # Independent draws would tie a colour to some family by chance, for every participant. So
+        # each family shuffles the same three training hues and the same two test hues.
         hues = first_hue + np.array([*rng.permutation([0, 0.4, 0.8]), *rng.permutation([0.2, 0.6])])
         found += [
             Instance(
@@ -92,19 +92,18 @@ def instances(seed: int) -> list[Instance]:
             )
             for choice, hue in zip(family.training + family.test, hues, strict=True)
         ]
-    return _fitted(found)
+    return _scaled_to_fit(found)
 
 
 def solids() -> list[Instance]:
-    """For a set that has no Fribbles."""
-    return _fitted(_unscaled_solids())
+    return _scaled_to_fit(_unscaled_solids())
 
 
 def _unscaled_solids() -> list[Instance]:
     return [Instance(name, name, "solid", [mesh], 0) for name, mesh in shapes.solids().items()]
 
 
-def _fitted(found: list[Instance]) -> list[Instance]:
+def _scaled_to_fit(found: list[Instance]) -> list[Instance]:
     radius = max(np.linalg.norm(p.vertices, axis=1).max() for each in found for p in each.parts)
     return [replace(each, parts=[p.scaled(1 / radius) for p in each.parts]) for each in found]
 
@@ -120,16 +119,14 @@ def view_count(instance: Instance, recipe: Recipe) -> int:
 def views(instance: Instance, recipe: Recipe) -> list[View]:
     """Each view of `nod` is also in `nod-full`, and looks the same there."""
     rng = np.random.default_rng([recipe.seed, zlib.crc32(instance.name.encode())])
-    own_colours = _draw_colours(instance, instance.body_hue, rng)
+    colours = _draw_colours(instance, instance.body_hue, rng)
     roles = _viewpoints(instance, rng)
     if recipe.preset == "nod":
         shown = (each for each in roles if each[1] != "spare")
         roles = itertools.islice(shown, view_count(instance, recipe))
     recolour = instance.kind == "solid" or (recipe.recolour and instance.kind == "test")
     return [
-        View(
-            viewpoint, role, _draw_colours(instance, rng.random(), rng) if recolour else own_colours
-        )
+        View(viewpoint, role, _draw_colours(instance, rng.random(), rng) if recolour else colours)
         for viewpoint, role in roles
     ]
 
@@ -152,7 +149,7 @@ def _viewpoints(instance: Instance, rng: np.random.Generator) -> Iterator[tuple[
 
 
 def _draw_colours(instance: Instance, body_hue: float, rng: np.random.Generator) -> list[Colour]:
-    """Linear RGB. Hues are spread round the wheel so that each part stands out from the body."""
+    """Return linear RGB, with hues spread so that each part stands out from the body."""
     count = len(instance.parts)
     steps = np.array([0, *rng.permutation(range(1, count))]) + rng.uniform(-0.15, 0.15, count)
     hues = (body_hue + steps / count) % 1

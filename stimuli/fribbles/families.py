@@ -1,4 +1,4 @@
-"""NOD's five families and their instances, drawn from a seed."""
+"""Draws NOD's five families and their instances from a seed."""
 
 import itertools
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ Choice = tuple[int, ...]
 class Family:
     name: str
     body: Mesh
-    # For each site, its three shapes, already in place on the body.
+    # Each site has three shapes, which are already in place on the body.
     sites: list[list[Mesh]]
     training: list[Choice]
     test: list[Choice]
@@ -32,7 +32,7 @@ class Family:
         return f"{self.name}_{''.join(str(shape + 1) for shape in choice)}"
 
     def parts(self, choice: Choice) -> list[Mesh]:
-        """The body, then one appendage for each site."""
+        """Return the body, then one appendage for each site."""
         return [self.body, *(site[shape] for site, shape in zip(self.sites, choice, strict=True))]
 
 
@@ -40,23 +40,23 @@ def draw_families(rng: np.random.Generator) -> list[Family]:
     """A site keeps one stem and varies its tip. No stem and tip occur together twice."""
     bodies, stems, tips = shapes.bodies(), shapes.stems(), shapes.tips()
     unused_tips = {stem: list(rng.permutation(list(tips))) for stem in stems}
-    # Dealing twice round one shuffled deck gives neighbours, who may share a body, no common stem.
-    dealt_stems = itertools.cycle(rng.permutation(list(stems)))
+    # Cycling through one shuffled list gives neighbours, who may share a body, no common stem.
+    stem_cycle = itertools.cycle(rng.permutation(list(stems)))
     families = []
     for name in FAMILY_NAMES:
         body = bodies[name[1]]
         sites = []
-        for position, direction in _draw_sites(body, rng):
-            stem = next(dealt_stems)
+        for root, direction in _draw_sites(body, rng):
+            stem = next(stem_cycle)
             facing = pointing(direction) @ rotation(2, rng.uniform(0, 360))
             site_tips = [tips[unused_tips[stem].pop()] for _ in range(SHAPES_PER_SITE)]
-            sites.append([stems[stem].bearing(t).turned(facing).moved(position) for t in site_tips])
+            sites.append([stems[stem].with_tip(t).turned(facing).moved(root) for t in site_tips])
         families.append(Family(name, body, sites, *_draw_instances(rng)))
     return families
 
 
 def _draw_sites(body: Mesh, rng: np.random.Generator) -> list[tuple[Floats, Floats]]:
-    """Points on the body, with their normals, far enough apart that appendages never touch."""
+    """Draw points and normals on the body, far enough apart that appendages never touch."""
     points, normals = body.sample(150, rng)
     # Near an edge, a stem's root would break through the neighbouring face.
     under_root = np.linalg.norm(points[:, None] - points, axis=2) < ROOT_RADIUS
@@ -72,7 +72,7 @@ def _draw_sites(body: Mesh, rng: np.random.Generator) -> list[tuple[Floats, Floa
 
 
 def _draw_instances(rng: np.random.Generator) -> tuple[list[Choice], list[Choice]]:
-    """Training instances that show every shape once, and test instances that are far from all."""
+    """Draw training instances that show every shape once, and test instances unlike them all."""
     columns = [rng.permutation(SHAPES_PER_SITE).tolist() for _ in range(SITES)]
     chosen: list[Choice] = list(zip(*columns, strict=True))
     for candidate in rng.permutation(list(itertools.product(range(SHAPES_PER_SITE), repeat=SITES))):

@@ -1,4 +1,4 @@
-"""Triangle meshes, and the two ways we make them: on a lathe and along a path."""
+"""Builds triangle meshes by revolving a profile, or by sweeping a circle along a path."""
 
 import io
 import math
@@ -26,7 +26,7 @@ class Mesh:
         return Mesh(self.vertices @ rotation.T, self.triangles)
 
     def sample(self, per_unit_area: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Points spread evenly over the surface, and the outward normal at each."""
+        """Draw points evenly over the surface, with the outward normal at each."""
         corners = self.vertices[self.triangles]
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         areas = np.linalg.norm(normals, axis=1) / 2
@@ -49,7 +49,7 @@ def unit(vectors: ArrayLike) -> Floats:
 
 
 def rotation(axis: int, angle_deg: float) -> Floats:
-    """A right-handed turn about x (0), y (1) or z (2)."""
+    """Return the matrix of a right-handed turn about x (0), y (1) or z (2)."""
     cos, sin = np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))
     first, second = (axis + 1) % 3, (axis + 2) % 3
     matrix = np.eye(3)
@@ -58,13 +58,13 @@ def rotation(axis: int, angle_deg: float) -> Floats:
 
 
 def pointing(direction: ArrayLike) -> Floats:
-    """A rotation that takes +z to `direction`."""
+    """Return a rotation that takes +z to `direction`."""
     x, y, z = unit(direction)
     return rotation(2, np.degrees(np.arctan2(y, x))) @ rotation(1, np.degrees(np.arccos(z)))
 
 
 def rounded(corners: ArrayLike, radius: float) -> Floats:
-    """A line through `corners`, with each inner corner replaced by a curve."""
+    """Return a line through `corners`, with each inner corner replaced by a curve."""
     points = np.asarray(corners, dtype=float)
     line = [points[:1]]
     for before, corner, after in zip(points, points[1:], points[2:], strict=False):
@@ -84,7 +84,7 @@ def circle(sides: int = 24) -> Floats:
 
 
 def polygon(radii: Sequence[float], corner_radius: float = 0.15) -> Floats:
-    """An outline with evenly spaced, softened corners at these distances from its centre."""
+    """Return an outline with evenly spaced, rounded corners at these radii."""
     corners = circle(len(radii)) * np.asarray(radii)[:, None]
     return rounded([corners[-1], *corners, corners[0]], corner_radius)[1:-1]
 
@@ -105,7 +105,7 @@ def lathe(profile: ArrayLike, outline: Floats | None = None) -> Mesh:
 
 
 def tube(path: ArrayLike, start_radius: float, end_radius: float | None = None) -> Mesh:
-    """A closed pipe along `path`, tapering if the radii differ."""
+    """Make a closed pipe along `path`, which tapers if the radii differ."""
     centres = np.asarray(path, dtype=float)
     tangents = unit(np.gradient(centres, axis=0))
     along = np.cumsum([0, *np.linalg.norm(np.diff(centres, axis=0), axis=1)])
@@ -141,7 +141,7 @@ def _skin(rings: Floats) -> Mesh:
 
 
 def pack(parts: list[Mesh]) -> bytes:
-    """Plain arrays end to end. Unlike an npz they hold no date, so a mesh keeps its hash."""
+    """Save plain arrays end to end. An npz would hold a date, which changes the hash."""
     packed = io.BytesIO()
     for part in parts:
         np.save(packed, part.vertices.astype(np.float32))

@@ -1,4 +1,4 @@
-"""The stock of forms. An appendage is a stem, which grows along +z, with a tip on each end."""
+"""Builds the Fribbles' parts. An appendage is a stem along +z with a tip on each of its ends."""
 
 from dataclasses import dataclass
 
@@ -25,12 +25,14 @@ ROOT = -0.25
 SQUARE = polygon([2**0.5] * 4) @ rotation(2, 45)[:2, :2]
 
 
-def _turned(corners: ArrayLike, outline: Floats | None = None, edge: float = 0.025) -> Mesh:
-    return lathe(rounded(corners, edge), outline)
+def _revolved(corners: ArrayLike, outline: Floats | None = None, bevel: float = 0.025) -> Mesh:
+    return lathe(rounded(corners, bevel), outline)
 
 
-def _prism(radius: float, height: float, outline: Floats | None = None, edge: float = 0.03) -> Mesh:
-    return _turned([(0, 0), (radius, 0), (radius, height), (0, height)], outline, edge)
+def _prism(
+    radius: float, height: float, outline: Floats | None = None, bevel: float = 0.03
+) -> Mesh:
+    return _revolved([(0, 0), (radius, 0), (radius, height), (0, height)], outline, bevel)
 
 
 def _ring(radius: float, thickness: float, sides: int) -> Mesh:
@@ -42,43 +44,43 @@ def _lying(mesh: Mesh) -> Mesh:
 
 
 def bodies() -> dict[str, Mesh]:
-    """A barrel, a brick and a pear, centred and of about equal bulk."""
+    """Return a barrel, a brick and a pear, centred and of about equal volume."""
     width, height = arc(-90, 90, 56).T
     pear = np.column_stack([width * (0.62 - 0.2 * np.tanh(3 * height - 0.4)), 0.86 * height])
     brick_outline = polygon([2**0.5] * 4, 0.25) @ rotation(2, 45)[:2, :2]
     return {
-        "a": _lying(_prism(0.52, 1.7, circle(56), edge=0.16).moved((0, 0, -0.85))),
-        "b": _prism(1, 0.78, brick_outline * (0.76, 0.52), edge=0.14).moved((0, 0, -0.39)),
+        "a": _lying(_prism(0.52, 1.7, circle(56), bevel=0.16).moved((0, 0, -0.85))),
+        "b": _prism(1, 0.78, brick_outline * (0.76, 0.52), bevel=0.14).moved((0, 0, -0.39)),
         "c": lathe(pear, circle(48)),
     }
 
 
 def solids() -> dict[str, Mesh]:
-    """Shapes that anyone can name, for practice and catch trials."""
+    """Return shapes that anyone can name, for practice and catch trials."""
     return {
-        "cube": _prism(0.8, 1.6, SQUARE, edge=0.1).moved((0, 0, -0.8)),
+        "cube": _prism(0.8, 1.6, SQUARE, bevel=0.1).moved((0, 0, -0.8)),
         "ball": ball(1.05, 72),
-        "cone": _turned([(0, -0.9), (0.95, -0.9), (0, 1.3)], circle(72), edge=0.05),
+        "cone": _revolved([(0, -0.9), (0.95, -0.9), (0, 1.3)], circle(72), bevel=0.05),
         "ring": _ring(0.95, 0.32, 64),
     }
 
 
 def tips() -> dict[str, Mesh]:
-    """Each stands on the origin, solid there, so that a stem's end is buried in it."""
+    """Each tip is solid at the origin, where it stands, so that a stem's end is buried in it."""
     cup = [(0, 0), (0.13, 0), (0.27, 0.32), (0.22, 0.32), (0.1, 0.1), (0, 0.1)]
     spool = [(0, 0), (0.22, 0), (0.22, 0.06), (0.07, 0.2), (0.22, 0.34), (0.22, 0.4), (0, 0.4)]
     wedge = _prism(0.31, 0.17, polygon([1] * 3)).moved((0, 0, -0.085))
     return {
         "ball": ball(0.22).moved((0, 0, 0.19)),
-        "cone": _turned([(0, 0), (0.22, 0), (0, 0.5)]),
+        "cone": _revolved([(0, 0), (0.22, 0), (0, 0.5)]),
         "cube": _prism(0.17, 0.34, SQUARE),
         "ring": _lying(_ring(0.18, 0.075, 24)).moved((0, 0, 0.22)),
         "disc": _prism(0.29, 0.11),
-        "cup": _turned(cup),
-        "pyramid": _turned([(0, 0), (0.23, 0), (0, 0.38)], SQUARE),
-        "star": _prism(0.33, 0.13, polygon([1, 0.48] * 5, 0.08), edge=0.02),
-        "spool": _turned(spool),
-        "dome": _turned([(0, 0), *(0.27 * arc(0, 90, 7))]),
+        "cup": _revolved(cup),
+        "pyramid": _revolved([(0, 0), (0.23, 0), (0, 0.38)], SQUARE),
+        "star": _prism(0.33, 0.13, polygon([1, 0.48] * 5, 0.08), bevel=0.02),
+        "spool": _revolved(spool),
+        "dome": _revolved([(0, 0), *(0.27 * arc(0, 90, 7))]),
         "hammer": _lying(_prism(0.12, 0.56).moved((0, 0, -0.28))).moved((0, 0, 0.09)),
         "wedge": wedge.turned(rotation(1, -90)).moved((0, 0, 0.15)),
     }
@@ -87,11 +89,11 @@ def tips() -> dict[str, Mesh]:
 @dataclass(frozen=True)
 class Stem:
     mesh: Mesh
-    # Where each tip stands, and the way it points.
+    # Each end has the position of a tip and the direction in which it points.
     ends: list[tuple[Floats, Floats]]
     tip_scale: float = 1.0
 
-    def bearing(self, tip: Mesh) -> Mesh:
+    def with_tip(self, tip: Mesh) -> Mesh:
         seated = tip.scaled(self.tip_scale).moved((0, 0, -0.04))
         return join([self.mesh, *(seated.turned(pointing(way)).moved(at) for at, way in self.ends)])
 
@@ -101,8 +103,8 @@ def _pipes(paths: list[Floats], radius: float, tip_scale: float = 1.0) -> Stem:
     return Stem(join([tube(path, radius) for path in paths]), ends, tip_scale)
 
 
-def _branching(left_crotch_right: ArrayLike) -> Stem:
-    arms = rounded(left_crotch_right, 0.06)
+def _branching(left_fork_right: ArrayLike) -> Stem:
+    arms = rounded(left_fork_right, 0.06)
     trunk = tube([(0, 0, ROOT), arms[len(arms) // 2]], 0.075, 0.055)
     ends = [(arms[0], arms[0] - arms[1]), (arms[-1], arms[-1] - arms[-2])]
     return Stem(join([trunk, tube(arms, 0.065)]), ends, tip_scale=0.8)
@@ -134,6 +136,6 @@ def stems() -> dict[str, Stem]:
         ),
         "horn": Stem(tube(horn, 0.22, 0.06), [(horn[-1], horn[-1] - horn[-2])]),
         "beads": _upright(join(beads), 0.45),
-        "pedestal": _upright(_turned(pedestal), 0.46),
+        "pedestal": _upright(_revolved(pedestal), 0.46),
         "steps": _upright(join(steps), 0.46),
     }

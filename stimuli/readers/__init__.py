@@ -1,1 +1,1 @@
-"""Reads a lab's own files as they really come. Plain: paths and bytes, and no Django."""
+"""These modules read a lab's images, meshes and tables. They do not import Django."""

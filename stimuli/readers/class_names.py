@@ -1,19 +1,20 @@
-"""Finds the slips among a lab's labels, which would each become a class of their own."""
+"""Finds the typos among a lab's labels, each of which would become a class of its own."""
 
 import itertools
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from core.errors import InputError
 
 # Shorter names are codes, such as A′ or B?, in which every character counts.
 MIN_WORD_LETTERS = 3
 # A label is suspect only beside one that is this many times as frequent.
-RARITY = 4
+MIN_FREQUENCY_RATIO = 4
 MAX_COMPARED_LENGTH = 100
-# From here on a character is a word or a syllable, so one change makes another name.
+MAX_LISTED = 10
+# From this code point on, a character is a word or a syllable, so one change makes another name.
 FIRST_IDEOGRAPH = "\u2e80"
 MARKS_AT_ENDS = " .,;:!?*_/\\\"'`´‘’“”。、"  # noqa: RUF001
 GAP_BETWEEN_LETTERS = re.compile(r"(?<=[^\W\d_])[ _.\-–]+(?=[^\W\d_])")
@@ -21,30 +22,30 @@ ADVICE = "Spell them alike if they are one class, and rename one if they are two
 
 
 def check(labels: Iterable[str]) -> list[str]:
-    """Raises BadInput for a sure slip, and returns a note on each possible one."""
+    """Raise InputError for a certain typo, and return a warning for each possible one."""
     counts = Counter(labels)
     spellings: dict[str, str] = {}
     for label in counts:
-        if (first := spellings.setdefault(_bare(label), label)) != label:
+        if (first := spellings.setdefault(_comparison_key(label), label)) != label:
             is_case = first.casefold() == label.casefold()
             what = "letter case" if is_case else "punctuation or spacing"
             raise InputError(f"The classes {first!r} and {label!r} differ only in {what}. {ADVICE}")
     notes = []
-    for rare, usual in _keystroke_apart(counts):
+    for rare, usual in _likely_typos(counts):
         pair = f"The class {rare!r} ({counts[rare]}) is one keystroke from {usual!r}"
-        # Slips seldom change a word's first letter, as from cat to bat.
-        is_rhyme = rare[1:].casefold() == usual[1:].casefold()
-        if counts[rare] == 1 and not is_rhyme:
+        # Typos seldom change a word's first letter, so cat and bat are probably two classes.
+        only_first_letter_differs = rare[1:].casefold() == usual[1:].casefold()
+        if counts[rare] == 1 and not only_first_letter_differs:
             raise InputError(f"{pair} ({counts[usual]}). {ADVICE}")
         notes.append(f"{pair} ({counts[usual]}). Check that they are two classes.")
     return notes
 
 
-def unfit_for_curricula(classes: Iterable[str]) -> list[str]:
+def curriculum_warnings(classes: Iterable[str]) -> list[str]:
     return [
         f"The class {name!r} cannot be in a curriculum, where + and > join classes. To teach it "
         "in one, rename it and import again."
-        for name in classes
+        for name in sorted(set(classes))
         if {"+", ">"} & set(name)
     ]
 
@@ -53,8 +54,13 @@ def format_counts(counts: Mapping[str, object]) -> str:
     return ", ".join(f"{name} ({count})" for name, count in sorted(counts.items()))
 
 
-def _bare(label: str) -> str:
-    """The label without what a slip adds. Signs stay, since A+ and A- are two classes."""
+def format_list(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MAX_LISTED} more" if names[MAX_LISTED:] else ""
+    return ", ".join(names[:MAX_LISTED]) + more
+
+
+def _comparison_key(label: str) -> str:
+    """Drop case, spacing and stray punctuation. Signs stay, since A+ and A- are two classes."""
     visible = "".join(each for each in label.casefold() if each.isprintable())
     letter_count = sum(map(str.isalpha, visible))
     if letter_count < MIN_WORD_LETTERS:
@@ -63,31 +69,32 @@ def _bare(label: str) -> str:
     return GAP_BETWEEN_LETTERS.sub("", trimmed) if letter_count > MIN_WORD_LETTERS else trimmed
 
 
-def _keystroke_apart(counts: Mapping[str, int]) -> Iterator[tuple[str, str]]:
-    """Pairs of a rare label and a frequent one. An index spares comparing all with all."""
+def _likely_typos(counts: Mapping[str, int]) -> Iterator[tuple[str, str]]:
+    """Yield each rare label with the frequent ones that are one keystroke from it."""
     compared = [label for label in counts if len(label) <= MAX_COMPARED_LENGTH]
+    # Labels one keystroke apart share a deletion, so this index spares comparing all pairs.
     frequent: dict[str, list[str]] = defaultdict(list)
     for label in compared:
-        for shortened in _shortenings(label) if counts[label] >= RARITY else ():
+        for shortened in _deletions(label) if counts[label] >= MIN_FREQUENCY_RATIO else ():
             frequent[shortened].append(label)
     most = max(counts.values(), default=0)
-    for rare in (label for label in compared if counts[label] * RARITY <= most):
-        near = {usual for each in _shortenings(rare) for usual in frequent.get(each, ())}
+    for rare in (label for label in compared if counts[label] * MIN_FREQUENCY_RATIO <= most):
+        near = {usual for each in _deletions(rare) for usual in frequent.get(each, ())}
         for usual in sorted(near):
-            if counts[rare] * RARITY <= counts[usual] and _is_typo(rare, usual):
+            if counts[rare] * MIN_FREQUENCY_RATIO <= counts[usual] and _is_typo(rare, usual):
                 yield rare, usual
 
 
-def _shortenings(label: str) -> set[str]:
+def _deletions(label: str) -> set[str]:
     folded = label.casefold()
     return {folded[:place] + folded[place + 1 :] for place in range(len(folded) + 1)}
 
 
 def _is_typo(rare: str, usual: str) -> bool:
-    """Whether a letter of a word was changed, added, dropped, or swapped with the next."""
+    """Tell whether one letter was changed, added, dropped, or swapped with the next."""
     rare, usual = rare.casefold(), usual.casefold()
-    start = _shared_length(rare, usual)
-    end = _shared_length(rare[start:][::-1], usual[start:][::-1])
+    start = _common_prefix_length(rare, usual)
+    end = _common_prefix_length(rare[start:][::-1], usual[start:][::-1])
     typed, meant = rare[start : len(rare) - end], usual[start : len(usual) - end]
     is_one_edit = max(len(typed), len(meant)) == 1 or (len(typed) == 2 and typed == meant[::-1])
     words = re.finditer(r"[^\W\d_]+", usual)
@@ -98,6 +105,5 @@ def _is_typo(rare: str, usual: str) -> bool:
     )
 
 
-def _shared_length(first: str, second: str) -> int:
-    """How many characters they begin with in common."""
+def _common_prefix_length(first: str, second: str) -> int:
     return sum(itertools.takewhile(bool, map(str.__eq__, first, second)))

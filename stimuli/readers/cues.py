@@ -1,4 +1,4 @@
-"""How well a set's classes can be told apart from one simple cue, without knowing what they are."""
+"""Measures how well a set's classes can be told apart from one simple cue, such as brightness."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ MAX_IMAGES, MIN_IMAGES_PER_CLASS, MAX_IMAGES_PER_INSTANCE = 1000, 8, 6
 NEIGHBOURS, SHUFFLES = 7, 499
 # Four cues are each tested in two ways, so at most 3.2% of sets without a cue fail by luck.
 ALPHA = 0.004
-# A set of four and four can never reach ALPHA, so a perfect score needs only this.
+# Two classes of four images can never reach ALPHA, so a perfect score needs only this.
 ALPHA_IF_PERFECT = 0.05
 # A score must also cover this share of the way from chance to perfect.
 MIN_GAIN, MIN_GAIN_OF_CLASS = 0.25, 0.5
@@ -25,16 +25,15 @@ BACKGROUND_TOLERANCE = 10
 
 @dataclass(frozen=True)
 class Score:
-    # The mean over classes, so that guessing scores 1 / classes however unequal they are.
+    # This is the mean over classes, so guessing scores 1 / classes however unequal they are.
     accuracy: float
-    # Shuffled labels do better than this once in twenty times.
-    luck: float
-    # It is empty unless the cue gives something away.
-    told_classes: list[str]
+    # This is the 95th percentile of the accuracies with shuffled labels.
+    shuffled_accuracy: float
+    revealed_classes: list[str]
 
 
-def sample(classes: Sequence[str], instances: Sequence[str]) -> list[int]:
-    """The rows to measure. A class of one instance cannot be cross-validated, and is left out."""
+def sample_rows(classes: Sequence[str], instances: Sequence[str]) -> list[int]:
+    """Choose the rows to measure. A class of one instance cannot be cross-validated."""
     rows: dict[str, dict[str, list[int]]] = {}
     for row in np.random.default_rng(0).permutation(len(classes)).tolist():
         rows.setdefault(classes[row], {}).setdefault(instances[row], []).append(row)
@@ -48,19 +47,19 @@ def sample(classes: Sequence[str], instances: Sequence[str]) -> list[int]:
 
 
 def measure(image: Image.Image) -> dict[str, list[float]]:
-    """Each cue, in steps of about the least that a person could notice."""
+    """Measure each cue, in units of about the smallest difference that a person could notice."""
     image = image.convert("RGB")
     left, top, right, bottom = _content_box(image)
     grey = image.convert("L")
     (red, _, blue), [brightness] = ImageStat.Stat(image).mean, ImageStat.Stat(grey).mean
-    # The box is drawn in, so that the edge of the padding does not count as detail.
+    # The box is shrunk, so that the edge of the padding does not count as detail.
     inner = np.asarray(grey)[top:bottom, left:right][2:-2, 2:-2].astype(np.float32)
     fine, coarse = (_mean_square_change(inner, step_px) for step_px in (1, 4))
     return {
         "outline": [50 * (right - left) / image.width, 50 * (bottom - top) / image.height],
         "mean colour": [red - brightness, blue - brightness],
         "brightness": [brightness],
-        # It is a ratio, so that contrast does not count.
+        # Sharpness is a ratio, so that contrast does not count.
         "sharpness": [5 * float(np.log((fine + 0.01) / (coarse + 0.16)))],
     }
 
@@ -81,20 +80,21 @@ def score(values: Floats, classes: Sequence[str], instances: Sequence[str]) -> S
     unit_keys, units = np.unique(groups * len(names) + labels, return_inverse=True)
     shuffles = (rng.permutation(unit_keys % len(names))[units] for _ in range(SHUFFLES))
     accuracy, gains = _cross_validate(labels, neighbours)
-    lucky = np.array([(a, g.max()) for a, g in (_cross_validate(s, neighbours) for s in shuffles)])
+    results = (_cross_validate(each, neighbours) for each in shuffles)
+    shuffled = np.array([(mean, class_gains.max()) for mean, class_gains in results])
 
     def p_value(observed: float, column: int) -> float:
-        return float(1 + (lucky[:, column] >= observed - 1e-9).sum()) / (1 + SHUFFLES)
+        return float(1 + (shuffled[:, column] >= observed - 1e-9).sum()) / (1 + SHUFFLES)
 
-    is_told = np.array([gain >= MIN_GAIN_OF_CLASS and p_value(gain, 1) <= ALPHA for gain in gains])
+    is_revealed = np.array([g >= MIN_GAIN_OF_CLASS and p_value(g, 1) <= ALPHA for g in gains])
     chance, alpha = 1 / len(names), ALPHA_IF_PERFECT if accuracy == 1 else ALPHA
     if accuracy >= chance + MIN_GAIN * (1 - chance) and p_value(accuracy, 0) <= alpha:
-        is_told |= gains >= min(MIN_GAIN, gains.max())
-    return Score(accuracy, float(np.quantile(lucky[:, 0], 0.95)), names[is_told].tolist())
+        is_revealed |= gains >= min(MIN_GAIN, gains.max())
+    return Score(accuracy, float(np.quantile(shuffled[:, 0], 0.95)), names[is_revealed].tolist())
 
 
 def _content_box(image: Image.Image) -> tuple[int, int, int, int]:
-    """Around all that is not of the corner's colour, as padding is."""
+    """Find the box around everything that is not padding, which has the corner's colour."""
     differences = ImageChops.difference(image, Image.new("RGB", image.size, image.getpixel((0, 0))))
     is_content = [level > BACKGROUND_TOLERANCE for level in range(256)] * 3
     left, top, right, bottom = differences.point(is_content).getbbox() or (0, 0, 0, 0)
@@ -123,7 +123,7 @@ def _neighbours(values: Floats, labels: Indices, groups: Indices, rng: Generator
 
 
 def _cross_validate(labels: Indices, neighbours: Indices) -> tuple[float, Floats]:
-    """The mean accuracy over classes, and each class's hit rate less its rate of false alarms."""
+    """Return the mean accuracy over classes, and each class's hit rate less false-alarm rate."""
     sizes, votes = np.bincount(labels), labels[neighbours.T]
     weights = (votes[:, None] == votes).sum(axis=0) / sizes[votes]
     guesses = votes[weights.argmax(axis=0), np.arange(len(labels))]

@@ -20,7 +20,7 @@ from PIL.TiffImagePlugin import (
 
 from core.errors import InputError
 
-# The white of floats, and of cameras with 8, 10, 12, 14 and 16 bits.
+# These are white in floating-point images, and in cameras with 8, 10, 12, 14 and 16 bits.
 USUAL_WHITES = (1, 255, 1023, 4095, 16383, 65535)
 # A usual white is taken if the set's highest value is more than this share of it.
 MIN_SHARE_OF_WHITE = 0.24
@@ -36,13 +36,11 @@ DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
 Opener = Callable[[], AbstractContextManager[Image.Image]]
 
 
-class Samples(NamedTuple):
-    """What a file holds, before any scaling."""
-
+class PixelRange(NamedTuple):
     kind: str
     lowest: float
     highest: float
-    # These are NaN or infinite.
+    # This counts the values that are NaN or infinite.
     missing_count: int
 
 
@@ -54,33 +52,35 @@ class Scale(NamedTuple):
         return f"{self.black:,.6g} is black and {self.white:,.6g} is white"
 
 
-def survey(reopen: Opener) -> Samples | None:
-    """None for an image of 8 bits. Raises BadInput."""
-    if (values := _values(reopen)) is None:
-        return None
+def measure_range(reopen: Opener) -> PixelRange | None:
+    """Return the range of an image's raw values, or None if it has only 8 bits."""
+    return None if (values := _values(reopen)) is None else _range(values)
+
+
+def _range(values: NDArray[Any]) -> PixelRange:
     colours = values[..., :3]
     known = colours[np.isfinite(colours)] if values.dtype.kind == "f" else colours
     if not known.size:
         raise InputError("every pixel is NaN or infinite.")
     extremes = float(known.min()), float(known.max())
-    return Samples(KINDS[values.dtype.kind], *extremes, colours.size - known.size)
+    return PixelRange(KINDS[values.dtype.kind], *extremes, colours.size - known.size)
 
 
-def scales_for(surveyed: Mapping[str, Samples]) -> dict[str, Scale]:
-    """For each kind of number. They are all the same unless the kinds are in different units."""
-    by_kind: dict[str, list[Samples]] = {}
-    for samples in surveyed.values():
-        by_kind.setdefault(samples.kind, []).append(samples)
+def choose_scales(ranges: Mapping[str, PixelRange]) -> dict[str, Scale]:
+    """Return a scale for each kind of number. They differ only if the kinds' units seem to."""
+    by_kind: dict[str, list[PixelRange]] = {}
+    for pixels in ranges.values():
+        by_kind.setdefault(pixels.kind, []).append(pixels)
     if not by_kind:
         return {}
-    shared = _scale(list(surveyed.values()))
+    shared = _scale(list(ranges.values()))
     own = {kind: _scale(each) for kind, each in sorted(by_kind.items())}
     narrowest = min(scale.white - scale.black for scale in own.values())
     are_alike = narrowest * MAX_RANGE_RATIO >= shared.white - shared.black
     return dict.fromkeys(own, shared) if are_alike else own
 
 
-def describe(scales: Mapping[str, Scale]) -> str:
+def format_scales(scales: Mapping[str, Scale]) -> str:
     if len(distinct := set(scales.values())) == 1:
         return f"Images of more than 8 bits share one linear scale: {distinct.pop()}."
     listed = "; ".join(f"in {kind} images {scale}" for kind, scale in scales.items())
@@ -90,40 +90,37 @@ def describe(scales: Mapping[str, Scale]) -> str:
     )
 
 
-def require_visible(samples: Samples, scale: Scale, surveyed: Mapping[str, Samples]) -> None:
-    """One stray value in another image can leave this one no grey levels."""
-    if 0 < (samples.highest - samples.lowest) * 255 < MIN_GREY_LEVELS * (scale.white - scale.black):
-        within = [name for name, each in surveyed.items() if each.kind == samples.kind]
-        widest = max(within, key=lambda name: max(surveyed[name].highest, -surveyed[name].lowest))
+def require_visible(pixels: PixelRange, scale: Scale, ranges: Mapping[str, PixelRange]) -> None:
+    """Refuse an image that an extreme value in another would leave without grey levels."""
+    if 0 < (pixels.highest - pixels.lowest) * 255 < MIN_GREY_LEVELS * (scale.white - scale.black):
+        same_kind = [name for name, each in ranges.items() if each.kind == pixels.kind]
+        widest = max(same_kind, key=lambda name: max(ranges[name].highest, -ranges[name].lowest))
         raise InputError(
-            f"its values, from {samples.lowest:g} to {samples.highest:g}, would be blank on the "
+            f"its values, from {pixels.lowest:g} to {pixels.highest:g}, would be blank on the "
             f"set's scale, where {scale}. The most extreme value is in {widest}."
         )
 
 
 def to_8_bits(reopen: Opener, image: Image.Image, scale: Scale | None) -> Image.Image:
-    """With no scale it takes the image's own. Missing pixels become transparent."""
-    if not _is_deep(image):
+    """Without a scale, the image's own range is used. Missing pixels become transparent."""
+    if not _is_deep(image) or (values := _values(reopen)) is None:
         return image
-    values = _values(reopen)
-    assert values is not None
     if scale is None:
-        samples = survey(reopen)
-        assert samples
-        scale = Scale(min(samples.lowest, 0), samples.highest)
+        pixels = _range(values)
+        scale = Scale(min(pixels.lowest, 0), pixels.highest)
     is_known = np.isfinite(values[..., :1])
     levels = (values[..., :3] - scale.black) * (255 / (scale.white - scale.black or 1))
     if _tag(image, PHOTOMETRIC_INTERPRETATION) == TIFF_MIN_IS_WHITE:
         levels = 255 - levels
     opacity = values[..., 3:] >> 8 if values.shape[2] == 4 else is_known * np.uint8(255)
     channels = [np.nan_to_num(levels).clip(0, 255).round(), opacity]
-    shallow = Image.fromarray(np.concatenate([c.astype(np.uint8) for c in channels], axis=2))
-    shallow.info = {k: v for k, v in image.info.items() if k in ("exif", "icc_profile")}
-    return shallow
+    converted = Image.fromarray(np.concatenate([c.astype(np.uint8) for c in channels], axis=2))
+    converted.info = {k: v for k, v in image.info.items() if k in ("exif", "icc_profile")}
+    return converted
 
 
-def _scale(surveyed: list[Samples]) -> Scale:
-    lowest, highest = min(s.lowest for s in surveyed), max(s.highest for s in surveyed)
+def _scale(ranges: list[PixelRange]) -> Scale:
+    lowest, highest = min(s.lowest for s in ranges), max(s.highest for s in ranges)
     if lowest < 0:
         return Scale(lowest, highest if highest > lowest else 0)
     usual = (each for each in USUAL_WHITES if each * MIN_SHARE_OF_WHITE < highest <= each)
@@ -131,7 +128,7 @@ def _scale(surveyed: list[Samples]) -> Scale:
 
 
 def _is_deep(image: Image.Image) -> bool:
-    """It must be asked before the image is loaded."""
+    """Call this before the pixels are loaded, since loading clears `image.tile`."""
     is_signed = _tag(image, SAMPLEFORMAT) == TIFF_SIGNED
     return image.mode.startswith(("I", "F")) or is_signed or _is_deep_colour(image)
 
@@ -141,7 +138,7 @@ def _is_deep_colour(image: Any) -> bool:
 
 
 def _values(reopen: Opener) -> NDArray[Any] | None:
-    """As (rows, columns, channels)."""
+    """Read the raw values as (rows, columns, channels), or None for an image of 8 bits."""
     with reopen() as image:
         is_planar = _tag(image, PLANAR_CONFIGURATION) == TIFF_PLANAR and len(image.getbands()) > 1
         if is_planar and _tag(image, BITSPERSAMPLE) == 16:

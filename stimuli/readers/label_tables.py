@@ -1,4 +1,4 @@
-"""Tables with a row for each image: its label, perhaps its group, and perhaps its features."""
+"""Reads tables that give each image's label, and perhaps its group and its features."""
 
 from dataclasses import dataclass, replace
 
@@ -19,48 +19,47 @@ MAX_MAGNITUDE = 1e30
 
 
 @dataclass(frozen=True, eq=False)
-class Listing:
+class LabelTable:
     name: str
     files: list[str]
     labels: list[str]
-    # Empty for an image that is in no group.
+    # An image that is in no group has an empty string.
     groups: list[str]
     features: NDArray[np.float64]
-    # What the user should know of how it was read.
     notes: list[str]
 
 
-def read_labels(name: str, content: bytes) -> Listing:
+def read_labels(name: str, content: bytes) -> LabelTable:
     """Any further columns are the lab's own, and are left alone."""
-    return _listing(reading.read(name, content, ["file", "label"], SYNONYMS))
+    return _labels(reading.read(name, content, ["file", "label"], SYNONYMS))
 
 
-def read_features(name: str, content: bytes) -> Listing:
+def read_features(name: str, content: bytes) -> LabelTable:
     table = reading.read(name, content, ["file", "label"], SYNONYMS)
     # pandas and R put row numbers in a first column with no name. They are not a feature.
-    places = [i for i, column in enumerate(table.header) if column and column not in COLUMNS]
-    if not places:
+    indices = [i for i, column in enumerate(table.header) if column and column not in COLUMNS]
+    if not indices:
         raise InputError(f"{name} has no column of features beside file, label and group.")
     unnamed = [i for i, column in enumerate(table.header) if i and not column]
     for line, cells in table.rows() if unnamed else ():
-        if filled := [place for place in unnamed if cells[place].strip()]:
+        if filled := [index for index in unnamed if cells[index].strip()]:
             raise table.error_at(line, f"column {filled[0] + 1} has a value, and no name.")
     # If no column has numbers, reading them all names the first bad cell.
-    left_out = wordy if len(wordy := table.without_numbers(places)) < len(places) else []
-    features = table.numbers(sorted(set(places) - set(left_out)))
-    listing = replace(_listing(table), features=features)
-    listing.notes.extend(
-        f"{name}: the column {table.header[place]!r} was left out, as it does not hold numbers."
-        for place in left_out
+    left_out = wordy if len(wordy := table.non_numeric_columns(indices)) < len(indices) else []
+    features = table.numbers(sorted(set(indices) - set(left_out)))
+    label_table = replace(_labels(table), features=features)
+    label_table.notes.extend(
+        f"{name}: the column {table.header[index]!r} was left out, as it does not hold numbers."
+        for index in left_out
     )
-    if (largest := np.abs(listing.features).max()) > MAX_MAGNITUDE:
+    if (largest := np.abs(label_table.features).max()) > MAX_MAGNITUDE:
         raise InputError(
             f"{name} has a feature of size {largest:g}. The limit is {MAX_MAGNITUDE:g}."
         )
-    return listing
+    return label_table
 
 
-def _listing(table: reading.Table) -> Listing:
+def _labels(table: reading.Table) -> LabelTable:
     lines: dict[str, int] = {}
     labels, groups = [], []
     for line, (file, label, group) in table.texts(*COLUMNS):
@@ -73,4 +72,4 @@ def _listing(table: reading.Table) -> Listing:
         labels.append(label)
         groups.append(group)
     notes = [*table.notes, *class_names.check(labels)]
-    return Listing(table.name, list(lines), labels, groups, np.empty((len(labels), 0)), notes)
+    return LabelTable(table.name, list(lines), labels, groups, np.empty((len(labels), 0)), notes)

@@ -9,7 +9,7 @@ from core.errors import InputError
 from core.tables import reading
 
 from . import class_names, label_tables, pictures, splits
-from .label_tables import Listing
+from .label_tables import LabelTable
 from .sources import File
 
 MAX_IMAGES = 50_000
@@ -18,7 +18,7 @@ TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 
 
 @dataclass
-class Item:
+class SourceImage:
     file: File
     class_name: str
     split: str = ""
@@ -37,82 +37,78 @@ class Item:
 
 @dataclass
 class Layout:
-    items: list[Item] = field(default_factory=list)
-    features: Listing | None = None
-    # Each names a file that should have been of use, and says why it is not.
-    faults: list[str] = field(default_factory=list)
-    # These are about the whole set, and may explain the faults.
-    cautions: list[str] = field(default_factory=list)
-    # These are about single files.
+    items: list[SourceImage] = field(default_factory=list)
+    features: LabelTable | None = None
+    # Each error names a file that cannot be used, and says why.
+    errors: list[str] = field(default_factory=list)
+    # Warnings are about the whole set and may explain the errors. Notes are about single files.
+    warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def arrange(
+def read(
     files: list[File],
-    labels: Listing | None = None,
-    features: Listing | None = None,
+    labels: LabelTable | None = None,
+    features: LabelTable | None = None,
     explanations: list[File] | None = None,
 ) -> Layout:
-    """`labels.csv`, `features.csv` and `explanations/` among the files serve unless given."""
+    """Unless they are given, labels, features and explanations are looked for in `files`."""
     layout, others = Layout(), [file for file in files if not _is_image(file)]
-    labels = labels or _table_among(others, "labels", layout)
-    layout.features = features = features or _table_among(others, "features", layout)
-    layout.cautions += [note for each in (labels, features) if each for note in each.notes]
-    layout.notes += [f"{file.path}: left out, as not a kind of image we read." for file in others]
+    labels = labels or _take_table(others, "labels", layout)
+    layout.features = features = features or _take_table(others, "features", layout)
+    layout.warnings += [note for each in (labels, features) if each for note in each.notes]
+    layout.notes += [f"{file.path}: left out, as it is not a supported image." for file in others]
 
-    images = _unwrapped([file for file in files if _is_image(file)])
-    inside = [file for file in images if file.path.parts[0].casefold() == "explanations"]
-    images = _unwrapped(
-        [file for file in images if file.path.parts[0].casefold() != "explanations"]
-    )
+    images = _strip_common_folders(list(filter(_is_image, files)))
+    inside = list(filter(_is_explanation, images))
+    images = _strip_common_folders([file for file in images if not _is_explanation(file)])
     if not images:
         raise InputError("There are no images. Put each class's images in a folder of its own.")
     if len(images) > MAX_IMAGES:
         raise InputError(f"There are {len(images):,} images, and the limit is {MAX_IMAGES:,}.")
 
-    finder = _Finder(images)
-    label_rows, feature_rows = (finder.rows(each, layout) for each in (labels, features))
+    file_index = _FileIndex(images)
+    tables = [(table, file_index.rows(table, layout)) for table in (labels, features) if table]
     seen: set[PurePosixPath] = set()
-    by_folder = splits.places([file.path for file in images])
-    for place, file in enumerate(images):
-        item = Item(file, *by_folder[place])
+    by_folder = splits.from_folders([file.path for file in images])
+    for index, file in enumerate(images):
+        item = SourceImage(file, *by_folder[index])
         try:
             if file.path in seen:
                 raise InputError("there are two files of this name.")
             seen.add(file.path)
-            _label(item, labels, label_rows.get(place), features, feature_rows.get(place))
+            for table, rows in tables:
+                _apply_row(item, table, rows.get(index), labels)
+                item.feature_row = rows[index] if table is features else None
+            _check_names(item)
             layout.items.append(item)
         except InputError as error:
-            layout.faults.append(f"{file.path}: {error}")
+            layout.errors.append(f"{file.path}: {error}")
     classes = [item.class_name for item in layout.items]
-    layout.cautions += class_names.check(classes)
-    layout.cautions += class_names.unfit_for_curricula(sorted(set(classes)))
+    layout.warnings += class_names.check(classes)
+    layout.warnings += class_names.curriculum_warnings(classes)
 
-    maps = inside if explanations is None else explanations
+    explanation_files = inside if explanations is None else explanations
     if explanations is not None and not any(map(_is_image, explanations)):
         raise InputError("There are no images among the explanations.")
-    _attach(list(filter(_is_image, maps)), layout)
+    _attach_explanations(list(filter(_is_image, explanation_files)), layout)
     return layout
 
 
-def _label(
-    item: Item,
-    labels: Listing | None,
-    label_row: int | None,
-    features: Listing | None,
-    feature_row: int | None,
+def _apply_row(
+    item: SourceImage, table: LabelTable, row: int | None, labels: LabelTable | None
 ) -> None:
-    for listing, row in ((labels, label_row), (features, feature_row)):
-        if listing is None:
-            continue
-        if row is None:
-            raise InputError(f"{listing.name} has no row for it.")
-        label, item.group = listing.labels[row], item.group or listing.groups[row]
-        if listing is labels or not item.class_name:
-            item.class_name = label
-        elif labels is None and label.casefold() != item.class_name.casefold():
-            raise InputError(f"its folder says {item.class_name!r}, but {listing.name} {label!r}.")
-    item.feature_row = feature_row
+    """A table of labels overrides an image's folder, and a table of features must agree with it."""
+    if row is None:
+        raise InputError(f"{table.name} has no row for it.")
+    label, item.group = table.labels[row], item.group or table.groups[row]
+    if table is labels or not item.class_name:
+        item.class_name = label
+    elif labels is None and label.casefold() != item.class_name.casefold():
+        raise InputError(f"its folder says {item.class_name!r}, but {table.name} {label!r}.")
+
+
+def _check_names(item: SourceImage) -> None:
     if not item.class_name:
         why = " Folders such as train and test are a split, and the classes go inside them."
         raise InputError(
@@ -126,32 +122,32 @@ def _label(
         raise InputError("its name, class or group has a control character.")
 
 
-def _attach(maps: list[File], layout: Layout) -> None:
-    finder = _Finder([item.file for item in layout.items])
-    for file in maps:
-        places = finder.find(str(file.path))
-        if len(places) != 1:
-            layout.notes.append(f"The explanation {file.path} fits {len(places)} images: left out.")
-        elif earlier := layout.items[places[0]].explanation:
-            layout.faults.append(f"{file.path}: {earlier.path} already explains the same image.")
+def _attach_explanations(explanation_files: list[File], layout: Layout) -> None:
+    file_index = _FileIndex([item.file for item in layout.items])
+    for file in explanation_files:
+        matches = file_index.find(str(file.path))
+        if (count := len(matches)) != 1:
+            layout.notes.append(f"The explanation {file.path} fits {count} images: left out.")
+        elif earlier := layout.items[matches[0]].explanation:
+            layout.errors.append(f"{file.path}: {earlier.path} already explains the same image.")
         else:
-            layout.items[places[0]].explanation = file
-    if maps:
+            layout.items[matches[0]].explanation = file
+    if explanation_files:
         lacking = (item.name for item in layout.items if not item.explanation)
         layout.notes += [f"{name} has no explanation." for name in lacking]
 
 
-class _Finder:
+class _FileIndex:
     """Finds a file by a path as a table gives it: longer, shorter, or spelt another way."""
 
     def __init__(self, files: Sequence[File]) -> None:
-        self._exact = {str(file.path): place for place, file in enumerate(files)}
+        self._exact = {str(file.path): index for index, file in enumerate(files)}
         self._depths = [len(file.path.parts) for file in files]
         self._by_ending: dict[tuple[str, ...], list[int]] = defaultdict(list)
-        for place, file in enumerate(files):
+        for index, file in enumerate(files):
             for path in (file.path, file.path.with_suffix("")):
                 for ending in self._endings(path.parts):
-                    self._by_ending[ending].append(place)
+                    self._by_ending[ending].append(index)
 
     def find(self, text: str) -> list[int]:
         if text in self._exact:
@@ -159,27 +155,25 @@ class _Finder:
         path = PurePosixPath(text.replace("\\", "/"))
         for spelling in (path, path.with_suffix("")) if path.name else ():
             for ending in self._endings(spelling.parts):
-                places = self._by_ending.get(ending, [])
+                matches = self._by_ending.get(ending, [])
                 # One path must end with all of the other, or cats/1.jpg would find dogs/1.jpg.
                 if len(ending) < len(path.parts):
-                    places = [place for place in places if self._depths[place] == len(ending)]
-                if places:
-                    return places
+                    matches = [index for index in matches if self._depths[index] == len(ending)]
+                if matches:
+                    return matches
         return []
 
-    def rows(self, listing: Listing | None, layout: Layout) -> dict[int, int]:
-        """Each file's row in the listing."""
+    def rows(self, table: LabelTable, layout: Layout) -> dict[int, int]:
+        """Map the index of each file to its row in the table."""
         rows: dict[int, int] = {}
-        for row, text in enumerate(listing.files) if listing else ():
-            assert listing
-            places = self.find(text)
-            if len(places) != 1:
-                why = f"{len(places)} images have that name" if places else "there is no such image"
-                layout.faults.append(f"{text}: it is in {listing.name}, but {why}.")
-            elif rows.setdefault(places[0], row) != row:
-                raise InputError(
-                    f"{listing.name} has both {listing.files[rows[places[0]]]} and {text}."
-                )
+        for row, text in enumerate(table.files):
+            matches = self.find(text)
+            if (count := len(matches)) != 1:
+                why = f"{count} images have that name" if count else "there is no such image"
+                layout.errors.append(f"{text}: it is in {table.name}, but {why}.")
+            elif rows.setdefault(matches[0], row) != row:
+                earlier = table.files[rows[matches[0]]]
+                raise InputError(f"{table.name} has both {earlier} and {text}.")
         return rows
 
     @staticmethod
@@ -192,8 +186,12 @@ def _is_image(file: File) -> bool:
     return file.path.suffix.lower() in pictures.SUFFIXES
 
 
-def _unwrapped(files: list[File]) -> list[File]:
-    """Without the folders that hold them all. The last stays if it could be a lone class."""
+def _is_explanation(file: File) -> bool:
+    return file.path.parts[0].casefold() == "explanations"
+
+
+def _strip_common_folders(files: list[File]) -> list[File]:
+    """Strip the folders that hold all the files. The last stays if it could be a lone class."""
     while len({file.path.parts[0] for file in files}) == 1 and any(
         len(file.path.parts) > 2 for file in files
     ):
@@ -201,8 +199,8 @@ def _unwrapped(files: list[File]) -> list[File]:
     return files
 
 
-def _table_among(files: list[File], stem: str, layout: Layout) -> Listing | None:
-    """Takes the table out of `files`."""
+def _take_table(files: list[File], stem: str, layout: Layout) -> LabelTable | None:
+    """Read the table that has this name, if there is one, and remove it from `files`."""
     found = [
         file
         for file in files
@@ -217,6 +215,6 @@ def _table_among(files: list[File], stem: str, layout: Layout) -> Listing | None
             content = file.read(reading.MAX_BYTES)
         except InputError as error:
             raise InputError(f"{file.path}: {error}") from error
-        read = label_tables.read_labels if stem == "labels" else label_tables.read_features
-        return read(file.path.name, content)
+        reader = label_tables.read_labels if stem == "labels" else label_tables.read_features
+        return reader(file.path.name, content)
     return None

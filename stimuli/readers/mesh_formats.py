@@ -24,42 +24,34 @@ from stimuli.fribbles.meshes import Mesh, join
 from .surfaces import Faces
 
 SUFFIXES = (".obj", ".gltf", ".glb", ".ply", ".stl")
-NAMES = "OBJ, glTF, PLY or STL"
+FORMAT_NAMES = "OBJ, glTF, PLY or STL"
 DRACO = "KHR_draco_mesh_compression"
 # trimesh would pass over these in silence, and give a part of the object or none of it.
-UNREAD_EXTENSIONS = {
+UNSUPPORTED_EXTENSIONS = {
     "EXT_meshopt_compression": "meshopt compression",
     "KHR_meshopt_compression": "meshopt compression",
     "EXT_mesh_gpu_instancing": "GPU instancing",
 }
 GLTF_TRIANGLE_FAN = 6
 
-# It reports with a traceback what we report by name.
+# trimesh logs a traceback for each damaged file, which psychlab reports by name instead.
 logging.getLogger("trimesh").setLevel(logging.CRITICAL)
 
 
 def read(content: bytes, suffix: str, read_beside: Callable[[str], bytes]) -> Faces:
     """`read_beside` gives the content of a file that this one refers to."""
     try:
-        match suffix.lower():
-            case ".obj":
-                return _obj(content)
-            case ".ply":
-                return _ply(content)
-            case ".stl":
-                return _stl(content)
-            case _:
-                return _gltf(content, read_beside)
+        reader = {".obj": _read_obj, ".ply": _read_ply, ".stl": _read_stl}.get(suffix)
+        return reader(content) if reader else _read_gltf(content, read_beside)
     except InputError:
         raise
     # The parsers raise whatever a damaged file happens to cause.
     except Exception as error:
-        raise InputError(
-            f"it cannot be read as a mesh ({type(error).__name__}: {error})."
-        ) from error
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"it cannot be read as a mesh ({cause}).") from error
 
 
-def _obj(content: bytes) -> Faces:
+def _read_obj(content: bytes) -> Faces:
     """Only positions, faces and objects matter here, and those are ASCII in any encoding."""
     if re.search(rb"^surf\s", content, re.MULTILINE):
         raise InputError("it has NURBS surfaces. Export it again as polygons.")
@@ -88,7 +80,7 @@ def _obj(content: bytes) -> Faces:
     return _faces(vertices, corners, sizes, part_numbers)
 
 
-def _ply(content: bytes) -> Faces:
+def _read_ply(content: bytes) -> Faces:
     # Comments may be in any encoding, and plyfile takes only ASCII.
     header, end, body = content.partition(b"end_header")
     header = re.sub(rb"[\x80-\xff]", b"?", header.removeprefix(codecs.BOM_UTF8))
@@ -102,24 +94,24 @@ def _ply(content: bytes) -> Faces:
     return _faces(vertices, corners, list(map(len, polygons)), [0] * len(polygons))
 
 
-def _stl(content: bytes) -> Faces:
+def _read_stl(content: bytes) -> Faces:
     if b"\0" not in content:
-        # It is text, in which only a solid's name can be other than ASCII.
+        # The file is text, in which only a solid's name can be other than ASCII.
         content = content.decode("ascii", errors="ignore").encode()
     elif len(content) != 84 + 50 * int.from_bytes(content[80:84], "little"):
         raise InputError("it is cut short or damaged: its length does not fit its count of faces.")
-    return _scene_faces(_scene(content, "stl", {}))
+    return _scene_faces(_load_scene(content, "stl", {}))
 
 
-def _gltf(content: bytes, read_beside: Callable[[str], bytes]) -> Faces:
+def _read_gltf(content: bytes, read_beside: Callable[[str], bytes]) -> Faces:
     is_binary = content.startswith(b"glTF")
     text = content[20 : 20 + struct.unpack_from("<I", content, 12)[0]] if is_binary else content
     header = json.loads(text)
-    if feature := _unread_feature(header):
-        raise InputError(f"it uses glTF's {feature}, which we do not read. Export it without that.")
+    if feature := _unsupported_feature(header):
+        raise InputError(f"it uses glTF's {feature}, which is not read. Export it without that.")
     uris = [each.get("uri", "data:") for each in header.get("buffers", [])]
     buffers = {uri: read_beside(unquote(uri)) for uri in uris if not uri.startswith("data:")}
-    scene = _scene(content, "glb" if is_binary else "gltf", buffers)
+    scene = _load_scene(content, "glb" if is_binary else "gltf", buffers)
     # trimesh leaves zeros in place of what Draco could not decode.
     is_whole = all(piece.vertices.any() for piece in scene.geometry.values())
     if DRACO in header.get("extensionsUsed", []) and not is_whole:
@@ -127,10 +119,10 @@ def _gltf(content: bytes, read_beside: Callable[[str], bytes]) -> Faces:
     return _scene_faces(scene)
 
 
-def _unread_feature(header: dict[str, Any]) -> str | None:
+def _unsupported_feature(header: dict[str, Any]) -> str | None:
     for name in header.get("extensionsUsed", []):
-        if name in UNREAD_EXTENSIONS:
-            return UNREAD_EXTENSIONS[name]
+        if name in UNSUPPORTED_EXTENSIONS:
+            return UNSUPPORTED_EXTENSIONS[name]
     for mesh in header.get("meshes", []):
         for primitive in mesh["primitives"]:
             if primitive.get("mode") == GLTF_TRIANGLE_FAN:
@@ -141,7 +133,7 @@ def _unread_feature(header: dict[str, Any]) -> str | None:
     return None
 
 
-def _scene(content: bytes, file_type: str, buffers: dict[str, bytes]) -> trimesh.Scene:
+def _load_scene(content: bytes, file_type: str, buffers: dict[str, bytes]) -> trimesh.Scene:
     stream = io.BytesIO(content)
     return trimesh.load_scene(stream, file_type, buffers, skip_materials=True, process=False)
 

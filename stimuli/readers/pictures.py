@@ -1,4 +1,4 @@
-"""Turns any photograph into what participants get: upright sRGB pixels in one frame, no more."""
+"""Turns a lab's image into what participants see: upright, in sRGB, and without metadata."""
 
 import contextlib
 import io
@@ -23,7 +23,7 @@ SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif"),
     *(".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm"),
 }
-# The page's own grey, so that padding cannot be seen.
+# This is the page's own grey, so that padding cannot be seen.
 BACKGROUND = (128, 128, 128)
 SIDEWAYS_ORIENTATIONS = {5, 6, 7, 8}
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -34,18 +34,17 @@ pi_heif.register_heif_opener()
 
 
 class Header(NamedTuple):
-    """What must be known of every image before any is converted."""
+    """This much must be known of every image before any is converted. The size is when upright."""
 
-    # Once it is upright.
     size: Size
     is_lossless: bool
-    # It is an object on a transparent ground.
+    # A cut-out is an object on a transparent background.
     is_cut_out: bool = False
-    # Only an image of more than 8 bits has these.
-    samples: depth.Samples | None = None
+    # Only an image of more than 8 bits has this.
+    pixel_range: depth.PixelRange | None = None
 
 
-def header(content: bytes) -> Header:
+def read_header(content: bytes) -> Header:
     with _opened(content) as image:
         # A PNG would be decoded whole to look for EXIF, which it seldom has after its pixels.
         exif = {} if image.format == "PNG" and "exif" not in image.info else image.getexif()
@@ -59,18 +58,18 @@ def header(content: bytes) -> Header:
             and "jpeg" not in str(image.info.get("compression"))
         )
         is_cut_out = image.has_transparency_data and _is_cut_out(image)
-    return Header(size, is_lossless, is_cut_out, depth.survey(partial(_opened, content)))
+    return Header(size, is_lossless, is_cut_out, depth.measure_range(partial(_opened, content)))
 
 
-def fitted(
+def resize_to_frame(
     content: bytes, frame: Size, scale: depth.Scale | None = None, crops: bool = False
 ) -> Image.Image:
-    """As large as fits the frame, or cropped about its centre to fill it."""
+    """Make the image as large as fits the frame, or crop it about its centre to fill it."""
     with _opened(content) as opened:
         # A JPEG can be decoded at a fraction of its size, in a fraction of the time.
         opened.draft(None, (2 * max(frame),) * 2)
-        shallow = depth.to_8_bits(partial(_opened, content), opened, scale)
-        image = _in_srgb(ImageOps.exif_transpose(shallow))
+        eight_bit = depth.to_8_bits(partial(_opened, content), opened, scale)
+        image = _in_srgb(ImageOps.exif_transpose(eight_bit))
     if crops:
         return ImageOps.fit(image, frame, Image.Resampling.LANCZOS)
     zoom = min(frame[0] / image.width, frame[1] / image.height)
@@ -78,11 +77,11 @@ def fitted(
     return image.resize(size, Image.Resampling.LANCZOS)
 
 
-def framed(image: Image.Image, frame: Size) -> Image.Image:
-    """A new image, so that no metadata comes along."""
-    ground = Image.new("RGB", frame, BACKGROUND)
-    ground.paste(image, box_within(frame, image.size))
-    return ground
+def pad_to_frame(image: Image.Image, frame: Size) -> Image.Image:
+    """Paste the image into a new one, so that no metadata comes along."""
+    padded = Image.new("RGB", frame, BACKGROUND)
+    padded.paste(image, box_within(frame, image.size))
+    return padded
 
 
 def box_within(frame: Size, size: Size) -> tuple[int, int, int, int]:
@@ -102,15 +101,15 @@ def unit_range(values: ArrayLike) -> NDArray[np.float64]:
 
 
 def map_entropy(explanation: ArrayLike) -> float:
-    """The mean of −e·log e over a map e scaled to [0, 1]. A diffuse map has more."""
-    # It is slow to import, and every command loads this module.
+    """Return the mean of −e·log e over a map e scaled to [0, 1]. A diffuse map has more."""
+    # scipy is slow to import, and every command loads this module.
     from scipy.special import entr
 
     return float(entr(unit_range(explanation)).mean())
 
 
 def spotlight(content: bytes, explanation: ArrayLike) -> bytes:
-    """The image, darkened wherever the map finds little."""
+    """Darken the image wherever the explanation's map is low."""
     with _opened(content) as opened:
         image = opened.convert("RGB")
     light = Image.fromarray(unit_range(explanation).astype(np.float32))
@@ -121,7 +120,6 @@ def spotlight(content: bytes, explanation: ArrayLike) -> bytes:
 
 @contextlib.contextmanager
 def _opened(content: bytes) -> Iterator[Image.Image]:
-    too_large = f"it is past the limit of {MAX_PIXELS // 10**6} million pixels."
     try:
         # Pillow warns of odd metadata, which is dropped, and of sizes that are checked here.
         with (
@@ -134,7 +132,9 @@ def _opened(content: bytes) -> Iterator[Image.Image]:
     except InputError:
         raise
     except Image.DecompressionBombError as error:
-        raise InputError(too_large) from error
+        raise InputError(
+            f"it is past the limit of {MAX_PIXELS // 10**6} million pixels."
+        ) from error
     except UnidentifiedImageError as error:
         if content.startswith(TIFF_STARTS):
             raise InputError(
@@ -147,7 +147,7 @@ def _opened(content: bytes) -> Iterator[Image.Image]:
 
 
 def _is_cut_out(image: Image.Image) -> bool:
-    """Whether most of its rim is transparent. Rounded corners are not enough."""
+    """Tell whether much of the border is transparent. Rounded corners are not enough."""
     opacity = np.asarray(image.convert("RGBA").getchannel("A"))
     rim = np.concatenate([opacity[0], opacity[-1], opacity[:, 0], opacity[:, -1]])
     return bool((rim == 0).mean() > 0.3)
@@ -160,11 +160,8 @@ def _in_srgb(image: Image.Image) -> Image.Image:
     if profile:
         # Browsers ignore a broken profile too.
         with contextlib.suppress(ImageCms.PyCMSError):
-            srgb = ImageCms.createProfile("sRGB")
-            image = (
-                ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
-                or image
-            )
+            source, srgb = io.BytesIO(profile), ImageCms.createProfile("sRGB")
+            image = ImageCms.profileToProfile(image, source, srgb, outputMode="RGB") or image
     flattened = Image.new("RGB", image.size, BACKGROUND)
     flattened.paste(image.convert("RGB"), mask=opacity)
     return flattened

@@ -1,4 +1,4 @@
-"""Solids for an imported set's practice and catch trials, drawn without Blender."""
+"""Draws the solids for an imported set's practice and catch trials, without Blender."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The files in a folder or a zip, without what operating systems leave lying about."""
+"""Lists the files in a folder or a zip, without the hidden files that operating systems add."""
 
 import contextlib
 import os
@@ -15,10 +15,10 @@ from typing import NamedTuple
 from core.errors import InputError
 from core.tables import decoding
 
-# Room for the most images that a set can have, an explanation for each, and some tables.
+# This allows the most images that a set can have, an explanation for each, and some tables.
 MAX_FILES = 110_000
 MAX_TOTAL_BYTES = 50 * 1024**3
-LITTER = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "@eadir", "icon\r"}
+SYSTEM_FILES = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "@eadir", "icon\r"}
 UTF8_FLAG, ENCRYPTED_FLAG = 0x800, 0x1
 # Python puts these in place of the bytes of a name that are not UTF-8.
 UNDECODED = re.compile("[\udc80-\udcff]")
@@ -40,27 +40,27 @@ class File:
 
 
 class _Entry(NamedTuple):
-    # It is bytes where the source does not say how its names are encoded.
+    # The name is bytes if the source does not say how it is encoded.
     name: str | bytes
     size_bytes: int
     read: Callable[[], bytes]
 
 
 @contextlib.contextmanager
-def opened(
+def open_files(
     path: Path, name: str | None = None, notes: list[str] | None = None
 ) -> Iterator[list[File]]:
-    """The files, in order of path. Messages call the source `name`.
+    """Yield the files in order of path. Error messages call the source `name`.
 
-    If the encoding of their names had to be guessed, that is added to `notes`.
+    If the encoding of the file names had to be guessed, a note is added to `notes`.
     """
     name, entries, total_bytes = name or str(path), [], 0
     with contextlib.ExitStack() as stack:
         try:
             if path.is_dir():
-                found = _in_folder(path)
+                found = _folder_entries(path)
             else:
-                found = _in_zip(name, stack.enter_context(zipfile.ZipFile(path)))
+                found = _zip_entries(name, stack.enter_context(zipfile.ZipFile(path)))
             for entry in found:
                 entries.append(entry)
                 total_bytes += entry.size_bytes
@@ -71,28 +71,29 @@ def opened(
             raise InputError(f"{name} is neither a folder nor a whole zip file.") from error
         except OSError as error:
             raise InputError(f"Cannot read {error.filename or name}: {error.strerror}.") from error
-        files = _named(name, entries, [] if notes is None else notes)
+        files = _decode_names(name, entries, [] if notes is None else notes)
         yield sorted(files, key=lambda file: file.path)
 
 
-def _named(source: str, entries: list[_Entry], notes: list[str]) -> Iterator[File]:
+def _decode_names(source: str, entries: list[_Entry], notes: list[str]) -> Iterator[File]:
     # One name is too short to tell its encoding, so they are decoded together.
     raw = [entry.name for entry in entries if isinstance(entry.name, bytes)]
     texts: dict[str | bytes, str] = {}
     if raw:
-        decoded = decoding.names(source, b"\n".join(each.replace(b"\n", b" ") for each in raw))
-        texts = dict(zip(raw, decoded.text.split("\n"), strict=True))
-        notes += decoded.notes
+        joined = b"\n".join(each.replace(b"\n", b" ") for each in raw)
+        decoded, encoding_notes = decoding.decode_file_names(source, joined)
+        texts = dict(zip(raw, decoded.split("\n"), strict=True))
+        notes += encoding_notes
     for entry in entries:
         text = texts.get(entry.name, str(entry.name)).replace("\\", "/")
-        if not (text.endswith("/") or any(map(_is_litter, (path := _path(text)).parts))):
+        if not (text.endswith("/") or any(map(_is_system_file, (path := _path(text)).parts))):
             yield File(path, entry.size_bytes, entry.read)
 
 
-def _in_folder(root: Path, within: tuple[Path, ...] = ()) -> Iterator[_Entry]:
+def _folder_entries(root: Path, within: tuple[Path, ...] = ()) -> Iterator[_Entry]:
     folder = within[-1] if within else root
     for entry in folder.iterdir():
-        if _is_litter(entry.name):
+        if _is_system_file(entry.name):
             continue
         if not entry.is_dir():
             # Reading a pipe or a device might never end. A broken link is reported when read.
@@ -102,10 +103,10 @@ def _in_folder(root: Path, within: tuple[Path, ...] = ()) -> Iterator[_Entry]:
                 is_text = not UNDECODED.search(text)
                 yield _Entry(text if is_text else os.fsencode(text), size_bytes, entry.read_bytes)
         elif not any(entry.samefile(above) for above in (root, *within)):
-            yield from _in_folder(root, (*within, entry))
+            yield from _folder_entries(root, (*within, entry))
 
 
-def _in_zip(name: str, archive: zipfile.ZipFile) -> Iterator[_Entry]:
+def _zip_entries(name: str, archive: zipfile.ZipFile) -> Iterator[_Entry]:
     """Nothing is unpacked to disk, so a member's path is only ever a name."""
     for member in archive.infolist():
         if member.flag_bits & ENCRYPTED_FLAG:
@@ -123,5 +124,5 @@ def _path(text: str) -> PurePosixPath:
     return PurePosixPath(*(part for part in parts if part not in ("", ".", "..")))
 
 
-def _is_litter(name: str) -> bool:
-    return name.startswith((".", "~$")) or name.casefold() in LITTER
+def _is_system_file(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.casefold() in SYSTEM_FILES

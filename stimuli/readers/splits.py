@@ -1,4 +1,4 @@
-"""A lab's own split, as folders such as train/ and test/ around or inside its class folders."""
+"""Reads a lab's own split from folders such as train/ and test/, around or inside classes."""
 
 import re
 from collections import Counter, defaultdict
@@ -19,38 +19,37 @@ FILLER = re.compile(r"(set|data|split|images?|imgs?|pics?|photos?|files|folder)*
 WORD = re.compile(rf"({'|'.join(sorted(KINDS, key=len, reverse=True))})")
 
 
-class Place(NamedTuple):
-    # It is empty for a file that is in no class's folder.
+class FolderLabel(NamedTuple):
+    # A file that is in no class's folder has an empty string.
     class_name: str
-    # TRAIN or TEST, or empty where the lab made no split.
+    # This is TRAIN or TEST, or empty where the lab made no split.
     split: str = ""
 
 
-def places(paths: Sequence[PurePosixPath]) -> list[Place]:
-    """The class and the side of the split that each file's folders give it."""
+def from_folders(paths: Sequence[PurePosixPath]) -> list[FolderLabel]:
     folders = [[tidy(part) for part in path.parts[:-1]] for path in paths]
-    if outer := _around_classes(folders):
+    if outer := _top_level_splits(folders):
         sides = _sides(outer)
         has_train = TRAIN in sides.values()
         return [
-            Place(_class_within(each[1:]), sides[each[0]])
+            FolderLabel(_class_within(each[1:]), sides[each[0]])
             if each and each[0] in outer
             # Some labs keep only the test images apart, and leave the rest in the class folders.
-            else Place(each[0] if each and not has_train else "", TRAIN)
+            else FolderLabel(each[0] if each and not has_train else "", TRAIN)
             for each in folders
         ]
     inner = _kinds({each[1] for each in folders if len(each) > 1})
     sides = _sides(inner) if len(set(inner.values())) > 1 else {}
     return [
-        Place(each[0] if each else "", sides.get(each[1], "") if len(each) > 1 else "")
+        FolderLabel(each[0] if each else "", sides.get(each[1], "") if len(each) > 1 else "")
         for each in folders
     ]
 
 
-def settle(
+def resolve(
     classes: Sequence[str], instances: Sequence[str], splits: Sequence[str]
 ) -> tuple[list[str], list[str]]:
-    """A split that can be used, with no instance on both sides, and notes on it."""
+    """Return a split that has no instance on both sides, and notes for the user."""
     if not any(splits):
         return list(splits), []
     sides: dict[str, set[str]] = defaultdict(set)
@@ -61,22 +60,22 @@ def settle(
         for instance, found in sides.items()
         if {TRAIN, TEST} <= found
     ]
-    settled = [TEST if sides[instance] == {TEST} else TRAIN for instance in instances]
-    counts = Counter(zip(classes, settled, strict=True))
+    resolved = [TEST if sides[instance] == {TEST} else TRAIN for instance in instances]
+    counts = Counter(zip(classes, resolved, strict=True))
     lacking = {name for name in classes if not (counts[name, TRAIN] and counts[name, TEST])}
     notes += [
         f"The class {name!r} is on only one side of your split, so each study divides it at random."
         for name in sorted(lacking)
     ]
-    settled = ["" if name in lacking else side for name, side in zip(classes, settled, strict=True)]
-    if any(settled):
-        kept = f"{settled.count(TRAIN)} images to teach, and {settled.count(TEST)} to test on"
+    resolved = ["" if c in lacking else side for c, side in zip(classes, resolved, strict=True)]
+    if any(resolved):
+        kept = f"{resolved.count(TRAIN)} images to teach, and {resolved.count(TEST)} to test on"
         notes.insert(0, f"Your folders' split is kept as the set's own: {kept}.")
-    return settled, notes
+    return resolved, notes
 
 
-def _around_classes(folders: list[list[str]]) -> dict[str, str]:
-    """The top folders that are splits, with their kinds. A lone train/ may be of trains."""
+def _top_level_splits(folders: list[list[str]]) -> dict[str, str]:
+    """Map each top folder that is a split to its kind. A lone train/ may hold trains."""
     tops = {each[0] for each in folders if each}
     kinds = _kinds(tops)
     below = {each[1] for each in folders if len(each) > 1 and each[0] in kinds}
@@ -87,17 +86,19 @@ def _around_classes(folders: list[list[str]]) -> dict[str, str]:
 
 
 def _kinds(names: Iterable[str]) -> dict[str, str]:
-    """Of the names that say a split, as Training, val2017 and test_set do, and seg_train does
-    beside seg_test."""
-    readings: dict[str, dict[str, str]] = defaultdict(dict)
+    """Map each name that denotes a split, such as Training, val2017 or test_set, to its kind.
+
+    A name such as seg_train counts only beside one such as seg_test.
+    """
+    by_remainder: dict[str, dict[str, str]] = defaultdict(dict)
     for name in sorted(names):
         letters = _letters(name)
         for word in WORD.finditer(letters):
             rest = f"{letters[: word.start()]} {letters[word.end() :]}"
-            readings[rest][name] = KINDS[word[0]]
+            by_remainder[rest][name] = KINDS[word[0]]
     return {
         name: kind
-        for rest, kinds in readings.items()
+        for rest, kinds in by_remainder.items()
         if FILLER.fullmatch(rest.replace(" ", "")) or len(set(kinds.values())) > 1
         for name, kind in kinds.items()
     }

@@ -23,7 +23,7 @@ WELD_DECIMALS = 6
 
 @dataclass(frozen=True)
 class Faces:
-    """Polygons of any size. `corners` has the vertex numbers of one after another."""
+    """Polygons may have any size. `corners` lists their vertex numbers, one after another."""
 
     vertices: Floats
     corners: Integers
@@ -31,30 +31,30 @@ class Faces:
     part_numbers: Integers
 
 
-def parts(faces: Faces) -> list[Mesh]:
-    """Each part's triangles, with the whole centred and just inside the unit sphere."""
+def to_meshes(faces: Faces) -> list[Mesh]:
+    """Return a mesh for each part, with the whole centred and just inside the unit sphere."""
     count = int(np.maximum(faces.sizes - 2, 0).sum())
     if not 0 < count <= MAX_TRIANGLES:
         hint = " It has only points or lines." if len(faces.vertices) and not count else ""
         raise InputError(f"it has {count:,} triangles, and needs 1 to {MAX_TRIANGLES:,}.{hint}")
     if faces.corners.min() < 0 or faces.corners.max() >= len(faces.vertices):
         raise InputError("one of its faces names a vertex that it does not have.")
-    faces = _fitted_and_welded(faces)
-    triangles, part_numbers = _triangulated(faces)
+    faces = _normalise_and_weld(faces)
+    triangles, part_numbers = _triangulate(faces)
     is_kept = np.linalg.norm(_normals(faces.vertices[triangles]), axis=1) > 0
     if not is_kept.any():
         raise InputError("none of its faces has any area.")
-    kept = np.flatnonzero(is_kept)[_first_copies(triangles[is_kept])]
+    kept = np.flatnonzero(is_kept)[_distinct_faces(triangles[is_kept])]
     triangles, part_numbers = triangles[kept], part_numbers[kept]
     if len(np.unique(part_numbers)) > MAX_PARTS:
         part_numbers[:] = 0
     return [
-        _creased(faces.vertices, _wound_alike(triangles[part_numbers == number]))
+        _split_sharp_edges(faces.vertices, _unify_winding(triangles[part_numbers == number]))
         for number in np.unique(part_numbers)
     ]
 
 
-def _fitted_and_welded(faces: Faces) -> Faces:
+def _normalise_and_weld(faces: Faces) -> Faces:
     used, corners = np.unique(faces.corners, return_inverse=True)
     points = faces.vertices[used]
     if not np.isfinite(points).all():
@@ -65,29 +65,30 @@ def _fitted_and_welded(faces: Faces) -> Faces:
     return Faces(points[distinct], numbers[corners], faces.sizes, faces.part_numbers)
 
 
-def _first_copies(polygons: Integers) -> Integers:
-    """Exporters store a face again, wound the other way, so that it shows from behind.
+def _distinct_faces(polygons: Integers) -> Integers:
+    """Return the indices of the polygons that do not repeat an earlier one.
 
-    Blender draws both sides anyway, and the two copies would cancel each other's normals.
+    Exporters store a face again, wound the other way, so that it shows from behind. Blender draws
+    both sides anyway, and the two copies would cancel each other's normals.
     """
     return np.sort(np.unique(np.sort(polygons, axis=1), axis=0, return_index=True)[1])
 
 
-def _triangulated(faces: Faces) -> tuple[Integers, Integers]:
-    """The triangles, and the part that each belongs to."""
+def _triangulate(faces: Faces) -> tuple[Integers, Integers]:
+    """Return the triangles, and the number of the part that each belongs to."""
     starts, triangles, part_numbers = np.cumsum(faces.sizes) - faces.sizes, [], []
     for size in np.unique(faces.sizes[faces.sizes >= 3]).tolist():
         polygons = faces.corners[starts[faces.sizes == size, None] + np.arange(size)]
         numbers = faces.part_numbers[faces.sizes == size]
         if size > 3:
             # Copies go before they are cut, since each might be cut along other diagonals.
-            kept = _first_copies(polygons)
+            kept = _distinct_faces(polygons)
             polygons, numbers = polygons[kept], numbers[kept]
         fans = polygons[:, [[0, i, i + 1] for i in range(1, size - 1)]]
-        blades = _normals(faces.vertices[fans])
-        normals = blades.sum(axis=1)
-        # A fan covers just its polygon, unless a blade folds back over the others.
-        is_folded = (np.einsum("pbx,px->pb", blades, normals) < 0).any(axis=1)
+        fan_normals = _normals(faces.vertices[fans])
+        normals = fan_normals.sum(axis=1)
+        # A fan covers just its polygon, unless one triangle folds back over the others.
+        is_folded = (np.einsum("pbx,px->pb", fan_normals, normals) < 0).any(axis=1)
         triangles.append(fans[~is_folded].reshape(-1, 3))
         part_numbers.append(numbers[~is_folded].repeat(size - 2))
         for index in np.flatnonzero(is_folded):
@@ -100,7 +101,7 @@ def _triangulated(faces: Faces) -> tuple[Integers, Integers]:
     return np.concatenate(triangles), np.concatenate(part_numbers)
 
 
-def _wound_alike(triangles: Integers) -> Integers:
+def _unify_winding(triangles: Integers) -> Integers:
     """Turn triangles over until neighbours agree. Which side is out makes no difference."""
     starts, ends, count = triangles.ravel(), np.roll(triangles, -1, axis=1).ravel(), len(triangles)
     first, second = _matches(*[np.sort([starts, ends], axis=0)] * 2)
@@ -117,7 +118,7 @@ def _wound_alike(triangles: Integers) -> Integers:
     return np.where((sides[:count] > sides[count:])[:, None], triangles[:, ::-1], triangles)
 
 
-def _creased(vertices: Floats, triangles: Integers) -> Mesh:
+def _split_sharp_edges(vertices: Floats, triangles: Integers) -> Mesh:
     """Blender shades smoothly across a shared vertex, so a sharp edge gets one for each side."""
     starts = triangles.ravel()
     following = np.roll(np.arange(len(starts)).reshape(-1, 3), -1, axis=1).ravel()
@@ -132,13 +133,13 @@ def _creased(vertices: Floats, triangles: Integers) -> Mesh:
 
 
 def _normals(triangles: Floats) -> Floats:
-    """Their lengths are twice the triangles' areas."""
+    """Each normal's length is twice its triangle's area."""
     a, b, c = np.moveaxis(triangles, -2, 0)
     return np.asarray(np.cross(b - a, c - a))
 
 
 def _matches(edges: Integers, others: Integers) -> tuple[Integers, Integers]:
-    """The positions of every pair of equal columns, one in each table of starts over ends."""
+    """Return the indices of all equal edges in two arrays of shape (start and end, edge)."""
     both, count = np.concatenate([edges, others], axis=1), edges.shape[1]
     numbers = np.unique(both[0] * (both.max() + 1) + both[1], return_inverse=True)[1]
     table = sparse.csr_array((np.ones(2 * count, bool), (np.arange(2 * count), numbers)))

@@ -33,7 +33,7 @@ CHANGES = {
 def told_by(images):
     measured = list(map(cues.measure, images))
     values = {cue: np.array([each[cue] for each in measured]) for cue in cues.CUES}
-    return {cue for cue in values if cues.score(values[cue], CLASSES, INSTANCES).told_classes}
+    return {cue for cue in values if cues.score(values[cue], CLASSES, INSTANCES).revealed_classes}
 
 
 @pytest.mark.parametrize("cue", [None, *CHANGES])
@@ -45,8 +45,8 @@ def test_the_cue_that_one_class_has_is_found_and_no_other(cue):
 
 def test_views_of_one_instance_do_not_vouch_for_each_other():
     values = np.random.default_rng(0).normal(0, 50, (4, 1)).repeat(8, axis=0)
-    assert cues.score(values, CLASSES, INSTANCES).told_classes
-    assert not cues.score(values, CLASSES, [str(row // 8) for row in range(32)]).told_classes
+    assert cues.score(values, CLASSES, INSTANCES).revealed_classes
+    assert not cues.score(values, CLASSES, [str(row // 8) for row in range(32)]).revealed_classes
 
 
 def test_one_marked_class_among_many_is_named_and_a_large_class_earns_nothing():
@@ -54,12 +54,12 @@ def test_one_marked_class_among_many_is_named_and_a_large_class_earns_nothing():
     values, instances = np.random.default_rng(0).normal(0, 9, (196, 1)), list(map(str, range(196)))
     assert cues.score(values, classes, instances).accuracy == pytest.approx(1 / 8, abs=0.06)
     values[np.array(classes) == "c"] += 100
-    assert cues.score(values, classes, instances).told_classes == ["c"]
+    assert cues.score(values, classes, instances).revealed_classes == ["c"]
 
 
 def test_the_sample_is_bounded_and_leaves_out_a_class_of_one_instance():
     classes = ["a", "b"] * 3000 + ["c"] * 5
-    rows = cues.sample(classes, [*map(str, range(6000)), *["one"] * 5])
+    rows = cues.sample_rows(classes, [*map(str, range(6000)), *["one"] * 5])
     assert [[classes[row] for row in rows].count(name) for name in "abc"] == [500, 500, 0]
 
 

@@ -88,7 +88,7 @@ def boxes(folder, classes="ab"):
 
 
 def import_folder(folder, name="trees", **options):
-    return importing.import_set(name, importing.Given(folder, folder.name), **options)
+    return importing.import_set(name, importing.InputFile(folder, folder.name), **options)
 
 
 def add_class_features(nod):

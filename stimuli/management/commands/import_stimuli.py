@@ -16,12 +16,10 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
         parser.add_argument("path", type=Path)
-        parser.add_argument("--labels", type=Path, metavar="FILE", help="file, label and group")
+        parser.add_argument("--labels", type=Path, metavar="FILE", help="a table of labels")
+        parser.add_argument("--features", type=Path, metavar="FILE", help="a table of features")
         parser.add_argument(
-            "--features", type=Path, metavar="FILE", help="file, label, group, then the features"
-        )
-        parser.add_argument(
-            "--explanations", type=Path, metavar="DIR", help="an image for each, by the same name"
+            "--explanations", type=Path, metavar="DIR", help="images with the same file names"
         )
         parser.add_argument(
             "--skip-unusable", action="store_true", help="go on without files that cannot be used"
@@ -39,19 +37,19 @@ class Command(BaseCommand):
         )
 
     def handle(self, *, name: str, path: Path, skip_unusable: bool, **options: Any) -> None:
-        def given(option: str) -> importing.Given | None:
-            return options[option] and importing.Given(options[option], str(options[option]))
+        def input_file(option: str) -> importing.InputFile | None:
+            return options[option] and importing.InputFile(options[option], str(options[option]))
 
         console = Console()
         with Progress(console=console, disable=not console.is_terminal) as bar:
             task = bar.add_task("Importing", total=None)
             try:
-                made = importing.import_set(
+                imported = importing.import_set(
                     name,
-                    importing.Given(path, str(path)),
-                    labels=given("labels"),
-                    feature_table=given("features"),
-                    explanations=given("explanations"),
+                    importing.InputFile(path, str(path)),
+                    labels=input_file("labels"),
+                    feature_table=input_file("features"),
+                    explanations=input_file("explanations"),
                     skips_unusable=skip_unusable,
                     fit=options["fit"],
                     joins_near_copies=not options["exact_copies_only"],
@@ -59,8 +57,9 @@ class Command(BaseCommand):
                 )
             except InputError as error:
                 raise CommandError(error) from error
-        counts = made.class_counts()
-        for text in filter(None, [made.notes, made.recipe.get("scale"), giveaways.check(made)]):
+        counts = imported.class_counts()
+        check = giveaways.check(imported)
+        for text in filter(None, [imported.notes, imported.recipe.get("scale"), check]):
             self.stdout.write(str(text))
         classes = class_names.format_counts(counts)
         self.stdout.write(f"The set {name!r} has {sum(counts.values())} images: {classes}.")

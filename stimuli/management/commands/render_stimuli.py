@@ -13,6 +13,7 @@ from stimuli import giveaways, rendering
 from stimuli.blender import program
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import StimulusSet
+from stimuli.readers import class_names
 
 
 class Command(BaseCommand):
@@ -22,7 +23,7 @@ class Command(BaseCommand):
         parser.add_argument("name")
         parser.add_argument("--preset", choices=["nod", "nod-full"], default="nod")
         parser.add_argument("--meshes", type=Path, metavar="DIR", help="OBJ, glTF, PLY or STL")
-        parser.add_argument("--up", choices=["y", "z"], default="y", help="in all meshes but glTF")
+        parser.add_argument("--up", choices=["y", "z"], default="y", help="ignored for glTF files")
         parser.add_argument("--skip-unusable", action="store_true", help="go on without bad meshes")
         parser.add_argument("--seed", type=int, default=0)
         parser.add_argument("--recolour", action="store_true", help="new colours per test view")
@@ -44,19 +45,18 @@ class Command(BaseCommand):
             raise CommandError(f"{name!r} cannot be a name: {error.messages[0]}") from error
         except (program.BlenderError, InputError) as error:
             raise CommandError(error) from error
-        rendering.renew_meshes(stimulus_set, stored, notes)
+        rendering.replace_outdated_meshes(stimulus_set, stored, notes)
         if stimulus_set.source == StimulusSet.Source.IMPORTED or stimulus_set.meshes != stored:
             raise CommandError(
-                f"The set {name!r} exists, and is of other objects or of another reading of "
-                "these. Choose another name."
+                f"The set {name!r} already exists, with other objects or with these as another "
+                "version read them. Choose another name."
             )
         if (existing := Recipe(**stimulus_set.recipe)) != recipe:
             raise CommandError(f"The set {name!r} exists with other options: {existing}.")
         for note in notes:
             self.stdout.write(note)
         if stored:
-            counts = Counter(mesh["class_name"] for mesh in stored)
-            classes = ", ".join(f"{class_name} ({count})" for class_name, count in counts.items())
+            classes = class_names.format_counts(Counter(mesh["class_name"] for mesh in stored))
             self.stdout.write(f"There are {len(stored)} meshes: {classes}.")
         foreground.run_with_progress_bar(rendering.start(stimulus_set))
         self.stdout.write(str(giveaways.check(stimulus_set)))

@@ -11,9 +11,9 @@ from tests.support.material import PUBLIC_SETS, encoded, needs_public_sets, scen
 
 
 def joined(contents, frame=(256, 256)):
-    fitted = [pictures.fitted(each, frame) for each in contents]
-    signatures = list(map(copies.signature, fitted, map(pictures.header, contents)))
-    return list(copies.pairs(signatures, fitted.__getitem__))
+    fitted = [pictures.resize_to_frame(each, frame) for each in contents]
+    signatures = list(map(copies.compute_signature, fitted, map(pictures.read_header, contents)))
+    return list(copies.find_pairs(signatures, fitted.__getitem__))
 
 
 def grating(mean=128, amplitude=40, angle_deg=0, period_px=20):
@@ -68,7 +68,7 @@ def test_a_picture_saved_again_is_found(seed, size, kind, quality):
 def test_comparisons_stay_linear_when_all_pictures_have_one_hash(monkeypatch):
     compared, header = [], pictures.Header((64, 64), is_lossless=False)
     monkeypatch.setattr(copies, "_look_alike", lambda *given: compared.append(given))
-    list(copies.pairs([copies.signature(scene(0), header)] * 1000, lambda place: None))
+    list(copies.find_pairs([copies.compute_signature(scene(0), header)] * 1000, lambda place: None))
     assert 999 <= len(compared) <= 1000 * copies.MAX_COMPARISONS
 
 

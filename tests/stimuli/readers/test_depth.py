@@ -49,9 +49,9 @@ def big_endian_tiff(values, samples_per_pixel=1, sample_format=1):
 
 
 def halves(content):
-    samples = pictures.header(content).samples
-    scale = depth.scales_for({"only": samples})[samples.kind]
-    pixels = np.asarray(pictures.fitted(content, (32, 32), scale).convert("L"))
+    samples = pictures.read_header(content).pixel_range
+    scale = depth.choose_scales({"only": samples})[samples.kind]
+    pixels = np.asarray(pictures.resize_to_frame(content, (32, 32), scale).convert("L"))
     return int(pixels[16, 4]), int(pixels[16, 28])
 
 
@@ -82,13 +82,17 @@ def test_each_kind_of_sample_gives_the_right_greys(content, expected):
 
 def test_a_tiff_on_its_side_is_measured_as_it_is_shown():
     content = tiff(np.ones((20, 40)), "u2", tiffinfo={ExifTags.Base.Orientation: 6})
-    assert pictures.header(content).size == pictures.fitted(content, (40, 40)).size == (20, 40)
+    assert (
+        pictures.read_header(content).size
+        == pictures.resize_to_frame(content, (40, 40)).size
+        == (20, 40)
+    )
 
 
 @given(st.lists(st.tuples(st.floats(-1e6, 1e6), st.floats(0, 1e6)), min_size=1, max_size=4))
 def test_a_scale_clips_no_image(ranges):
-    surveyed = {str(n): depth.Samples("f", a, a + b, 0) for n, (a, b) in enumerate(ranges)}
-    [scale] = depth.scales_for(surveyed).values()
+    surveyed = {str(n): depth.PixelRange("f", a, a + b, 0) for n, (a, b) in enumerate(ranges)}
+    [scale] = depth.choose_scales(surveyed).values()
     assert scale.black < scale.white
     assert all(scale.black <= s.lowest and s.highest <= scale.white for s in surveyed.values())
 

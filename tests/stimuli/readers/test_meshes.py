@@ -82,7 +82,7 @@ def test_a_render_that_an_upgrade_cut_short_takes_the_new_reading_of_its_meshes(
     earlier = [mesh | {"sha256": "0" * 64} for mesh in stored]
     for name, fields in {"cut": {}, "finished": {"sha256": "1" * 64}}.items():
         made = StimulusSet.objects.create(name=name, meshes=earlier, **fields)
-        rendering.renew_meshes(made, stored, [])
+        rendering.replace_outdated_meshes(made, stored, [])
     assert dict(StimulusSet.objects.values_list("name", "meshes")) == {
         "cut": stored,
         "finished": earlier,

@@ -43,12 +43,12 @@ def test_a_table_in_a_code_page_is_read_with_a_note(encoding, labels):
 )
 def test_unicode_is_never_taken_for_a_code_page(label, encoding):
     text = f"file,label\n1.jpg,{label}\n"
-    assert decoding.table("t", text.encode(encoding)) == (text, [])
+    assert decoding.decode_table("t", text.encode(encoding)) == (text, [])
 
 
 def test_a_letter_far_down_a_long_table_counts():
     text = "file,label\n" + "1.jpg,ash\n" * 30_000 + "2.jpg,frêne\n"
-    assert decoding.table("t", text.encode()).text == text
+    assert decoding.decode_table("t", text.encode()) == (text, [])
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_a_zips_names_are_decoded_together(tmp_path, encoding, classes):
             archive.writestr(f"{name.decode()}/1.png", b"")
     for stand_in, name in zip(stand_ins, raw, strict=True):
         path.write_bytes(path.read_bytes().replace(stand_in, name))
-    with sources.opened(path, "set.zip", notes := []) as files:
+    with sources.open_files(path, "set.zip", notes := []) as files:
         assert [file.path.parts[0] for file in files] == classes
     assert (", ".join(classes) in "".join(notes)) == (encoding != "utf-8")
 

@@ -42,7 +42,7 @@ LAYOUTS = {
 
 @pytest.mark.parametrize(("folders", "expected"), LAYOUTS.items())
 def test_splits_are_told_from_classes(folders, expected):
-    found = splits.places([PurePosixPath(each, "1.png") for each in folders.split()])
+    found = splits.from_folders([PurePosixPath(each, "1.png") for each in folders.split()])
     assert " ".join(map(":".join, found)) == expected
 
 
@@ -54,7 +54,7 @@ ROW = st.tuples(
 @given(st.lists(ROW, min_size=1, max_size=20))
 def test_no_instance_is_on_both_sides_and_no_kept_training_image_is_tested(rows):
     classes, instances, sides = zip(*rows, strict=True)
-    settled, _ = splits.settle(classes, instances, sides)
+    settled, _ = splits.resolve(classes, instances, sides)
     is_test = hold_out(classes, instances, 0.2, np.random.default_rng(0), settled)
     assert not set(np.array(instances)[is_test]) & set(np.array(instances)[~is_test])
     assert all(
