@@ -1,6 +1,6 @@
-"""How well an import finds near copies and give-aways, and how its search for copies scales.
+"""Measures how well an import finds near copies and give-aways, and how the search scales.
 
-.venv/bin/python benchmarks/intake.py [FOLDER_OF_DIFFERENT_IMAGES ...]
+.venv/bin/python -m benchmarks.intake [FOLDER_OF_DIFFERENT_IMAGES ...]
 """
 
 import argparse
@@ -16,53 +16,53 @@ from PIL import Image
 from stimuli.readers import copies, cues, frames, pictures
 
 RESAVED_COUNT = 60
-# Each has a share of the original's size, a format and a quality.
+# Each way of saving again has a share of the original's size, a format and a quality.
 RESAVINGS = [(1, "JPEG", 70), (1, "JPEG", 30), (1, "WEBP", 75), (0.5, "PNG", 0), (0.5, "JPEG", 75)]
 
 
-def encoded(image: Image.Image, kind: str, **options: Any) -> bytes:
-    image.save(content := io.BytesIO(), kind, **options)
+def encoded(image: Image.Image, image_format: str, **options: Any) -> bytes:
+    image.save(content := io.BytesIO(), image_format, **options)
     return content.getvalue()
 
 
-def resaved(content: bytes, share: float, kind: str, quality: int) -> bytes:
+def resaved(content: bytes, share: float, image_format: str, quality: int) -> bytes:
     image = Image.open(io.BytesIO(content)).convert("RGB")
     size = round(image.width * share), round(image.height * share)
-    return encoded(image.resize(size), kind, quality=quality)
+    return encoded(image.resize(size), image_format, quality=quality)
 
 
-def stored(content: bytes, frame: pictures.Size) -> tuple[copies.Signature, bytes]:
+def stage(content: bytes, frame: pictures.Size) -> tuple[copies.Signature, bytes]:
     picture = pictures.resize_to_frame(content, frame)
     return copies.compute_signature(picture, pictures.read_header(content)), pictures.encode(
         picture
     )
 
 
-def joined(staged: list[tuple[copies.Signature, bytes]]) -> list[tuple[int, int]]:
+def find_copies(staged: list[tuple[copies.Signature, bytes]]) -> list[tuple[int, int]]:
     signatures = [signature for signature, _ in staged]
     return list(
-        copies.find_pairs(signatures, lambda place: Image.open(io.BytesIO(staged[place][1])))
+        copies.find_pairs(signatures, lambda index: Image.open(io.BytesIO(staged[index][1])))
     )
 
 
 def report_accuracy(name: str, contents: list[bytes], names: list[str]) -> None:
     headers = list(map(pictures.read_header, contents))
     frame = frames.choose(headers, [""] * len(names), names, "pad").size
-    staged = [stored(content, frame) for content in contents]
-    pairs = joined(staged)
+    staged = [stage(content, frame) for content in contents]
+    pairs = find_copies(staged)
     print(f"{name}: {len(pairs)} pairs joined among {len(contents):,} images")
     for first, second in pairs[:5]:
         print(f"  {names[first]} and {names[second]}")
     chosen = np.random.default_rng(0).permutation(len(contents))[:RESAVED_COUNT].tolist()
     for how in RESAVINGS:
-        again = [stored(resaved(contents[place], *how), frame) for place in chosen]
-        found = set(joined(staged + again))
-        hits = sum((place, len(staged) + n) in found for n, place in enumerate(chosen))
+        again = [stage(resaved(contents[index], *how), frame) for index in chosen]
+        found = set(find_copies(staged + again))
+        hits = sum((index, len(staged) + n) in found for n, index in enumerate(chosen))
         print(f"  saved again as {how}: {hits} of {len(chosen)} found")
 
 
 def gratings() -> Iterator[bytes]:
-    """They differ by 3 grey levels of brightness, by contrast, or by 5° of orientation."""
+    """Yield gratings that differ by 3 grey levels, by contrast, or by 5° of orientation."""
     y, x = np.mgrid[:128, :128]
     for mean in range(100, 130, 3):
         for amplitude in (20, 25, 60):
@@ -78,7 +78,7 @@ def blotches(seed: int) -> Image.Image:
 
 
 def one_detail(seed: int) -> Image.Image:
-    """The worst case: all have nearly the same hash, so every picture has candidates."""
+    """These images are the worst case: all have nearly one hash, so each has candidates."""
     image, (x, y) = blotches(0), np.random.default_rng(seed).integers(0, 61, 2).tolist()
     image.paste(blotches(seed + 1).resize((3, 3)), (x, y))
     return image
@@ -87,13 +87,13 @@ def one_detail(seed: int) -> Image.Image:
 def report_scaling(draw: Callable[[int], Image.Image], counts: list[int]) -> None:
     """One picture in a hundred is a copy of the one before."""
 
-    def load(place: int) -> Image.Image:
-        if place % 100 != 1:
-            return draw(place)
-        return Image.open(io.BytesIO(encoded(draw(place - 1), "JPEG", quality=70)))
+    def load(index: int) -> Image.Image:
+        if index % 100 != 1:
+            return draw(index)
+        return Image.open(io.BytesIO(encoded(draw(index - 1), "JPEG", quality=70)))
 
     header = pictures.Header((64, 64), is_lossless=False)
-    signatures = [copies.compute_signature(load(place), header) for place in range(max(counts))]
+    signatures = [copies.compute_signature(load(index), header) for index in range(max(counts))]
     for count in counts:
         started = time.process_time()
         pairs = list(copies.find_pairs(signatures[:count], load))
@@ -126,17 +126,17 @@ def main() -> None:
     parser.add_argument("folders", nargs="*", type=Path)
     parts = ["accuracy", "scaling", "false-alarms"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    given = parser.parse_args()
-    if "accuracy" in given.only:
-        made = list(gratings())
-        report_accuracy("gratings", made, list(map(str, range(len(made)))))
-        for folder in given.folders:
+    arguments = parser.parse_args()
+    if "accuracy" in arguments.only:
+        contents = list(gratings())
+        report_accuracy("gratings", contents, list(map(str, range(len(contents)))))
+        for folder in arguments.folders:
             paths = sorted(p for p in folder.rglob("*") if p.suffix.lower() in pictures.SUFFIXES)
             report_accuracy(str(folder), [p.read_bytes() for p in paths], [p.name for p in paths])
-    if "scaling" in given.only:
+    if "scaling" in arguments.only:
         for draw in (blotches, one_detail):
             report_scaling(draw, [5_000, 50_000])
-    if "false-alarms" in given.only:
+    if "false-alarms" in arguments.only:
         report_false_alarms(200)
 
 

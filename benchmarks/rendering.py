@@ -1,6 +1,6 @@
-"""Views per second of `render_stimuli`, beside a plain one-process Workbench FXAA loop.
+"""Compares the views per second of `render_stimuli` with those of a plain Workbench loop.
 
-Run it on an idle machine: .venv/bin/python benchmarks/rendering.py
+Run it on an idle machine: .venv/bin/python -m benchmarks.rendering
 """
 
 import argparse
@@ -20,7 +20,7 @@ SAMPLE_EVERY = 4
 
 
 def plain_loop(folder: Path) -> float:
-    """Whole 640×480 frames of the same scene, saved as PNG. Blender's start-up is not counted."""
+    """Render whole frames of the same scene as PNG, without counting Blender's start-up."""
     import bpy
 
     from stimuli.blender.scene import Scene
@@ -40,7 +40,7 @@ def plain_loop(folder: Path) -> float:
 
 
 def whole_command(folder: Path) -> float:
-    """The whole set, with everything counted: start-up, encoding, storage and the database."""
+    """Render the whole set, counting start-up, encoding, storage and the database."""
     command = [sys.executable, "-m", "psychlab", "render_stimuli", "benchmark"]
     environment = {**os.environ, "PSYCHLAB_HOME": str(folder), "DATABASE_URL": "", "REDIS_URL": ""}
     started = time.perf_counter()

@@ -23,7 +23,7 @@ def workbook(*sheets):
 
 
 ROWS = [["File", "Label", "f0", "f1"], ["a.png", "Grün", 1.5, -2], ["b.png", "007", 1234.25, 3e-5]]
-AS_SAVED = {
+SAVED_FORMS = {
     "clean": CLEAN.encode(),
     "Excel's UTF-8": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "Excel's Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
@@ -33,6 +33,8 @@ AS_SAVED = {
     "title and empty rows": ("Trees, 2026\n\n" + CLEAN.replace("\n", "\n,,,\n")).encode(),
     "titles with another separator": b"Trees, Kew\nMarch, 2026\n"
     + CLEAN.replace(",", ";").encode(),
+    "more titles than rows": b"Trees, leaves, bark\nKew, March, 2026\nash, oak, elm\n"
+    + CLEAN.replace(",", ";").encode(),
     "other headings": CLEAN.replace("file,label", " Filename , CLASS").encode(),
     "row numbers": ",file,label,f0,f1\n0,a.png,Grün,1.5,-2\n1,b.png,007,1234.25,3e-05".encode(),
     "trailing commas": CLEAN.replace("\n", ",,\r").encode(),
@@ -40,7 +42,7 @@ AS_SAVED = {
 }
 
 
-@pytest.mark.parametrize("content", AS_SAVED.values(), ids=AS_SAVED)
+@pytest.mark.parametrize("content", SAVED_FORMS.values(), ids=SAVED_FORMS)
 def test_a_table_reads_the_same_however_it_was_saved(content):
     found = label_tables.read_features("t", content)
     assert (found.files, found.labels) == (["a.png", "b.png"], ["Grün", "007"])
@@ -62,6 +64,8 @@ def test_a_table_reads_the_same_however_it_was_saved(content):
         (b"file,label,f\na,x,1\na,y,2", "a is already on line 2"),
         (b"file,label,f\na,Ash,1\nb,ash,2", "differ only in letter case"),
         (b"file,label," + b"f," * 10_000, "limit of 10,000 columns"),
+        (CLEAN.encode("utf-16")[:-1], "is damaged, or is not text"),
+        (bytes(range(256)), "is damaged, or is not text"),
         (b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
         (workbook(ROWS)[:-50], "not a whole Excel workbook"),
         (workbook(ROWS, ROWS), "2 sheets"),

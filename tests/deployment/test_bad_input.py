@@ -1,4 +1,4 @@
-"""Input past each limit of docs/operating/limits.md, with memory and time capped; a fuzzed API."""
+"""Sends input past each documented limit, with memory and time capped, and fuzzes the API."""
 
 import contextlib
 import http.client
@@ -17,20 +17,20 @@ from tests.support.material import encoded
 from tests.support.processes import MANAGE, Server, environment, free_port
 
 pytestmark = pytest.mark.django_db(transaction=True)
-CAP = ["prlimit", f"--data={1536 * 1024**2}"]
-# Their buffers count against the cap.
+MEMORY_CAP = ["prlimit", f"--data={1536 * 1024**2}"]
+# Each thread's buffers would count against the memory cap.
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": 1, "OMP_NUM_THREADS": 1}
 
 
 @pytest.fixture(scope="module")
 def server(django_db_setup):
     port = free_port()
-    with Server([*CAP, *MANAGE, "serve", "--port", port], port, **ONE_THREAD) as running:
+    with Server([*MEMORY_CAP, *MANAGE, "serve", "--port", port], port, **ONE_THREAD) as running:
         yield running
 
 
-def announce(server, path, size, **headers):
-    """The status of a request that claims this size and sends nothing, so it cannot be read."""
+def status_for_size(server, path, size, **headers):
+    """Return the status of a request that claims this size but sends no body to be read."""
     connection = http.client.HTTPConnection(server.url.removeprefix("http://"), timeout=5)
     with contextlib.closing(connection):
         connection.request("POST", path, headers={"Content-Length": str(size), **headers})
@@ -42,9 +42,12 @@ def test_requests_past_a_limit_are_refused_at_once(server, study, admin_client):
     bearer = {"Authorization": f"Bearer {visitor.token}"}
     form = {"Content-Type": "multipart/form-data; boundary=x"}
     staff = {"Cookie": f"sessionid={admin_client.cookies['sessionid'].value}"}
-    assert announce(server, records, 2**20 + 1, **bearer) == 413
-    assert announce(server, "/admin/login/", 2**20 + 1, **form) == 413
-    assert announce(server, "/admin/experiments/study/import/", 11 * 2**30, **form, **staff) == 413
+    assert status_for_size(server, records, 2**20 + 1, **bearer) == 413
+    assert status_for_size(server, "/admin/login/", 2**20 + 1, **form) == 413
+    assert (
+        status_for_size(server, "/admin/experiments/study/import/", 11 * 2**30, **form, **staff)
+        == 413
+    )
 
     def send(**body):
         return httpx.post(server.url + records, headers=bearer, timeout=5, **body).json()
@@ -86,7 +89,7 @@ def oversized(tmp_path_factory):
     ],
 )
 def test_files_and_sweeps_past_a_limit_are_refused_quickly(oversized, arguments, cause):
-    command, env = [*CAP, *MANAGE, *arguments.split()], environment(**ONE_THREAD)
+    command, env = [*MEMORY_CAP, *MANAGE, *arguments.split()], environment(**ONE_THREAD)
     done = subprocess.run(
         command, cwd=oversized, env=env, capture_output=True, text=True, timeout=40
     )

@@ -1,4 +1,4 @@
-"""What `make demo` does before it downloads anything, in a copy of the files that do it."""
+"""Tests what `make demo` does before it downloads anything, in a copy of the files it needs."""
 
 import platform
 import shutil
@@ -32,7 +32,7 @@ def run(checkout, *command, **env):
 
 
 def finished_venv(checkout, source):
-    """It borrows this environment's packages, and has psychlab from `source`."""
+    """Make a .venv that borrows this environment's packages, and has psychlab from `source`."""
     venv.create(checkout / ".venv", symlinks=True)
     [packages] = checkout.glob(".venv/lib/*/site-packages")
     (packages / "borrowed.pth").write_text(f"{source}\n{sysconfig.get_path('purelib')}\n")
@@ -73,7 +73,7 @@ def test_a_computer_that_cannot_run_it_is_told_what_to_do(monkeypatch, answers, 
         computer.require_installable()
 
 
-def test_a_sound_venv_is_kept_and_a_missing_blender_stops_the_download(checkout):
+def test_a_working_venv_is_kept_and_a_missing_blender_stops_the_download(checkout):
     finished_venv(checkout, checkout)
     done = run(checkout, "make", "demo", PSYCHLAB_BLENDER=checkout / "nothing")
     assert done.returncode
@@ -81,13 +81,13 @@ def test_a_sound_venv_is_kept_and_a_missing_blender_stops_the_download(checkout)
     assert (checkout / ".venv/installed").exists()
 
 
-@pytest.mark.parametrize("fault", ["Python is missing", "never finished", "another folder"])
-def test_a_broken_venv_is_made_again(checkout, fault):
-    finished_venv(checkout, ROOT if fault == "another folder" else checkout)
-    if lost := {"Python is missing": "bin/python", "never finished": "installed"}.get(fault):
+@pytest.mark.parametrize("problem", ["Python is missing", "never finished", "another folder"])
+def test_a_broken_venv_is_made_again(checkout, problem):
+    finished_venv(checkout, ROOT if problem == "another folder" else checkout)
+    if lost := {"Python is missing": "bin/python", "never finished": "installed"}.get(problem):
         (checkout / ".venv" / lost).unlink()
     done = run(checkout, "scripts/create-venv")
-    assert fault in done.stdout
+    assert problem in done.stdout
     assert not list(checkout.glob(".venv/**/borrowed.pth"))
     assert run(checkout, ".venv/bin/pip", "--version").returncode == 0
 

@@ -8,13 +8,19 @@ import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
-from jobs import foreground, lifecycle, running
+from jobs import foreground, lifecycle, polling, running
 from jobs.models import Job
 from tests.support import job_kinds
 from tests.support.processes import wait_until
 from tests.support.races import at_once
 
 pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(autouse=True)
+def _short_intervals(monkeypatch):
+    monkeypatch.setattr(polling, "POLL_INTERVAL_S", 0.05)
+    monkeypatch.setattr(running, "HEARTBEAT_INTERVAL_S", 0.1)
 
 
 @pytest.fixture
@@ -31,7 +37,12 @@ def steps(log):
     return log.read_text().splitlines()
 
 
-def fall_silent():
+def remove_pauses():
+    for job in Job.objects.all():
+        Job.objects.filter(pk=job.pk).update(arguments=job.arguments | {"pause_s": 0})
+
+
+def age_heartbeats():
     Job.objects.update(heartbeat_at=timezone.now() - timedelta(minutes=5))
 
 
@@ -71,6 +82,7 @@ def test_cancelling_stops_every_part_and_a_retry_repeats_nothing(log):
     assert job.state == "cancelled"
     assert 0 < len(steps(log)) == job.progress_done < 150
 
+    remove_pauses()
     lifecycle.retry(job)
     foreground.run(job)
     assert job.state == "done"
@@ -81,6 +93,7 @@ def test_at_its_deadline_a_command_leaves_the_rest_to_the_workers(log):
     job = enqueue(log, to=200, pause_s=0.02)
     foreground.run_with_progress_bar(job, deadline_s=time.monotonic() + 0.5)
     assert (Job.objects.get().state, len(steps(log)) < 200) == ("queued", True)
+    remove_pauses()
     running.run(job.pk)
     assert len(steps(log)) == len(set(steps(log))) == 200
 
@@ -103,14 +116,14 @@ def test_a_worker_that_shuts_down_gives_its_job_back(log):
     assert (job.state, job.progress_done) == ("queued", len(steps(log)))
 
 
-def test_the_sweep_leaves_a_live_job_and_gives_up_on_one_that_keeps_killing_workers(log):
+def test_a_live_job_is_not_requeued_and_one_that_keeps_killing_workers_fails(log):
     job = enqueue(log, to=1)
     states = []
     for _ in range(lifecycle.MAX_LOST_WORKERS):
         lifecycle.claim(job.pk)
         lifecycle.requeue_stalled()
         assert Job.objects.get().state == "running"
-        fall_silent()
+        age_heartbeats()
         lifecycle.requeue_stalled()
         states.append(Job.objects.get().state)
     assert states == ["queued", "queued", "failed"]
@@ -119,7 +132,7 @@ def test_the_sweep_leaves_a_live_job_and_gives_up_on_one_that_keeps_killing_work
 def test_a_worker_presumed_dead_cannot_disturb_its_successor(log):
     job = enqueue(log, to=1)
     first = lifecycle.claim(job.pk)
-    fall_silent()
+    age_heartbeats()
     lifecycle.requeue_stalled()
     second = lifecycle.claim(job.pk)
     assert not lifecycle.record_heartbeat(first, 1)
@@ -127,7 +140,7 @@ def test_a_worker_presumed_dead_cannot_disturb_its_successor(log):
     assert lifecycle.record_heartbeat(second, 1)
 
 
-def test_a_repeating_job_waits_until_it_is_due_or_woken(log):
+def test_a_repeating_job_waits_until_it_is_due_or_asked_for(log):
     job = enqueue(log, "repeat", every_s=60)
     for _ in range(2):
         running.run(job.pk)
@@ -138,7 +151,7 @@ def test_a_repeating_job_waits_until_it_is_due_or_woken(log):
 
 
 @pytest.mark.parametrize("ending", [Job.State.DONE, Job.State.QUEUED])
-def test_a_job_woken_while_it_runs_runs_again_at_once(log, ending):
+def test_a_job_asked_for_while_it_runs_runs_again_at_once(log, ending):
     job = lifecycle.claim(enqueue(log, to=1).pk)
     lifecycle.run_soon(job)
     lifecycle.end_attempt(job, ending, due_at=timezone.now() + timedelta(hours=1))

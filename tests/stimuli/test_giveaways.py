@@ -30,7 +30,7 @@ CHANGES = {
 }
 
 
-def told_by(images):
+def revealing_cues(images):
     measured = list(map(cues.measure, images))
     values = {cue: np.array([each[cue] for each in measured]) for cue in cues.CUES}
     return {cue for cue in values if cues.score(values[cue], CLASSES, INSTANCES).revealed_classes}
@@ -40,10 +40,10 @@ def told_by(images):
 def test_the_cue_that_one_class_has_is_found_and_no_other(cue):
     change = CHANGES.get(cue, lambda image: image)
     images = [change(scene(seed)) if seed < 16 else scene(seed) for seed in range(32)]
-    assert told_by(images) == {cue} - {None}
+    assert revealing_cues(images) == {cue} - {None}
 
 
-def test_views_of_one_instance_do_not_vouch_for_each_other():
+def test_views_of_one_instance_are_not_each_others_neighbours():
     values = np.random.default_rng(0).normal(0, 50, (4, 1)).repeat(8, axis=0)
     assert cues.score(values, CLASSES, INSTANCES).revealed_classes
     assert not cues.score(values, CLASSES, [str(row // 8) for row in range(32)]).revealed_classes
@@ -79,10 +79,10 @@ def test_portraits_beside_landscapes_fill_the_frame_or_are_named(tmp_path, db, c
     write(tmp_path, {f"{c}/{n}.png": encoded(scene(n, sizes[c])) for c in sizes for n in range(4)})
     call_command("import_stimuli", "trees", tmp_path, *["--fit", "pad"] * (fit == "pad"))
     corners = [stored_pixels(each)[0, 0] for each in StimulusSet.objects.get().examples()]
-    said = capsys.readouterr().out
-    assert "shape tells the class (ash, oak)" in said
+    output = capsys.readouterr().out
+    assert "shape tells the class (ash, oak)" in output
     assert np.allclose(corners, 128, atol=3) == (fit == "pad")
-    assert ("Outline alone gives away ash, oak" in said) == (fit == "pad")
+    assert ("Outline alone gives away ash, oak" in output) == (fit == "pad")
 
 
 @pytest.mark.parametrize("stored", [None, {"code_version": 0}])

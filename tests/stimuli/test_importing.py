@@ -44,7 +44,7 @@ def see_through():
 
 
 SIXTEEN_BITS = np.repeat([[4000], [1000]], 80, axis=0).repeat(160, axis=1).astype(np.uint16)
-AS_THEY_COME = {
+CASES = {
     "phone.JPG": (from_a_phone("JPEG"), RED, BLUE),
     "phone.webp": (from_a_phone("WEBP"), RED, BLUE),
     "phone.heic": (Path(__file__).with_name("red-over-blue.heic").read_bytes(), RED, BLUE),
@@ -65,10 +65,10 @@ def zipped(path, contents):
 
 
 def test_any_photograph_comes_out_upright_in_one_frame_with_no_metadata(tmp_path):
-    contents = {f"odd/{name}": content for name, (content, _, _) in AS_THEY_COME.items()}
-    made = import_folder(write(tmp_path, contents | {"plain/1.png": picture(GREY, 0)}))
-    for name, (_, top, bottom) in AS_THEY_COME.items():
-        content = images.read(made.stimuli.get(name=f"odd/{name}").sha256)
+    contents = {f"odd/{name}": content for name, (content, _, _) in CASES.items()}
+    stimulus_set = import_folder(write(tmp_path, contents | {"plain/1.png": picture(GREY, 0)}))
+    for name, (_, top, bottom) in CASES.items():
+        content = images.read(stimulus_set.stimuli.get(name=f"odd/{name}").sha256)
         image = Image.open(io.BytesIO(content))
         assert image.size == (160, 160)
         assert image.getpixel((80, 40)) == pytest.approx(top, abs=8), name
@@ -81,8 +81,8 @@ def test_a_zip_from_a_mac_gives_the_same_set_as_a_clean_folder(tmp_path):
     clean = {name.replace("ash", "Ésche 草"): each for name, each in lab_files(3).items()}
     clean["features.csv"] = clean["features.csv"].replace(b"ash", "Ésche 草".encode())
     messy = {f"My set/{unicodedata.normalize('NFD', name)}": each for name, each in clean.items()}
-    for litter in ["__MACOSX/My set/birch/._0.png", "My set/.DS_Store", "My set/birch/Thumbs.db"]:
-        messy[litter] = b"litter"
+    for name in ["__MACOSX/My set/birch/._0.png", "My set/.DS_Store", "My set/birch/Thumbs.db"]:
+        messy[name] = b"system file"
     first = import_folder(write(tmp_path / "clean", clean))
     second = import_folder(zipped(tmp_path / "set.zip", messy), "zipped")
     assert second.class_counts() == {"birch": 3, "cedar": 3, "Ésche 草": 3}
@@ -98,21 +98,23 @@ def test_features_and_explanations_follow_their_images_whatever_the_row_order(tm
     maps = write(tmp_path / "maps", {"ash/10.jpg": encoded(red_over_blue(), "JPEG")})
     options = ["--features", tmp_path / "features.xlsx", "--explanations", maps]
     call_command("import_stimuli", "trees", folder, *options)
-    made = StimulusSet.objects.get()
-    expected = table.set_index("file").loc[[each.name for each in made.examples()], "f0":]
-    assert features.vectors(features.find(made, "")).tolist() == expected.to_numpy().tolist()
-    assert made.stimuli.exclude(explanation_sha256="").get().name == "ash/10.png"
-    assert "ash/9.png has no explanation." in made.notes
+    stimulus_set = StimulusSet.objects.get()
+    expected = table.set_index("file").loc[[each.name for each in stimulus_set.examples()], "f0":]
+    assert (
+        features.vectors(features.find(stimulus_set, "")).tolist() == expected.to_numpy().tolist()
+    )
+    assert stimulus_set.stimuli.exclude(explanation_sha256="").get().name == "ash/10.png"
+    assert "ash/9.png has no explanation." in stimulus_set.notes
 
 
 def test_a_table_labels_and_groups_a_flat_folder_and_copies_become_one_instance(tmp_path):
     contents = {f"{name}.png": picture(GREY, seed) for seed, name in enumerate("abc")}
     contents["d.png"] = contents["c.png"]
     contents["labels.csv"] = b"Image;Class;Group;Age\na;cat;Tom;3\nb;cat;Tom;4\nc;dog;;1\nd;dog;;1"
-    made = import_folder(write(tmp_path, contents))
-    found = [(each.class_name, each.instance) for each in made.examples()]
+    stimulus_set = import_folder(write(tmp_path, contents))
+    found = [(each.class_name, each.instance) for each in stimulus_set.examples()]
     assert found == [("cat", "Tom"), ("cat", "Tom"), ("dog", "c.png"), ("dog", "c.png")]
-    assert "d.png is the same picture as c.png." in made.notes
+    assert "d.png is the same picture as c.png." in stimulus_set.notes
 
 
 def test_every_unusable_file_is_named_and_nothing_is_left_half_made(tmp_path, settings):
@@ -128,15 +130,15 @@ def test_every_unusable_file_is_named_and_nothing_is_left_half_made(tmp_path, se
     folder = write(tmp_path / "images", contents | {"ash/notes.docx": b"words"})
     os.mkfifo(folder / "ash/pipe.png")
     (folder / "ash/loop").symlink_to(folder)
-    with pytest.raises(CommandError) as refusal:
+    with pytest.raises(CommandError) as raised:
         call_command("import_stimuli", "trees", folder)
-    assert all(f"{name}: {why}" in str(refusal.value) for name, (_, why) in bad.items())
+    assert all(f"{name}: {why}" in str(raised.value) for name, (_, why) in bad.items())
     assert (StimulusSet.objects.count(), Stimulus.objects.count()) == (0, 0)
     assert not settings.MEDIA_ROOT.exists()
 
-    made = import_folder(folder, skips_unusable=True)
-    assert len(made.examples()) == 6
-    assert all(name in made.notes for name in [*bad, "ash/notes.docx"])
+    stimulus_set = import_folder(folder, skips_unusable=True)
+    assert len(stimulus_set.examples()) == 6
+    assert all(name in stimulus_set.notes for name in [*bad, "ash/notes.docx"])
 
 
 @pytest.mark.parametrize(

@@ -20,11 +20,11 @@ SMALL = ["--width", 80, "--height", 60]
 
 
 def pixels(content):
-    return np.asarray(Image.open(io.BytesIO(content)).convert("RGB")).astype(int)
+    return np.asarray(Image.open(io.BytesIO(content)).convert("RGB")).astype(np.int16)
 
 
 def object_mask(content):
-    return np.abs(pixels(content) - 128).max(axis=2) > 20
+    return (np.abs(pixels(content) - 128) > 20).any(axis=2)
 
 
 def test_every_image_of_nod_is_a_whole_object_on_plain_grey(nod):
@@ -33,14 +33,16 @@ def test_every_image_of_nod_is_a_whole_object_on_plain_grey(nod):
         "test": 10 * 48,
         "solid": 4 * 9,
     }
+    is_object = [abs(level - 128) > 20 for level in range(256)] * 3
     for stimulus in nod.stimuli.all():
         image = Image.open(io.BytesIO(images.read(stimulus.sha256))).convert("RGB")
         assert image.size == (640, 480)
-        left, top, right, bottom = image.point(lambda value: abs(value - 128) > 20).getbbox()
+        left, top, right, bottom = image.point(is_object).getbbox()
         assert min(left - 80, top, 560 - right, 480 - bottom) >= 4, stimulus.name
         assert max(right - left, bottom - top) > 150, stimulus.name
 
 
+@pytest.mark.slow
 def test_blender_draws_what_the_geometry_predicts():
     """The outline is where we projected it, and test views do show two appendages."""
     instance = catalogue.instances(0)[7]
@@ -58,7 +60,8 @@ def test_blender_draws_what_the_geometry_predicts():
         assert np.abs(drawn.min(axis=0) - outline.min(axis=0)).max() < 4
         assert np.abs(drawn.max(axis=0) - outline.max(axis=0)).max() < 4
 
-        colours = pixels(content)
+        (left, top), (right, bottom) = drawn.min(axis=0), drawn.max(axis=0)
+        colours = pixels(content)[top : bottom + 1, left : right + 1]
         strong = (
             colours - colours.min(axis=2, keepdims=True) > 0.5 * np.ptp(colours, axis=2)[..., None]
         )
@@ -67,7 +70,8 @@ def test_blender_draws_what_the_geometry_predicts():
         assert sorted(areas)[-2] > 500
 
 
-def test_a_crash_in_blender_is_reported_with_its_last_words():
+@pytest.mark.slow
+def test_a_crash_in_blender_is_reported_with_the_end_of_its_log():
     instance = catalogue.instances(0)[0]
     view = dataclasses.replace(catalogue.views(instance, catalogue.Recipe())[0], colours=[])
     with pytest.raises(program.BlenderError, match=r"(?s)exit code 1.*ValueError"):
@@ -83,6 +87,7 @@ def test_half_a_file_is_never_served_and_is_replaced(settings, tmp_path):
     assert images.read(images.store(b"a whole image")) == b"a whole image"
 
 
+@pytest.mark.slow
 def test_a_render_resumes_after_ctrl_c_and_after_a_kill(transactional_db, tmp_path):
     command = ["render_stimuli", "small", "--meshes", boxes(tmp_path), *SMALL]
     kept = {}

@@ -1,4 +1,4 @@
-"""A lab's files, made up: each class is a colour, and its features a cluster."""
+"""Makes synthetic images, tables and meshes. Each class has a colour and a feature cluster."""
 
 import functools
 import io
@@ -48,7 +48,7 @@ def picture(colour, seed):
 
 
 def scene(seed, size=(96, 96)):
-    """It stands in for a photograph, with soft colours and some sharp edges."""
+    """Draw a stand-in for a photograph, with soft colours and some sharp edges."""
     rng = np.random.default_rng(seed)
     image = Image.fromarray(rng.integers(60, 200, (4, 4, 3), np.uint8)).resize(size)
     for x, y in (rng.random((8, 2)) * size).tolist():
@@ -79,7 +79,7 @@ def lab_files(per_class=20, *, features=True, explanations=False):
 
 
 def boxes(folder, classes="ab"):
-    """Meshes for a short render: 84 views of each class, and 36 of the solids."""
+    """Write meshes for a short render, which has 84 views of each class and 36 of the solids."""
     folder.mkdir(exist_ok=True)
     for height, name in enumerate(classes, start=1):
         for width in (1, 2):
@@ -92,7 +92,7 @@ def import_folder(folder, name="trees", **options):
 
 
 def add_class_features(nod):
-    """Gives the set features that need no backbone. Returns a form's choices for using them."""
+    """Give the set features that need no backbone, and return form data that uses them."""
     rng, examples = np.random.default_rng(0), nod.examples()
     centres = {name: rng.normal(size=6) for name in sorted(nod.class_counts())}
     features.store_table(nod, rng.normal([centres[each.class_name] for each in examples]))

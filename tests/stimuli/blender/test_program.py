@@ -1,4 +1,4 @@
-"""Rendering through an installed Blender, as on a computer that bpy has no wheel for."""
+"""Tests rendering through an installed Blender, as on a computer that has no bpy wheel."""
 
 import dataclasses
 import importlib.util
@@ -23,22 +23,24 @@ def _no_blender_is_named(monkeypatch):
     monkeypatch.delenv("PSYCHLAB_BLENDER", raising=False)
 
 
-def pictures(views=VIEWS):
+def render(views=VIEWS):
     drawn = process.render([(INSTANCE.parts, views)], 320, 240)
     return np.array([np.asarray(Image.open(io.BytesIO(each)), int) for each in drawn])
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not importlib.util.find_spec("bpy"), reason="bpy is not installed.")
 def test_the_blender_on_the_path_draws_what_bpy_does(monkeypatch):
-    installed, by_bpy = services.program("blender"), pictures()
+    installed, by_bpy = services.program("blender"), render()
     monkeypatch.setitem(sys.modules, "bpy", None)
     assert program.find() == installed
     is_object = np.abs(by_bpy - 128).max(axis=3) > 20
-    difference = np.abs(pictures() - by_bpy)
+    difference = np.abs(render() - by_bpy)
     assert difference[is_object].mean() < 3
     assert difference[~is_object].mean() < 0.3
 
 
+@pytest.mark.slow
 def test_a_named_blender_is_used_even_in_a_mac_app_and_its_crash_is_reported(monkeypatch, tmp_path):
     inside = tmp_path / "Blender.app" / program.IN_MAC_APP
     inside.parent.mkdir(parents=True)
@@ -46,7 +48,7 @@ def test_a_named_blender_is_used_even_in_a_mac_app_and_its_crash_is_reported(mon
     monkeypatch.setenv("PSYCHLAB_BLENDER", str(tmp_path / "Blender.app"))
     assert Path(program.find()) == inside
     with pytest.raises(program.BlenderError, match=r"(?s)exit code 1.*ValueError"):
-        pictures([dataclasses.replace(VIEWS[0], colours=[])])
+        render([dataclasses.replace(VIEWS[0], colours=[])])
 
 
 @pytest.mark.parametrize(

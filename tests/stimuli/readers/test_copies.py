@@ -10,7 +10,7 @@ from stimuli.readers import copies, pictures
 from tests.support.material import PUBLIC_SETS, encoded, needs_public_sets, scene, write
 
 
-def joined(contents, frame=(256, 256)):
+def find_copies(contents, frame=(256, 256)):
     fitted = [pictures.resize_to_frame(each, frame) for each in contents]
     signatures = list(map(copies.compute_signature, fitted, map(pictures.read_header, contents)))
     return list(copies.find_pairs(signatures, fitted.__getitem__))
@@ -42,11 +42,11 @@ DIFFERENT = {
 
 @pytest.mark.parametrize("images", DIFFERENT.values(), ids=DIFFERENT)
 def test_stimuli_that_differ_in_one_respect_are_not_copies(images):
-    assert joined([encoded(each, "JPEG", quality=90) for each in images]) == []
+    assert find_copies([encoded(each, "JPEG", quality=90) for each in images]) == []
 
 
 def test_between_lossless_files_of_one_size_the_least_difference_is_meant():
-    assert joined([encoded(grating()), encoded(grating(mean=129))]) == []
+    assert find_copies([encoded(grating()), encoded(grating(mean=129))]) == []
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -62,7 +62,7 @@ def test_between_lossless_files_of_one_size_the_least_difference_is_meant():
 def test_a_picture_saved_again_is_found(seed, size, kind, quality):
     originals = [encoded(scene(seed + n, (240, 180)), "JPEG", quality=92) for n in range(3)]
     copy = encoded(Image.open(io.BytesIO(originals[1])).resize(size), kind, quality=quality)
-    assert joined([*originals, copy]) == [(1, 3)]
+    assert find_copies([*originals, copy]) == [(1, 3)]
 
 
 def test_comparisons_stay_linear_when_all_pictures_have_one_hash(monkeypatch):
@@ -78,7 +78,7 @@ def test_no_two_woodpeckers_or_characters_are_joined():
     # As JPEG, or the characters would be spared for being lossless.
     contents = [encoded(Image.open(path).convert("RGB"), "JPEG") for path in paths]
     assert len(contents) > 250
-    assert joined(contents, (144, 144)) == []
+    assert find_copies(contents, (144, 144)) == []
 
 
 @pytest.mark.parametrize(("options", "instances"), [([], 2), (["--exact-copies-only"], 3)])
@@ -86,7 +86,7 @@ def test_an_import_joins_and_names_a_copy_in_another_class(tmp_path, db, options
     contents = {"a/1.png": encoded(scene(1)), "b/2.png": encoded(scene(2))}
     write(tmp_path, contents | {"b/3.jpg": encoded(scene(1), "JPEG")})
     call_command("import_stimuli", "trees", tmp_path, *options)
-    made = StimulusSet.objects.get()
-    assert len({each.instance for each in made.examples()}) == instances
+    stimulus_set = StimulusSet.objects.get()
+    assert len({each.instance for each in stimulus_set.examples()}) == instances
     note = "b/3.jpg is the same picture as a/1.png, saved again, in another class."
-    assert made.notes == ("" if options else note)
+    assert stimulus_set.notes == ("" if options else note)

@@ -1,4 +1,4 @@
-"""Images of more than 8 bits."""
+"""Tests how images of more than 8 bits are scaled."""
 
 import struct
 import zlib
@@ -14,7 +14,7 @@ from core.errors import InputError
 from stimuli.readers import depth, pictures
 from tests.support.material import encoded, import_folder, stored_pixels, write
 
-# Its left half is 0 and its right half is 1.
+# This image's left half is 0 and its right half is 1.
 STEP = np.repeat([[0, 1]], 32, axis=0).repeat(16, axis=1)
 
 
@@ -29,7 +29,7 @@ def retagged(content, tag, value):
 
 
 def colour_png(values):
-    """It has 16 bits for each colour, which Pillow cannot write."""
+    """Write a PNG with 16 bits for each colour, which Pillow cannot do."""
     rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
     size = struct.pack(">IIBBBBB", values.shape[1], values.shape[0], 16, 2, 0, 0, 0)
     chunks = [b"IHDR" + size, b"IDAT" + zlib.compress(rows), b"IEND"]
@@ -40,7 +40,7 @@ def colour_png(values):
 
 
 def big_endian_tiff(values, samples_per_pixel=1, sample_format=1):
-    """It is compressed, and any colours are in separate planes. Pillow cannot write it."""
+    """Write a compressed TIFF with any colours in separate planes, which Pillow cannot do."""
     packed = zlib.compress(values.astype(values.dtype.newbyteorder(">")).tobytes())
     tags = {256: 32, 257: 32, 258: 8 * values.itemsize, 259: 8, 262: min(samples_per_pixel, 2)}
     tags |= {273: 200, 277: samples_per_pixel, 279: len(packed), 284: 2, 339: sample_format}
@@ -48,15 +48,15 @@ def big_endian_tiff(values, samples_per_pixel=1, sample_format=1):
     return (b"MM\0*" + struct.pack(">IH", 8, len(tags)) + entries).ljust(200, b"\0") + packed
 
 
-def halves(content):
-    samples = pictures.read_header(content).pixel_range
-    scale = depth.choose_scales({"only": samples})[samples.kind]
+def left_and_right_greys(content):
+    pixel_range = pictures.read_header(content).pixel_range
+    scale = depth.choose_scales({"only": pixel_range})[pixel_range.kind]
     pixels = np.asarray(pictures.resize_to_frame(content, (32, 32), scale).convert("L"))
     return int(pixels[16, 4]), int(pixels[16, 28])
 
 
 SIGNED_BYTES = tiff((STEP * 200 - 100).astype(np.int8).view(np.uint8), "u1", tiffinfo={339: 2})
-AS_THEY_COME = {
+CASES = {
     "12 bits in 16": (tiff(1000 + STEP * 2000, "u2"), (62, 187)),
     "big-endian": (tiff(20_000 + STEP * 20_000, ">u2"), (78, 156)),
     "compressed": (tiff(20_000 + STEP * 20_000, "u2", compression="tiff_lzw"), (78, 156)),
@@ -75,9 +75,9 @@ AS_THEY_COME = {
 }
 
 
-@pytest.mark.parametrize(("content", "expected"), AS_THEY_COME.values(), ids=AS_THEY_COME)
+@pytest.mark.parametrize(("content", "expected"), CASES.values(), ids=CASES)
 def test_each_kind_of_sample_gives_the_right_greys(content, expected):
-    assert halves(content) == expected
+    assert left_and_right_greys(content) == expected
 
 
 def test_a_tiff_on_its_side_is_measured_as_it_is_shown():
@@ -91,10 +91,10 @@ def test_a_tiff_on_its_side_is_measured_as_it_is_shown():
 
 @given(st.lists(st.tuples(st.floats(-1e6, 1e6), st.floats(0, 1e6)), min_size=1, max_size=4))
 def test_a_scale_clips_no_image(ranges):
-    surveyed = {str(n): depth.PixelRange("f", a, a + b, 0) for n, (a, b) in enumerate(ranges)}
-    [scale] = depth.choose_scales(surveyed).values()
+    by_name = {str(n): depth.PixelRange("f", a, a + b, 0) for n, (a, b) in enumerate(ranges)}
+    [scale] = depth.choose_scales(by_name).values()
     assert scale.black < scale.white
-    assert all(scale.black <= s.lowest and s.highest <= scale.white for s in surveyed.values())
+    assert all(scale.black <= s.lowest and s.highest <= scale.white for s in by_name.values())
 
 
 def test_luminance_and_contrast_survive_on_the_scale_that_the_page_names(tmp_path, admin_client):
@@ -102,20 +102,20 @@ def test_luminance_and_contrast_survive_on_the_scale_that_the_page_names(tmp_pat
         "dim/1.png": encoded(Image.fromarray((5_000 + STEP * 5_000).astype("u2"))),
         "bright/1.tif": tiff(25_000 + STEP * 25_000, "f4"),
     }
-    made = import_folder(write(tmp_path, contents))
-    found = [stored_pixels(each)[64, [16, 112], 0] for each in made.examples()]
+    stimulus_set = import_folder(write(tmp_path, contents))
+    found = [stored_pixels(each)[64, [16, 112], 0] for each in stimulus_set.examples()]
     assert np.ravel(found) == pytest.approx([97, 195, 19, 39], abs=2)
-    page = admin_client.get(f"/admin/stimuli/stimulusset/{made.pk}/change/").text
+    page = admin_client.get(f"/admin/stimuli/stimulusset/{stimulus_set.pk}/change/").text
     assert "one linear scale: 0 is black and 65,535 is white" in page
 
 
 def test_kinds_in_other_units_each_get_a_scale_and_missing_pixels_are_named(tmp_path, db):
     holed = np.where(np.eye(32), np.inf, STEP)
     contents = {"a/1.tif": tiff(holed, "f4"), "b/1.tif": tiff(STEP * 65535, "u2")}
-    made = import_folder(write(tmp_path, contents))
-    assert all(stored_pixels(each)[16, 112, 0] > 250 for each in made.examples())
-    assert "cannot be compared between the kinds" in made.recipe["scale"]
-    assert "a/1.tif has pixels that are NaN or infinite (32)" in made.notes
+    stimulus_set = import_folder(write(tmp_path, contents))
+    assert all(stored_pixels(each)[16, 112, 0] > 250 for each in stimulus_set.examples())
+    assert "cannot be compared between the kinds" in stimulus_set.recipe["scale"]
+    assert "a/1.tif has pixels that are NaN or infinite (32)" in stimulus_set.notes
 
 
 def test_what_cannot_be_shown_is_refused_by_name(tmp_path, db):
@@ -126,7 +126,7 @@ def test_what_cannot_be_shown_is_refused_by_name(tmp_path, db):
         "b/void.tif": tiff(STEP * np.nan, "f4"),
         "b/complex.tif": retagged(tiff(STEP, "f4"), SAMPLEFORMAT, 6),
     }
-    with pytest.raises(InputError) as refusal:
+    with pytest.raises(InputError) as raised:
         import_folder(write(tmp_path, contents))
     for cause in [
         "a/faint.tif: its values, from 0 to 1, would be blank",
@@ -135,4 +135,4 @@ def test_what_cannot_be_shown_is_refused_by_name(tmp_path, db):
         "b/void.tif: every pixel is NaN",
         "b/complex.tif: it is a TIFF that is damaged, or of a kind",
     ]:
-        assert cause in str(refusal.value)
+        assert cause in str(raised.value)

@@ -16,7 +16,7 @@ from stimuli.fribbles.catalogue import View
 from stimuli.fribbles.meshes import join, unpack
 from stimuli.readers import meshes
 
-# A block in the shape of an E, whose two ends are concave faces.
+# This block has the shape of an E, so its two ends are concave faces.
 OUTLINE = [(0, 0), (3, 0), (3, 1), (1, 1), (1, 2), (2, 2), (2, 3), (1, 3), (1, 4), (3, 4), (3, 5)]
 OUTLINE += [(0, 5)]
 POINTS = [(x, y, z) for z in (1, 0) for x, y in OUTLINE]
@@ -95,6 +95,7 @@ def test_a_concave_quad_is_cut_along_its_inner_diagonal(read):
     assert area(read("obj", obj(dart, [range(4)]))) == pytest.approx(0.5 / 1.25)
 
 
+@pytest.mark.slow
 def test_blender_draws_the_same_object_alike_however_it_is_stored(read):
     doubled = np.random.default_rng(0).permutation([*BALL.faces, *backwards(BALL.faces)])
     half_turned = [*BALL.faces[::2], *backwards(BALL.faces[1::2])]

@@ -1,4 +1,4 @@
-"""Labels and files' names: their encodings and their slips."""
+"""Tests the encodings of labels and file names, and the search for typos in labels."""
 
 import glob
 import os
@@ -71,27 +71,29 @@ def test_a_zips_names_are_decoded_together(tmp_path, encoding, classes):
 
 def test_an_import_mentions_a_guessed_name_and_one_that_no_curriculum_holds(tmp_path, db):
     names = ["A+", "A-", os.fsdecode("Lärche".encode("cp437"))]
-    made = import_folder(write(tmp_path, {f"{c}/1.png": encoded(scene(len(c))) for c in names}))
-    assert list(made.class_counts()) == ["A+", "A-", "Lärche"]
-    assert "The class 'A+' cannot be in a curriculum" in made.notes
-    assert "which gives Lärche" in made.notes
+    stimulus_set = import_folder(
+        write(tmp_path, {f"{c}/1.png": encoded(scene(len(c))) for c in names})
+    )
+    assert list(stimulus_set.class_counts()) == ["A+", "A-", "Lärche"]
+    assert "The class 'A+' cannot be in a curriculum" in stimulus_set.notes
+    assert "which gives Lärche" in stimulus_set.notes
 
 
 @pytest.mark.parametrize(
-    "slip",
+    "typo",
     ["Red oak", "red oak.", "'red oak", "red_oak", "redoak", "red oak\u200b", "red oka", "red ok"],
 )
-def test_a_slip_is_refused_with_both_names(slip):
-    with pytest.raises(InputError) as refusal:
-        class_names.check(["red oak"] * 11 + [slip] + ["ash"] * 12)
-    assert all(repr(each) in str(refusal.value) for each in (slip, "red oak"))
+def test_a_typo_is_refused_with_both_names(typo):
+    with pytest.raises(InputError) as raised:
+        class_names.check(["red oak"] * 11 + [typo] + ["ash"] * 12)
+    assert all(repr(each) in str(raised.value) for each in (typo, "red oak"))
 
 
 @pytest.mark.parametrize(
     "pair",
     ["fa1 fa2", "1 10", "7 007", "1.5 15", "-1 1", "A+ A-", "CS+ CS", "A A'", "大型犬 大型猫"],
 )
-def test_honest_neighbours_pass_however_rare(pair):
+def test_similar_codes_pass_however_rare(pair):
     usual, rare = pair.split()
     assert class_names.check([usual] * 12 + [rare]) == []
 
@@ -108,12 +110,12 @@ def test_a_command_prints_the_counts_and_leaves_out_columns_of_words(tmp_path, c
     noted = clean.assign(notes=["in shade", "", "3"] + ["blurred"] * 12, day="2026-03-01", spare="")
     for name, table in {"clean": clean, "noted": noted}.items():
         table.to_csv(tmp_path / name, index=False)
-        output = ["--output", tmp_path / f"{name}.csv", "--size", 3]
-        call_command("select_examples", "--features", tmp_path / name, "--target", "ash", *output)
+        options = ["--output", tmp_path / f"{name}.csv", "--size", 3]
+        call_command("select_examples", "--features", tmp_path / name, "--target", "ash", *options)
     assert (tmp_path / "noted.csv").read_text() == (tmp_path / "clean.csv").read_text()
-    said = capsys.readouterr().out
-    assert said.count("4 features: ash (5), birch (5), cedar (5).") == 2
-    assert all(f"the column {each!r} was left out" in said for each in ("notes", "day", "spare"))
+    output = capsys.readouterr().out
+    assert output.count("4 features: ash (5), birch (5), cedar (5).") == 2
+    assert all(f"the column {each!r} was left out" in output for each in ("notes", "day", "spare"))
 
 
 @pytest.mark.parametrize(
@@ -125,6 +127,7 @@ def test_a_column_of_numbers_with_bad_cells_is_still_refused(cells):
         label_tables.read_features("t", f"file,label,f,g\n{rows}".encode())
 
 
+@pytest.mark.slow
 def test_the_manuals_recipes_keep_na_and_007_as_text(tmp_path):
     trials = "participant,kind,flagged,true_class,response\nP1,test,0,NA,007\nP1,test,0,007,\n"
     tables = {"participants": "participant,usable\nP1,1\n", "trials": trials}

@@ -54,11 +54,11 @@ ROW = st.tuples(
 @given(st.lists(ROW, min_size=1, max_size=20))
 def test_no_instance_is_on_both_sides_and_no_kept_training_image_is_tested(rows):
     classes, instances, sides = zip(*rows, strict=True)
-    settled, _ = splits.resolve(classes, instances, sides)
-    is_test = hold_out(classes, instances, 0.2, np.random.default_rng(0), settled)
+    resolved, _ = splits.resolve(classes, instances, sides)
+    is_test = hold_out(classes, instances, 0.2, np.random.default_rng(0), resolved)
     assert not set(np.array(instances)[is_test]) & set(np.array(instances)[~is_test])
     assert all(
-        held == (side == "test") for held, side in zip(is_test, settled, strict=True) if side
+        held == (side == "test") for held, side in zip(is_test, resolved, strict=True) if side
     )
 
 
@@ -72,16 +72,16 @@ def test_studies_simulations_and_study_files_keep_the_labs_split(tmp_path, trans
     names = [f"{s}/{c}/{n}.png" for s in ("train", "val") for c in ("ash", "oak") for n in range(4)]
     contents = {name: encoded(scene(seed)) for seed, name in enumerate(names)}
     contents["val/ash/leak.png"] = contents["train/ash/0.png"]
-    made = import_folder(write(tmp_path, contents))
-    assert made.class_counts() == {"ash": 9, "oak": 8}
-    assert "train/ash/0.png is on both sides of your split" in made.notes
-    material, held_out = preparations.material_of(made), names[8:]
+    stimulus_set = import_folder(write(tmp_path, contents))
+    assert stimulus_set.class_counts() == {"ash": 9, "oak": 8}
+    assert "train/ash/0.png is on both sides of your split" in stimulus_set.notes
+    material, held_out = preparations.material_of(stimulus_set), names[8:]
 
     def names_of(rows):
         return [material.examples[row].name for row in rows]
 
     table = features.store_table(
-        made, np.array([[e.class_name == "ash"] for e in material.examples], float)
+        stimulus_set, np.array([[e.class_name == "ash"] for e in material.examples], float)
     )
     assert (
         names_of(np.concatenate(StimulusSetExamples(table)._rows(["ash", "oak"])[2:])) == held_out
@@ -94,7 +94,7 @@ def test_studies_simulations_and_study_files_keep_the_labs_split(tmp_path, trans
     roles = photographs.with_roles(starting.start(material).settings, material)
     assert [each.name for each in roles if each.role == "test"] == held_out
 
-    study = create_study(made, {"task_sizes": [2], "test_trials_per_class": 2})
+    study = create_study(stimulus_set, {"task_sizes": [2], "test_trials_per_class": 2})
     writing.write(study, file := io.BytesIO(), "")
     again = writing.build_manifest(reading.read(file))
     assert (again.format, again.held_out) == (2, held_out)
