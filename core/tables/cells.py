@@ -17,7 +17,7 @@ def cell(value: object) -> object:
         case bool():
             return int(value)
         case float():
-            # A whole number is written alike whatever its type, which `Lines` relies on.
+            # 1, 1.0 and True are one key in `CsvFormatter`, so they must be written alike.
             return int(value) if value.is_integer() else float(f"{value:.13g}")
         case datetime():
             return value.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
@@ -26,10 +26,10 @@ def cell(value: object) -> object:
     return value
 
 
-class Lines(dict[object, str]):
-    """Makes lines of CSV. Most values repeat, so each is written once and then looked up."""
+class CsvFormatter(dict[object, str]):
+    """Formats lines of CSV. Most values repeat, so each is formatted once and then looked up."""
 
-    def of(self, rows: Iterable[Iterable[object]]) -> list[str]:
+    def format_rows(self, rows: Iterable[Iterable[object]]) -> list[str]:
         look_up = self.__getitem__
         return [f"{','.join(map(look_up, row))}\r\n" for row in rows]
 

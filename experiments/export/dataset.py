@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from django.utils import timezone
 
-from core.tables.cells import Lines, cell
+from core.tables.cells import CsvFormatter, cell
 from experiments.models import ConsentText, Participation, Study
 from experiments.privacy import audit
 from experiments.studies import designs
@@ -98,7 +98,7 @@ def _write_tables(
             files[table] = stack.enter_context(
                 (folder / f"{prefix}_table-{table}_data.csv").open("wb")
             )
-            files[table].write(Lines().of([names])[0].encode())
+            files[table].write(CsvFormatter().format_rows([names])[0].encode())
         render = partial(_render, reader, layout)
         for rendered in stack.enter_context(sharing_out(render, reader.batches(), processes)):
             for table, (count, content) in rendered.items():
@@ -111,10 +111,12 @@ def _render(
     reader: runs.Reader, layout: dict[str, list[str]], ids: list[int]
 ) -> dict[str, tuple[int, bytes]]:
     """These participants' rows of each table, with their number."""
-    batch, lines, rendered = reader.read(ids), Lines(), {}
+    batch, formatter, rendered = reader.read(ids), CsvFormatter(), {}
     for table, names in layout.items():
         rows = (row for run in batch for row in ROWS[table](run))
-        written = lines.of(map(row.get, names) if isinstance(row, dict) else row for row in rows)
+        written = formatter.format_rows(
+            map(row.get, names) if isinstance(row, dict) else row for row in rows
+        )
         rendered[table] = len(written), "".join(written).encode()
     return rendered
 

@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.tables.cells import Lines, cell
+from core.tables.cells import CsvFormatter, cell
 from experiments.export import dataset
 from experiments.export.columns import COLUMNS
 from tests.support.api import Visitor, mturk, stamp, trials_in
@@ -147,7 +147,7 @@ def test_the_admin_s_download_is_the_same_dataset(busy_study, admin_client, tmp_
 )
 def test_lines_are_those_that_the_csv_module_would_write(values):
     csv.writer(expected := io.StringIO()).writerow(map(cell, values))
-    assert Lines().of([values]) == [expected.getvalue()]
+    assert CsvFormatter().format_rows([values]) == [expected.getvalue()]
 
 
 def test_each_trial_s_columns_are_its_own(busy_study, tmp_path):
