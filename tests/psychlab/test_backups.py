@@ -7,8 +7,8 @@ from tests.support.services import PostgreSQL, program
 
 NEW_USER = """
     INSERT INTO auth_user (username, password, first_name, last_name, email, is_superuser,
-                           is_staff, is_active, date_joined)
-    VALUES ('researcher', '', '', '', '', true, true, true, now())"""
+                           is_staff, is_active, date_joined, last_login)
+    VALUES ('researcher', '', '', '', '', true, true, true, now(), now())"""
 
 
 @pytest.mark.slow
