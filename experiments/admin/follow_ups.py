@@ -1,4 +1,4 @@
-"""Adding a follow-up, and inviting people to it."""
+"""The Follow-up tab, where a researcher adds a delayed test and invites finishers to it."""
 
 import csv
 
@@ -7,13 +7,12 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 
-from core.access import Role
 from core.tables.cells import cell
 from experiments.models import Study
 from experiments.privacy import audit
 from experiments.studies import drafts, invitations
 
-from .pages import StudyPage, csv_download, go, show, site_url
+from .pages import csv_response, redirect_to, render_page, site_url
 
 COLUMNS = ("participant", "recruitment", "recruiters_id", "opens_at", "closes_at", "link")
 
@@ -29,12 +28,12 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         awaited, due = invitations.awaited(later).count(), invitations.due(later).count()
         finishers = invitations.finishers(later)
         counts = {
-            "Too early": awaited - due,
+            "Not yet due": awaited - due,
             "Due now": due,
             "Have begun it": later.live.count(),
             "Missed it": finishers.filter(follow_up=None).count() - awaited,
         }
-        return show(request, study, "follow_up", title="Follow-up", later=later, counts=counts)
+        return render_page(request, study, "follow_up", "Follow-up", later=later, counts=counts)
     form, obstacle = DelayForm(request.POST or None), ""
     try:
         drafts.follow_up_design(study)
@@ -46,30 +45,24 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
             later = Study.objects.filter(follows=study).first() or drafts.add_follow_up(
                 study, form.cleaned_data, request.user.get_username()
             )
-        advice = "Check its consent and instructions, set its pay, and launch it before it is due."
-        messages.success(request, f"The follow-up is a draft. {advice}")
-        return go("study_change", later.pk)
-    return show(request, study, "follow_up", title="Follow-up", form=form, obstacle=obstacle)
+        hint = "Check its consent and instructions, set its pay, and launch it before it is due."
+        messages.success(request, f"The follow-up is a draft. {hint}")
+        return redirect_to("study_change", later.pk)
+    return render_page(request, study, "follow_up", "Follow-up", form=form, obstacle=obstacle)
 
 
 def download_invitations(request: HttpRequest, study: Study) -> HttpResponse:
     if (later := study.first_part.second_part) is None:
         raise Http404
-    response = csv_download(f"{later.slug}-invitations.csv")
+    response = csv_response(f"{later.slug}-invitations.csv")
     writer = csv.writer(response)
     writer.writerow(COLUMNS)
     people = invitations.awaited(later).select_related("recruitment", "identity")
     for person in people.order_by("number"):
-        each, known_as = invitations.invitation_for(person, later), getattr(person, "identity", "")
-        who = map(str, (person, person.recruitment or "", known_as or person.completion_code))
+        each, identity = invitations.invitation_for(person, later), getattr(person, "identity", "")
+        who = map(str, (person, person.recruitment or "", identity or person.completion_code))
         row = (*who, each.opens_at, each.closes_at, site_url(request) + each.link)
         writer.writerow(map(cell, row))
     detail = "Invitations to the follow-up, with recruiters' ids."
     audit.record(study.first_part, request.user.get_username(), audit.Action.EXPORTED, detail)
     return response
-
-
-PAGES = [
-    StudyPage("follow-up/", "follow_up", overview),
-    StudyPage("follow-up/invitations/", "invitations", download_invitations, role=Role.EDITOR),
-]

@@ -14,7 +14,7 @@ MAX_STUDIES = 50
 
 
 def home(request: HttpRequest) -> HttpResponseBase:
-    """Django's index, below the user's studies and what they need."""
+    """Show the user's studies and what needs doing in each, above Django's index."""
     context: dict[str, Any] = {"has_worker": WorkerHeartbeat.is_recent()}
     if admin.site.get_model_admin(Study).has_view_permission(request):
         studies = visible_to(request.user, Study.objects.select_related("follows"))

@@ -1,4 +1,4 @@
-"""The pages that hang off a study. Each is a function of the request and the study."""
+"""What all of a study's pages share. Each view takes the request and the study."""
 
 import tempfile
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import IO, Any, Literal, NamedTuple
 from django.conf import settings
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Page, Paginator
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
@@ -17,62 +18,62 @@ from core.access import OwnedAdmin, Role, has_role
 from experiments.errors import ActionRefusedError
 from experiments.models import Study
 
-SPEND = "experiments.spend"
 
-
-class UnconfirmedError(Exception):
-    """Its argument is the context of the page that asks whether to go on."""
+class ConfirmationNeededError(Exception):
+    """The user must confirm first. The argument is the context of the page that asks them."""
 
 
 class StudyPage(NamedTuple):
     route: str
     name: str
     view: Callable[..., HttpResponseBase]
-    # What posting to it needs: an editor, one who may spend, an owner, or leave to add a study.
-    need: Literal["change", "spend", "own", "add"] = "change"
-    # What looking at it needs.
+    # A POST needs an editor by default, or else a spender, an owner or permission to add a study.
+    post_permission: Literal["change", "spend", "own", "add"] = "change"
+    # Every request needs at least this role in the study.
     role: Role = Role.VIEWER
-    # The page to go to with an objection, if not this one.
-    back: str = ""
+    # A refused action redirects to the page of this name, or by default to its own page.
+    error_page: str = ""
 
     def url(self, studies: OwnedAdmin[Study]) -> URLPattern:
         def respond(request: HttpRequest, pk: int, **arguments: Any) -> HttpResponseBase:
-            is_post = request.method == "POST"
-            study = studies.get_or_404(request, pk, to_change=is_post and self.need != "add")
-            role = Role.OWNER if is_post and self.need == "own" else self.role
+            is_post, permission = request.method == "POST", self.post_permission
+            study = studies.get_or_404(request, pk, to_change=is_post and permission != "add")
+            role = Role.OWNER if is_post and permission == "own" else self.role
             if role > Role.VIEWER and not has_role(request.user, study, role):
                 raise PermissionDenied
-            if self.need == "add" and not studies.has_add_permission(request):
+            if permission == "add" and not studies.has_add_permission(request):
                 raise PermissionDenied
-            if is_post and self.need == "spend":
-                require_spender(request)
+            if is_post and permission == "spend":
+                require_spend_permission(request)
             try:
                 return self.view(request, study, **arguments)
-            except UnconfirmedError as error:
-                return show(request, study, "are_you_sure", **error.args[0])
-            except ActionRefusedError as objection:
-                messages.error(request, str(objection))
-                return go(self.back, pk) if self.back else redirect(request.path)
+            except ConfirmationNeededError as error:
+                return render_page(request, study, "confirm_action", **error.args[0])
+            except ActionRefusedError as error:
+                messages.error(request, str(error))
+                return (
+                    redirect_to(self.error_page, pk) if self.error_page else redirect(request.path)
+                )
 
         view = studies.admin_site.admin_view(respond)
         return path(f"<int:pk>/{self.route}", view, name=f"experiments_{self.name}")
 
 
-def require_spender(request: HttpRequest) -> None:
-    if not request.user.has_perm(SPEND):
+def require_spend_permission(request: HttpRequest) -> None:
+    if not request.user.has_perm("experiments.spend"):
         raise PermissionDenied
 
 
 def require_confirmation(request: HttpRequest, question: str, consequence: str, yes: str) -> None:
-    """For whatever cannot be undone. The page that asks sends the same form again."""
+    """Ask before an action that cannot be undone. Confirming posts the same form again."""
     if "confirmed" not in request.POST:
         fields = [(name, value) for name, values in request.POST.lists() for value in values]
         context = {"title": question, "consequence": consequence, "yes": yes, "fields": fields}
-        raise UnconfirmedError(context)
+        raise ConfirmationNeededError(context)
 
 
-def surroundings(request: HttpRequest, study: Study) -> dict[str, Any]:
-    """What every page of a study has: its tabs, and what this user may do."""
+def study_context(request: HttpRequest, study: Study) -> dict[str, Any]:
+    """Every page of a study needs its tabs, and to know what this user may do."""
     may_edit, paradigm = has_role(request.user, study, Role.EDITOR), study.paradigm
     is_first = study.follows_id is None
     names = {
@@ -96,32 +97,37 @@ def surroundings(request: HttpRequest, study: Study) -> dict[str, Any]:
         "study": study,
         "site": site_url(request),
         "tabs": tabs,
+        # The tabs replace Django's sidebar, and need its width.
+        "is_nav_sidebar_enabled": False,
         "may_edit": may_edit,
         "is_owner": may_edit and has_role(request.user, study, Role.OWNER),
     }
 
 
-def show(request: HttpRequest, study: Study, template: str, **context: Any) -> HttpResponse:
-    context |= admin.site.each_context(request) | surroundings(request, study)
-    # The tabs take its place, and need the width.
-    context["is_nav_sidebar_enabled"] = False
+def render_page(
+    request: HttpRequest, study: Study, template: str, title: str, **context: Any
+) -> HttpResponse:
+    context |= {"title": title} | admin.site.each_context(request) | study_context(request, study)
     return render(request, f"admin/experiments/{template}.html", context)
 
 
-def go(name: str, *arguments: object) -> HttpResponse:
+def paginate(request: HttpRequest, rows: Any, per_page: int = 100) -> Page[Any]:
+    return Paginator(rows, per_page).get_page(request.GET.get("page"))
+
+
+def redirect_to(name: str, *arguments: object) -> HttpResponse:
     return redirect(f"admin:experiments_{name}", *arguments)
 
 
-def download(name: str, write: Callable[[IO[bytes]], object]) -> FileResponse:
-    # The response closes it.
+def file_response(name: str, write: Callable[[IO[bytes]], object]) -> FileResponse:
+    # FileResponse closes the file once it has been sent.
     file = tempfile.TemporaryFile()  # noqa: SIM115
     write(file)
     file.seek(0)
     return FileResponse(file, as_attachment=True, filename=name)
 
 
-def csv_download(name: str) -> HttpResponse:
-    """An empty file, to be written to."""
+def csv_response(name: str) -> HttpResponse:
     headers = {"Content-Disposition": content_disposition_header(True, name)}
     return HttpResponse(content_type="text/csv; charset=utf-8", headers=headers)
 

@@ -1,4 +1,4 @@
-"""Participants and their records. Lists show live participants unless asked for the others."""
+"""The lists of participants, trials and events. Each shows only live runs by default."""
 
 import re
 from collections.abc import Iterator
@@ -16,8 +16,8 @@ from experiments.models import Event, Participation, Study, Trial
 from experiments.monitoring import participant_search, quality
 from experiments.paradigms import all_event_kinds, all_trial_kinds
 
-# These name a person, or would let someone else claim their pay.
-FOR_EDITORS = ("identity", "payments", "completion", "claim_code")
+# These fields identify a person, or would let someone else claim their pay.
+EDITOR_ONLY_FIELDS = ("identity", "payments", "completion", "claim_code")
 
 
 def _path_to_participation(rows: QuerySet[Any]) -> str:
@@ -67,7 +67,7 @@ class StatusFilter(admin.SimpleListFilter):
 
 
 class KindFilter(admin.SimpleListFilter):
-    """Django's own would read every row to find the kinds."""
+    """Django's own filter would read every row to find the kinds."""
 
     title = parameter_name = "kind"
 
@@ -94,9 +94,9 @@ class ParticipationAdmin(RecordAdmin[Participation]):
     ]
     list_filter = [StudyFilter, ModeFilter, StatusFilter]
     list_select_related = ["study"]
-    # Django shows its search box only if there are some. `codes.find` does the searching.
+    # This only makes Django show its search box. `get_search_results` does the searching.
     search_fields = ["completion_code"]
-    search_help_text = "A number such as P0012, a completion or claim code, a ticket or an id."
+    search_help_text = "Type a number such as P0012, a completion or claim code, a ticket or an id."
     show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False
     readonly_fields = [
@@ -121,7 +121,7 @@ class ParticipationAdmin(RecordAdmin[Participation]):
 
     def get_fields(self, request: HttpRequest, obj: Participation | None = None) -> Any:
         is_editor = obj and has_role(request.user, obj, Role.EDITOR)
-        shown = [n for n in self.readonly_fields if is_editor or n not in FOR_EDITORS]
+        shown = [n for n in self.readonly_fields if is_editor or n not in EDITOR_ONLY_FIELDS]
         return [*shown, "exclusion_reason"]
 
     def get_search_results(
@@ -131,10 +131,9 @@ class ParticipationAdmin(RecordAdmin[Participation]):
             return queryset.filter(number=number[1]), False
         if not search_term:
             return queryset, False
-        # Or a viewer could learn whether someone whose id they know took part.
-        return participant_search.find(
-            visible_to(request.user, queryset, Role.EDITOR), search_term
-        ), False
+        # Viewers cannot search by id, which would tell them whether a known person took part.
+        editable = visible_to(request.user, queryset, Role.EDITOR)
+        return participant_search.find(editable, search_term), False
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # Django would filter by any column, and so give away a token letter by letter.
@@ -183,7 +182,7 @@ class ParticipationAdmin(RecordAdmin[Participation]):
     def payments(self, participation: Participation) -> str | None:
         if not (claim := getattr(participation, "claim", None)):
             return None
-        url = reverse("admin:experiments_account", args=[claim.study_id, claim.pk])
+        url = reverse("admin:experiments_claim", args=[claim.study_id, claim.pk])
         return format_html('<a href="{}">What they are owed and have been paid</a>', url)
 
     @admin.display
@@ -204,7 +203,7 @@ class ParticipationAdmin(RecordAdmin[Participation]):
         )
 
 
-class PageRecordAdmin(RecordAdmin[Any]):
+class ReadOnlyRecordAdmin(RecordAdmin[Any]):
     list_filter = [StudyFilter, ModeFilter, KindFilter]
     list_per_page = 200
     show_facets = admin.ShowFacets.NEVER
@@ -215,7 +214,7 @@ class PageRecordAdmin(RecordAdmin[Any]):
 
 
 @admin.register(Trial)
-class TrialAdmin(PageRecordAdmin):
+class TrialAdmin(ReadOnlyRecordAdmin):
     list_display = [
         "participation",
         "participation__study",
@@ -242,7 +241,7 @@ class TrialAdmin(PageRecordAdmin):
 
 
 @admin.register(Event)
-class EventAdmin(PageRecordAdmin):
+class EventAdmin(ReadOnlyRecordAdmin):
     list_display = [
         "participation",
         "participation__study",

@@ -12,25 +12,13 @@ from experiments.models import Listing, Participation, Station, Study, Ticket
 from experiments.models.usable import USABLE
 from experiments.studies import design_changes, designs, places
 
-from . import (
-    data,
-    designing,
-    follow_ups,
-    forms,
-    launching,
-    monitoring,
-    paying,
-    people,
-    recruiting,
-    study_files,
-    team,
-)
-from .pages import surroundings
+from . import study_files, study_form, urls
+from .design import announce_version, format_estimate
+from .pages import study_context
 
 LIVE = Participation.Mode.LIVE
-PLACES = ["reservation_minutes", "longest_break_minutes", "has_plain_link"]
-DELAYS = ["min_delay_hours", "max_delay_hours"]
-SECTIONS = (designing, launching, recruiting, monitoring, people, paying, data, follow_ups, team)
+PLACE_FIELDS = ["reservation_minutes", "longest_break_minutes", "has_plain_link"]
+DELAY_FIELDS = ["min_delay_hours", "max_delay_hours"]
 
 
 @admin.register(Study)
@@ -41,7 +29,7 @@ class StudyAdmin(OwnedAdmin[Study]):
     search_fields = ["slug", "title"]
     ordering = ["-pk"]
     actions = None
-    form = forms.StudyForm
+    form = study_form.StudyForm
     formfield_overrides = {ManyToManyField: {"widget": CheckboxSelectMultiple}}
     radio_fields = {"paradigm_name": admin.VERTICAL}
     change_form_template = "admin/experiments/study.html"
@@ -60,14 +48,14 @@ class StudyAdmin(OwnedAdmin[Study]):
         guarded = self.admin_site.admin_view
         return [
             path("import/", guarded(study_files.upload), name="experiments_import"),
-            *(page.url(self) for section in (*SECTIONS, study_files) for page in section.PAGES),
+            *(page.url(self) for page in urls.PAGES),
             *super().get_urls(),
         ]
 
     def get_form(
         self, request: HttpRequest, obj: Study | None = None, change: bool = False, **kwargs: Any
     ) -> Any:
-        form = forms.for_study(obj) if obj else forms.StudyForm
+        form = study_form.for_study(obj) if obj else study_form.StudyForm
         return super().get_form(request, obj, change, form=form, **kwargs)
 
     def get_fieldsets(self, request: HttpRequest, obj: Study | None = None) -> Any:
@@ -75,12 +63,12 @@ class StudyAdmin(OwnedAdmin[Study]):
             return [(None, {"fields": ["title", "slug", "paradigm_name", "stimulus_set"]})]
         if not self.has_change_permission(request, obj):
             return [(None, {"fields": _own_fields(obj)})]
-        first, places = ["stimulus_set", "places_per_condition"], [*PLACES, "sister_studies"]
+        first, places = ["stimulus_set", "places_per_condition"], [*PLACE_FIELDS, "sister_studies"]
         if obj.follows_id:
-            first, places = DELAYS, PLACES
+            first, places = DELAY_FIELDS, PLACE_FIELDS
         return [
             (None, {"fields": ["title", *first, "edited_version"]}),
-            *forms.design_fieldsets(obj),
+            *study_form.design_fieldsets(obj),
             ("Places and links", {"fields": places, "classes": ["collapse"]}),
         ]
 
@@ -98,10 +86,10 @@ class StudyAdmin(OwnedAdmin[Study]):
         stimulus_set, settings, texts = form.design
         design = designs.save(obj, stimulus_set, settings, texts, None, request.user.get_username())
         if change and design.version != form.initial["edited_version"]:
-            designing.announce(request, design)
+            announce_version(request, design)
 
     def response_add(self, request: HttpRequest, obj: Study, *_: Any) -> HttpResponse:
-        messages.success(request, study_files.DRAFT_ADVICE)
+        messages.success(request, study_files.DRAFT_CREATED)
         return redirect("admin:experiments_study_change", obj.pk)
 
     def response_change(self, request: HttpRequest, obj: Study) -> HttpResponse:
@@ -109,7 +97,7 @@ class StudyAdmin(OwnedAdmin[Study]):
         return redirect(request.path)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Previews and simulated runs go with their study. Anything real keeps it."""
+        """Previews and simulated runs are deleted with a study. Real data prevent its deletion."""
         [study] = objs
         reasons = {
             "Its participants": study.live.exists(),
@@ -117,14 +105,14 @@ class StudyAdmin(OwnedAdmin[Study]):
             "Its listings": Listing.objects.filter(recruitment__study=study).exists(),
             "Its follow-up": study.second_part,
         }
-        going = {
+        deleted = {
             "Previews and simulated runs": study.participations.count(),
             "Recruitments": study.recruitments.count(),
             "Tickets, printed or not": Ticket.objects.filter(recruitment__study=study).count(),
             "Stations": Station.objects.filter(recruitment__study=study).count(),
         }
         listed = [f"{study}, with its design and its audit log. This cannot be undone."]
-        counts = {name: count for name, count in going.items() if count}
+        counts = {name: count for name, count in deleted.items() if count}
         return listed, counts, set(), [name for name, applies in reasons.items() if applies]
 
     def delete_model(self, request: HttpRequest, obj: Study) -> None:
@@ -137,13 +125,12 @@ class StudyAdmin(OwnedAdmin[Study]):
         context |= {"show_save_and_add_another": False, "show_save_and_continue": False}
         if study := context["original"]:
             design = study.current_design()
-            context |= surroundings(request, study) | {
+            context |= study_context(request, study) | {
                 "title": study.title,
                 "subtitle": None,
-                "is_nav_sidebar_enabled": False,
                 "design": design,
                 "total": places.totals(places.by_condition(study)),
-                "estimate": designing.in_short(design.placeholders(), len(design.conditions)),
+                "estimate": format_estimate(design.placeholders(), len(design.conditions)),
                 "all_settings": design_changes.settings_in_words(design),
             }
         else:
@@ -152,4 +139,8 @@ class StudyAdmin(OwnedAdmin[Study]):
 
 
 def _own_fields(study: Study) -> list[str]:
-    return ["title", *(DELAYS if study.follows_id else ["places_per_condition"]), *PLACES]
+    return [
+        "title",
+        *(DELAY_FIELDS if study.follows_id else ["places_per_condition"]),
+        *PLACE_FIELDS,
+    ]

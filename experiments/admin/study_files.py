@@ -1,4 +1,4 @@
-"""A study as a file for another lab, and as a copy for this one."""
+"""Pages that download a study file, import one, and copy a study."""
 
 from typing import Any
 
@@ -16,9 +16,9 @@ from experiments.studies import drafts
 from experiments.study_files import checking, reading, writing
 from stimuli.admin.forms import LimitedFileField
 
-from .pages import StudyPage, download, go, show
+from .pages import file_response, redirect_to, render_page
 
-DRAFT_ADVICE = "The study is a draft. Check its settings and texts, preview it, then launch it."
+DRAFT_CREATED = "The study is a draft. Check its settings and texts, preview it, then launch it."
 
 
 class UploadForm(forms.Form):
@@ -27,7 +27,7 @@ class UploadForm(forms.Form):
         ".zip,.psychlab",
         required=True,
         label="Study file",
-        help_text="From the Data page of a study, on this site or another.",
+        help_text="Download one from the Data tab of a study, on this site or another.",
     )
 
 
@@ -35,7 +35,7 @@ class CopyForm(forms.ModelForm[Study]):
     refuses_earlier = forms.BooleanField(
         required=False,
         initial=True,
-        label="Refuse its participants",
+        label="Refuse the original's participants",
         help_text="They have seen these images already.",
     )
 
@@ -51,21 +51,20 @@ def upload(request: Any) -> HttpResponse:
     if form.is_valid():
         try:
             study = reading.read(form.cleaned_data["file"], request.user)
-        except ActionRefusedError as objection:
-            form.add_error(None, str(objection))
+        except ActionRefusedError as error:
+            form.add_error(None, str(error))
         else:
-            advice = "Put your own contact details in its consent text, and set its pay."
-            messages.success(request, f"Imported as the draft {study}. {advice}")
-            return go("study_change", study.pk)
+            hint = "Put your own contact details in its consent text, and set its pay."
+            messages.success(request, f"Imported as the draft {study}. {hint}")
+            return redirect_to("study_change", study.pk)
     context = {"title": "Import a study", "form": form, "button": "Import"}
-    return render(
-        request, "admin/experiments/form.html", admin.site.each_context(request) | context
-    )
+    context |= admin.site.each_context(request)
+    return render(request, "admin/experiments/form.html", context)
 
 
-def download_file(request: HttpRequest, study: Study) -> HttpResponseBase:
+def download(request: HttpRequest, study: Study) -> HttpResponseBase:
     name, username = f"{study.first_part.slug}-study.zip", request.user.get_username()
-    return download(name, lambda file: writing.write(study, file, username))
+    return file_response(name, lambda file: writing.write(study, file, username))
 
 
 def copy(request: Any, study: Study) -> HttpResponse:
@@ -81,15 +80,9 @@ def copy(request: Any, study: Study) -> HttpResponse:
                     form.instance.sister_studies.add(original)
         except ValueError as error:
             raise ActionRefusedError(str(error)) from error
-        messages.success(request, DRAFT_ADVICE)
-        return go("study_change", form.instance.pk)
+        messages.success(request, DRAFT_CREATED)
+        return redirect_to("study_change", form.instance.pk)
     intro = "The copy has this design, and any follow-up. It has no participants, team or pay."
-    return show(
-        request, study, "form", title="Copy", form=form, intro=intro, button="Make the copy"
+    return render_page(
+        request, study, "form", "Copy", form=form, intro=intro, button="Make the copy"
     )
-
-
-PAGES = [
-    StudyPage("file/", "study_file", download_file, back="data"),
-    StudyPage("copy/", "copy", copy, "add"),
-]

@@ -1,1 +1,1 @@
-"""A study file: a design with all its material, and nothing of its participants."""
+"""A study file is a zip of a design and all its material, without any participant's data."""

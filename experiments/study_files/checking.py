@@ -1,4 +1,4 @@
-"""Reads a study file's parts and holds them to its manifest. Faults raise ValueError."""
+"""Reads a study file's parts and checks them against its manifest. Faults raise ValueError."""
 
 import hashlib
 import io
@@ -49,7 +49,7 @@ def read_part(archive: zipfile.ZipFile, name: str, sha256: str = "") -> bytes:
         if archive.getinfo(name).file_size > (limit := MAX_PART_BYTES[name.rsplit(".")[-1]]):
             raise ValueError(f"{name} is past the limit of {limit >> 20} MiB.")
         with archive.open(name) as part:
-            # With a size, so that a part that lies about its own is not unpacked whole.
+            # The read is bounded, since a zip can understate the size of its parts.
             content = part.read(limit)
     except KeyError:
         raise ValueError(f"It lacks {name}.") from None

@@ -1,4 +1,4 @@
-"""`study.json`, which describes the zip that it is in. Every other file is named by its hash."""
+"""The manifest, `study.json`, describes a study file. Every other part is named by its hash."""
 
 from typing import Annotated, Any, Literal
 
@@ -39,7 +39,7 @@ class Image(Part):
     sha256: Sha256
     explanation_sha256: MaybeSha256
     explanation_entropy: float | None
-    # It is left out when empty, so that the fingerprint of a study without one stays the same.
+    # An empty split is left out, so that studies without one keep their fingerprints.
     split: Literal["", "train", "test"] = Field("", exclude_if=lambda split: not split)
 
 
@@ -64,9 +64,9 @@ class Stimuli(Part):
 
 
 class Stage(Part):
-    """The study, or its follow-up. Its paradigm checks its settings and texts."""
+    """A stage is the study or its follow-up. The paradigm checks its settings and texts."""
 
-    # As `creating.CARRIED` names them.
+    # These are the fields of Study that a copy keeps, such as places per condition.
     places: dict[str, int]
     settings: dict[str, Any]
     texts: dict[str, str]
@@ -84,9 +84,9 @@ class Manifest(Part):
     stimuli: Stimuli
     images: list[Image] = Field(max_length=MAX_IMAGES)
     features: list[Features]
-    # The split: the images from which tests are drawn, by name.
+    # Test trials are drawn from the images with these names.
     held_out: list[str]
-    # Such as teaching sets.
+    # This is what the paradigm prepared for the design, such as teaching sets.
     prepared: dict[str, Any] | None
 
     def image_hashes(self) -> set[str]:

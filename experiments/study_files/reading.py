@@ -1,4 +1,4 @@
-"""Makes a draft from a study file. A fault anywhere leaves nothing behind."""
+"""Imports a study file as a draft. If any part is faulty, nothing is stored."""
 
 import zipfile
 from typing import IO
@@ -25,12 +25,12 @@ from .manifest import Manifest, Stage
 
 
 def read(file: IO[bytes], owner: User | None = None, name: str = "") -> Study:
-    """Under its own name, or the one given. A number is added to a name that is taken."""
+    """Import a study under `name`, or else its own. A name that is taken gets a number."""
     try:
         with zipfile.ZipFile(file) as archive:
             content = checking.read_manifest(archive)
             image_hashes = _check_files(archive, content)
-            # A rehearsal, so that no file is stored for a design that is then refused.
+            # This dry run means that no file is stored for a design that is then refused.
             with transaction.atomic():
                 _create(content, owner, name)
                 transaction.set_rollback(True)
@@ -53,7 +53,7 @@ def read(file: IO[bytes], owner: User | None = None, name: str = "") -> Study:
 
 
 def _check_files(archive: zipfile.ZipFile, content: Manifest) -> set[str]:
-    """Returns the hashes of all its images."""
+    """Check every image and array, and return the images' hashes."""
     if content.paradigm not in paradigms.PARADIGMS:
         raise ValueError(f"This psychlab has no paradigm {content.paradigm[:50]!r}.")
     if content.stimuli.source != "imported":

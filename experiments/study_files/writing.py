@@ -14,12 +14,12 @@ from .manifest import Manifest, Stage
 
 
 def build_manifest(study: Study) -> Manifest:
-    """Of its current design. A follow-up goes with its first part."""
+    """Describe the current design of a study and of any follow-up, given either of them."""
     study = study.first_part
     design, later = study.current_design(), study.second_part
     if not design.is_ready:
         raise ActionRefusedError(
-            f"Wait for the job “{design.unfinished_job}”, whose result goes with it."
+            f"Wait for the job “{design.unfinished_job}”. The study file includes its result."
         )
     stimulus_set, material = design.stimulus_set, preparations.material_of_design(design)
     held_out = study.paradigm.held_out(design.typed_settings(), material)
@@ -58,12 +58,12 @@ def write(study: Study, output: IO[bytes], username: str) -> None:
                 array = storage.arrays.read(sha256)
                 archive.writestr(manifest.array_path(sha256), array, zipfile.ZIP_DEFLATED, 1)
     except storage.DamagedFileError as error:
-        raise ActionRefusedError(f"The study's material is not whole: {error}") from error
+        raise ActionRefusedError(f"The study's material is damaged: {error}") from error
     audit.record(study, username, audit.Action.EXPORTED, "The study file, which holds no data.")
 
 
 def _features(design: Design) -> list[FeatureSet]:
-    """One for each name: the version that the design was prepared from, or else the latest."""
+    """Pick one feature set of each name: the one that the design uses, or else the latest."""
     by_name = {each.name: each for each in design.stimulus_set.feature_sets.filter(is_ready=True)}
     if design.preparation:
         by_name[design.preparation.features.name] = design.preparation.features

@@ -9,7 +9,7 @@ from experiments.privacy import audit
 
 
 class Command(BaseCommand):
-    help = "Write every intent and outcome of a study's payments as CSV."
+    help = "Write a study's ledger, which has every change to its payments, as CSV."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("study")

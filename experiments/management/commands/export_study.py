@@ -28,8 +28,8 @@ class Command(BaseCommand):
                 with (draft := Path(scratch, "study")).open("wb") as file:
                     writing.write(found, file, audit.COMMAND_LINE)
                 draft.replace(output)
-        except ActionRefusedError as objection:
-            raise CommandError(objection) from objection
+        except ActionRefusedError as error:
+            raise CommandError(error) from error
         except OSError as error:
             raise CommandError(f"Cannot write to {output}: {error.strerror}.") from error
         self.stdout.write(f"Wrote the study {found} to {output}.")

@@ -9,12 +9,12 @@ from experiments.study_files import reading
 
 
 class Command(BaseCommand):
-    help = "Make a draft, with its stimuli, from a file that export_study wrote."
+    help = "Import a file that export_study wrote, as a draft study with its stimuli."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
-        parser.add_argument("--name", default="", help="in place of the study's own short name")
-        parser.add_argument("--owner", metavar="USERNAME", help="otherwise only superusers see it")
+        parser.add_argument("--name", default="", help="a new short name for the study")
+        parser.add_argument("--owner", metavar="USERNAME", help="by default only superusers see it")
 
     def handle(self, *, file: Path, name: str, owner: str | None, **options: Any) -> None:
         user = User.objects.filter(username=owner).first()
@@ -23,8 +23,8 @@ class Command(BaseCommand):
         try:
             with file.open("rb") as opened:
                 study = reading.read(opened, user, name)
-        except ActionRefusedError as objection:
-            raise CommandError(f"{file}: {objection}") from objection
+        except ActionRefusedError as error:
+            raise CommandError(f"{file}: {error}") from error
         except OSError as error:
             raise CommandError(f"Cannot import {file}: {error.strerror}.") from error
         stimuli = study.current_design().stimulus_set

@@ -23,17 +23,16 @@ CHANGED_ELSEWHERE = (
 
 
 class StudyForm(forms.ModelForm[Study]):
-    """As it stands it makes a study with its starting design; `for_study` adds every field."""
+    """This form creates a study with a default design. `for_study` adds the fields to edit it."""
 
     user: Any
     stimulus_set = forms.ModelChoiceField(
         StimulusSet.objects.none(),
-        help_text="What people see. To get one, import or render it from the home page.",
+        help_text="These are the images that people see. Import or render some on the home page.",
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        offered = selectable_sets(self.user)
         fields: dict[str, Any] = self.fields
         if self.instance.pk:
             design = self.instance.current_design()
@@ -51,10 +50,10 @@ class StudyForm(forms.ModelForm[Study]):
             others = Study.objects.filter(follows=None).exclude(pk=self.instance.pk)
             sisters.queryset = visible_to(self.user, others).order_by("slug")
         if "stimulus_set" in fields:
-            fields["stimulus_set"].queryset = offered
+            fields["stimulus_set"].queryset = selectable_sets(self.user)
 
     def clean_sister_studies(self) -> list[Study]:
-        """Those that another of the team chose, and this user cannot see, stay."""
+        """Keep any studies that a colleague chose and this user cannot see."""
         chosen = self.instance.sister_studies.all()
         unseen = chosen.exclude(pk__in=visible_to(self.user, Study.objects.all()))
         return [*self.cleaned_data["sister_studies"], *unseen]

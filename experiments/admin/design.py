@@ -1,0 +1,85 @@
+"""Pages that show a design's estimated length, its prepared material and its versions."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import Count
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404
+
+from core.storage import images
+from experiments.models import Design, Study
+from experiments.paradigms.interface import Placeholders
+from experiments.studies import design_changes, preparations
+from jobs.admin import refresh_while
+
+from .pages import render_page
+
+
+def announce_version(request: HttpRequest, design: Design) -> None:
+    note = "Anyone who has begun keeps the version they began with."
+    messages.info(request, f"New participants get {design} of the design. {note}")
+
+
+def format_estimate(placeholders: Placeholders, condition_count: int) -> str:
+    conditions = "one condition" if condition_count == 1 else f"{condition_count:,} conditions"
+    return f"About {placeholders['minutes']} minutes for each person, in {conditions}."
+
+
+def estimate(request: HttpRequest, study: Study) -> JsonResponse:
+    """Estimate the study's length from its form while that is being edited, without saving."""
+    studies: Any = admin.site.get_model_admin(Study)
+    form = studies.get_form(request, study, change=True)(request.POST, instance=study)
+    if not form.is_valid():
+        name, [problem, *_] = next(iter(form.errors.items()))
+        text = f"{form[name].label}: {problem}" if name in form.fields else problem
+        return JsonResponse({"is_valid": False, "text": text})
+    survey_length, is_retest = len(study.current_design().survey), study.follows_id is not None
+    settings, conditions = form.design[1], form.conditions
+    values = study.paradigm.all_placeholders(settings, conditions[0], survey_length, is_retest)
+    return JsonResponse({"is_valid": True, "text": format_estimate(values, len(conditions))})
+
+
+def galleries(request: HttpRequest, study: Study) -> HttpResponse:
+    """Show the prepared material, such as teaching sets, or the progress of its job."""
+    design, preparer = study.current_design(), study.paradigm.preparer
+    if preparer is None or study.follows_id:
+        raise Http404
+    job, shown = design.unfinished_job, []
+    if design.is_ready:
+        shown = preparer.galleries(design.typed_settings(), preparations.material_of_design(design))
+    response = render_page(
+        request, study, "galleries", preparer.title, design=design, job=job, galleries=shown
+    )
+    return refresh_while(bool(job and job.is_unfinished), response)
+
+
+def picture(request: HttpRequest, study: Study, sha256: str) -> HttpResponse:
+    design = study.current_design()
+    # An image is served only if it is in the stimulus set or the design's preparation names it.
+    is_prepared = design.preparation and f"'{sha256}'" in str(design.preparation.content)
+    if len(sha256) != 64 or not (is_prepared or design.stimulus_set.stimuli.filter(sha256=sha256)):
+        raise Http404
+    return HttpResponse(images.read(sha256), "image/webp")
+
+
+def versions(request: HttpRequest, study: Study) -> HttpResponse:
+    begun = dict(study.live.values_list("design__version").annotate(Count("pk")))
+    rows = list(study.designs.order_by("-version").values("version", "saved_at", "saved_by"))
+    latest = rows[0]["version"]
+    field = forms.IntegerField(min_value=1, max_value=latest)
+    try:
+        new = field.clean(request.GET.get("to", latest))
+        earlier = next((row["version"] for row in rows if row["version"] < new), new)
+        old = field.clean(request.GET.get("from", earlier))
+    except forms.ValidationError:
+        raise Http404 from None
+    pair = [get_object_or_404(study.designs, version=number) for number in (old, new)]
+    context = {
+        "rows": [{**row, "begun": begun.get(row["version"], 0)} for row in rows],
+        "old": old,
+        "new": new,
+        "changes": list(design_changes.between(*pair)),
+    }
+    return render_page(request, study, "versions", "Versions of the design", **context)

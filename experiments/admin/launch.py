@@ -1,0 +1,66 @@
+"""The Launch tab, where a researcher checks a study and opens, pauses or closes it."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.http.response import HttpResponseBase
+
+from experiments.errors import ActionRefusedError
+from experiments.launch import checklist, protocol
+from experiments.models import Study
+from experiments.monitoring import obstacles
+from experiments.payments import scheduling
+from experiments.privacy import audit
+
+from .pages import file_response, redirect_to, render_page, site_url
+
+State = Study.State
+STATE_MESSAGES: dict[str, str] = {
+    State.OPEN: "The study is open.",
+    State.PAUSED: "The study is paused. Anyone who has begun can finish.",
+    State.CLOSED: "The study is closed. Anyone who has begun can finish.",
+}
+
+
+def check(request: HttpRequest, study: Study) -> HttpResponse:
+    checks = checklist.check(study)
+    levels = {each.level for each in checks}
+    context = {
+        "checks": checks,
+        "obstacles": obstacles.find(study),
+        "has_errors": "error" in levels,
+        "has_warnings": "warning" in levels,
+        "links": links(request, study),
+    }
+    return render_page(request, study, "launch", "Launch check", **context)
+
+
+def links(request: HttpRequest, study: Study) -> dict[str, str]:
+    paths = {"Plain link": study.link} if study.is_plain_link_on else {}
+    paths |= {
+        f"Recruitment “{each}”": each.link_for_recruiter
+        for each in study.recruitments.all()
+        if not each.kind.uses_tickets
+    }
+    return {name: site_url(request) + path for name, path in paths.items()}
+
+
+def set_state(request: HttpRequest, study: Study) -> HttpResponse:
+    state = request.POST.get("state", "")
+    if state not in STATE_MESSAGES:
+        return HttpResponseBadRequest("A study can be set to open, paused or closed.")
+    if state == State.OPEN and (errors := checklist.errors(study)):
+        raise ActionRefusedError(" ".join(errors))
+    study.state = state
+    study.save(update_fields=["state"])
+    scheduling.schedule_listings(study)
+    detail = f"{state.capitalize()}, with {study.current_design()} of the design."
+    audit.record(study, request.user.get_username(), audit.Action.SET_STATE, detail)
+    messages.success(request, STATE_MESSAGES[state])
+    return redirect_to("monitor", study.pk)
+
+
+def download_protocol(request: HttpRequest, study: Study) -> HttpResponseBase:
+    if errors := [error for part in study.parts for error in checklist.errors(part)]:
+        raise ActionRefusedError(" ".join(errors))
+    name, content = protocol.make(study, request.user.get_username())
+    return file_response(name, lambda file: file.write(content))

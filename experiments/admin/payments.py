@@ -1,0 +1,125 @@
+"""The Payments tab, where a researcher sees what is owed and confirms it."""
+
+from collections.abc import Iterable
+
+from django.contrib import messages
+from django.core import signing
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from experiments.errors import ActionRefusedError
+from experiments.models import Claim, Participation, Payment, Study
+from experiments.monitoring import obstacles, participant_search
+from experiments.payments import budget, decisions, ledger
+from experiments.payments.overview import by_section, rates
+from experiments.privacy import audit
+
+from .pages import csv_response, redirect_to, render_page
+
+# Django accepts at most 1,000 fields in a form.
+MAX_ROWS = 500
+SALT = "experiments.admin.payments"
+# Each section has a heading and an explanation, and says whether its rows can be ticked.
+SECTIONS = {
+    "held": (
+        "Held until you check",
+        "Nothing more is sent for these people until you have looked at the recruiter's site.",
+        False,
+    ),
+    "refused": ("Refused, and still unpaid", "Fix the cause, then confirm them again.", True),
+    "owed": ("Owed", "", True),
+    "doubtful": (
+        "For you to decide",
+        "Open a submission to reject it or ask for its return. The recruiter approves any that "
+        "is left undecided for 21 days. Someone who returned a finished run may have meant to "
+        "withdraw their data.",
+        True,
+    ),
+    "by_hand": ("For you to pay by hand", "Pay them yourself, then record it here.", True),
+    "sending": ("Being sent", "", False),
+    "waiting": ("Not yet submitted", "These can be paid once the recruiter lists them.", False),
+}
+
+
+def overview(request: HttpRequest, study: Study) -> HttpResponse:
+    if request.method == "POST":
+        return _confirm(request, study) if "seen" in request.POST else _review(request, study)
+    code, matches = request.GET.get("code", ""), []
+    if code:
+        people = participant_search.find(Participation.objects.filter(study__in=study.parts), code)
+        everyone = Claim.objects.filter(participation__in=people).order_by("pk")
+        # A follow-up's participant has the same number and id in the first part.
+        matches = list(everyone.filter(study=study)) or list(everyone)
+        if len(matches) == 1:
+            return redirect_to("claim", matches[0].study_id, matches[0].pk)
+    found = by_section(study)
+    sections = [
+        {
+            "name": name,
+            "heading": heading,
+            "advice": advice,
+            "can_tick": can_tick,
+            "count": len(found[name]),
+            "cents": sum(row.cents for row in found[name]),
+            "rows": found[name][:MAX_ROWS],
+        }
+        for name, (heading, advice, can_tick) in SECTIONS.items()
+        if found.get(name)
+    ]
+    context = {
+        "balance": budget.balance(study),
+        "obstacles": obstacles.find(study),
+        "code": code,
+        "matches": matches,
+        "miss": code and not matches and participant_search.explain_miss(study, code),
+        "sections": sections,
+        "rates": rates(study),
+        "recruitments": study.recruitments.exclude(job=None).select_related("job"),
+    }
+    return render_page(request, study, "payments", "Payments", **context)
+
+
+def download_ledger(request: HttpRequest, study: Study) -> HttpResponse:
+    response = csv_response(f"{study.slug}-ledger.csv")
+    ledger.write_csv(study, response)  # type: ignore[arg-type]
+    audit.record(study, request.user.get_username(), audit.Action.EXPORTED, "The ledger.")
+    return response
+
+
+def _review(request: HttpRequest, study: Study) -> HttpResponse:
+    """Show the ticked payments for confirmation. Each box's value lists its row's payment ids."""
+    chosen = Payment.objects.filter(claim__study=study, state__in=Payment.OWED)
+    chosen = chosen.filter(pk__in=parse_ids(" ".join(request.POST.getlist("payments")).split()))
+    lines = []
+    for payment in chosen.select_related("claim__participation", "claim__listing").order_by("pk"):
+        route = Payment.BY_HAND if "by_hand" in request.POST else decisions.route_for(payment)
+        if route:
+            lines.append((payment, route, decisions.fee_for(payment, route)))
+    if not lines:
+        raise ActionRefusedError("Nothing that can be paid was ticked.")
+    seen = [(payment.pk, payment.revision, route) for payment, route, _ in lines]
+    cents, fee_cents = sum(each[0].cents for each in lines), sum(each[2] for each in lines)
+    context = {
+        "lines": lines,
+        "people": len({payment.claim_id for payment, _, _ in lines}),
+        "cents": cents,
+        "fee_cents": fee_cents,
+        "total_cents": cents + fee_cents,
+        "is_by_hand": all(route == Payment.BY_HAND for _, route, _ in lines),
+        "seen": signing.dumps(seen, salt=SALT, compress=True),
+    }
+    return render_page(request, study, "confirm_payments", "Confirm payments", **context)
+
+
+def _confirm(request: HttpRequest, study: Study) -> HttpResponse:
+    try:
+        seen = signing.loads(request.POST["seen"], salt=SALT)
+    except signing.BadSignature:
+        raise ActionRefusedError(decisions.STALE_PAGE) from None
+    decisions.confirm(study, seen, request.user.get_username())
+    messages.success(request, f"Confirmed: {len(seen)}. The ledger records each outcome.")
+    return redirect(request.path)
+
+
+def parse_ids(words: Iterable[str]) -> list[int]:
+    return [int(word) for word in words if word.isdecimal() and len(word) < 10]
