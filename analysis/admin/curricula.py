@@ -14,16 +14,16 @@ from analysis.models import CurriculumRun, CurriculumSimulation, DesignerRun
 from analysis.sweeps import human_studies, runs
 from experiments.models import Study
 
-from .base import StartFormAdmin, collapsed
+from .base import JobResultAdmin, collapsed
 from .curriculum_forms import CurriculumRunForm, DesignerForm, SimulationForm, StudyForm
 
 EXAMPLES = ["dataset", "stimulus_set", "features_file"]
 CURRICULA = ["classes", "task_sizes", "curricula", "sample", "seed"]
 TRAINING = ["head", "epochs", "learning_rate", "batch_size"]
-MACHINE = ["device", "memory_mb", "max_hours"]
+DEVICE = ["device", "memory_mb", "max_hours"]
 
 
-class CurriculumRunAdmin(StartFormAdmin):
+class CurriculumRunAdmin(JobResultAdmin):
     actions = ["make_study"]
     start_form: type[CurriculumRunForm]
     table_name: str
@@ -56,10 +56,10 @@ class CurriculumRunAdmin(StartFormAdmin):
         return self.admin_site.get_model_admin(Study).has_add_permission(request)
 
     @admin.action(description="Make a human study of the selected ranking", permissions=["study"])
-    def make_study(self, request: HttpRequest, chosen: QuerySet[Any]) -> HttpResponse | None:
-        if len(chosen) == 1 and chosen[0].results:
-            return redirect(self.object_url("study", chosen[0]))
-        messages.error(request, "Select exactly one, which has finished.")
+    def make_study(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse | None:
+        if len(queryset) == 1 and queryset[0].results:
+            return self.redirect_to("study", queryset[0])
+        messages.error(request, "Select exactly one row, whose job has finished.")
         return None
 
     def study(self, request: Any, pk: int) -> HttpResponse:
@@ -68,11 +68,13 @@ class CurriculumRunAdmin(StartFormAdmin):
             raise PermissionDenied
         if reason := human_studies.why_no_study(run):
             messages.error(request, reason)
-            return redirect(self.object_url("change", run))
+            return self.redirect_to("change", run)
         form = StudyForm(request.user, run, request.POST or None)
         if not form.is_valid():
-            form_fieldsets = [(None, {"fields": list(form.fields)})]
-            return self.render_form(request, form, form_fieldsets, "Make a human study", run)
+            fieldsets = [(None, {"fields": list(form.fields)})]
+            return self.render_form(
+                request, form, fieldsets, title="Make a human study", object=run
+            )
         study = form.instance
         study.owner = request.user
         human_studies.create(study, form.cleaned_data["stimulus_set"], form.start)
@@ -99,7 +101,7 @@ class CurriculumSimulationAdmin(CurriculumRunAdmin):
         (None, {"fields": [*EXAMPLES, "preset", "learners", "seeds"]}),
         collapsed("Other classes, tasks or curricula", CURRICULA),
         collapsed("Features and training", ["features_name", "image_px", *TRAINING]),
-        collapsed("Device and limits", MACHINE),
+        collapsed("Device and limits", DEVICE),
     ]
 
 
@@ -112,5 +114,5 @@ class DesignerRunAdmin(CurriculumRunAdmin):
         (None, {"fields": [*EXAMPLES, "distances_file", "preset", "designers", "top"]}),
         collapsed("Other classes, tasks or curricula", CURRICULA),
         collapsed("Features", ["features_name", "image_px", "other_backbone", "backbone_epochs"]),
-        collapsed("Search", ["search_budget", "search_for", "learners", *TRAINING, *MACHINE]),
+        collapsed("Search", ["search_budget", "search_for", "learners", *TRAINING, *DEVICE]),
     ]

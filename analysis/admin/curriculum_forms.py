@@ -7,7 +7,6 @@ from analysis.continual.options import DesignerOptions, SimulationOptions, Train
 from analysis.models import CurriculumRun
 from analysis.sweeps import designer_runs, example_sets, human_studies, simulations
 from analysis.sweeps.class_features import Backbone
-from core import settings_forms
 from core.tables import reading
 from experiments.models import Study
 from experiments.paradigms.curriculum.settings import MAX_CURRICULA
@@ -17,13 +16,14 @@ from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.backbones.datasets import DATASETS
 from stimuli.models import StimulusSet
 
+from .base import StartForm
+
 # The web process holds an upload's arrays in memory.
 MAX_FEATURES_BYTES = 1024**3
 EXAMPLE_FIELDS = ("dataset", "stimulus_set", "features_file", "distances_file")
 
 
-class CurriculumRunForm(forms.Form):
-    Options: type[TrainingOptions]
+class CurriculumRunForm(StartForm):
     planner: Any
 
     dataset = forms.ChoiceField(
@@ -41,7 +41,7 @@ class CurriculumRunForm(forms.Form):
         MAX_FEATURES_BYTES,
         ".npz",
         label="Or a features file",
-        help_text="npz, with X, y, X_test and y_test.",
+        help_text="An npz file with the arrays X, y, X_test and y_test.",
     )
     features_name = forms.CharField(
         label="Features",
@@ -56,24 +56,13 @@ class CurriculumRunForm(forms.Form):
         help_text="For a public data set. The paper's 224 takes about 15 times as long to extract.",
     )
 
-    def __init__(self, user: Any, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.user = user
-        self.fields |= settings_forms.fields_for(self.Options)
-        self.fields["stimulus_set"].queryset = selectable_sets(user)  # type: ignore[attr-defined]
+        self.fields["stimulus_set"].queryset = selectable_sets(self.user)  # type: ignore[attr-defined]
 
-    def clean(self) -> dict[str, Any]:
-        options = settings_forms.read(self, self.Options)
-        if not self.errors:
-            try:
-                example_set = self._example_set(self.cleaned_data)
-                self.plan, self.notes = (
-                    self.planner.plan(example_set, options),
-                    example_set.summary_lines(),
-                )
-            except ValueError as error:
-                raise forms.ValidationError(str(error)) from error
-        return self.cleaned_data
+    def prepare(self, options: TrainingOptions, data: dict[str, Any]) -> None:
+        example_set = self._example_set(data)
+        self.plan, self.notes = self.planner.plan(example_set, options), example_set.summary_lines()
 
     def start(self) -> Any:
         return self.plan.start(self.user)
@@ -123,7 +112,8 @@ class StudyForm(forms.ModelForm[Study]):
         help_text="How many curricula of each kind. The random ones are drawn from the rest.",
     )
     stimulus_set = forms.ModelChoiceField(
-        StimulusSet.objects.none(), help_text="What people see. It needs the ranking's classes."
+        StimulusSet.objects.none(),
+        help_text="The images that participants will see. The set must have the ranking's classes.",
     )
 
     class Meta:

@@ -10,45 +10,38 @@ from django.urls import URLPattern, path
 from analysis.models import StudyPlan
 from analysis.power import assumptions, stored
 from analysis.power.options import Options, Pilot
-from core import settings_forms
 from core.access import visible_to
 from experiments.models import Study
 from stimuli.admin.forms import TABLE_KINDS, LimitedFileField
 
-from .base import StartFormAdmin, collapsed
+from .base import JobResultAdmin, StartForm, collapsed
 from .reports import MAX_UPLOAD_BYTES
 
 
-class PlanForm(forms.Form):
+class PlanForm(StartForm):
+    Options = Options
+
     pilot = forms.ModelChoiceField(
         Study.objects.none(),
         required=False,
-        help_text="Optional. Its data fill in whatever you leave empty. Without one, those are "
-        "guessed.",
+        help_text="Optional. Its data fill in the numbers that you leave empty. Without a pilot, "
+        "those numbers are guessed.",
     )
     pilot_file = LimitedFileField(MAX_UPLOAD_BYTES, TABLE_KINDS, label="Or a pilot's results table")
     simulated_pilot = forms.BooleanField(
         label="Use the pilot's simulated participants", required=False
     )
 
-    def __init__(self, user: Any, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.user = user
-        self.fields |= settings_forms.fields_for(Options)
-        self.fields["pilot"].queryset = visible_to(user, Study.objects.all())  # type: ignore[attr-defined]
+        self.fields["pilot"].queryset = visible_to(self.user, Study.objects.all())  # type: ignore[attr-defined]
 
-    def clean(self) -> dict[str, Any]:
-        options = settings_forms.read(self, Options)
-        if options and not self.errors:
-            try:
-                self.chosen = options, self._pilot(self.cleaned_data)
-                assumptions.resolve(*self.chosen)
-            except ValueError as error:
-                raise forms.ValidationError(str(error)) from error
-        return self.cleaned_data
+    def prepare(self, options: Any, data: dict[str, Any]) -> None:
+        self.inputs = options, self._pilot(data)
+        assumptions.resolve(*self.inputs)
 
     def start(self) -> StudyPlan:
-        return stored.start(*self.chosen, self.user)
+        return stored.start(*self.inputs, self.user)
 
     def _pilot(self, data: dict[str, Any]) -> Pilot | None:
         from analysis.power import pilots
@@ -65,7 +58,7 @@ class PlanForm(forms.Form):
 
 
 @admin.register(StudyPlan)
-class StudyPlanAdmin(StartFormAdmin):
+class StudyPlanAdmin(JobResultAdmin):
     start_form, start_label = PlanForm, "Plan a study"
     results_template = "admin/analysis/studyplan.html"
     form_fieldsets = [
@@ -87,7 +80,7 @@ class StudyPlanAdmin(StartFormAdmin):
     def results_context(self, request: HttpRequest, plan: StudyPlan) -> dict[str, Any]:
         from analysis.power import plans
 
-        return {"title": plan.title, "table": plan.results and plans.table(plan.results)}
+        return {"table": plan.results and plans.table(plan.results)}
 
     def file(self, request: HttpRequest, pk: int, suffix: str) -> HttpResponse:
         from analysis.plotting import FORMATS

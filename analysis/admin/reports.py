@@ -7,6 +7,7 @@ from django import forms
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.forms.utils import pretty_name
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
@@ -15,18 +16,20 @@ from django.utils.dateparse import parse_datetime
 from analysis.models import CurriculumSimulation, DesignerRun, Report
 from analysis.reports import stored
 from analysis.reports.options import Options
-from analysis.reports.studies import RESULTS_PAGE, is_comparable
-from core import settings_forms
+from analysis.reports.studies import is_comparable
 from core.access import Role, has_role, visible_to
 from experiments.models import Participation, Study
 from experiments.paradigms.curriculum import curricula
 from stimuli.admin.forms import TABLE_KINDS, LimitedMultipleFileField, selectable_sets
 from stimuli.models import StimulusSet
 
-from .base import StartFormAdmin, collapsed
+from .base import JobResultAdmin, StartForm, collapsed
 
 # The web process reads uploads, to refuse a bad one at once.
 MAX_UPLOAD_BYTES = 1024**3 // 10
+SOURCES = ["studies", "include_simulated", "simulations", "designer_runs", "tables"]
+CHOICES = ["pool", "design_version", "recall_learners", "stimulus_set", "seed"]
+MACHINE_RUNS: dict[str, Any] = {"simulations": CurriculumSimulation, "designer_runs": DesignerRun}
 
 
 class CheckboxesField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
@@ -39,7 +42,9 @@ class CheckboxesField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
         return f"{row} ({row.title})" if isinstance(row, Study) else f"{row.pk}. {row}"
 
 
-class ReportForm(forms.Form):
+class ReportForm(StartForm):
+    Options = Options
+
     title = forms.CharField(max_length=200, required=False, help_text="Optional.")
     tables = LimitedMultipleFileField(
         MAX_UPLOAD_BYTES,
@@ -50,78 +55,49 @@ class ReportForm(forms.Form):
     )
 
     def __init__(self, user: Any, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.user, studies = user, visible_to(user, Study.objects.all())
+        super().__init__(user, *args, **kwargs)
+        studies = visible_to(user, Study.objects.all())
         comparable = studies.filter(pk__in=[each.pk for each in studies if is_comparable(each)])
-        simulations, designer_runs = (
-            visible_to(user, rows.filter(results__isnull=False).defer("results"))
-            for rows in (CurriculumSimulation.objects, DesignerRun.objects)
-        )
-        self.fields |= settings_forms.fields_for(Options) | {
+        for name, model in MACHINE_RUNS.items():
+            rows = visible_to(user, model.objects.filter(results__isnull=False).defer("results"))
+            self.fields[name] = CheckboxesField(rows, pretty_name(name))
+        self.fields |= {
             "studies": CheckboxesField(comparable, "Participants of"),
-            "simulations": CheckboxesField(simulations, "Simulations"),
-            "designer_runs": CheckboxesField(designer_runs, "Designer runs"),
             "stimulus_set": forms.ModelChoiceField[StimulusSet](
                 selectable_sets(user),
                 label="Thumbnails from",
                 required=False,
-                help_text="By default, from a study or a simulation.",
+                help_text="By default they come from the stimulus set of a study or simulation.",
             ),
         }
 
-    def clean(self) -> dict[str, Any]:
+    def prepare(self, options: Any, data: dict[str, Any]) -> None:
         # Statistics and figures are slow to import, and the admin loads this module at start-up.
         from analysis.reports.building import ReportRequest
 
-        options, data = settings_forms.read(self, Options), self.cleaned_data
-        if options and not self.errors:
-            self.request = ReportRequest(
-                [(file.name, file.read()) for file in data["tables"]],
-                list(data["studies"]),
-                [*data["simulations"], *data["designer_runs"]],
-                data["stimulus_set"],
-                options,
-                data["title"],
-            )
-            try:
-                self.request.check()
-            except ValueError as error:
-                raise forms.ValidationError(str(error)) from error
-        return data
+        tables = [(file.name, file.read()) for file in data["tables"]]
+        studies, runs = list(data["studies"]), [*data["simulations"], *data["designer_runs"]]
+        self.request = ReportRequest(
+            tables, studies, runs, data["stimulus_set"], options, data["title"]
+        )
+        self.request.check()
 
     def start(self) -> Report:
         return stored.start(self.request, self.user)
 
 
 @admin.register(Report)
-class ReportAdmin(StartFormAdmin):
+class ReportAdmin(JobResultAdmin):
     start_form, start_label = ReportForm, "Compare rankings"
     results_template = "admin/analysis/report.html"
-    form_fieldsets = [
-        (
-            None,
-            {
-                "fields": [
-                    "title",
-                    "studies",
-                    "include_simulated",
-                    "simulations",
-                    "designer_runs",
-                    "tables",
-                ]
-            },
-        ),
-        collapsed(
-            "More choices", ["pool", "design_version", "recall_learners", "stimulus_set", "seed"]
-        ),
-    ]
+    form_fieldsets = [(None, {"fields": ["title", *SOURCES]}), collapsed("More choices", CHOICES)]
 
     def get_urls(self) -> list[URLPattern]:
         admin_view = self.admin_site.admin_view
         return [
             path("<int:pk>/files/<str:name>", admin_view(self.file), name="analysis_report_file"),
             path("<int:pk>/report.zip", admin_view(self.archive), name="analysis_report_archive"),
-            path("study/<int:pk>/", admin_view(self.for_study), name=RESULTS_PAGE),
+            path("study/<int:pk>/", admin_view(self.for_study), name="analysis_report_study"),
             *super().get_urls(),
         ]
 
@@ -136,10 +112,7 @@ class ReportAdmin(StartFormAdmin):
         transaction.on_commit(stored.delete_unused_files)
 
     def results_context(self, request: HttpRequest, report: Report) -> dict[str, Any]:
-        return {
-            "title": report.title,
-            "taken_at": report.roster and parse_datetime(report.roster["taken_at"]),
-        }
+        return {"taken_at": report.roster and parse_datetime(report.roster["taken_at"])}
 
     def file(self, request: HttpRequest, pk: int, name: str) -> HttpResponse:
         report = self.get_or_404(request, pk)
@@ -158,18 +131,14 @@ class ReportAdmin(StartFormAdmin):
 
     def for_study(self, request: HttpRequest, pk: int) -> HttpResponse:
         """The form, with the study and the latest machines on its stimuli already chosen."""
-        study_admin: Any = self.admin_site.get_model_admin(Study)
-        study = study_admin.get_or_404(request, pk)
-        design, query = study.current_design(), {"studies": study.pk}
+        study = self.get_study_or_404(request, pk, "curriculum")
+        design = study.current_design()
+        query: dict[str, Any] = {"studies": study.pk}
         classes = sorted(curricula.classes(design.conditions[0]))
-        for name, rows in (
-            ("simulations", CurriculumSimulation.objects),
-            ("designer_runs", DesignerRun.objects),
-        ):
-            finished = rows.filter(
-                features__stimulus_set=design.stimulus_set, results__isnull=False
-            )
-            for run in visible_to(request.user, finished.order_by("pk")).only("selection"):
+        for name, model in MACHINE_RUNS.items():
+            finished = visible_to(request.user, model.objects.filter(results__isnull=False))
+            same_set = finished.filter(features__stimulus_set=design.stimulus_set)
+            for run in same_set.order_by("pk").only("selection"):
                 if sorted(run.selection["classes"]) == classes:
                     query[name] = run.pk
         modes = set(study.participations.values_list("mode", flat=True))

@@ -5,60 +5,72 @@ Statistics and figures are imported by the views that need them, so that a serve
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import URLPattern, path
 
 from analysis.models import TeachingSimulation
 from analysis.teaching import simulation_job
 from analysis.teaching.options import Options
-from core import settings_forms
-from experiments.models import Participation, Study
+from experiments.models import Participation
 from experiments.teachers.parameters import Parameters
 from stimuli import features
+from stimuli.admin.forms import selectable_sets
+from stimuli.models import StimulusSet
 
-from .base import JobResultAdmin
-from .teaching_forms import TeachingSimulationForm
+from .base import JobResultAdmin, StartForm, collapsed
 
-RESULTS_PAGE = "analysis_teaching_results"
 OWN_OPTIONS = [name for name in Options.model_fields if name not in Parameters.model_fields]
+
+
+class TeachingSimulationForm(StartForm):
+    Options = Options
+
+    stimulus_set = forms.ModelChoiceField(StimulusSet.objects.none())
+    features_name = forms.CharField(
+        label="Features",
+        required=False,
+        help_text="A name from the stimulus set's page. Leave it empty for the set's first, or for "
+        "ResNet-18 if it has none.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["stimulus_set"].queryset = selectable_sets(self.user)  # type: ignore[attr-defined]
+
+    def prepare(self, options: Any, data: dict[str, Any]) -> None:
+        if options.target_class not in ("", *(classes := data["stimulus_set"].class_counts())):
+            self.add_error("target_class", f"The set's classes are {', '.join(classes)}.")
+        self.inputs = features.find(data["stimulus_set"], data["features_name"]), options
+
+    def start(self) -> TeachingSimulation:
+        return simulation_job.start(*self.inputs, self.user)
 
 
 @admin.register(TeachingSimulation)
 class TeachingSimulationAdmin(JobResultAdmin):
     list_display = ["__str__", "progress", "owner", "created_at"]
     list_select_related = ["job", "owner", "features__stimulus_set"]
-    form = type("Form", (TeachingSimulationForm,), settings_forms.fields_for(Options))
-    fieldsets = [
+    start_form, start_label = TeachingSimulationForm, "Simulate teaching"
+    form_fieldsets = [
         (None, {"fields": ["stimulus_set", "features_name", *OWN_OPTIONS]}),
-        (
-            "The model of a learner",
-            {"fields": list(Parameters.model_fields), "classes": ["collapse"]},
-        ),
+        collapsed("The model of a learner", list(Parameters.model_fields)),
     ]
-    actions = None
     results_template = "admin/analysis/teaching_simulation.html"
 
     def get_urls(self) -> list[URLPattern]:
         admin_view = self.admin_site.admin_view
         return [
             path("<int:pk>/curves.<slug:suffix>", admin_view(self.curves), name="analysis_curves"),
-            path("study/<int:pk>/", admin_view(self.results), name=RESULTS_PAGE),
+            path("study/<int:pk>/", admin_view(self.results), name="analysis_teaching_results"),
             *super().get_urls(),
         ]
 
-    def save_model(self, request: Any, obj: TeachingSimulation, form: Any, change: bool) -> None:
-        obj.owner, obj.features = request.user, features.get_or_save(form.feature_set)
-        obj.save()
-        simulation_job.start(obj)
-
-    def response_add(self, request: HttpRequest, obj: TeachingSimulation, *_: Any) -> HttpResponse:
-        return redirect("admin:analysis_teachingsimulation_change", obj.pk)
-
     def results_context(self, request: HttpRequest, simulation: Any) -> dict[str, Any]:
-        return {"title": str(simulation), "simulation": simulation}
+        return {"is_finished": simulation.is_finished}
 
     def curves(self, request: HttpRequest, pk: int, suffix: str) -> HttpResponse:
         from analysis import plotting
@@ -70,21 +82,15 @@ class TeachingSimulationAdmin(JobResultAdmin):
         table = simulation_job.table(simulation)
         if suffix == "csv":
             return HttpResponse(table.to_csv(index=False), "text/csv")
-        return HttpResponse(
-            plotting.encode(figures.error_curves(table), suffix), plotting.FORMATS[suffix]
-        )
+        figure = figures.error_curves(table)
+        return HttpResponse(plotting.encode(figure, suffix), plotting.FORMATS[suffix])
 
     def results(self, request: HttpRequest, pk: int) -> HttpResponse:
         from analysis.reports.teaching import page
 
-        study_admin: Any = self.admin_site.get_model_admin(Study)
-        study = study_admin.get_or_404(request, pk)
+        study = self.get_study_or_404(request, pk, "teaching")
         mode = request.GET.get("mode", Participation.Mode.LIVE)
-        if (
-            study.paradigm.results_page != f"admin:{RESULTS_PAGE}"
-            or study.follows_id
-            or mode not in Participation.Mode.values
-        ):
+        if mode not in Participation.Mode.values:
             raise Http404
         begun = Count("participations", filter=Q(participations__mode=mode))
         designs = list(study.designs.annotate(begun=begun).order_by("version"))

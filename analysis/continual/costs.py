@@ -61,9 +61,8 @@ def training_s(curricula: Curricula, sizes: DataSizes, source: Source, speed: De
 
 def curriculum_s(task_count: int, sizes: DataSizes, source: Source, speed: DeviceSpeed) -> float:
     """For one curriculum on its own."""
-    return training_s(
-        Orders.from_curricula([[(each,) for each in range(task_count)]]), sizes, source, speed
-    )
+    one = Orders.from_curricula([[(each,) for each in range(task_count)]])
+    return training_s(one, sizes, source, speed)
 
 
 def check_sweep(

@@ -49,10 +49,8 @@ class Data:
         for name, vectors in zip(self.classes, self.train, strict=True):
             if len(vectors) < 2:
                 raise ValueError(f"The class {name!r} has too few examples to validate on.")
-            count, order = (
-                max(round(VALIDATION_SHARE * len(vectors)), 1),
-                rng.permutation(len(vectors)),
-            )
+            count = max(round(VALIDATION_SHARE * len(vectors)), 1)
+            order = rng.permutation(len(vectors))
             held.append(vectors[order[:count]])
             train.append(vectors[order[count:]])
         return Data(self.classes, train, held)

@@ -48,9 +48,8 @@ class Draws:
         """Dropout of one half: 1 or 0 for each feature of each of the task's examples."""
         shape = sum(len(self.data.train[each]) for each in task), self.data.width
         bits = self._stream(f"dropout {purpose}", epoch, *task).bytes(shape[0] * shape[1] // 8 + 1)
-        return np.unpackbits(np.frombuffer(bits, np.uint8), count=shape[0] * shape[1]).reshape(
-            shape
-        )
+        mask = np.unpackbits(np.frombuffer(bits, np.uint8), count=shape[0] * shape[1])
+        return mask.reshape(shape)
 
     def buffer(self, earlier: Sequence[Task], share: float, *, is_online: bool) -> Indices:
         """Each task's part only ever shrinks, and never below one example."""

@@ -73,10 +73,8 @@ class Engine:
         """(curricula, tasks, 2): `accuracy_seen` and `accuracy_first` after each task."""
         sorting = np.lexsort(orders.rows.T[::-1])
         with _threads(self.device) as (thread_count, run_all):
-            accuracies = _Traversal(
-                self, orders.take(sorting), thread_count, run_all, on_progress
-            ).run()
-        return accuracies[np.argsort(sorting)]
+            traversal = _Traversal(self, orders.take(sorting), thread_count, run_all, on_progress)
+            return traversal.run()[np.argsort(sorting)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,12 +103,10 @@ class _Traversal:
         self.array_count = 3 + self.source.learner.state_array_count
         node_bytes = 4 * self.array_count * outputs * width
         # A path down the tree holds a slice at each depth, but only the wide ones fill theirs.
-        self.slice_nodes = _largest_cap(
-            engine.memory_bytes // 2 // node_bytes, orders.nodes_by_depth[:-1]
-        )
-        columns = (
-            3 * width + 2 * TEST_EXAMPLES_AT_ONCE + 12 * min(self.source.batch_size, sizes.max())
-        )
+        stored_nodes = engine.memory_bytes // 2 // node_bytes
+        self.slice_nodes = _largest_cap(stored_nodes, orders.nodes_by_depth[:-1])
+        batch_size = min(self.source.batch_size, sizes.max())
+        columns = 3 * width + 2 * TEST_EXAMPLES_AT_ONCE + 12 * batch_size
         working_bytes = thread_count * (node_bytes + 4 * outputs * int(columns))
         self.block_nodes = max(engine.memory_bytes // 4 // working_bytes, 1)
         if self.device.type == "cpu":
@@ -185,14 +181,11 @@ class _Traversal:
         alike = defaultdict(list)
         for block in sorted(blocks, key=lambda each: steps[each[0]]):
             alike[tasks[block[0]], len(block)].append(block)
-        return [
-            stack
-            for (_, size), parts in alike.items()
-            for stack in np.array_split(
-                np.stack(parts),
-                math.ceil(len(parts) / min(self.block_parts, self.block_nodes // size)),
-            )
-        ]
+        stacks = []
+        for (_, size), parts in alike.items():
+            parts_each = min(self.block_parts, self.block_nodes // size)
+            stacks += np.array_split(np.stack(parts), math.ceil(len(parts) / parts_each))
+        return stacks
 
     def _train_block(self, state: Tensor, parts: Indices, steps: Indices, depth: int) -> Indices:
         """`parts` has its nodes' rows. Returns all their answers, as (classes, outputs)."""
@@ -202,10 +195,8 @@ class _Traversal:
         task = tasks[prefixes[0, -1]]
         was_taught = self.members[prefixes[:, :-1]].any(axis=1)
         is_last = depth == self.orders.task_count - 1
-        taught, before_latest = (
-            self._tensor(each.astype(np.float32))
-            for each in (was_taught, self.members[prefixes[:, :-2]].any(axis=1))
-        )
+        taught = self._tensor(was_taught).float()
+        before_latest = self._tensor(self.members[prefixes[:, :-2]].any(axis=1)).float()
         block = Block(
             self.examples, state, steps, taught, before_latest, earlier, task, is_last=is_last
         )

@@ -92,9 +92,8 @@ class Examples:
 
     def _inputs(self, examples: Indices, task: Task, dropout: str, epoch: int) -> Tensor:
         places = torch.from_numpy(examples).to(self.device)
-        inputs = torch.index_select(
-            self._train, 0, places, out=self._empty(len(places), self.width)
-        )
+        inputs = self._empty(len(places), self.width)
+        torch.index_select(self._train, 0, places, out=inputs)
         self._apply_dropout(inputs, task, dropout, epoch)
         return inputs
 
@@ -112,9 +111,8 @@ class Examples:
             columns[:whole] = self._empty(*stacked.shape).copy_(stacked).unbind()
             columns[whole:] = [self._empty(*each.shape).copy_(each) for each in columns[whole:]]
         targets = self._one_hot[:, self._labels[examples]].contiguous()
-        return list(
-            map(Batch, [each.T for each in columns], columns, torch.split(targets, size, 1))
-        )
+        rows = [each.T for each in columns]
+        return list(map(Batch, rows, columns, torch.split(targets, size, 1)))
 
     def _rows(self, arrays: Sequence[Vectors]) -> Tensor:
         rows = np.empty((sum(map(len, arrays)), self.width), np.float32)

@@ -126,9 +126,8 @@ class Grouping:
         for part in np.split(orders, np.cumsum(self.sizes)[:-1], axis=1):
             distinct, inverse = _distinct_rows(np.sort(part, axis=1))
             found = (sorted(c for unit in each for c in self.units[unit]) for each in distinct)
-            columns.append(
-                np.array([tasks.setdefault(tuple(t), len(tasks)) for t in found])[inverse]
-            )
+            numbers = [tasks.setdefault(tuple(task), len(tasks)) for task in found]
+            columns.append(np.array(numbers)[inverse])
         return Orders(list(tasks), np.column_stack(columns))
 
     def sample(self, count: int, rng: Generator) -> Orders:

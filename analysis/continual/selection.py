@@ -81,14 +81,11 @@ def _parse_curricula(available: Sequence[str], texts: Sequence[str]) -> tuple[li
 
 def _split_entries(typed: Sequence[str], available: Sequence[str]) -> list[str]:
     """Commas part classes too, unless they are in a name."""
-    return [
-        entry
-        for line in typed
-        for entry in (
-            [line] if any("," in name and name in line for name in available) else line.split(",")
-        )
-        if entry.strip()
-    ]
+    entries = []
+    for line in typed:
+        is_whole = any("," in name and name in line for name in available)
+        entries += [line] if is_whole else line.split(",")
+    return [entry for entry in entries if entry.strip()]
 
 
 def _parse_task(text: str, available: Sequence[str]) -> list[str]:

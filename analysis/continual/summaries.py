@@ -7,6 +7,7 @@ import numpy as np
 
 from analysis.stats.effectiveness import TIE_DECIMALS, Floats, f_score
 from analysis.stats.rankings import Rankings
+from analysis.stats.runs import scores_from_means
 
 from .selection import Selection
 
@@ -21,8 +22,7 @@ class SeedScores:
     betas: Floats
 
     def means(self) -> dict[str, Floats]:
-        alpha, beta = self.alphas.mean(axis=0), self.betas.mean(axis=0)
-        return {"alpha": alpha, "beta": beta, "f": f_score(alpha, beta)}
+        return scores_from_means(np.column_stack([self.alphas.mean(0), self.betas.mean(0)]))
 
     def agreements(self) -> dict[str, float | None]:
         return {"f": agreement(f_score(self.alphas, self.betas)), "alpha": agreement(self.alphas)}

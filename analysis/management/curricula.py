@@ -1,7 +1,6 @@
 """What the curriculum commands share. Their flags derive from `analysis.continual.options`."""
 
-import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -76,17 +75,15 @@ def _example_set(given: dict[str, Any]) -> example_sets.ExampleSet:
             raise CommandError(f"Cannot read {path}: {error.strerror or error}.") from error
         return example_sets.DistanceFile(path.name, *distance_files.read(path.name, content))
 
-    backbone, weights = (
-        given["backbone"] or DEFAULT_BACKBONE,
-        features.read_weights(given["weights"]),
-    )
+    backbone = given["backbone"] or DEFAULT_BACKBONE
+    weights = features.read_weights(given["weights"])
     if given["stimuli"] is not None:
         stimulus_set = get_finished_set(given["stimuli"])
         if given["backbone"] or weights:
-            return example_sets.StimulusSetExamples(
-                features.get_or_create(stimulus_set, backbone, weights)
-            )
-        return example_sets.StimulusSetExamples(features.find(stimulus_set, ""))
+            feature_set = features.get_or_create(stimulus_set, backbone, weights)
+        else:
+            feature_set = features.find(stimulus_set, "")
+        return example_sets.StimulusSetExamples(feature_set)
     size_px = example_sets.DATASET_IMAGE_PX if given["image_px"] is None else given["image_px"]
     network = Backbone(backbone, storage.weights.store(weights) if weights else "", size_px)
     folder = str(given["folder"].resolve()) if given["folder"] else ""
@@ -96,9 +93,12 @@ def _example_set(given: dict[str, Any]) -> example_sets.ExampleSet:
 def finish(run: CurriculumRun) -> list[dict[str, Any]]:
     """Its results. What an interrupted command has computed is cached for the next."""
     assert run.job
-    with _cancelled_if_interrupted(run):
+    try:
         # The engine spreads a chunk over all cores by itself.
         foreground.run_with_progress_bar(run.job, workers=1)
+    except KeyboardInterrupt:
+        lifecycle.cancel(run.job)
+        raise CommandError("Stopped. The same command will carry on from here.") from None
     run.refresh_from_db()
     return list(run.results or ())
 
@@ -106,13 +106,3 @@ def finish(run: CurriculumRun) -> list[dict[str, Any]]:
 def write(output: Path, pieces: Iterable[str]) -> None:
     with output.open("w", encoding="utf-8", newline="") as file:
         file.writelines(pieces)
-
-
-@contextlib.contextmanager
-def _cancelled_if_interrupted(run: CurriculumRun) -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        assert run.job
-        lifecycle.cancel(run.job)
-        raise CommandError("Stopped. The same command will carry on from here.") from None

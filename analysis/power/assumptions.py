@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from typing import Any, assert_never
 
 from analysis.stats.formatting import count, number, span
 from experiments import paradigms
@@ -43,15 +43,8 @@ class Assumptions:
 
     def cost_cents(self, participants: int) -> int:
         options = self.options
-        hourly, minutes, fee, unusable = (
-            Decimal(str(each))
-            for each in (
-                options.hourly_pay,
-                self.minutes,
-                options.fee_percent,
-                options.unusable_percent,
-            )
-        )
+        values = options.hourly_pay, self.minutes, options.fee_percent, options.unusable_percent
+        hourly, minutes, fee, unusable = (Decimal(str(each)) for each in values)
         paid = math.ceil(100 * participants / (100 - unusable))
         return math.ceil(paid * math.ceil(hourly * 100 * minutes / 60) * (100 + fee) / 100)
 
@@ -66,11 +59,7 @@ def resolve(options: Options, pilot: Pilot | None) -> Assumptions:
                 return value, provenance
         return guess, how
 
-    sizes, conditions = (
-        choose("task_sizes", PAPER_TASK_SIZES)[0],
-        choose("conditions", PAPER_CONDITIONS)[0],
-    )
-    condition = "random"
+    sizes = choose("task_sizes", PAPER_TASK_SIZES)[0]
     if paradigm == "curriculum":
         conditions = curricula.count(sizes)
         if not 2 <= conditions <= MAX_CURRICULA:
@@ -79,10 +68,14 @@ def resolve(options: Options, pilot: Pilot | None) -> Assumptions:
                 f"takes 2 to {MAX_CURRICULA}."
             )
         condition = ">".join("+".join("x" * size) for size in sizes)
-    participants = sorted(set(options.participants)) or [
-        PAPER_PEOPLE_PER_CONDITION[paradigm] * conditions
-    ]
-    fewest = min(options.few_curricula, conditions) if paradigm == "curriculum" else conditions
+        fewest = min(options.few_curricula, conditions)
+    elif paradigm == "teaching":
+        fewest = conditions = choose("conditions", PAPER_CONDITIONS)[0]
+        condition = "random"
+    else:
+        assert_never(paradigm)
+    usual_count = PAPER_PEOPLE_PER_CONDITION[paradigm] * conditions
+    participants = sorted(set(options.participants)) or [usual_count]
     if participants[0] < 2 * fewest:
         raise ValueError(
             f"{fewest} conditions need {2 * fewest} participants or more, for any test."
@@ -90,9 +83,8 @@ def resolve(options: Options, pilot: Pilot | None) -> Assumptions:
 
     values, sentences = {}, []
     if pilot:
-        sentences.append(
-            f"The pilot is {pilot.name}, with {count(pilot.participants, 'usable finisher')}."
-        )
+        finishers = count(pilot.participants, "usable finisher")
+        sentences.append(f"The pilot is {pilot.name}, with {finishers}.")
     for name, guess in GUESSES[paradigm].items():
         values[name], provenance = choose(name, guess)
         meaning = MEANINGS[paradigm if name == "effect" else name]

@@ -46,23 +46,31 @@ def simulate(
     ends = np.argsort(-machine, axis=1)[:, np.r_[:best, best - few : 0]] if few < total else None
     random = np.argsort(rng.random(truth.shape), axis=1)[:, :few]
 
+    in_sds = effects / assumed.person_sd
     for people in assumed.participants:
         if people > total:
-            study = _SimulatedStudy(truth, people, effects / assumed.person_sd, rng)
+            study = _SimulatedStudy(truth, people, in_sds, rng)
             can_rank = total >= MIN_CURRICULA and len(relabellings) >= MIN_RELABELLINGS
             agrees = study.ranks_agree(machine, relabellings) if can_rank else None
             yield study.project(f"all {total} curricula", agrees)
         if ends is not None:
-            study = _SimulatedStudy(
-                np.take_along_axis(truth, ends, 1), people, effects / assumed.person_sd, rng
-            )
-            yield study.project(
-                f"a machine's {best} best and {few - best} worst", study.best_beat_worst(best)
-            )
-            study = _SimulatedStudy(
-                np.take_along_axis(truth, random, 1), people, effects / assumed.person_sd, rng
-            )
+            study = _SimulatedStudy(np.take_along_axis(truth, ends, 1), people, in_sds, rng)
+            design = f"a machine's {best} best and {few - best} worst"
+            yield study.project(design, study.best_beat_worst(best))
+            study = _SimulatedStudy(np.take_along_axis(truth, random, 1), people, in_sds, rng)
             yield study.project(f"{few} curricula at random", None)
+
+
+def notes(assumed: Assumptions) -> Iterator[str]:
+    yield "Power is the chance that the report finds any effect of order on final accuracy."
+    yield (
+        "Power for agreement is with one machine, whose scores correlate with the truth at "
+        f"{assumed.options.machine_agreement:g}. With all curricula it is for the test of ρ. "
+        "With a few it is for best against worst, which is a smaller claim: it speaks only of "
+        "those curricula, and an unrelated machine can pass it by a lucky choice."
+    )
+    if few := [n for n in assumed.participants if n <= assumed.conditions]:
+        yield f"With {few[-1]:,} people or fewer, a study of all curricula has no test."
 
 
 class _SimulatedStudy:
@@ -88,9 +96,8 @@ class _SimulatedStudy:
 
     def ranks_agree(self, machine: Floats, relabellings: Indices) -> Floats:
         """How often ρ passes the report's test, which relabels the classes."""
-        ranks = Rankings(self.means.reshape(-1, len(self.counts))).unit_ranks.reshape(
-            self.means.shape
-        )
+        rows = self.means.reshape(-1, len(self.counts))
+        ranks = Rankings(rows).unit_ranks.reshape(self.means.shape)
         rhos = Rankings(machine).unit_ranks[:, relabellings] @ ranks.transpose(1, 2, 0)
         p_values = (rhos >= rhos[:, :1] - ROUNDING).mean(axis=1)
         return np.asarray((p_values <= SIGNIFICANCE + ROUNDING).mean(axis=0))
@@ -101,9 +108,8 @@ class _SimulatedStudy:
         (first, spread), (rest, other_spread) = map(self._between, sides)
         variance = (self.within + spread + other_spread) / (self.people - 2)
         error = np.sqrt(variance * sum(1 / self.counts[side].sum() for side in sides))
-        return np.asarray(
-            ((first - rest) / error > stats.t.isf(SIGNIFICANCE / 2, self.people - 2)).mean(1)
-        )
+        critical = stats.t.isf(SIGNIFICANCE / 2, self.people - 2)
+        return np.asarray(((first - rest) / error > critical).mean(axis=1))
 
     def _between(self, places: slice) -> tuple[Floats, Floats]:
         """Their people's mean, and the sum of squares between them."""

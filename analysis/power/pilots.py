@@ -6,7 +6,7 @@ from statistics import fmean, median, variance
 import numpy as np
 from django.db.models import QuerySet
 
-from analysis.reports import participants, rosters, studies
+from analysis.reports import participants, rosters
 from analysis.reports.curriculum import gathering
 from analysis.reports.curriculum.inputs import Input
 from analysis.reports.options import Options
@@ -26,19 +26,18 @@ def from_study(study: Study, is_simulated: bool) -> Pilot:
     """From the latest version that has usable finishers. Raises ValueError."""
     if study.follows_id:
         raise ValueError(f"The study {study} is a follow-up. Use {study.follows} as the pilot.")
+    if study.paradigm_name not in READERS:
+        raise ValueError(
+            f"The study {study} cannot be a pilot. "
+            f"Only {' and '.join(READERS)} studies can be planned."
+        )
     mode = Mode.SIMULATED if is_simulated else Mode.LIVE
     finishers = study.participations.filter(USABLE, mode=mode)
     if not (last := finishers.order_by("design__version").last()):
         raise ValueError(f"The study {study} has no usable {mode} finisher.")
     design = last.design
     name = f"{design} of {study}" + " (simulated participants)" * is_simulated
-    if studies.is_comparable(study):
-        options = Options(include_simulated=is_simulated, design_version=design.version)
-        pilot = from_results(
-            participants.read(study, options, rosters.take([study])), last.source_name
-        )
-    else:
-        pilot = _from_teaching(name, page.read(study, [design], mode)[0])
+    pilot = READERS[study.paradigm_name](study, last, name)
     minutes = design.minutes if is_simulated else _minutes(finishers.filter(design=design))
     return pilot.model_copy(update={"name": name, "minutes": minutes})
 
@@ -53,25 +52,29 @@ def from_results(given: Input, source_name: str = "") -> Pilot:
     name, runs = f"{source.name} in {given.name}", source.runs
     assert runs is not None
     accuracies = 100 * runs.values[:, 0]
-    components = effects.variance_components(
-        accuracies, runs.curricula, runs.blocks, full_scale=100
-    )
+    components = effects.variance_components(accuracies, runs.curricula, runs.blocks, 100)
     # With one person to a curriculum, any effect is counted as noise.
-    person_sd = _check_size(
-        name, len(runs), components.within_sd if components else _sd(accuracies.tolist())
-    )
+    person_sd = components.within_sd if components else _sd(accuracies.tolist())
     return Pilot(
         name=name,
         paradigm="curriculum",
         participants=len(runs),
-        person_sd=person_sd,
+        person_sd=_check_size(name, len(runs), person_sd),
         effect=components.between_sd if components else None,
         effect_interval=components.between_sd_interval if components else None,
         task_sizes=list(map(len, curricula.parse(source_set.catalogue.texts[runs.curricula[0]]))),
     )
 
 
-def _from_teaching(name: str, people: list[results.Person]) -> Pilot:
+def _from_curriculum_study(study: Study, last: Participation, name: str) -> Pilot:
+    options = Options(
+        include_simulated=last.mode == Mode.SIMULATED, design_version=last.design.version
+    )
+    return from_results(participants.read(study, options, rosters.take([study])), last.source_name)
+
+
+def _from_teaching_study(study: Study, last: Participation, name: str) -> Pilot:
+    people, _ = page.read(study, [last.design], last.mode)
     by_arm = defaultdict(list)
     for person in people:
         if (accuracy := person.measures["accuracy"]) is not None:
@@ -107,6 +110,9 @@ def _from_teaching(name: str, people: list[results.Person]) -> Pilot:
     )
 
 
+READERS = {"curriculum": _from_curriculum_study, "teaching": _from_teaching_study}
+
+
 def _sd(values: list[float]) -> float:
     return variance(values) ** 0.5 if len(values) > 1 else 0
 
@@ -122,6 +128,5 @@ def _check_size(name: str, count: int, person_sd: float) -> float:
 
 def _minutes(finishers: QuerySet[Participation]) -> float:
     times = finishers.values_list("started_at", "finished_at")
-    return max(
-        round(median((end - start).total_seconds() for start, end in times if end) / 60, 1), 0.1
-    )
+    duration_s = median((end - start).total_seconds() for start, end in times if end)
+    return max(round(duration_s / 60, 1), 0.1)

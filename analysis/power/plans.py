@@ -1,6 +1,6 @@
 """Runs a plan's simulations, and puts the outcome as JSON, a table and a figure."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from . import curriculum, teaching
 from .assumptions import Assumptions
 from .projections import Projection
 
-SIMULATORS = {"curriculum": curriculum.simulate, "teaching": teaching.simulate}
+SIMULATORS = {"curriculum": curriculum, "teaching": teaching}
 SIMULATIONS_AT_ONCE = 100
 ENOUGH_POWER = 0.8
 # The effects that are tried, in standard deviations between people.
@@ -30,17 +30,16 @@ def simulate(
 ) -> Results:
     effects = np.unique([0, *assumed.effects, *(GRID * assumed.person_sd).clip(max=100)])
     rng, rounds = np.random.default_rng(assumed.options.seed), []
+    simulator = SIMULATORS[assumed.paradigm]
     round_count = -(-assumed.options.simulations // SIMULATIONS_AT_ONCE)
     for done in range(round_count):
         on_progress(done, round_count)
-        rounds.append(
-            list(SIMULATORS[assumed.paradigm](assumed, effects, SIMULATIONS_AT_ONCE, rng))
-        )
+        rounds.append(list(simulator.simulate(assumed, effects, SIMULATIONS_AT_ONCE, rng)))
     on_progress(round_count, round_count)
     if not rounds[0]:
         raise ValueError("That is too few participants to put two on any curriculum.")
 
-    rows, curves = [], []
+    rows, curves, places = [], [], effects.searchsorted(assumed.effects)
     for alike in zip(*rounds, strict=True):
         first: Projection = alike[0]
         means = {
@@ -57,19 +56,16 @@ def simulate(
                 "cost_cents": assumed.cost_cents(first.participants),
                 "effect": effect,
                 **dict.fromkeys(("power", "power_agreement", "reliability")),
-                **{
-                    name: round(float(v[effects.searchsorted(effect)]), 4)
-                    for name, v in means.items()
-                },
+                **{name: round(float(v[place]), 4) for name, v in means.items()},
                 "detectable_effect": _detectable(effects, means["power"]),
             }
-            for effect in assumed.effects
+            for effect, place in zip(assumed.effects, places, strict=True)
         ]
     return {
         "paradigm": assumed.paradigm,
         "assumptions": assumed.sentences,
         "rows": rows,
-        "notes": list(_notes(assumed, round_count * SIMULATIONS_AT_ONCE)),
+        "notes": [*simulator.notes(assumed), _general_note(round_count * SIMULATIONS_AT_ONCE)],
         "effects": effects.tolist(),
         "curves": curves,
     }
@@ -124,32 +120,13 @@ def _figure(results: Results) -> Figure:
 
 def _detectable(effects: Floats, power: Floats) -> float | None:
     rising = np.maximum.accumulate(power)
+    if rising[-1] < ENOUGH_POWER:
+        return None
+    return round(float(np.interp(ENOUGH_POWER, rising, effects)), 2)
+
+
+def _general_note(simulations: int) -> str:
     return (
-        round(float(np.interp(ENOUGH_POWER, rising, effects)), 2)
-        if rising[-1] >= ENOUGH_POWER
-        else None
-    )
-
-
-def _notes(assumed: Assumptions, simulations: int) -> Iterator[str]:
-    if assumed.paradigm == "curriculum":
-        yield "Power is the chance that the report finds any effect of order on final accuracy."
-        yield (
-            "Power for agreement is with one machine, whose scores correlate with the truth at "
-            f"{assumed.options.machine_agreement:g}. With all curricula it is for the test of ρ. "
-            "With a few it is for best against worst, which is a smaller claim: it speaks only of "
-            "those curricula, and an unrelated machine can pass it by a lucky choice."
-        )
-        if few := [n for n in assumed.participants if n <= assumed.conditions]:
-            yield f"With {few[-1]:,} people or fewer, a study of all curricula has no test."
-    else:
-        yield (
-            "Power is the chance that the results page finds the best condition to differ from a "
-            "given other one, after correcting for every pair."
-        )
-        if assumed.options.teaching_sets == 1:
-            yield "With one set to a teacher, the test counts the luck of the sets as an effect."
-    yield (
         "Reliability is the correlation between the conditions' means in two such studies. Tests "
         "are at 5%. Accuracies are taken to be normal, which is unsafe near 100% or near chance. "
         f"Each power is from {simulations:,} simulated studies, so is good to about "

@@ -22,6 +22,15 @@ def simulate(
             yield _project(assumed, people, conditions, effects, count, rng)
 
 
+def notes(assumed: Assumptions) -> Iterator[str]:
+    yield (
+        "Power is the chance that the results page finds the best condition to differ from a "
+        "given other one, after correcting for every pair."
+    )
+    if assumed.options.teaching_sets == 1:
+        yield "With one set to a teacher, the test counts the luck of the sets as an effect."
+
+
 def _project(
     assumed: Assumptions, people: int, conditions: int, effects: Floats, count: int, rng: Generator
 ) -> Projection:
@@ -41,18 +50,10 @@ def _project(
         variances = (noise[:, a] - noise[:, b]).var(axis=2, ddof=1) / set_count
     else:
         dof = sizes[a] + sizes[b] - 2
-        own = (
-            assumed.person_sd**2
-            * rng.chisquare(sizes - 1, (count, conditions))
-            / (sizes - 1)
-            / sizes
-        )
+        squares = assumed.person_sd**2 * rng.chisquare(sizes - 1, (count, conditions))
+        own = squares / (sizes - 1) / sizes
         variances = own[:, a] + own[:, b]
     p_values = 2 * stats.t.sf(np.abs(means[..., a] - means[..., b]) / np.sqrt(variances), dof)
-    return Projection(
-        f"{conditions} conditions",
-        people,
-        conditions,
-        (holm_along_rows(p_values)[..., 0] <= SIGNIFICANCE).mean(axis=1),
-        replication_correlation(means, leads + repeated.mean(axis=2)),
-    )
+    power = (holm_along_rows(p_values)[..., 0] <= SIGNIFICANCE).mean(axis=1)
+    reliability = replication_correlation(means, leads + repeated.mean(axis=2))
+    return Projection(f"{conditions} conditions", people, conditions, power, reliability)

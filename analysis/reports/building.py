@@ -1,7 +1,7 @@
 """Checks what a report is asked to compare, and makes its files."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 
 from analysis import plotting
 from analysis.models import CurriculumRun
-from experiments.models import Study
+from experiments.models import Design, Study
 from experiments.paradigms.curriculum import curricula
 from stimuli.backbones import BackboneError
 from stimuli.models import StimulusSet
@@ -79,9 +79,8 @@ class ReportRequest:
         given = [participants.read(study, self.options, roster) for study in self.studies]
         given += [*map(machines.read, self.machine_runs), *self._read_tables]
         source_set = gathering.gather(given, pool=self.options.pool)
-        results = findings.analyse(
-            source_set, self.options.seed, self.options.recall_learners, on_progress
-        )
+        seed, recall_learners = self.options.seed, self.options.recall_learners
+        results = findings.analyse(source_set, seed, recall_learners, on_progress)
         files = tables.files(results)
         with plotting.journal_style():
             for name, draw in figures.FIGURES.items():
@@ -89,9 +88,8 @@ class ReportRequest:
                 if figure := draw(results):
                     files |= {f"{name}.{s}": plotting.encode(figure, s) for s in FIGURE_FORMATS}
         urls, problems = self._thumbnails(source_set.catalogue.classes)
-        built = BuiltReport(
-            files, answer.paragraphs(results), [*cautions.collect(results), *problems]
-        )
+        warnings = [*cautions.collect(results), *problems]
+        built = BuiltReport(files, answer.paragraphs(results), warnings)
         files[PAGE] = self._page(built, results, given, urls).encode()
         return built
 
@@ -99,11 +97,12 @@ class ReportRequest:
     def _read_tables(self) -> list[Input]:
         return [inputs.read(name, content) for name, content in self.tables]
 
+    def _designs(self, study: Study) -> Iterable[Design]:
+        return studies.used_designs(studies.select_participants(study, self.options, self.roster))
+
     def _classes(self) -> Iterator[tuple[str, list[str]]]:
         for study in self.studies:
-            for design in studies.used_designs(
-                studies.select_participants(study, self.options, self.roster)
-            ):
+            for design in self._designs(study):
                 yield f"{design} of {study}", curricula.classes(design.conditions[0])
         for run in self.machine_runs:
             yield machines.label(run), run.selection["classes"]
@@ -113,13 +112,7 @@ class ReportRequest:
     def _thumbnails(self, classes: list[str]) -> tuple[dict[str, str], list[str]]:
         """With what went wrong, since a report is still of use without them."""
         sets = [self.stimulus_set] if self.stimulus_set else []
-        for study in self.studies:
-            sets += [
-                d.stimulus_set
-                for d in studies.used_designs(
-                    studies.select_participants(study, self.options, self.roster)
-                )
-            ]
+        sets += [each.stimulus_set for study in self.studies for each in self._designs(study)]
         sets += [run.features.stimulus_set for run in self.machine_runs if run.features]
         problems = []
         if len(used := sorted({each.name for each in sets[bool(self.stimulus_set) :]})) > 1:
@@ -146,21 +139,14 @@ class ReportRequest:
         ]
         method = [each.method for each in given if each.method]
         method += [f"Tables were read from {', '.join(listed)}."] * bool(listed)
-        body = [
-            (
-                section,
-                [
-                    {
-                        "name": name,
-                        "caption": caption,
-                        "url": plotting.data_url(built.files[f"{name}.svg"]),
-                    }
-                    for name, caption in section.figures.items()
-                    if f"{name}.svg" in built.files
-                ],
-            )
-            for section in sections.body(results)
-        ]
+        body = []
+        for section in sections.body(results):
+            drawn = [
+                {"name": name, "caption": caption, "url": plotting.data_url(svg)}
+                for name, caption in section.figures.items()
+                if (svg := built.files.get(f"{name}.svg"))
+            ]
+            body.append((section, drawn))
         context = {
             "title": self.title or "Do people and machines agree on which order is best?",
             "simulated": [each.name for each in results.source_set.sources if each.is_simulated],

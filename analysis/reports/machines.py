@@ -46,16 +46,15 @@ def _simulation(run: CurriculumSimulation) -> Input:
     tables, confusions, results = [], [], run.results or []
     for result in results:
         for seed, hashes in enumerate(result["accuracies"], start=first_seed):
-            values = np.concatenate(list(map(storage.load_array, hashes))).round(
-                simulations.DECIMALS
-            )
-            table = pd.DataFrame(values.reshape(-1, 2), places, ACCURACIES).reset_index()
+            values = np.concatenate(list(map(storage.load_array, hashes))).reshape(-1, 2)
+            table = pd.DataFrame(
+                values.round(simulations.DECIMALS), places, ACCURACIES
+            ).reset_index()
             tables.append(table.assign(source=result["name"], run=str(seed), head=result["head"]))
         for name, row in zip(classes, result.get("confusions") or (), strict=False):
             answers = [*classes, *[NO_CLASS] * (len(row) - len(classes))]
-            confusions += [
-                (result["name"], "", name, *cell) for cell in zip(answers, row, strict=True)
-            ]
+            cells = zip(answers, row, strict=True)
+            confusions += [(result["name"], "", name, *cell) for cell in cells]
     seeds = [str(seed) for seed in range(first_seed, first_seed + run.options["seeds"])]
     method = (
         f"In {label(run)}, continual learners were trained on {_examples(run)}, with "

@@ -31,14 +31,13 @@ def read(study: Study, options: Options, roster: Roster) -> Input:
         source, version = person.source_name, str(person.design.version)
         # Someone who completed no test still counts among those who began.
         results = study.paradigm.score(person.plan, answers) or [TaskResult(1, None, None, 0, 0)]
-        state = roster.fates[person.pk]
-        state_columns = state.status, state.excluded, state.unusable_reason
-        who, is_usable = (source, str(person), person.condition), not state.unusable_reason
+        state = roster.states[person.pk]
+        is_usable = not state.unusable_reason
+        state_columns = state.status, state.excluded, state.unusable_reason, is_usable
+        who = source, str(person), person.condition
         for each in results:
             accuracies = each.task, each.accuracy_seen, each.accuracy_first
-            rows.append(
-                (*who, *accuracies, *state_columns, is_usable, version, each.trials_left_out)
-            )
+            rows.append((*who, *accuracies, *state_columns, version, each.trials_left_out))
         if is_usable and None not in (results[0].accuracy_first, results[-1].accuracy_seen):
             confusions.update((source, version, *pair) for pair in last_test)
     table = pd.DataFrame(rows, columns=[*RESULTS, *STATE_COLUMNS, "trials_left_out"])

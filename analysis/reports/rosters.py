@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.utils import timezone
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from experiments.models import Participation, Study
 from experiments.models.usable import UNUSABLE_REASON
@@ -19,26 +19,28 @@ class ParticipantState(NamedTuple):
 
 
 class Roster(BaseModel):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     taken_at: datetime
-    # By participation.
-    fates: dict[int, ParticipantState]
+    # The keys are participations' ids. Stored rosters have this under the name `fates`.
+    states: dict[int, ParticipantState] = Field(alias="fates")
 
 
 def take(studies: Sequence[Study]) -> Roster:
     people = Participation.objects.filter(study__in=studies)
-    return Roster(taken_at=timezone.now(), fates=_states(people))
+    return Roster(taken_at=timezone.now(), states=_states(people))
 
 
 def with_erasures(roster: Roster, studies: Sequence[Study]) -> Roster:
     """They stay among those who began, as they would in a new report."""
     erased = _states(Participation.objects.filter(study__in=studies, erased_at__isnull=False))
-    fates = {pk: erased.get(pk, state) for pk, state in roster.fates.items()}
-    return Roster(taken_at=roster.taken_at, fates=fates)
+    states = {pk: erased.get(pk, state) for pk, state in roster.states.items()}
+    return Roster(taken_at=roster.taken_at, states=states)
 
 
 def has_answers_of(roster: Roster, erased: set[int]) -> bool:
     """Whether any of these participants still had their answers when the roster was taken."""
-    return any(not roster.fates[pk].is_erased for pk in erased & roster.fates.keys())
+    return any(not roster.states[pk].is_erased for pk in erased & roster.states.keys())
 
 
 def _states(people: Any) -> dict[int, ParticipantState]:

@@ -11,7 +11,7 @@ from django.db.models import Model
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from analysis.models import CurriculumSimulation, DesignerRun, Report
+from analysis.models import CurriculumRun, CurriculumSimulation, DesignerRun, Report
 from core import storage
 from experiments.models import Participation, Study
 from experiments.privacy import audit
@@ -43,23 +43,15 @@ def start(request: "ReportRequest", owner: User | None) -> Report:
         ],
         "stimulus_set": request.stimulus_set and request.stimulus_set.pk,
     }
-    names = [
-        *map(str, request.studies),
-        *map(str, request.machine_runs),
-        *(n for n, _ in request.tables),
-    ]
-    title = request.title or Truncator("; ".join(names)).chars(200)
+    names = [*request.studies, *request.machine_runs, *(name for name, _ in request.tables)]
+    title = request.title or Truncator("; ".join(map(str, names))).chars(200)
     report = Report.objects.create(
         owner=owner, title=title, inputs=inputs, options=request.options.model_dump()
     )
     for _, content in request.tables:
         uploads.store(content)
     with transaction.atomic():
-        arguments, key = {"report_id": report.pk}, f"build_report-{report.pk}"
-        report.job = lifecycle.enqueue(
-            "build_report", arguments, key=key, title=report.title, owner=owner
-        )
-        report.save(update_fields=["job"])
+        report.start_job("build_report", "report_id")
         username, detail = str(owner or audit.COMMAND_LINE), f"The data, into report {report.pk}."
         for study in request.studies:
             audit.record(study, username, audit.Action.EXPORTED, detail)
@@ -71,16 +63,14 @@ def run(attempt: Attempt, report_id: int) -> None:
     from .building import ReportRequest
 
     report = Report.objects.get(pk=report_id)
-    given, studies = report.inputs, _rows(Study, report.inputs["studies"])
+    given, studies = report.inputs, _in_order(Study, report.inputs["studies"])
     first = rosters.Roster(**report.roster) if report.roster else rosters.take(studies)
     roster = rosters.with_erasures(first, studies)
+    machine_runs = get_machine_runs(given["simulations"], given["designer_runs"])
     request = ReportRequest(
         [(name, uploads.read(sha256)) for name, sha256 in given["tables"]],
         studies,
-        [
-            *_rows(CurriculumSimulation, given["simulations"]),
-            *_rows(DesignerRun, given["designer_runs"]),
-        ],
+        machine_runs,
         StimulusSet.objects.filter(pk=given["stimulus_set"]).first(),
         Options(**report.options),
         given["title"],
@@ -146,8 +136,12 @@ def read(report: Report, name: str) -> bytes:
         return archive.read(name)
 
 
-def _rows(model: type[M], ids: list[int]) -> list[M]:
+def get_machine_runs(simulations: list[int], designer_runs: list[int]) -> list[CurriculumRun]:
+    return [*_in_order(CurriculumSimulation, simulations), *_in_order(DesignerRun, designer_runs)]
+
+
+def _in_order(model: type[M], ids: list[int]) -> list[M]:
     found: Any = model._default_manager.in_bulk(ids)
-    for lost in set(ids) - set(found):
-        raise ValueError(f"The {model._meta.verbose_name} {lost} has been deleted.")
-    return [found[pk] for pk in ids]
+    for pk in set(ids) - set(found):
+        raise ValueError(f"There is no {model._meta.verbose_name} {pk}. It may have been deleted.")
+    return [found[pk] for pk in dict.fromkeys(ids)]

@@ -7,12 +7,11 @@ from experiments.models import Design, Participation, Study
 from .options import Options
 from .rosters import Roster
 
-RESULTS_PAGE = "analysis_report_study"
 Mode = Participation.Mode
 
 
 def is_comparable(study: Study) -> bool:
-    return study.paradigm.results_page == f"admin:{RESULTS_PAGE}" and not study.follows_id
+    return study.paradigm_name == "curriculum" and not study.follows_id
 
 
 def select_participants(
@@ -24,7 +23,7 @@ def select_participants(
             f"The study {study} is a follow-up. Its first part's export joins the two."
         )
     if not is_comparable(study):
-        raise ValueError(f"The study {study} has no curricula. Its results are on its own page.")
+        raise ValueError(f"The study {study} has no curricula, since it is not a curriculum study.")
     people = on_roster(study, roster).filter(mode__in=[Mode.LIVE, Mode.SIMULATED])
     where = f"The study {study}"
     if options.design_version:
@@ -45,7 +44,7 @@ def on_roster(study: Study, roster: Roster | None) -> QuerySet[Participation]:
     if roster is None:
         return study.participations.all()
     own = study.participations.values_list("pk", flat=True)
-    return study.participations.filter(pk__lte=max(roster.fates.keys() & own, default=0))
+    return study.participations.filter(pk__lte=max(roster.states.keys() & own, default=0))
 
 
 def used_designs(people: QuerySet[Participation]) -> QuerySet[Design]:

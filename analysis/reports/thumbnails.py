@@ -28,10 +28,10 @@ def from_stimulus_set(stimulus_set: StimulusSet, classes: Sequence[str]) -> dict
 
 def from_dataset(run: CurriculumRun, classes: Sequence[str]) -> dict[str, str]:
     """Raises ValueError or BackboneError if the data set cannot be had."""
-    images = example_sets.load(run).images(run.selection["classes"])
-    by_class = {
-        name.casefold(): each for name, each in zip(run.selection["classes"], images, strict=True)
-    }
+    names = run.selection["classes"]
+    by_class = dict(
+        zip(map(str.casefold, names), example_sets.load(run).images(names), strict=True)
+    )
     return {name: _url(class_features.open_image(by_class[name.casefold()][0])) for name in classes}
 
 

@@ -29,9 +29,8 @@ def replicates(runs: Runs, count: int, rng: Generator) -> dict[str, Floats] | No
     starts, noises = (runs.counts.cumsum() - runs.counts)[is_run], []
     for size in batches(count, len(runs)):
         weights = runs.draw_per_unit(rng.normal(size=(size, runs.unit_count)))
-        noises.append(
-            np.dstack([np.add.reduceat(weights * e, starts, axis=1) for e in residuals.T])
-        )
+        sums = [np.add.reduceat(weights * each, starts, axis=1) for each in residuals.T]
+        noises.append(np.dstack(sums))
     means = np.full((count, runs.curriculum_count, 2), np.nan)
     means[:, is_run] = signal + np.concatenate(noises)
     return scores_from_means(means.clip([0, -1], 1))

@@ -10,11 +10,8 @@ def number(value: float, decimals: int = 2) -> str:
 
 def share(value: float) -> str:
     """One that is small is not written as none."""
-    return (
-        f"{value:.2f}"
-        if value >= 0.095 or value <= 0
-        else f"{value:.{1 - math.floor(math.log10(value))}f}"
-    )
+    decimals = 1 - math.floor(math.log10(value)) if 0 < value < 0.095 else 2
+    return f"{value:.{decimals}f}"
 
 
 def span(low: float, high: float, decimals: int = 2) -> str:

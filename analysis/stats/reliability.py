@@ -42,8 +42,6 @@ def split_half(runs: Runs, splits: int, rng: Generator) -> dict[str, Reliability
     for measure in MEASURES:
         if not rankings.all_tie(runs.scores[measure][runs.counts > 1]):
             # A half that all ties agrees with nothing.
-            rhos = np.nan_to_num(
-                rankings.spearman(*rankings.on_shared(one[measure], other[measure]))
-            )
-            by_measure[measure] = Reliability(float(rhos.mean()), len(counts))
+            rhos = rankings.spearman(*rankings.on_shared(one[measure], other[measure]))
+            by_measure[measure] = Reliability(float(np.nan_to_num(rhos).mean()), len(counts))
     return by_measure

@@ -50,12 +50,10 @@ def extract_features(
         for start in range(0, len(images), IMAGES_PER_BATCH):
             on_progress(done + start, starts[-1])
             batch = list(map(open_image, images[start : start + IMAGES_PER_BATCH]))
-            is_earlier = backbone.variant == "earlier-layer"
-            batches.append(
-                network().extract_earlier_features(batch)
-                if is_earlier
-                else network().extract_features(batch)[0]
-            )
+            if backbone.variant == "earlier-layer":
+                batches.append(network().extract_earlier_features(batch))
+            else:
+                batches.append(network().extract_features(batch)[0])
         return np.concatenate(batches)
 
     version = code_versions.version_of(__name__, features.__name__)

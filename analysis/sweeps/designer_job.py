@@ -26,50 +26,39 @@ MEAN_DISTANCES = (
 
 
 def run(attempt: Attempt, work_id: int) -> None:
-    designer_run = DesignerRun.objects.get(pk=work_id)
-    planned = PlannedRun(
-        example_sets.load(designer_run),
-        DesignerOptions(**designer_run.options),
-        runs.load_selection(designer_run.selection),
-    )
-    curricula = planned.selection.curricula
+    stored = DesignerRun.objects.get(pk=work_id)
+    options, selection = DesignerOptions(**stored.options), runs.load_selection(stored.selection)
+    planned = PlannedRun(example_sets.load(stored), options, selection)
+    curricula = selection.curricula
     is_long = isinstance(curricula, Grouping) and curricula.count > MAX_IN_FULL
-    count = planned.options.top or (DEFAULT_TOP if is_long else None)
+    count = options.top or (DEFAULT_TOP if is_long else None)
     rankings: dict[str, Ranking] = {}
-    for name in planned.options.designers:
+    for name in options.designers:
         if name == "search":
             rankings |= _run_searches(planned, attempt)
+        elif name == "random":
+            rankings[name] = _rank_at_random(planned, count)
         else:
-            rankings[name] = (
-                _rank_at_random(planned, count)
-                if name == "random"
-                else _rank_as_in_paper(planned, name, count, attempt)
-            )
-    designer_run.results = [
-        _result(name, each.best(count), planned.selection) for name, each in rankings.items()
-    ]
-    designer_run.save(update_fields=["results"])
+            rankings[name] = _rank_by_paper(planned, name, count, attempt)
+    stored.results = [_result(name, each.best(count), selection) for name, each in rankings.items()]
+    stored.save(update_fields=["results"])
     attempt.report(len(rankings), len(rankings))
 
 
-def _rank_as_in_paper(
-    planned: PlannedRun, name: str, count: int | None, attempt: Attempt
-) -> Ranking:
+def _rank_by_paper(planned: PlannedRun, name: str, count: int | None, attempt: Attempt) -> Ranking:
     example_set, options, selection = planned.example_set, planned.options, planned.selection
+    classes, seed = selection.classes, options.seed
     if isinstance(example_set, example_sets.DistanceFile):
-        class_distances = distances.Distances(example_set.between(selection.classes))
+        class_distances = distances.Distances(example_set.between(classes))
     else:
         if name in METRICS:
-            examples = example_set.sample_vectors(selection.classes, attempt, options.seed)
+            examples = example_set.sample_vectors(classes, attempt, seed)
         else:
             assert example_set.backbone
             ablated = _ablated(example_set.backbone, name.removeprefix("designer-"), options)
-            examples = example_set.sample_with_backbone(
-                ablated, selection.classes, attempt, options.seed
-            )
-        class_distances = distances.measure(
-            selection.classes, examples, METRICS.get(name, "cosine"), attempt.report
-        )
+            examples = example_set.sample_with_backbone(ablated, classes, attempt, seed)
+        metric = METRICS.get(name, "cosine")
+        class_distances = distances.measure(classes, examples, metric, attempt.report)
     ranking = top.rank(class_distances, selection.curricula, count, options.seed, attempt.report)
     sizes = set(map(len, ranking.orders.tasks))
     if class_distances.prototypes is None and len(sizes) == 1 < max(sizes):

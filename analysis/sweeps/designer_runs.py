@@ -30,9 +30,8 @@ class PlannedRun:
     selection: Selection
 
     def start(self, owner: User | None) -> DesignerRun:
-        designer_run = DesignerRun(
-            owner=owner, title=f"{self.example_set.name}: {', '.join(self.options.designers)}"
-        )
+        title = f"{self.example_set.name}: {', '.join(self.options.designers)}"
+        designer_run = DesignerRun(owner=owner, title=title)
         runs.start(designer_run, "design_curricula", self.example_set, self.selection, self.options)
         return designer_run
 
@@ -80,13 +79,9 @@ def table(designer_run: DesignerRun) -> Iterator[str]:
     extra_columns = ["head"] if any("head" in each for each in results) else []
     yield runs.as_csv([["source", "curriculum", "score", *extra_columns]])
     for result in results:
-        rows, cells = (
-            zip(*load_scores(result), strict=True),
-            [result.get(key) for key in extra_columns],
-        )
-        yield runs.as_csv(
-            (result["name"], escape_formula(text), score, *cells) for text, score in rows
-        )
+        (texts, scores), cells = load_scores(result), [result.get(key) for key in extra_columns]
+        rows = zip(map(escape_formula, texts), scores, strict=True)
+        yield runs.as_csv((result["name"], *row, *cells) for row in rows)
 
 
 def load_scores(result: dict[str, Any]) -> tuple[list[str], list[float]]:

@@ -82,12 +82,8 @@ class ExampleSet(ABC):
     ) -> list[Vectors]:
         """The examples of `sample_vectors`, as another backbone sees them."""
         images = _sample_each(self.images(classes), seed)
-        return list(
-            map(
-                storage.load_array,
-                class_features.extract_features(backbone, images, attempt.report),
-            )
-        )
+        hashes = class_features.extract_features(backbone, images, attempt.report)
+        return list(map(storage.load_array, hashes))
 
 
 class PublicDataset(ExampleSet):
@@ -140,9 +136,8 @@ class StimulusSetExamples(ExampleSet):
         self.features, self.name = feature_set, feature_set.stimulus_set.name
         self.examples = feature_set.stimulus_set.examples()
         self.classes = sorted({each.class_name for each in self.examples})
-        self.backbone = Backbone(
-            feature_set.backbone or DEFAULT_BACKBONE, feature_set.weights_sha256
-        )
+        backbone_name = feature_set.backbone or DEFAULT_BACKBONE
+        self.backbone = Backbone(backbone_name, feature_set.weights_sha256)
 
     def summary_lines(self) -> list[str]:
         counts = Counter(each.class_name for each in self.examples)
@@ -165,9 +160,8 @@ class StimulusSetExamples(ExampleSet):
         run.origin = {"stimuli_sha256": self.features.stimulus_set.sha256}
 
     def vectors(self, classes: Sequence[str], attempt: Attempt) -> list[str]:
-        every = features.vectors(features.extract_features(attempt, self.features.pk)).astype(
-            np.float32
-        )
+        extracted = features.extract_features(attempt, self.features.pk)
+        every = features.vectors(extracted).astype(np.float32)
         return [storage.store_array(every[rows]) for rows in self._rows(classes)]
 
     def images(self, classes: Sequence[str]) -> list[Images]:

@@ -5,8 +5,6 @@ import io
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from django.db import transaction
-
 from analysis.continual import costs
 from analysis.continual.data import Data
 from analysis.continual.options import TrainingOptions
@@ -15,7 +13,6 @@ from analysis.continual.selection import Selection
 from analysis.continual.sources import Source
 from analysis.models import CurriculumRun
 from core import storage
-from jobs import lifecycle
 from stimuli import features
 
 from .example_sets import ExampleSet
@@ -34,12 +31,7 @@ def start(
     example_set.save(run, selection.classes)
     run.selection, run.options = dump_selection(selection), options.model_dump()
     run.title = run.title[:150]
-    with transaction.atomic():
-        run.save()
-        run.job = lifecycle.enqueue(
-            kind, {"work_id": run.pk}, key=f"{kind}-{run.pk}", title=run.title, owner=run.owner
-        )
-        run.save(update_fields=["job"])
+    run.start_job(kind, "work_id")
 
 
 def dump_selection(selection: Selection) -> dict[str, Any]:

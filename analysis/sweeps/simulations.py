@@ -51,13 +51,9 @@ def plan(
     """Raises ValueError for whatever could not be finished."""
     selection = example_set.select(options)
     sizes = example_set.sizes(selection.classes)
+    learners, speed = example_set.sources(options), costs.GPU if uses_gpu(options) else costs.CPU
     estimate = costs.check_sweep(
-        selection.curricula,
-        sizes,
-        example_set.sources(options),
-        options.seeds,
-        costs.GPU if uses_gpu(options) else costs.CPU,
-        options.max_hours,
+        selection.curricula, sizes, learners, options.seeds, speed, options.max_hours
     )
     if example_set.backbone:
         images = sum(sizes.train_counts) + sum(sizes.test_counts)
@@ -100,13 +96,7 @@ def run(attempt: Attempt, work_id: int) -> None:
                     total=len(chunk),
                 )
     if not attempt.awaits_parts:
-        simulation.results = [
-            {
-                **_result(each, hashes[each.name], selection),
-                "confusions": _confusions(keys[each.name]),
-            }
-            for each in learners
-        ]
+        simulation.results = [_result(s, hashes[s.name], keys[s.name], selection) for s in learners]
         simulation.save(update_fields=["results"])
         attempt.report(total * len(learners))
 
@@ -170,7 +160,7 @@ def _restart(job: Job, simulation: CurriculumSimulation) -> None:
 
 
 def _result(
-    source: sources.Source, hashes: list[list[Any]], selection: Selection
+    source: sources.Source, hashes: list[list[Any]], keys: list[str], selection: Selection
 ) -> Mapping[str, Any]:
     # scipy is slow to import, and the admin loads this module at start-up.
     from analysis.continual import summaries
@@ -179,20 +169,15 @@ def _result(
         raise storage.DamagedFileError(
             "A chunk's stored results are lost. Start the simulation anew."
         )
-    # (2, seeds, curricula)
-    both = np.stack(
-        [
-            np.hstack([np.array(alpha_and_beta(storage.load_array(each))) for each in run])
-            for run in hashes
-        ],
-        axis=1,
-    )
-    outcome = summaries.SeedScores(*both)
-    means = outcome.means()
-    return summaries.summarise(source.name, outcome, selection) | {
+    # Only α and β are kept of each chunk, since a whole sweep's accuracies may not fit in memory.
+    by_seed = [np.hstack([alpha_and_beta(storage.load_array(h)) for h in run]) for run in hashes]
+    scores = summaries.SeedScores(*np.stack(by_seed, axis=1))
+    means = scores.means()
+    return summaries.summarise(source.name, scores, selection) | {
         "head": source.head,
         "settings": source.full_name,
         "accuracies": hashes,
+        "confusions": _confusions(keys),
         "scores": {key: storage.store_array(means[key]) for key in ("f", "alpha")},
     }
 
@@ -200,11 +185,8 @@ def _result(
 def _confusions(keys: list[str]) -> list[list[int]] | None:
     """The chunks' answers after the last task, as (classes, outputs). None if any are lost."""
     hashes = [sha256 for key in keys if (sha256 := cache.find(_cache_key(key, "confusions")))]
-    return (
-        np.sum(list(map(storage.load_array, hashes)), 0).tolist()
-        if len(hashes) == len(keys)
-        else None
-    )
+    is_whole = len(hashes) == len(keys)
+    return np.sum(list(map(storage.load_array, hashes)), 0).tolist() if is_whole else None
 
 
 @functools.lru_cache(maxsize=1)

@@ -17,9 +17,8 @@ def read(
     for note in listing.notes:
         write_line(note)
     classes = class_names.format_counts(Counter(listing.labels))
-    write_line(
-        f"Read {len(listing.labels)} rows of {listing.features.shape[1]} features: {classes}."
-    )
+    rows, width = listing.features.shape
+    write_line(f"Read {rows} rows of {width} features: {classes}.")
     groups = [
         f"group {group}" if group else f"file {file}"
         for file, group in zip(listing.files, listing.groups, strict=True)

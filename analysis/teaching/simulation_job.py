@@ -4,15 +4,15 @@ import time
 from typing import TYPE_CHECKING
 
 import numpy as np
-from django.db import transaction
+from django.contrib.auth.models import User
 
 from analysis.models import TeachingSimulation
 from core import code_versions
 from core.storage import load_array, store_array
 from experiments.studies import preparations
-from jobs import lifecycle
 from jobs.running import Attempt
 from stimuli import features
+from stimuli.models import FeatureSet
 
 from .options import Options
 
@@ -22,16 +22,11 @@ if TYPE_CHECKING:
 SAVE_EVERY_S = 60
 
 
-@transaction.atomic
-def start(simulation: TeachingSimulation) -> None:
-    simulation.job = lifecycle.enqueue(
-        "simulate_teaching",
-        {"simulation_id": simulation.pk},
-        key=f"teaching-simulation-{simulation.pk}",
-        title=str(simulation),
-        owner=simulation.owner,
-    )
-    simulation.save(update_fields=["job"])
+def start(feature_set: FeatureSet, options: Options, owner: User | None) -> TeachingSimulation:
+    saved = features.get_or_save(feature_set)
+    simulation = TeachingSimulation(owner=owner, features=saved, options=options.model_dump())
+    simulation.start_job("simulate_teaching", "simulation_id")
+    return simulation
 
 
 def run(attempt: Attempt, simulation_id: int) -> None:
@@ -45,13 +40,13 @@ def run(attempt: Attempt, simulation_id: int) -> None:
     options = Options(**simulation.options)
     feature_set = features.extract_features(attempt, simulation.features_id)
     material = preparations.material_of(feature_set.stimulus_set, feature_set)
-    workbench = preparations.open_feature_store(feature_set)
-    examples = examples_of(material.examples, workbench.vectors)
+    store = preparations.open_feature_store(feature_set)
+    examples = examples_of(material.examples, store.vectors)
 
     def entropies(problem: Problem) -> Floats | None:
         if "explain" not in options.teachers:
             return None
-        return explain(problem, problem.pool.rows.tolist(), material, workbench)[1]
+        return explain(problem, problem.pool.rows.tolist(), material, store)[1]
 
     # Learners from before an upgrade must not be averaged with those from after it.
     version = code_versions.version_of(__name__)

@@ -198,11 +198,7 @@ def test_a_teaching_simulation_does_not_resume_from_another_versions_learners(
             raise running.JobStoppedError
         return np.zeros(1)
 
-    options = Options(learners=2).model_dump()
-    simulation = TeachingSimulation.objects.create(
-        features=features.find(trees, ""), options=options
-    )
-    simulation_job.start(simulation)
+    simulation = simulation_job.start(features.find(trees, ""), Options(learners=2), None)
     monkeypatch.setattr(simulation_job, "SAVE_EVERY_S", -1)
     monkeypatch.setattr(curves, "simulate_learner", stopping_after_one)
     running.run(simulation.job_id)

@@ -28,13 +28,9 @@ def scores(distances: Distances, orders: Orders) -> Floats:
     totals = np.empty(orders.count)
     if is_even.any():
         is_rescaled = distances.metric == "euclidean" and sizes.max() > 1
-        totals[is_even] = _score_even_tasks(
-            distances.between(shares), orders.rows[is_even], is_rescaled
-        )
+        totals[is_even] = _even_scores(distances.between(shares), orders.rows[is_even], is_rescaled)
     if not is_even.all():
-        totals[~is_even] = _score_uneven_tasks(
-            distances.matrix, shares, sizes, orders.rows[~is_even]
-        )
+        totals[~is_even] = _uneven_scores(distances.matrix, shares, sizes, orders.rows[~is_even])
     return totals
 
 
@@ -44,7 +40,7 @@ def first_terms(matrix: Floats) -> Floats:
     return np.asarray(1 - matrix.var(axis=1, where=others))
 
 
-def _score_even_tasks(matrix: Floats, rows: Indices, is_rescaled: bool) -> Floats:
+def _even_scores(matrix: Floats, rows: Indices, is_rescaled: bool) -> Floats:
     scale = np.ones(len(rows))
     if is_rescaled:
         scale = np.max([matrix[column[:, None], rows].max(axis=1) for column in rows.T], axis=0)
@@ -53,7 +49,7 @@ def _score_even_tasks(matrix: Floats, rows: Indices, is_rescaled: bool) -> Float
     return np.asarray(1 - spread + _later_terms(matrix, rows, scale))
 
 
-def _score_uneven_tasks(matrix: Floats, shares: Floats, sizes: Indices, rows: Indices) -> Floats:
+def _uneven_scores(matrix: Floats, shares: Floats, sizes: Indices, rows: Indices) -> Floats:
     """The mean over the orders within tasks. Each term's mean is a mean of distances."""
     means = shares @ matrix @ shares.T
     # Two places in one task never hold the same class.

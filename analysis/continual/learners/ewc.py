@@ -31,10 +31,8 @@ class Ewc(Learner):
             block.step(block.gradient(batch).addcmul_(stiffness, block.weights - anchor))
         if block.is_last:
             return
-        batches, fisher = (
-            block.batches_without_dropout(),
-            block.weights.new_zeros(block.weights.shape),
-        )
+        batches = block.batches_without_dropout()
+        fisher = block.weights.new_zeros(block.weights.shape)
         for batch in batches:
             gradient = block.gradient(batch)
             fisher.addcmul_(gradient, gradient)

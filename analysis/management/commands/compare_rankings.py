@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from analysis.management.arguments import as_command_errors
-from analysis.models import CurriculumRun, CurriculumSimulation, DesignerRun
+from analysis.reports import stored
 from analysis.reports.building import FIGURE_FILES, PAGE, ReportRequest
 from analysis.reports.curriculum.tables import TABLES
 from analysis.reports.options import Options
@@ -19,18 +19,14 @@ class Command(BaseCommand):
     help = "Report whether people, learners and designers agree on which curricula are best."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        add, about = (
-            parser.add_argument,
-            {k: v.description for k, v in Options.model_fields.items()},
-        )
+        add = parser.add_argument
+        about = {name: info.description for name, info in Options.model_fields.items()}
         many: dict[str, Any] = {"action": "append", "default": []}
         add("files", nargs="*", type=Path, metavar="FILE", help="results and scores tables")
         add("--output", type=Path, required=True, metavar="DIR")
-        add("--study", **many, help="add its participants")
-        add(
-            "--simulation", **many, type=int, metavar="NUMBER", help="a stored one, as in the admin"
-        )
-        add("--designer-run", **many, type=int, metavar="NUMBER", help="likewise")
+        add("--study", **many, help="add a study's participants")
+        add("--simulation", **many, type=int, metavar="NUMBER", help="add a stored simulation")
+        add("--designer-run", **many, type=int, metavar="NUMBER", help="add a stored designer run")
         add("--stimuli", metavar="NAME", help="a stimulus set, for thumbnails of the classes")
         add("--title", default="")
         add("--include", **many, choices=["simulated"], help=about["include_simulated"])
@@ -51,10 +47,7 @@ class Command(BaseCommand):
             built = ReportRequest(
                 [(path.name, reading.read_file(path)) for path in files],
                 studies,
-                [
-                    *_get_runs(CurriculumSimulation, given["simulation"]),
-                    *_get_runs(DesignerRun, given["designer_run"]),
-                ],
+                stored.get_machine_runs(given["simulation"], given["designer_run"]),
                 get_finished_set(given["stimuli"]) if given["stimuli"] else None,
                 options,
                 given["title"],
@@ -80,10 +73,3 @@ def _check_output(output: Path, files: list[Path]) -> None:
     own = {(output / f"{name}.csv").resolve() for name in TABLES}
     for path in (path for path in files if path.resolve() in own):
         raise CommandError(f"The report would overwrite its input, {path}.")
-
-
-def _get_runs(model: Any, numbers: list[int]) -> list[CurriculumRun]:
-    found = model.objects.in_bulk(numbers)
-    for number in (number for number in numbers if number not in found):
-        raise CommandError(f"There is no {model._meta.verbose_name} {number}.")
-    return [found[number] for number in dict.fromkeys(numbers)]

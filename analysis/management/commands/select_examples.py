@@ -13,6 +13,7 @@ from experiments.teachers.parameters import Parameters
 from experiments.teachers.splitting import TEST_SHARE
 
 DEFAULT_SIZE = 10
+HEADER = ("file", "label")
 
 
 class Command(BaseCommand):
@@ -54,15 +55,12 @@ class Command(BaseCommand):
             target = feature_files.class_named(options["target"], examples) or None
             rng = np.random.default_rng(options["seed"])
             problem = pools.build_problem(examples, target, rng, options["test_share"])
-            lesson = selection.Lesson(
-                hypotheses.draw(problem, options["hypothesis_space"], rng), parameters
-            )
+            drawn = hypotheses.draw(problem, options["hypothesis_space"], rng)
+            lesson = selection.Lesson(drawn, parameters)
             chosen, reached = selection.select(teacher, lesson, size, rng, error)
             rows = [(files[row], examples.classes[row]) for row in problem.pool.rows[chosen]]
             with output.open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerows(
-                    [("file", "label"), *(map(escape_formula, row) for row in rows)]
-                )
+                csv.writer(file).writerows(map(escape_formula, r) for r in [HEADER, *rows])
         self.stdout.write(
             f"Wrote {len(rows)} examples to {output}, from a pool of {len(problem.pool)} "
             f"({len(problem.test)} held out, {problem.dropped_count} dropped as misclassified). "

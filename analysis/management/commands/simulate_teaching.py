@@ -26,7 +26,7 @@ class Command(BaseCommand):
             "--figure",
             type=Path,
             metavar="FILE",
-            help="SVG, PDF or PNG; by default beside the output",
+            help="svg, pdf or png; beside the output by default",
         )
 
     def handle(self, *, features: Path, output: Path, figure: Path | None, **options: Any) -> None:
@@ -34,23 +34,15 @@ class Command(BaseCommand):
         format_name = arguments.figure_format(figure)
         with arguments.as_command_errors():
             _, examples = feature_files.read(features, self.stdout.write)
-            given = {
-                k: v for k, v in options.items() if k in Options.model_fields and v is not None
-            }
-            chosen = Options(
-                target_class=feature_files.class_named(options["target"], examples), **given
-            )
+            given = {name: value for name, value in options.items() if value is not None}
+            given["target_class"] = feature_files.class_named(options["target"], examples)
+            chosen = arguments.read_options(Options, given)
             for path in (output, figure):
                 arguments.check_output(path, features)
-            console = Console()
-            errors = track(
-                curves.simulate_learners(examples, chosen),
-                "Simulating",
-                chosen.learners,
-                console=console,
-                disable=not console.is_terminal,
-            )
-            table = curves.table(list(errors), chosen)
+            learners = curves.simulate_learners(examples, chosen)
+            if (console := Console()).is_terminal:
+                learners = iter(track(learners, "Simulating", chosen.learners, console=console))
+            table = curves.table(list(learners), chosen)
             table.to_csv(output, index=False)
             figure.write_bytes(plotting.encode(figures.error_curves(table), format_name))
         self.stdout.write(

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from analysis.stats import bootstrap, contrasts, formatting, permutations, rankings
+from analysis.stats import bootstrap, contrasts, permutations, rankings
 from analysis.stats.catalogue import relabelled
 from analysis.stats.effectiveness import MEASURES, Floats
+from analysis.stats.formatting import count, listing
 from analysis.stats.rankings import MIN_CURRICULA
 
 from .draws import Draws
@@ -59,9 +60,8 @@ class Agreement:
 
     @property
     def is_secondary(self) -> bool:
-        return (
-            self.a.is_secondary or self.b.is_secondary or self.a.kind == self.b.kind == "designer"
-        )
+        are_designers = self.a.kind == self.b.kind == "designer"
+        return are_designers or self.a.is_secondary or self.b.is_secondary
 
     @property
     def rho(self) -> Statistic:
@@ -116,17 +116,14 @@ def _agreement(
     is_shared = ~np.isnan(x + y)
     agreement = Agreement(a, b, measure, int(is_shared.sum()))
     if agreement.shared < MIN_SHARED:
-        agreement.note = (
-            f"They share {formatting.count(agreement.shared, 'curriculum', 'curricula')}."
-        )
+        agreement.note = f"They share {count(agreement.shared, 'curriculum', 'curricula')}."
         return agreement
     if tied := [each.name for each in (a, b) if rankings.all_tie(each.scores[measure][is_shared])]:
-        agreement.note = f"The shared curricula all tie for {formatting.listing(tied)}."
+        agreement.note = f"The shared curricula all tie for {listing(tied)}."
         return agreement
 
-    moved = relabelled(
-        x, draws.relabellings if agreement.shared >= MIN_CURRICULA else draws.relabellings[:1]
-    )
+    can_test = agreement.shared >= MIN_CURRICULA
+    moved = relabelled(x, draws.relabellings if can_test else draws.relabellings[:1])
     # A much smaller overlap would give a noisier statistic than the one observed.
     is_usable = (~np.isnan(moved + y)).sum(axis=1) >= max(agreement.shared / 2, MIN_CURRICULA)
     nulls = _statistics(moved, y, draws)
@@ -146,9 +143,7 @@ def _agreement(
         statistic.relabelled = None if statistic.p_value is None else null
         if spreads:
             statistic.interval = bootstrap.interval(statistic.value, spreads[name], limits)
-    notes = [f"No interval: {formatting.listing(unrepeated)} ran no curriculum twice."] * bool(
-        unrepeated
-    )
+    notes = [f"No interval: {listing(unrepeated)} ran no curriculum twice."] * bool(unrepeated)
     if agreement.rho.p_value is None:
         notes.append("No test: too few relabellings of the classes give curricula that both have.")
     agreement.note = " ".join(notes)

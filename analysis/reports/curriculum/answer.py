@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from analysis.stats import permutations
 from analysis.stats.effectiveness import MEASURES
 from analysis.stats.formatting import count, listing, number, p_phrase, share, span
 from analysis.stats.rankings import MIN_CURRICULA
@@ -30,12 +29,9 @@ def paragraphs(findings: Findings) -> list[list[str]]:
 
 def _group_name(findings: Findings, people: Source) -> str:
     who = "simulated participants" if people.is_simulated else "people"
-    if len(findings.source_set.by_kind("people")) > 1 or people.name.casefold() not in (
-        "human",
-        "simulated",
-    ):
-        return f"{who} in “{people.name}”"
-    return who
+    is_alone = len(findings.source_set.by_kind("people")) == 1
+    has_usual_name = people.name.casefold() in ("human", "simulated")
+    return who if is_alone and has_usual_name else f"{who} in “{people.name}”"
 
 
 def _verdict(findings: Findings, people: Source) -> list[str]:
@@ -128,7 +124,7 @@ def _evidence(findings: Findings, people: Source) -> Iterator[str]:
     sample = f"{count(len(people.runs or ()), noun)} on {count(covered, 'curriculum', 'curricula')}"
     if profile.components is None:
         yield f"With {sample}, whether order has any effect cannot be tested."
-    elif permutations.is_significant(profile.p_corrected):
+    elif profile.order_matters:
         yield (
             f"Order affected their final accuracy ({sample}, {p_phrase(profile.p_corrected)}): "
             f"curricula differ with a standard deviation of about "
@@ -136,12 +132,10 @@ def _evidence(findings: Findings, people: Source) -> Iterator[str]:
         )
     else:
         most = 100 * profile.components.between_sd_interval[1]
-        room = f", though a standard deviation of up to {number(most, 1)} points fits" * (
-            most >= 0.05
-        )
+        room = f", though a standard deviation of up to {number(most, 1)} points fits"
         yield (
             f"No effect of order on their final accuracy was found ({sample}, "
-            f"{p_phrase(profile.p_corrected)}){room}."
+            f"{p_phrase(profile.p_corrected)}){room if most >= 0.05 else ''}."
         )
     alpha, f = profile.reliability_of("alpha"), profile.reliability_of("f")
     if alpha is not None and f is not None and covered >= MIN_CURRICULA:
@@ -156,9 +150,7 @@ def _machine_sentences(findings: Findings) -> Iterator[str]:
     learners = findings.source_set.by_kind("learner")
     tested = [each for each in learners if findings.profiles[each].p_corrected is not None]
     if tested:
-        affected = [
-            e.name for e in tested if permutations.is_significant(findings.profiles[e].p_corrected)
-        ]
+        affected = [each.name for each in tested if findings.profiles[each].order_matters]
         rest = [each.name for each in tested if each.name not in affected]
         clauses = [f"was found for {listing(affected)}"] * bool(affected)
         clauses += [f"was not found for {listing(rest)}"] * bool(rest)

@@ -18,6 +18,7 @@ LEFT_OUT = {
     "unfinished": "unfinished or returned",
     "unscored": "with no accuracy for the first or last task",
 }
+PLURALS = {"people": "groups of people", "learner": "learners", "designer": "designers"}
 MAX_FIRST_TASK_SHARE = 0.5
 
 
@@ -47,12 +48,8 @@ def _gaps(findings: Findings, source: Source) -> Iterator[str]:
         ]:
             began = count(len(source.roster), one)
             yield f"Of {began} in {name}, these are left out: {listing(lost)}."
-    if (
-        source.kind == "learner"
-        and covered > 1
-        and source.runs
-        and not source.runs.blocks_are_seeds
-    ):
+    lacks_seeds = source.runs and not source.runs.blocks_are_seeds
+    if source.kind == "learner" and covered > 1 and lacks_seeds:
         yield (
             f"{name} is taken for a learner, though its curricula do not share seeds. If its runs "
             "are people, put the word human in its name."
@@ -116,11 +113,7 @@ def _weaknesses(findings: Findings) -> Iterator[str]:
 def _significant(findings: Findings) -> set[tuple[str, ...]]:
     people = findings.source_set.by_kind("people")
     return {
-        *(
-            (e.name,)
-            for e in people
-            if permutations.is_significant(findings.profiles[e].p_corrected)
-        ),
+        *((e.name,) for e in people if findings.profiles[e].order_matters),
         *(
             (each.a.name, each.b.name, each.measure)
             for each in findings.agreements
@@ -132,11 +125,7 @@ def _significant(findings: Findings) -> set[tuple[str, ...]]:
 
 def _limits_of_tests(findings: Findings) -> Iterator[str]:
     relabellings = len(findings.draws.relabellings)
-    for kind, plural in (
-        ("people", "groups of people"),
-        ("learner", "learners"),
-        ("designer", "designers"),
-    ):
+    for kind, plural in PLURALS.items():
         tests = sum(
             each.rho.p_value is not None
             for each in findings.agreements

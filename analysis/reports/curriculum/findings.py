@@ -1,8 +1,7 @@
 """Every statistic of a comparison."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from analysis.stats.effectiveness import MEASURES, Floats
 
@@ -49,9 +48,8 @@ def analyse(
     """`on_progress` is called now and then, and may raise to stop. Raises ValueError."""
     draws, designers = Draws(source_set.catalogue, seed), source_set.by_kind("designer")
     learners = recall.choose_learners(source_set.by_kind("learner"), recall_learners)
-    findings = _compare(
-        source_set, draws, list(agreement.source_pairs(source_set.sources)), {}, on_progress
-    )
+    pairs = list(agreement.source_pairs(source_set.sources))
+    findings = _compare(source_set, draws, pairs, {}, on_progress)
     for references in (learners, *([each] for each in source_set.by_kind("people"))):
         findings.recalls.extend(recall.measure_recall(designers, references, draws))
     for source in source_set.sources:
@@ -62,13 +60,10 @@ def analyse(
 
     if not any(each.runs_with_excluded for each in source_set.by_kind("people")):
         return findings
-    restored = dataclasses.replace(
-        source_set, sources=list(map(_with_excluded, source_set.sources))
-    )
+    restored = replace(source_set, sources=list(map(_with_excluded, source_set.sources)))
     pairs = [pair for pair in agreement.source_pairs(restored.sources) if pair[0].kind == "people"]
-    return dataclasses.replace(
-        findings, with_excluded=_compare(restored, draws, pairs, findings.profiles, on_progress)
-    )
+    with_excluded = _compare(restored, draws, pairs, findings.profiles, on_progress)
+    return replace(findings, with_excluded=with_excluded)
 
 
 def _compare(
@@ -88,4 +83,4 @@ def _compare(
 def _with_excluded(source: Source) -> Source:
     if source.kind != "people" or not (runs := source.runs_with_excluded):
         return source
-    return dataclasses.replace(source, runs=runs, scores=runs.scores)
+    return replace(source, runs=runs, scores=runs.scores)

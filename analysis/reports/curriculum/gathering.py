@@ -78,12 +78,8 @@ def gather(inputs: Sequence[Input], *, pool: bool = False) -> SourceSet:
             for label, part in zip(labels, alike, strict=True):
                 result.append(_source(f"{name} ({label})", kind, [part], catalogue, places))
         if len(alike) > 1:
-            verdict = (
-                "are pooled, as asked"
-                if pool
-                else "are kept apart, since pooling was not asked for"
-            )
-            notes.append(f"The parts of {name} ({listing(labels)}) {verdict}.")
+            verdict = "pooled, as asked" if pool else "kept apart, since pooling was not asked for"
+            notes.append(f"The parts of {name} ({listing(labels)}) are {verdict}.")
         if pool and len({part.head for part in alike}) > 1:
             notes.append(f"Only some parts of {name} name their head, so they may differ in it.")
     return SourceSet(catalogue, sorted(result, key=_sort_key), notes)
@@ -117,9 +113,8 @@ def check_classes(named: Iterator[tuple[str, Iterable[str]]]) -> None:
 
 
 def _parts(given: Input) -> Iterator[_Part]:
-    table = given.table.assign(
-        **{k: v for k, v in OPTIONAL_COLUMNS.items() if k not in given.table}
-    )
+    defaults = {k: v for k, v in OPTIONAL_COLUMNS.items() if k not in given.table}
+    table = given.table.assign(**defaults)
     for (source, version, head), rows in table.groupby(["source", "design_version", "head"]):
         yield _Part(given, str(source), str(version), str(head), rows)
 

@@ -30,6 +30,7 @@ OPTIONAL_COLUMNS: dict[str, Any] = {
     "trials_left_out": 0,
     "head": "",
 }
+NUMERIC = ["score", "task", "trials_left_out", *ACCURACIES]
 CONFUSIONS = ["source", "design_version", "true_class", "response", "count"]
 SYNONYMS = {
     **{name.replace("_", gap): name for name in [*ACCURACIES, *OPTIONAL_COLUMNS] for gap in " .-"},
@@ -68,13 +69,9 @@ def read(name: str, content: bytes) -> Input:
         )
     if repeated := [each for each in columns if table.header.count(each) > 1]:
         raise InputError(f"{name} has two columns named {repeated[0]}.")
-    columns = [
-        *columns,
-        *(c for c in (["head"] if is_scores else OPTIONAL_COLUMNS) if c in table.header),
-    ]
-    numeric = [
-        each for each in columns if each in ("score", "task", "trials_left_out", *ACCURACIES)
-    ]
+    optional = ["head"] if is_scores else OPTIONAL_COLUMNS
+    columns = columns + [each for each in optional if each in table.header]
+    numeric = [each for each in columns if each in NUMERIC]
     rows = _texts(table, [each for each in columns if each not in numeric])
     rows[numeric] = table.numbers(list(map(table.header.index, numeric)), allow_missing=True)
     _check(table, rows)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from analysis.stats import contrasts, effects, rankings, reliability
+from analysis.stats import contrasts, effects, permutations, rankings, reliability
 from analysis.stats.effectiveness import MEASURES, f_score
 from analysis.stats.effects import VarianceComponents
 from analysis.stats.reliability import Reliability
@@ -31,6 +31,10 @@ class Profile:
     # Whether some curricula lose more people than others.
     p_attrition: float | None
 
+    @property
+    def order_matters(self) -> bool:
+        return permutations.is_significant(self.p_corrected)
+
     def reliability_of(self, measure: str) -> float | None:
         return result.value if (result := self.reliability[measure]) else None
 
@@ -54,12 +58,10 @@ def _profile(source: Source, draws: Draws) -> Profile:
     ended = roster[roster.outcome != "under_way"]
     is_lost = (ended.outcome != "usable").to_numpy(float)
     losses = is_lost, ended.place.to_numpy(), ended.block.to_numpy()
+    first_tasks = draws.catalogue.first_tasks
     return Profile(
         reliability.split_half(runs, SPLITS, rng),
-        {
-            m: effects.share_explained(source.scores[m], draws.catalogue.first_tasks)
-            for m in MEASURES
-        },
+        {m: effects.share_explained(source.scores[m], first_tasks) for m in MEASURES},
         _between_seeds(runs),
         effects.variance_components(*alphas),
         effects.permutation_test(*alphas, PERMUTATIONS, rng),

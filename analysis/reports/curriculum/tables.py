@@ -4,6 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def files(findings: Findings) -> dict[str, bytes]:
     written = {}
     for name, (header, rows_of) in TABLES.items():
         writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-        writer.writerow(header)
+        writer.writerow(header.split(","))
         writer.writerows(map(_cell, row) for row in rows_of(findings))
         written[f"{name}.csv"] = text.getvalue().encode()
     return written
@@ -43,24 +44,19 @@ def _cell(value: object) -> object:
     return None if isinstance(value, float) and math.isnan(value) else cell(value)
 
 
-def _for_both_measures(names: list[str]) -> list[str]:
-    return [name + suffix for suffix in SUFFIXES.values() for name in names]
+def _both_measures(names: list[str]) -> str:
+    return ",".join(name + suffix for suffix in SUFFIXES.values() for name in names)
 
 
 def _effectiveness(findings: Findings) -> Iterator[Row]:
+    texts = findings.source_set.catalogue.texts
     for source in findings.profiles:
         assert source.runs is not None
         columns = [*(source.scores[key] for key in ("alpha", "beta", "f")), source.runs.counts]
         for place in source.covered():
             values = [column[place].item() for column in columns]
             note = "α = 1 with β = −1 has no F." if math.isnan(values[2]) else ""
-            yield [
-                source.name,
-                findings.source_set.catalogue.texts[place],
-                *values,
-                note,
-                source.head,
-            ]
+            yield [source.name, texts[place], *values, note, source.head]
 
 
 def f_by_task(source: Source) -> Floats:
@@ -103,7 +99,7 @@ def summary(values: Floats) -> list[float]:
     return [float(values.mean()), *np.quantile(values, [0.025, 0.975]).tolist()]
 
 
-def _recall(findings: Findings, kind: str) -> Iterator[Row]:
+def _recall(kind: str, findings: Findings) -> Iterator[Row]:
     rows: dict[tuple[Any, ...], dict[str, Row]] = {}
     for recalls in findings.recalls:
         if recalls.references[0].kind == kind:
@@ -160,10 +156,8 @@ def attrition(findings: Findings, source: Source) -> Iterator[Row]:
     assert source.roster is not None
     places = np.flatnonzero(source.is_planned)
     outcomes = pd.crosstab(source.roster.place, source.roster.outcome)
-    counts = (
-        outcomes.reindex(index=places, columns=OUTCOMES[::-1], fill_value=0).to_numpy().tolist()
-    )
-    for place, row in zip(places, counts, strict=True):
+    counts = outcomes.reindex(index=places, columns=OUTCOMES[::-1], fill_value=0)
+    for place, row in zip(places, counts.to_numpy().tolist(), strict=True):
         yield [findings.source_set.catalogue.texts[place], sum(row), *row]
 
 
@@ -176,47 +170,32 @@ def _attrition(findings: Findings) -> Iterator[Row]:
 def _confusions(findings: Findings) -> Iterator[Row]:
     for source in findings.profiles:
         if source.confusions is not None:
-            counts = (
-                source.confusions.reset_index()
-                .melt("true_class")
-                .sort_values("true_class", kind="stable")
-            )
+            counts = source.confusions.reset_index().melt("true_class")
+            counts = counts.sort_values("true_class", kind="stable")
             yield from ([source.name, *row] for row in counts.to_numpy().tolist())
 
 
-def _columns(text: str) -> list[str]:
-    return text.split(",")
-
-
-TABLES: dict[str, tuple[list[str], Callable[[Findings], Iterator[Row]]]] = {
-    "effectiveness": (_columns("source,curriculum,alpha,beta,f,runs,note,head"), _effectiveness),
-    "curves": (_columns("source,curriculum,task,accuracy_seen,accuracy_first,f"), _curves),
-    "agreement": (["source_a", "source_b", *_for_both_measures(AGREEMENT)], _agreement),
+TABLES: dict[str, tuple[str, Callable[[Findings], Iterator[Row]]]] = {
+    "effectiveness": ("source,curriculum,alpha,beta,f,runs,note,head", _effectiveness),
+    "curves": ("source,curriculum,task,accuracy_seen,accuracy_first,f", _curves),
+    "agreement": (f"source_a,source_b,{_both_measures(AGREEMENT)}", _agreement),
     "agreement-with-excluded": (
-        ["source_a", "source_b", *_for_both_measures(AGREEMENT)],
+        f"source_a,source_b,{_both_measures(AGREEMENT)}",
         lambda findings: _agreement(findings.with_excluded) if findings.with_excluded else iter(()),
     ),
-    "against-random": (_columns("source,measure,statistic,mean,low,high"), _random),
-    "recall": (
-        ["designer", "k", *_for_both_measures(RECALL)],
-        lambda findings: _recall(findings, "learner"),
-    ),
-    "recall-people": (
-        ["source", "designer", "k", *_for_both_measures(RECALL)],
-        lambda f: _recall(f, "people"),
-    ),
-    "reliability": (["source", *_for_both_measures(RELIABILITY)], _reliability),
+    "against-random": ("source,measure,statistic,mean,low,high", _random),
+    "recall": (f"designer,k,{_both_measures(RECALL)}", partial(_recall, "learner")),
+    "recall-people": (f"source,designer,k,{_both_measures(RECALL)}", partial(_recall, "people")),
+    "reliability": (f"source,{_both_measures(RELIABILITY)}", _reliability),
     "effects": (
-        _columns("source,runs,curricula,p_value,p_corrected,sd,sd_low,sd_high,sd_within,note"),
+        "source,runs,curricula,p_value,p_corrected,sd,sd_low,sd_high,sd_within,note",
         _effects,
     ),
     "contrasts": (
-        _columns(
-            "source,family,contrast,measure,n_a,n_b,difference,low,high,hedges_g,p_value,"
-            "p_corrected,note"
-        ),
+        "source,family,contrast,measure,n_a,n_b,difference,low,high,hedges_g,p_value,"
+        "p_corrected,note",
         _contrasts,
     ),
-    "attrition": (["source", "curriculum", "began", *OUTCOMES[::-1]], _attrition),
-    "confusions": (_columns("source,true_class,response,count"), _confusions),
+    "attrition": (f"source,curriculum,began,{','.join(OUTCOMES[::-1])}", _attrition),
+    "confusions": ("source,true_class,response,count", _confusions),
 }

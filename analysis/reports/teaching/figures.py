@@ -20,19 +20,16 @@ def review_behaviour(people: Sequence[Person], example_count: int, title: str = 
     arms = sorted({person.arm for person in people if person.arm.review})
     for style, arm in enumerate(arms, start=1):
         members = [person for person in people if person.arm == arm]
-        sets, shift = (
-            [person.teaching_set for person in members],
-            0.5 * (style / (len(arms) + 1) - 0.5),
-        )
+        sets = [person.teaching_set for person in members]
+        shift = 0.5 * (style / (len(arms) + 1) - 0.5)
         for axes, part in ((when, "after_example"), (which, "example")):
             counts = [
                 [sum(getattr(r, part) == n for r in p.reviews) for p in members] for n in numbers
             ]
             means = [contrasts.estimate({contrasts.Group(each, sets): 1}) for each in counts]
             margins = [np.nan if each.high is None else each.high - each.value for each in means]
-            plot_with_bars(
-                axes, style, str(arm), numbers + shift, [each.value for each in means], margins
-            )
+            values = [each.value for each in means]
+            plot_with_bars(axes, style, str(arm), numbers + shift, values, margins)
         scored = [(len(p.reviews), a) for p in members if (a := p.measures["accuracy"]) is not None]
         gain.plot(*np.reshape(scored, (-1, 2)).T, linestyle="", alpha=0.6, **plotting.style(style))
     when.set(xlabel="After example", ylabel="Reviews per person (95% interval)", ylim=(0, None))

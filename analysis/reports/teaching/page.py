@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
 from statistics import fmean
 from typing import Any
 
@@ -17,44 +18,38 @@ from experiments.paradigms.teaching.arms import Arm
 from . import figures, results
 from .results import Outcome, Person, Review
 
-INFINITY = float("inf")
-
 
 @dataclass(frozen=True)
 class Column:
     measure: str
     title: str
     decimals: int = 1
-    limits: tuple[float, float] = (-INFINITY, INFINITY)
+    limits: tuple[float, float] = (-inf, inf)
 
     def write(self, estimate: Estimate | None, *, is_difference: bool = False) -> dict[str, str]:
         if estimate is None:
             return {"value": "no data"}
-        least, most = (-INFINITY, INFINITY) if is_difference else self.limits
-        written = {
-            "value": formatting.number(estimate.value, self.decimals),
-            "interval": "no interval",
-        }
+        least, most = (-inf, inf) if is_difference else self.limits
+        value, interval = formatting.number(estimate.value, self.decimals), "no interval"
         if estimate.low is not None and estimate.high is not None:
             low, high = max(estimate.low, least), min(estimate.high, most)
-            written["interval"] = formatting.span(low, high, self.decimals)
-        return written | {"p": formatting.p_value(estimate.p_corrected)}
+            interval = formatting.span(low, high, self.decimals)
+        return {"value": value, "interval": interval, "p": formatting.p_value(estimate.p_corrected)}
 
 
 ACCURACY = Column("accuracy", "Accuracy (%)", limits=(0, 100))
 D_PRIME, CRITERION = Column("d_prime", "d′", 2), Column("criterion", "Criterion", 2)
-TIME = Column("teaching_time_s", "Teaching time (s)", limits=(0, INFINITY))
+TIME = Column("teaching_time_s", "Teaching time (s)", limits=(0, inf))
 REVIEWING = [
-    Column("review_time_s", "Of which reviewing (s)", limits=(0, INFINITY)),
-    Column("reviews", "Reviews", limits=(0, INFINITY)),
+    Column("review_time_s", "Of which reviewing (s)", limits=(0, inf)),
+    Column("reviews", "Reviews", limits=(0, inf)),
 ]
 
 
 def context(study: Study, designs: Sequence[Design], mode: str) -> dict[str, Any]:
     people, tallies = read(study, designs, mode)
-    conditions = [
-        arms.parse(name) for name in dict.fromkeys(c for d in designs for c in d.conditions)
-    ]
+    names = dict.fromkeys(name for design in designs for name in design.conditions)
+    conditions = list(map(arms.parse, names))
     has_target = any(design.settings["target_class"] for design in designs)
     scores = [ACCURACY, D_PRIME, CRITERION] if has_target else [ACCURACY]
     outcomes = {
@@ -66,9 +61,7 @@ def context(study: Study, designs: Sequence[Design], mode: str) -> dict[str, Any
             {
                 "name": str(arm),
                 "tally": tallies.get(arm, Counter()),
-                "sets": len(
-                    {person.teaching_set or id(person) for person in people if person.arm == arm}
-                ),
+                "sets": len({each.teaching_set or id(each) for each in people if each.arm == arm}),
                 "cells": [
                     None
                     if column in REVIEWING and not arm.review
@@ -136,10 +129,9 @@ def read(
 
 
 def _cautions(conditions: list[Arm], accuracy: Outcome, people: list[Person]) -> Iterator[str]:
+    effects = dict(results.effects(conditions))
     for aid in arms.AIDS:
-        is_crossed = any(
-            name.startswith(aid.capitalize()) for name, _ in results.effects(conditions)
-        )
+        is_crossed = any(name.startswith(aid.capitalize()) for name in effects)
         if len({getattr(arm, aid) for arm in conditions}) > 1 and not is_crossed:
             yield (
                 f"No two conditions differ in {aid} alone, so a difference between them cannot be "

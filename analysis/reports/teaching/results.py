@@ -48,12 +48,8 @@ def outcome(people: Sequence[Person], arms: Sequence[Arm], measure: str) -> Outc
             groups[arm] = Group([value for value, _ in measured], [each for _, each in measured])
 
     def family(named: Mapping[str, Weights]) -> dict[str, Estimate]:
-        return contrasts.corrected(
-            {
-                name: contrasts.estimate({groups[arm]: weight for arm, weight in weights.items()})
-                for name, weights in named.items()
-            }
-        )
+        by_group = {name: {groups[arm]: w for arm, w in own.items()} for name, own in named.items()}
+        return contrasts.corrected({name: contrasts.estimate(w) for name, w in by_group.items()})
 
     pairs = {f"{b} − {a}": {b: 1.0, a: -1.0} for a, b in itertools.combinations(groups, 2)}
     means = {arm: contrasts.estimate({group: 1}) for arm, group in groups.items()}

@@ -6,9 +6,7 @@ from django.core.management import call_command
 from django.urls import reverse
 
 from analysis.models import TeachingSimulation
-from jobs import running
-from jobs.models import Job
-from tests.support.admin import STUDIES, save
+from tests.support.admin import STUDIES, finish_jobs, save, submit
 from tests.support.api import Visitor
 from tests.support.material import feature_table
 from tests.support.studies import export, teaching_study
@@ -21,12 +19,9 @@ def results(client, study, **query):
 
 
 def simulate(client, stimulus_set, **changes):
-    form = client.get(f"{SIMULATIONS}/add/").context["adminform"].form
-    data = {field.name: field.value() or "" for field in form}
-    data |= {"stimulus_set": stimulus_set.pk, "seed": 0, "learners": 2, "max_size": 3, **changes}
-    response = client.post(f"{SIMULATIONS}/add/", data)
-    for job in Job.objects.filter(state="queued"):
-        running.run(job.pk)
+    data = {"stimulus_set": stimulus_set.pk, "learners": 2, "max_size": 3, **changes}
+    response = submit(client, f"{SIMULATIONS}/add/", **data)
+    finish_jobs()
     return response
 
 
@@ -102,7 +97,7 @@ def test_the_admin_simulates_what_the_command_does(admin_client, trees, tmp_path
 
 def test_a_researcher_reaches_only_their_own(client, admin_client, colleague, trees):
     study = teaching_study(trees)
-    assert simulate(client, trees).context["errors"]
+    assert simulate(client, trees).context["form"].errors
     simulate(admin_client, trees)
     simulation = TeachingSimulation.objects.get()
     pages = [

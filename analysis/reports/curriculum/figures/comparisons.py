@@ -60,16 +60,14 @@ def ablations(findings: Findings) -> Figure | None:
             values = {
                 n: points[k].recall for n, points in enumerate(each.points.values()) if k in points
             }
-            axes.hlines(list(values), 0, list(values.values()), plotting.COLOURS[1])
-            axes.plot(
-                list(values.values()), list(values), "o", color=plotting.COLOURS[1], markersize=3
-            )
+            rows, recalls, colour = list(values), list(values.values()), plotting.COLOURS[1]
+            axes.hlines(rows, 0, recalls, colour)
+            axes.plot(recalls, rows, "o", color=colour, markersize=3)
             axes.axvline(each.chance.get(k, np.nan), color=plotting.GREY, linestyle="--")
             axes.set(xlim=(-0.08, 1.08), xticks=[0, 1], title=f"K = {k}")
         row[1].set_xlabel(f"Recall@K: {_recall_title(each)}")
-        plotting.label_rows(
-            row[0], [designer.name.removeprefix("designer-") for designer in each.points]
-        )
+        names = [designer.name.removeprefix("designer-") for designer in each.points]
+        plotting.label_rows(row[0], names)
     return figure
 
 
@@ -78,9 +76,8 @@ def agreement(findings: Findings) -> Figure | None:
     pairs: dict[str, list[Agreement]] = defaultdict(list)
     for each in findings.agreements:
         if each.is_meaningful and not each.is_secondary:
-            pairs[
-                f"{plotting.wrap_label(each.a.name, 18)} –\n{plotting.wrap_label(each.b.name, 18)}"
-            ].append(each)
+            a, b = (plotting.wrap_label(source.name, 18) for source in (each.a, each.b))
+            pairs[f"{a} –\n{b}"].append(each)
     if not (shown := dict(list(pairs.items())[:MAX_ROWS])):
         return None
     figure = plotting.column_figure(0.9 + 0.28 * len(shown))

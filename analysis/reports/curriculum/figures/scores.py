@@ -30,18 +30,11 @@ def effectiveness(findings: Findings) -> Figure | None:
     }
     rows = np.repeat(np.arange(len(sources)), [len(each.covered()) for each in sources])
     heights, is_dense = rows + rng.uniform(-0.3, 0.3, len(rows)), len(rows) > MAX_VECTOR_DOTS
+    dots: Any = {"s": 1 if is_dense else 6, "linewidths": 0, "alpha": 0.8, "rasterized": is_dense}
     titles = ["α: final accuracy", "β: accuracy lost on the first task", "F: effectiveness"]
     for axes, values, title in zip(figure.subplots(3), scores.values(), titles, strict=True):
         axes.scatter(
-            values,
-            heights,
-            1 if is_dense else 6,
-            scores["f"],
-            cmap=plotting.SCALE,
-            linewidths=0,
-            alpha=0.8,
-            rasterized=is_dense,
-            plotnonfinite=True,
+            values, heights, c=scores["f"], cmap=plotting.SCALE, plotnonfinite=True, **dots
         )
         axes.set_xlabel(title)
         plotting.label_rows(axes, [each.name for each in sources])
@@ -80,10 +73,8 @@ def confusions(findings: Findings) -> Figure | None:
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
         if widest <= MAX_LABELLED_CLASSES:
-            answers, classes = (
-                [plotting.wrap_label(e, 12) for e in side]
-                for side in (counts.columns, counts.index)
-            )
+            answers = [plotting.wrap_label(each, 12) for each in counts.columns]
+            classes = [plotting.wrap_label(each, 12) for each in counts.index]
             axes.set_xticks(np.arange(len(answers)) + 0.5, answers, rotation=90)
             axes.set_yticks(np.arange(len(classes)) + 0.5, classes)
             for (row, column), share in np.ndenumerate(shares):

@@ -1,5 +1,6 @@
 """Whether sources agree, and whether designers find the best curricula."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from analysis.reports.curriculum import tables
@@ -10,14 +11,14 @@ from analysis.stats.effectiveness import MEASURES
 from analysis.stats.formatting import listing, number, p_phrase, p_value, share, span
 from analysis.stats.rankings import MIN_CURRICULA
 
-from .elements import Section, Table, number_or_unknown
+from .elements import Section, Table, or_unknown
 
 
 def agreement(findings: Findings) -> Iterator[Section]:
     header = ["Source", "With", "Curricula", "ρ (95% interval)", "Corrected p (plain p)", "Ceiling"]
     header += ["H (95% interval)", "H by chance", "Corrected p (plain p)"]
     shown = []
-    notes: dict[tuple[str, str, str], list[str]] = {}
+    notes: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for is_secondary, whose in ((False, ""), (True, ": the other pairs with designers")):
         for measure in ("alpha", "f"):
             rows = [
@@ -30,13 +31,10 @@ def agreement(findings: Findings) -> Iterator[Section]:
             shown.append(Table(title, header, rows, "agreement", 2, is_secondary))
     for each in findings.agreements:
         if each.note:
-            notes.setdefault((each.a.name, each.b.name, each.note), []).append(
-                MEASURES[each.measure]
-            )
+            notes[each.a.name, each.b.name, each.note].append(MEASURES[each.measure])
     gaps = [[a, b, " and ".join(labels), note] for (a, b, note), labels in notes.items()]
-    shown.append(
-        Table("What could not be had", ["Source", "With", "By", "Why"], gaps, "agreement", 4)
-    )
+    header = ["Source", "With", "By", "Why"]
+    shown.append(Table("What could not be computed", header, gaps, "agreement", 4))
     random = []
     for (source, measure), statistics in findings.random.items():
         summaries = map(tables.summary, statistics.values())
@@ -105,12 +103,7 @@ def _agreement_row(each: Agreement) -> list[str]:
     h = each.statistics["discrepancy"]
     return [
         *(each.a.name, each.b.name, f"{each.shared:,}", _with_interval(each.rho), _tests(each.rho)),
-        *(
-            number_or_unknown(each.ceiling),
-            _with_interval(h),
-            number_or_unknown(h.chance()),
-            _tests(h),
-        ),
+        *(or_unknown(each.ceiling), _with_interval(h), or_unknown(h.chance()), _tests(h)),
     ]
 
 

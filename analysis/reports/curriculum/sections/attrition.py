@@ -8,7 +8,7 @@ from analysis.stats.effectiveness import MEASURES
 from analysis.stats.formatting import number, p_phrase, p_value
 from analysis.stats.rankings import MIN_CURRICULA
 
-from .elements import Section, Table, number_or_unknown
+from .elements import Section, Table, or_unknown
 
 
 def attrition(findings: Findings) -> Iterator[Section]:
@@ -20,9 +20,8 @@ def attrition(findings: Findings) -> Iterator[Section]:
         rows = list(tables.attrition(findings, source))
         sums = [f"{sum(column):,}" for column in list(zip(*rows, strict=True))[1:]]
         totals.append([source.name, *sums, p_value(findings.profiles[source].p_attrition)])
-        shown.append(
-            Table(f"{source.name}, by curriculum", ["Curriculum", *header], rows, "attrition")
-        )
+        title = f"{source.name}, by curriculum"
+        shown.append(Table(title, ["Curriculum", *header], rows, "attrition"))
     paragraphs = [
         "Only usable finishers count. Those who were screened out, timed out, withdrew or were "
         "erased are among the dropouts, and so are those whose submission was returned, timed out "
@@ -52,7 +51,7 @@ def _main_results(findings: Findings) -> dict[tuple[str, str], str]:
         for measure in ("alpha", "f"):
             label = MEASURES[measure]
             if len(source.covered(measure)) >= MIN_CURRICULA:
-                results[name, f"Reliability by {label}"] = number_or_unknown(
+                results[name, f"Reliability by {label}"] = or_unknown(
                     profile.reliability_of(measure)
                 )
             for each in findings.between(source, measure, "learner", "designer"):
@@ -61,7 +60,6 @@ def _main_results(findings: Findings) -> dict[tuple[str, str], str]:
                     results[name, f"ρ by {label} with {each.b.name}"] = cell
     for contrast in findings.contrasts:
         key = contrast.people.name, f"{MEASURES[contrast.measure]}, {contrast.name}"
-        results[key] = (
-            f"{number(contrast.estimate.value, 3)} ({p_phrase(contrast.estimate.p_corrected)})"
-        )
+        estimate = contrast.estimate
+        results[key] = f"{number(estimate.value, 3)} ({p_phrase(estimate.p_corrected)})"
     return results

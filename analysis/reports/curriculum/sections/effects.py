@@ -7,7 +7,7 @@ from analysis.stats.effectiveness import MEASURES
 from analysis.stats.formatting import number, p_value, span
 from analysis.stats.rankings import MIN_CURRICULA
 
-from .elements import UNKNOWN, Section, Table, number_or_unknown
+from .elements import UNKNOWN, Section, Table, or_unknown
 
 
 def effect(findings: Findings) -> Iterator[Section]:
@@ -27,10 +27,8 @@ def effect(findings: Findings) -> Iterator[Section]:
                 is_few = each and each.curricula < MIN_CURRICULA
                 row.append(UNKNOWN if not each or is_few else number(each.value))
             row.append(span(*profile.between_seeds) if profile.between_seeds else "–")
-            shares = profile.first_task.values()
-            reliabilities.append(
-                [*row, *(f"{s[0]:.0%} ({s[1]:.0%})" if s else "–" for s in shares)]
-            )
+            row += [f"{s[0]:.0%} ({s[1]:.0%})" if s else "–" for s in profile.first_task.values()]
+            reliabilities.append(row)
     if not effects:
         return
     header = ["Source", "Runs", "Curricula", "SD between curricula (95% interval)", "SD within"]
@@ -65,13 +63,9 @@ def contrasts(findings: Findings) -> Iterator[Section]:
         for each in (each for each in findings.contrasts if each.measure == measure):
             low, high = each.estimate.low, each.estimate.high
             interval = "no interval" if low is None or high is None else span(low, high, 3)
-            rows.append(
-                [
-                    *(each.people.name, each.name, " and ".join(map(str, each.counts))),
-                    f"{number(each.estimate.value, 3)} ({interval})",
-                    *(number_or_unknown(each.hedges_g), p_value(each.estimate.p_corrected)),
-                ]
-            )
+            row = [each.people.name, each.name, " and ".join(map(str, each.counts))]
+            row.append(f"{number(each.estimate.value, 3)} ({interval})")
+            rows.append([*row, or_unknown(each.hedges_g), p_value(each.estimate.p_corrected)])
         title = f"Contrasts in {MEASURES[measure]}"
         shown.append(Table(title, [*header, "Corrected p"], rows, "contrasts", 2))
     yield Section(

@@ -47,5 +47,5 @@ class Section:
     tables: Sequence[Table] = ()
 
 
-def number_or_unknown(value: float | None, decimals: int = 2) -> str:
+def or_unknown(value: float | None, decimals: int = 2) -> str:
     return UNKNOWN if value is None else number(value, decimals)

@@ -53,18 +53,13 @@ def best_and_worst(findings: Findings) -> Iterator[Section]:
     shown = []
     for source in findings.source_set.sources:
         by = {"f": "score"} if source.runs is None else MEASURES
-        header = [
-            "",
-            "Curriculum",
-            *(["Score"] if source.runs is None else ["α", "β", "F", "Runs"]),
-        ]
+        values = ["Score"] if source.runs is None else ["α", "β", "F", "Runs"]
+        header = ["", "Curriculum", *values, "Tied with"]
         for measure in filter(source.ranks, by):
-            title, rows = (
-                f"{source.name}, by {by[measure]}",
-                list(_end_rows(findings, source, measure)),
-            )
+            title = f"{source.name}, by {by[measure]}"
+            rows = list(_end_rows(findings, source, measure))
             is_secondary = source.is_secondary or (source.kind, measure) == ("learner", "alpha")
-            shown.append(Table(title, [*header, "Tied with"], rows, "", 2, is_secondary))
+            shown.append(Table(title, header, rows, "", 2, is_secondary))
     if shown:
         yield Section(
             "The best and worst curricula",
@@ -91,9 +86,8 @@ def _end_rows(findings: Findings, source: Source, measure: str) -> Iterator[list
     scores, covered = source.scores[measure].round(TIE_DECIMALS), source.covered(measure)
     amount = min(SHOWN_AT_EACH_END, len(covered) // 2)
     for end, sign in (("Best", -1), ("Worst", 1)):
-        for rank, place in enumerate(
-            covered[np.argsort(sign * scores[covered], kind="stable")][:amount]
-        ):
+        ranked = covered[np.argsort(sign * scores[covered], kind="stable")]
+        for rank, place in enumerate(ranked[:amount]):
             ties = int((scores == scores[place]).sum()) - 1
             yield [
                 "" if rank else end,
