@@ -7,6 +7,8 @@ from stimuli.models import FeatureSet
 
 
 class JobResult(models.Model):
+    """A job computes the row's results from its options."""
+
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
     options = models.JSONField()
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
@@ -38,9 +40,9 @@ class TitledJobResult(JobResult):
 class TeachingSimulation(JobResult):
     features = models.ForeignKey(FeatureSet, models.PROTECT, related_name="+")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True)
-    # Each learner's errors so far, as a stored array, so that a stopped job resumes.
+    # The learners' errors so far are a stored array, so that a stopped job can resume.
     errors_sha256 = models.CharField(max_length=64, blank=True)
-    # Of the code that computed those. See `core.code_versions`.
+    # This is the version of the code that computed those errors. See `core.code_versions`.
     code_version = models.BigIntegerField(null=True, editable=False)
     is_finished = models.BooleanField(default=False)
 
@@ -50,9 +52,9 @@ class TeachingSimulation(JobResult):
 
 
 class CurriculumRun(TitledJobResult):
-    """What simulations and designer runs share. `analysis.sweeps` gives the JSON its shape."""
+    """A simulation or designer run has these fields, whose JSON `analysis.sweeps` defines."""
 
-    # A stimulus set's, if the examples come from one.
+    # `origin` says where the examples came from, and `features` is set if it is a stimulus set.
     features = models.ForeignKey(FeatureSet, models.PROTECT, null=True, related_name="+")
     origin = models.JSONField()
     selection = models.JSONField()
@@ -63,9 +65,9 @@ class CurriculumRun(TitledJobResult):
 
 class CurriculumSimulation(CurriculumRun):
     estimate = models.TextField()
-    # The hashes of each class's vectors, once they have been extracted.
+    # This holds the hashes of each class's vectors, once they have been extracted.
     vectors = models.JSONField(null=True)
-    # Of the engine that its chunks are for. See `core.code_versions`.
+    # This is the version of the engine that computes the chunks. See `core.code_versions`.
     code_version = models.BigIntegerField(null=True, editable=False)
 
 
@@ -74,25 +76,25 @@ class DesignerRun(CurriculumRun):
 
 
 class Report(TitledJobResult):
-    """A comparison of rankings, as its inputs stood when it was made."""
+    """A report compares rankings of curricula, from its inputs as they stood when it was made."""
 
     inputs = models.JSONField()
-    # Who was in it and what had become of them, so that it can be built again less one person.
+    # The roster lists who was in the report, so that it can be rebuilt after an erasure.
     roster = models.JSONField(null=True)
-    # Its files as a zip. The hash is set just before they are stored, and `results` just after.
+    # This hash is set just before the zip of files is stored, and `results` just after.
     archive_sha256 = models.CharField(max_length=64, blank=True)
-    # Someone's answers were erased, so it was built again.
+    # This is set when the report is rebuilt because someone's answers were erased.
     renewed_at = models.DateTimeField(null=True)
 
 
 class StudyPlan(TitledJobResult):
-    """What a number of participants would buy. `analysis.power` gives the JSON its shape."""
+    """A plan estimates a study's power and cost. `analysis.power` defines its JSON."""
 
     pilot = models.JSONField(null=True)
 
 
 class CachedArray(models.Model):
-    """Where a costly result is stored, under a hash of all that it was computed from."""
+    """A row points to a costly stored array, under a hash of all that it was computed from."""
 
     key = models.CharField(max_length=64, primary_key=True)
     sha256 = models.CharField(max_length=64)

@@ -1,4 +1,4 @@
-"""What all figures share: Okabe and Ito's colours, with a marker each so that they read without."""
+"""All figures use Okabe and Ito's colours, each with a marker so that they read in grey."""
 
 import base64
 import contextlib
@@ -21,11 +21,11 @@ FORMATS = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png"}
 COLOURS = ["#555555", "#0072B2", "#009E73", "#D55E00", "#CC79A7", "#E69F00", "#56B4E9"]
 GREY = "#888888"
 MARKERS = "xs^ovDP*"
-# Viridis without its palest end, which is lost on white. Higher is darker, and no value is grey.
+# This is viridis without its palest end, which is lost on white. Missing values are grey.
 SCALE = ListedColormap(matplotlib.colormaps["viridis"](np.linspace(0.85, 0, 64))).with_extremes(
     bad=GREY
 )
-# 86 mm, a journal's single column.
+# A journal's single column is 86 mm wide.
 COLUMN_WIDTH_IN = 3.4
 COLUMN_STYLE: Any = {
     "font.size": 7,
@@ -38,14 +38,14 @@ COLUMN_STYLE: Any = {
     "legend.frameon": False,
     "legend.columnspacing": 1,
     "legend.handletextpad": 0.4,
-    # A name with a dollar sign in it is no formula.
+    # A name with dollar signs in it must not be typeset as a formula.
     "text.parse_math": False,
     # Journals want text that can be edited.
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
     "svg.hashsalt": "psychlab",
 }
-# So that the same figure is always the same file.
+# Leaving out the date makes the same figure always give the same file.
 METADATA_WITHOUT_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 # matplotlib's settings belong to the whole process.
@@ -59,9 +59,9 @@ def style(number: int) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def journal_style() -> Iterator[None]:
-    """Draw and encode a `column` inside this."""
+    """A `column_figure` must be drawn and encoded inside this context."""
     with _style_lock, matplotlib.rc_context(COLUMN_STYLE), warnings.catch_warnings():
-        # An SVG's viewer finds its own font for them.
+        # An SVG's viewer finds its own font for glyphs that matplotlib lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
@@ -82,7 +82,7 @@ def label_rows(axes: Axes, names: Sequence[str], width: int = 22, lines: int = 2
 
 
 def legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
-    """Above a `column`, with as many entries abreast as fit."""
+    """Put a legend above a `column_figure`, with as many entries side by side as fit."""
     labels = [wrap_label(name, 44) for name in styles]
     longest = sorted(map(len, labels), reverse=True)
     column_count = max(n for n in (1, 2, 3) if n == 1 or sum(longest[:n]) + 7 * n <= 58)
@@ -95,7 +95,7 @@ def encode(figure: Figure, format_name: str) -> bytes:
     figure.savefig(
         encoded, format=format_name, dpi=300, metadata=METADATA_WITHOUT_DATE.get(format_name)
     )
-    # Laying it out takes longer than drawing it, and need not be done for each format.
+    # The layout takes longer than the drawing, and need not be repeated for each format.
     figure.set_layout_engine(None)
     return encoded.getvalue()
 

@@ -1,4 +1,4 @@
-"""One curriculum through Avalanche, from the plain loop's features, weights and example order."""
+"""This runs one curriculum in Avalanche, with the plain loop's features, weights and order."""
 
 import warnings
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from avalanche.training.plugins import EvaluationPlugin  # noqa: E402
 
 
 def run(plain: PlainRun, curriculum: Sequence[Task]) -> NDArray[np.float64]:
-    """To spare Avalanche, it logs nothing and the plain loop does the testing."""
+    """To spare Avalanche time, it logs nothing and the plain loop does the testing."""
     source, head, learner = plain.source, plain.new_head(), plain.source.learner
     common: dict[str, Any] = {
         "model": head,
@@ -52,9 +52,9 @@ def run(plain: PlainRun, curriculum: Sequence[Task]) -> NDArray[np.float64]:
     ]
     found = []
     for place, experience in enumerate(benchmark_from_datasets(train=datasets).train_stream):
-        # Its LwF copies the head as each task ends, so that copy keeps the earlier centre.
+        # Avalanche's LwF copies the head as each task ends, so that copy keeps the earlier centre.
         plain.move_centre(head, curriculum[:place])
-        # Its replay calls its own deprecated functions, and turns their warnings back on.
+        # Avalanche's replay calls its own deprecated functions, and turns their warnings back on.
         with warnings.catch_warnings(record=True):
             strategy.train(experience, shuffle=False, pin_memory=False)
         found.append(plain.accuracies(head, curriculum[: place + 1]))

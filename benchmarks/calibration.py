@@ -1,4 +1,4 @@
-"""How often the report's tests reject, on seeded data sets whose truth is known.
+"""Measure how often the report's tests reject, on seeded data sets whose truth is known.
 
 Run with: .venv/bin/python -m benchmarks.calibration
 """
@@ -22,7 +22,7 @@ from .observers import NOD
 
 
 class World(NamedTuple):
-    # Of the effects of order on people and on machines, in log odds.
+    # These are the SDs of the effects of order on people and on machines, in log odds.
     people_sd: float
     machine_sd: float
     is_shared: bool = False
@@ -40,7 +40,7 @@ WORLDS = {
 def study(
     world: World, seed: int, learner_count: int = 1, truth_seed: int | None = None
 ) -> Findings:
-    """242 simulated participants on NOD, with learners that are alike, and a designer."""
+    """Analyse 242 simulated participants on NOD, with similar learners and a designer."""
     rng = np.random.default_rng([seed, 1])
     truth = rng if truth_seed is None else np.random.default_rng(truth_seed)
     own, machines, guess = (
@@ -76,7 +76,7 @@ def rejections(found: Findings) -> dict[str, bool]:
 
 
 def coverage(repeats: Sequence[Findings]) -> dict[str, float]:
-    """How often an interval holds its statistic's mean over repeats of one study."""
+    """Return how often an interval holds its statistic's mean over repeats of one study."""
     shares = {}
     for measure, label in MEASURES.items():
         pairs = [

@@ -1,6 +1,6 @@
-"""The engine beside Avalanche, its cost on 5,040 orders, and whether its seeds agree.
+"""Time the engine beside Avalanche and on 5,040 orders, and measure how its seeds agree.
 
-Needs the `benchmarks` extra. Run with: python -m benchmarks.curricula
+It needs the `benchmarks` extra. Run with: python -m benchmarks.curricula
 """
 
 import argparse
@@ -26,14 +26,14 @@ SEEDS = 3
 
 
 def sweep(data: Data, learner: str, seed: int = 0) -> tuple[Floats, float]:
-    """Every order, and the seconds that it took with all its setting up."""
+    """Sweep every order, and return the accuracies and the seconds taken, set-up included."""
     started, curricula = time.perf_counter(), one_class_per_task(len(data.classes))
     engine = Engine(data, sources.parse(learner), seed, "cpu")
     return engine.sweep(curricula.take(range(curricula.count))), time.perf_counter() - started
 
 
 def beside_avalanche(data: Data, learners: list[str]) -> None:
-    """They take turns, so that a busy moment costs both. Avalanche has one curriculum a turn."""
+    """The two take turns, so that a busy moment slows both. Avalanche does one order a turn."""
     from . import avalanche_continual
 
     print(
@@ -63,7 +63,7 @@ def beside_avalanche(data: Data, learners: list[str]) -> None:
 
 
 def at_scale(learner: str) -> str:
-    """In a new process, so that the peak memory is its own."""
+    """Call this in a new process, so that the peak memory is this learner's own."""
     few, many = fashion_features.load(range(5)), fashion_features.load(range(7))
     few_s = median(sweep(few, learner)[1] for _ in range(5))
     many_s = sweep(many, learner)[1]
@@ -81,7 +81,7 @@ def at_scale(learner: str) -> str:
 
 
 def beside_centred(data: Data) -> None:
-    """In processor time, which other programs disturb less."""
+    """Compare the two heads in processor time, which other programs disturb less."""
 
     def cost_s(learner: str) -> float:
         started = time.process_time()

@@ -1,4 +1,4 @@
-"""How good each designer's first choice is, and how long the paper's designer takes.
+"""Measure how good each designer's first choice is, and how long the paper's designer takes.
 
 Run with: python -m benchmarks.designers
 """
@@ -27,7 +27,7 @@ def f_of(engine: Engine, orders: Orders) -> Floats:
 
 
 def searched(data: Data, learner: str, seed: int) -> tuple[Ranking, int]:
-    """As `design_curricula` does it, and the nodes that it trained."""
+    """Search as `design_curricula` does, and return the ranking and the nodes trained."""
     engine, nodes = Engine(data.for_validation(), sources.parse(learner), seed, "cpu"), []
 
     def simulate(orders: Orders) -> Floats:
@@ -39,7 +39,7 @@ def searched(data: Data, learner: str, seed: int) -> tuple[Ranking, int]:
 
 
 def quality(data: Data, learner: str) -> None:
-    """The truth is a full sweep with seed 0, on the test set."""
+    """Rank each designer's first choice in a full sweep with seed 0, on the test set."""
     started, every = time.perf_counter(), CURRICULA.take(range(CURRICULA.count))
     truth = f_of(Engine(data, sources.parse(learner), 0, "cpu"), every)
     sweep_s, listed = time.perf_counter() - started, every.to_list()
@@ -62,7 +62,7 @@ def quality(data: Data, learner: str) -> None:
 
 
 def speed() -> None:
-    """On random prototypes."""
+    """Time the paper's designer on random prototypes."""
     for count in (12, 16, 100):
         rng, curricula = np.random.default_rng(count), one_class_per_task(count)
         apart = distances.measure(
@@ -83,7 +83,7 @@ def speed() -> None:
 
 if __name__ == "__main__":
     speed()
-    # The search's constants were chosen on the first of these.
+    # The search's constants were chosen on the first of these two sets of classes.
     for numbers in (range(7), range(3, 10)):
         seven = fashion_features.load(numbers)
         print(", ".join(seven.classes))

@@ -1,4 +1,4 @@
-"""How EWC's final accuracy depends on λ. It is scored on held-out training examples.
+"""Measure how EWC's final accuracy depends on λ, on held-out training examples.
 
 Run with: python -m benchmarks.ewc_strength
 """
@@ -16,7 +16,7 @@ from . import fashion_features
 
 STRENGTHS = (0, 400, 4000, 10_000, 40_000, 100_000, 400_000, 4_000_000)
 SEEDS = 2
-# For each, the classes and how many of them make a task.
+# Each set has its classes, and the number of them that make a task.
 SETS = {"classes 0–4": (range(5), 1), "classes 5–9": (range(5, 10), 1), "pairs": (range(10), 2)}
 
 if __name__ == "__main__":

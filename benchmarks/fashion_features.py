@@ -1,4 +1,4 @@
-"""Fashion-MNIST's features from ResNet-18 at 64 px. They are extracted once, into build/."""
+"""Fashion-MNIST's features are extracted once, into build/, with ResNet-18 at 64 px."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ from core import code_versions
 from stimuli.backbones import DEFAULT_BACKBONE, datasets
 
 FOLDER = Path(__file__).parents[1] / "build/fashion-mnist"
-# It names the version whose features are in the folder.
+# This file names the version of the code whose features are in the folder.
 STAMP = FOLDER / "version"
 DATASET = datasets.find("fashion-mnist")
 

@@ -1,7 +1,7 @@
-"""The teachers' equations, one candidate and one look at a time, with no shortcuts.
+"""This module follows the teachers' equations literally, one candidate and one look at a time.
 
-The tests hold the product to this, and the benchmark times it. Weights are plain products here,
-so it suits only sets small enough that they do not underflow.
+The tests hold the product to it, and the benchmark times it. Weights are plain products here, so it
+suits only sets small enough that they do not underflow.
 """
 
 import math

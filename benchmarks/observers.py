@@ -1,4 +1,4 @@
-"""Simulated observers whose truth is known, as tables. They test the report's statistics."""
+"""These simulated observers have a known truth, on which the report's statistics are tested."""
 
 from typing import Any
 
@@ -18,12 +18,12 @@ USUAL_CONFUSION = 0.15
 
 
 def order_effects(catalogue: Catalogue, sd: float, rng: Generator) -> Floats:
-    """(classes, tasks): what being taught in a task adds to a class's log odds, from then on."""
+    """Draw what being taught in a task adds to a class's log odds, as (classes, tasks)."""
     return rng.normal(0, sd, (len(catalogue.classes), catalogue.task_counts.max()))
 
 
 def confusions(catalogue: Catalogue, first_pair: float = USUAL_CONFUSION) -> Floats:
-    """The odds of taking each class for each other one."""
+    """Return the odds of taking each class for each other one."""
     odds = USUAL_CONFUSION * (1 - np.eye(len(catalogue.classes)))
     odds[0, 1] = odds[1, 0] = first_pair
     return odds
@@ -37,7 +37,7 @@ def people(
     rng: Generator,
     name: str = "simulated",
 ) -> pd.DataFrame:
-    """Each has an ability of their own, and 10 trials of each class in each test."""
+    """Simulate people who differ in ability, with 10 trials of each class in each test."""
     places = np.arange(count) % len(catalogue)
     strengths = effects + rng.normal(0, 0.5, (count, 1, 1))
     return _results(catalogue, name, np.arange(count), places, strengths, odds, 10, rng)
@@ -51,7 +51,7 @@ def learner(
     rng: Generator,
     seed_count: int = 3,
 ) -> pd.DataFrame:
-    """Each seed has quirks that all its curricula share."""
+    """Simulate a learner whose seeds each add their own noise to all its curricula."""
     seeds, places = np.divmod(np.arange(seed_count * len(catalogue)), len(catalogue))
     strengths = (effects + rng.normal(0, 0.2, (seed_count, *effects.shape)))[seeds]
     return _results(catalogue, name, seeds, places, strengths, odds, 500, rng)
@@ -73,7 +73,7 @@ def _results(
     rng: Generator,
 ) -> pd.DataFrame:
     task_of, tasks = catalogue.task_of[places], np.arange(catalogue.task_counts.max())
-    # The rest are (runs, tasks, classes).
+    # The arrays from here on have the shape (runs, tasks, classes).
     own = np.take_along_axis(strengths, task_of[..., None], axis=2).swapaxes(1, 2)
     is_seen = task_of[:, None] <= tasks[:, None]
     right = rng.binomial(trials, 1 / (1 + is_seen @ odds * np.exp(-own))) / trials

@@ -1,6 +1,6 @@
-"""One curriculum in a plain autograd loop, as the definitions read. The engine is held to it.
+"""The engine is tested against this plain autograd loop, which follows the definitions.
 
-It shares only the random draws with the engine.
+The loop shares only its random draws with the engine.
 """
 
 import copy
@@ -22,7 +22,7 @@ from analysis.continual.sources import Source
 
 
 class Head(nn.Module):
-    """Its centre is no parameter, but a copy of the head keeps it."""
+    """The head's centre is not a parameter, but a copy of the head keeps it."""
 
     def __init__(self, initial: Tensor, has_relu: bool) -> None:
         super().__init__()
@@ -50,14 +50,14 @@ class PlainRun:
         return head
 
     def move_centre(self, head: Head, finished: Sequence[Task]) -> None:
-        """Call it before each task, once any copy of the earlier head has been taken."""
+        """Call this before each task, once any copy of the earlier head has been taken."""
         if self.source.head == "running" and finished:
             classes = torch.tensor([number for task in finished for number in task])
             head.centre = self.inputs[torch.isin(self.labels, classes)].double().mean(0).float()
 
     @torch.no_grad()
     def accuracies(self, head: nn.Module, tasks: Sequence[Task]) -> list[float]:
-        """`accuracy_seen` and `accuracy_first`."""
+        """Return `accuracy_seen` and `accuracy_first` after the tasks."""
         right = {
             number: (head(self.test[number]).argmax(1) == number).double().mean().item()
             for task in tasks

@@ -1,4 +1,4 @@
-"""The time and memory of `compare_rankings`, from start to exit.
+"""Measure the time and memory of `compare_rankings`, from start to exit.
 
 Run it on an idle machine: .venv/bin/python -m benchmarks.reports [--home DEMO_HOME]
 """
@@ -39,7 +39,7 @@ def write_tables(folder: Path, catalogue: Catalogue, people: int, seeds: int) ->
 
 
 def multiply_participants(home: Path, times: int) -> None:
-    """Simulating ten times as many would take a quarter of an hour."""
+    """Copy the participants, since simulating ten times as many takes a quarter of an hour."""
     with contextlib.closing(sqlite3.connect(home / "psychlab.sqlite3")) as database:
         for table in ("participation", "storedplan", "trial", "event"):
             rows = pd.read_sql(f"SELECT * FROM experiments_{table}", database)

@@ -1,4 +1,4 @@
-"""The teachers' speed, their memory on a large pool, and what `refined` gains.
+"""Measure the teachers' speed, their memory on a large pool, and what `refined` gains.
 
 Run it on an idle machine, giving any further tables of features to judge `refined` on:
 .venv/bin/python -m benchmarks.teaching [--table FILE TARGET]...
@@ -28,7 +28,7 @@ from experiments.teachers.pools import Examples
 
 PAPER_TEACHERS = ["random", "strict", "explain", "alta"]
 LEARNERS, LITERAL_LEARNERS, SIZE = 240, 4, 10
-# Wang and Sun's released code, timed once on the same kind of machine. It is not run here.
+# Wang and Sun's released code was timed once on the same kind of machine, and is not run here.
 AUTHORS_S_PER_LEARNER = 0.85
 
 
@@ -40,7 +40,7 @@ def write_breast_cancer(path: Path) -> None:
 
 
 def literal_learner(examples: Examples, options: Options, number: int) -> None:
-    """The same work as `curves.simulate_learner`: both cases, both learners, and every size."""
+    """Do the work of `curves.simulate_learner`: both cases, both learners and every size."""
     rng = np.random.default_rng(number)
     problem = pools.build_problem(examples, options.target_class, rng)
     for kind in options.hypothesis_spaces:

@@ -1,4 +1,4 @@
-"""Every order of 10 classes, as on a GPU. It needs only numpy and torch.
+"""Time every order of 10 classes, as on a GPU. This needs only numpy and torch.
 
 The features are random, in Fashion-MNIST's sizes. Run with: python -m benchmarks.ten_classes
 """

@@ -1,5 +1,3 @@
-"""What the pages of simulations, designer runs, reports and plans share."""
-
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any

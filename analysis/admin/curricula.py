@@ -1,5 +1,3 @@
-"""Curriculum simulations and designer runs, and the studies that are made from them."""
-
 from typing import Any
 
 from django.contrib import admin, messages
@@ -27,7 +25,7 @@ class CurriculumRunAdmin(JobResultAdmin):
     actions = ["make_study"]
     start_form: type[CurriculumRunForm]
     table_name: str
-    # Where the form for a report lists these.
+    # This is the field of the report form in which these runs are listed.
     report_field: str
 
     def get_urls(self) -> list[URLPattern]:

@@ -100,7 +100,7 @@ class DesignerForm(CurriculumRunForm):
 
 
 class StudyForm(forms.ModelForm[Study]):
-    """Once it is valid, it has the study's `start`."""
+    """This form makes a draft study from a ranking. A valid form has its design as `start`."""
 
     ranking = forms.ChoiceField()
     best = forms.IntegerField(min_value=0, max_value=MAX_CURRICULA // 3, initial=2)

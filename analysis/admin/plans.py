@@ -1,4 +1,4 @@
-"""Study plans. Their statistics are imported late, so that a server starts quickly."""
+"""The statistics of plans are imported inside functions, so that a server starts quickly."""
 
 from typing import Any
 

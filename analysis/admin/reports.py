@@ -1,5 +1,3 @@
-"""Reports that compare rankings of curricula."""
-
 import mimetypes
 from typing import Any
 
@@ -130,7 +128,7 @@ class ReportAdmin(JobResultAdmin):
         )
 
     def for_study(self, request: HttpRequest, pk: int) -> HttpResponse:
-        """The form, with the study and the latest machines on its stimuli already chosen."""
+        """Redirect to the report form, filled in with the study and the latest runs on its set."""
         study = self.get_study_or_404(request, pk, "curriculum")
         design = study.current_design()
         query: dict[str, Any] = {"studies": study.pk}

@@ -1,7 +1,4 @@
-"""Teaching simulations, and a teaching study's results.
-
-Statistics and figures are imported by the views that need them, so that a server starts quickly.
-"""
+"""Statistics and figures are imported inside the views, so that a server starts quickly."""
 
 from typing import Any
 

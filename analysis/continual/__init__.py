@@ -1,4 +1,4 @@
-"""Continual learners on every order of some classes, and designers that predict the best order.
+"""This package trains continual learners on curricula, and predicts which curriculum is best.
 
 Simulating needs only numpy and torch, and only `engine`, `blocks` and `examples` import torch.
 docs/analysis/continual-learners.md has the definitions.

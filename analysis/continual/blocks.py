@@ -1,7 +1,7 @@
-"""Many heads that learn the same task. They read the same batches, so train as one matrix.
+"""A block is many heads that learn the same task from the same batches, as one matrix.
 
-Each `running` head has its own centre μ. Since W(x − μ) + b = Wx + (b − Wμ), that moves only its
-bias, and the batches stay shared.
+Each `running` head has its own centre μ. Since W(x − μ) + b = Wx + (b − Wμ), the centre moves only
+the bias, and the batches stay shared.
 """
 
 import functools
@@ -19,7 +19,7 @@ ADAM = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
 
 
 class Block:
-    """What a learner works with. Its arrays are (nodes, outputs, width), and change in place."""
+    """A learner trains a block in place. The arrays have the shape (nodes, outputs, width)."""
 
     def __init__(
         self,
@@ -33,12 +33,12 @@ class Block:
         *,
         is_last: bool,
     ) -> None:
-        """`steps`, which rise, are each node's so far.
+        """`steps` has the number of Adam steps that each node has taken, in ascending order.
 
         The nodes fall into equal parts, and `earlier` has the tasks of each part's first node.
         """
         self.weights, momentum, variance, *self.learner_state = state
-        # (nodes, outputs): 1 for the classes of earlier tasks.
+        # This has the shape (nodes, outputs), with 1 for the classes of earlier tasks.
         self.was_taught = was_taught
         self.earlier_task_count, self.is_last = len(earlier[0]), is_last
         self._examples, self._earlier, self._task = examples, earlier, task
@@ -46,7 +46,7 @@ class Block:
         self._has_relu = self._source.head == "paper"
         self._is_running = self._source.head == "running"
         self._was_taught_before_latest = was_taught_before_latest
-        # (nodes, 1, width). They stay fixed through the task and its test.
+        # The centres are (nodes, 1, width), and stay fixed through the task and its test.
         self._centres = examples.means(was_taught) if self._is_running else None
         self._flat_weights = self.weights.flatten(0, 1)
         self._flat_gradient = self._gradient.flatten(0, 1)
@@ -72,7 +72,6 @@ class Block:
             yield from self._examples.task_batches(self._task, dropout, epoch)
 
     def batches_without_dropout(self) -> list[Batch]:
-        """One pass, without dropout."""
         return self._examples.task_batches(self._task)
 
     def batches_with_replay(self, share: float) -> Iterator[Batch]:
@@ -88,14 +87,14 @@ class Block:
             yield from examples.replay_batches(drawn, task, epoch)
 
     def previous_weights(self) -> Tensor:
-        """The weights that ended the task before, with that task's centre. Ask before any step."""
+        """Return the head as the previous task left it. Call this before the first step."""
         weights: Tensor = self.weights.clone()
         if self._is_running:
             self._fold_centres(weights, self._examples.means(self._was_taught_before_latest))
         return weights
 
     def outputs(self, batch: Batch, weights: Tensor | None = None) -> Tensor:
-        """(nodes, outputs, examples). Any `weights` are from `previous_weights`."""
+        """Return (nodes, outputs, examples). `weights` may come from `previous_weights`."""
         flat = self._flat_weights if weights is None else weights.flatten(0, 1)
         if batch.columns.ndim == 2:
             outputs = flat.mm(batch.columns).view(-1, *batch.targets.shape)
@@ -106,7 +105,7 @@ class Block:
         return outputs.relu_() if self._has_relu else outputs
 
     def loss_gradient(self, batch: Batch, outputs: Tensor) -> Tensor:
-        """The gradient of each example's cross-entropy with respect to the outputs."""
+        """Return the gradient of each example's cross-entropy with respect to the outputs."""
         errors = outputs.softmax(1)
         if batch.targets.ndim == 2:
             return errors.sub_(batch.targets)
@@ -114,7 +113,7 @@ class Block:
         return errors
 
     def backward(self, batch: Batch, outputs: Tensor, errors: Tensor) -> Tensor:
-        """The gradient of the batch's mean loss. The next call overwrites it."""
+        """Return the gradient of the batch's mean loss. The next call overwrites it."""
         if self._has_relu:
             errors *= outputs.sign()
         count = errors.shape[2]
@@ -141,7 +140,7 @@ class Block:
         self._adam()
 
     def count_predictions(self, class_number: int, nodes: Tensor) -> Tensor:
-        """(nodes, outputs): how often each wins, among the class's test examples."""
+        """Count how often each node predicts each output on one class's test examples."""
         weights = self.weights.index_select(0, nodes)
         if self._centres is not None:
             self._fold_centres(weights, self._centres.index_select(0, nodes))
@@ -157,7 +156,7 @@ class Block:
         return counts
 
     def _fold_centres(self, weights: Tensor, centres: Tensor) -> None:
-        """In place, so that the weights then take raw features."""
+        """Move the centres into the biases, so that the weights take uncentred features."""
         weights[..., self._examples.bias_column, None].sub_(_shifts(weights, centres))
 
     def _by_part(self, array: Tensor) -> Tensor:
@@ -165,5 +164,5 @@ class Block:
 
 
 def _shifts(weights: Tensor, centres: Tensor) -> Tensor:
-    """Wμ, as (nodes, outputs, 1)."""
+    """Return the product Wμ of weights and centres, with the shape (nodes, outputs, 1)."""
     return centres.bmm(weights.mT).mT

@@ -1,4 +1,4 @@
-"""What a sweep will cost, from its sizes alone, so that one too large is refused at once."""
+"""A sweep's cost is estimated from its sizes, so that one too large is refused at once."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ MIN_SEARCH_CURRICULA, MAX_SEARCH_NODES = 20, 5000
 
 
 class DataSizes(NamedTuple):
-    # Of each class.
+    # Both sequences have a count for each class.
     train_counts: Sequence[int]
     test_counts: Sequence[int]
     width: int
@@ -28,7 +28,7 @@ class DeviceSpeed(NamedTuple):
     name: str
     operations_per_s: float
     weight_updates_per_s: float
-    # However few heads take the step together.
+    # A step takes at least this long, however few heads take it together.
     min_step_s: float
 
 
@@ -40,7 +40,7 @@ NODE_S, ROW_S, PART_S = 1e-5, 3e-6, 0.2
 
 
 def training_s(curricula: Curricula, sizes: DataSizes, source: Source, speed: DeviceSpeed) -> float:
-    """For one seed."""
+    """Estimate the seconds that one seed takes to train on all the curricula."""
     class_count, task_count = len(sizes.train_counts), curricula.task_count
     weights = output_count(source.head, class_count) * (sizes.width + 1)
     examples = sum(sizes.train_counts) / task_count
@@ -60,7 +60,6 @@ def training_s(curricula: Curricula, sizes: DataSizes, source: Source, speed: De
 
 
 def curriculum_s(task_count: int, sizes: DataSizes, source: Source, speed: DeviceSpeed) -> float:
-    """For one curriculum on its own."""
     one = Orders.from_curricula([[(each,) for each in range(task_count)]])
     return training_s(one, sizes, source, speed)
 
@@ -73,7 +72,7 @@ def check_sweep(
     speed: DeviceSpeed,
     max_hours: float,
 ) -> str:
-    """A sentence on the cost. Raises ValueError, with that and a sample that would fit."""
+    """Return a sentence on the sweep's cost, or raise ValueError if it passes a limit."""
     runs, count = len(sources) * seeds, curricula.count
     rows = count * curricula.task_count * runs
     total_s = seeds * sum(training_s(curricula, sizes, each, speed) for each in sources)
@@ -90,7 +89,7 @@ def check_sweep(
         limit = f"That is too long: the limit (--max-hours) is {max_hours:g} hours."
     else:
         return cost
-    # Sampled curricula share little, so each costs about a whole path.
+    # Sampled curricula share few prefixes, so each costs about as much as one trained alone.
     each_s = seeds * sum(curriculum_s(curricula.task_count, sizes, each, speed) for each in sources)
     fitting = min(max_hours * 3600 / each_s, count / 2, 1000)
     offer = f" Try a random sample, such as --sample {int(fitting)}." if fitting >= 2 else ""

@@ -1,4 +1,4 @@
-"""The feature vectors that learners train and are tested on."""
+"""Learners are trained and tested on feature vectors, which this module holds and checks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,14 +10,14 @@ Vectors = NDArray[np.float32]
 
 MAX_CLASSES = 200
 MAX_FEATURES = 20_000
-# Adam squares the gradients, in single precision.
+# Larger features could overflow, because Adam squares the gradients in single precision.
 MAX_MAGNITUDE = 1e9
 VALIDATION_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """An array of (examples, features) for each class. Raises ValueError if it is unusable."""
+    """Each class has arrays of shape (examples, features). Unusable ones raise ValueError."""
 
     classes: Sequence[str]
     train: Sequence[Vectors]
@@ -44,7 +44,7 @@ class Data:
         return int(self.train[0].shape[1])
 
     def for_validation(self) -> "Data":
-        """Part of each class's training examples take the place of the test set."""
+        """Return a copy whose test set is held out from each class's training examples."""
         train, held, rng = [], [], np.random.default_rng(0)
         for name, vectors in zip(self.classes, self.train, strict=True):
             if len(vectors) < 2:

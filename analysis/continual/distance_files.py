@@ -1,4 +1,4 @@
-"""A user's square table of distances between classes."""
+"""This module reads a user's square table of distances between classes."""
 
 from collections import Counter
 
@@ -15,10 +15,7 @@ TOLERANCE = 1e-5
 
 
 def read(name: str, content: bytes) -> tuple[list[str], Floats, list[str]]:
-    """The classes in the order of the rows, their distances, and notes on how they were read.
-
-    Columns may be in any order. Raises ValueError.
-    """
+    """Return the classes in row order, their distances, and notes on how the file was read."""
     table = reading.read_square(name, content)
     classes = [reading.tidy(cells[0]) for _, cells in table.rows()]
     class_names.check(classes)

@@ -1,4 +1,4 @@
-"""Every random draw of a run. Each follows from the seed and its purpose alone.
+"""Each random draw of a run follows from the seed and the draw's purpose alone.
 
 So curricula that share a prefix share its training, and any device or worker draws the same.
 """
@@ -30,13 +30,13 @@ class Draws:
     seed: int
 
     def initial_weights(self, outputs: int) -> Vectors:
-        """(outputs, features + 1), with the bias last, and distributed as torch's own are."""
+        """Draw (outputs, features + 1) weights as torch would, with the bias last."""
         bound, shape = self.data.width**-0.5, (outputs, self.data.width + 1)
         return self._stream("weights").uniform(-bound, bound, shape).astype(np.float32)
 
     @functools.cached_property
     def order(self) -> Callable[[Task], Indices]:
-        """A task's examples, shuffled. Every replay buffer asks again for each earlier task's."""
+        """This shuffles a task's examples. It is cached, since each replay buffer asks again."""
         return functools.lru_cache(CACHED_ORDERS)(self._shuffled)
 
     def _shuffled(self, task: Task) -> Indices:
@@ -45,14 +45,14 @@ class Draws:
         return self._stream("order", *task).permutation(members)
 
     def dropout_mask(self, purpose: str, task: Task, epoch: int) -> NDArray[np.uint8]:
-        """Dropout of one half: 1 or 0 for each feature of each of the task's examples."""
+        """Draw 1 or 0, with equal chances, for each feature of each of the task's examples."""
         shape = sum(len(self.data.train[each]) for each in task), self.data.width
         bits = self._stream(f"dropout {purpose}", epoch, *task).bytes(shape[0] * shape[1] // 8 + 1)
         mask = np.unpackbits(np.frombuffer(bits, np.uint8), count=shape[0] * shape[1])
         return mask.reshape(shape)
 
     def buffer(self, earlier: Sequence[Task], share: float, *, is_online: bool) -> Indices:
-        """Each task's part only ever shrinks, and never below one example."""
+        """Return the replay buffer. A task's part only shrinks, and keeps at least one example."""
         tasks = sorted(earlier)
         if is_online:
             parts = self._online_parts(tasks, share)
@@ -63,21 +63,22 @@ class Draws:
         )
 
     def _online_parts(self, tasks: Sequence[Task], share: float) -> list[int]:
-        """An online learner cannot count the training set, so it expects more classes like these.
+        """Size each task's part from the classes seen so far, as an online learner must.
 
-        That estimate may rise, but what was dropped is gone. So a task keeps the least that any
-        order of these tasks would have left it, which is the order with the smallest classes first.
+        Its estimate of the training set may rise, but dropped examples are gone. So a task keeps
+        the least that any order of these tasks would have left it, which is the order with the
+        smallest classes first.
         """
         sizes = [sum(len(self.data.train[each]) for each in task) / len(task) for task in tasks]
         counts, parts = np.arange(1, len(tasks) + 1), []
-        for place, size in enumerate(sizes):
-            means = np.cumsum([size, *sorted(sizes[:place] + sizes[place + 1 :])]) / counts
+        for index, size in enumerate(sizes):
+            means = np.cumsum([size, *sorted(sizes[:index] + sizes[index + 1 :])]) / counts
             capacities = np.round(share * (len(self.data.train) * means))
             parts.append(int((capacities // counts).min()))
         return parts
 
     def replayed(self, buffer: Indices, task: Task, epoch: int) -> Indices:
-        """One from the buffer, with replacement, for each of the task's examples."""
+        """Draw one example from the buffer, with replacement, for each of the task's examples."""
         count = sum(len(self.data.train[each]) for each in task)
         return self._stream("replay", epoch, *task).choice(buffer, count)
 

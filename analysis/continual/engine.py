@@ -1,7 +1,7 @@
-"""Trains a learner on many curricula at once, down the tree of their prefixes.
+"""The engine trains a learner on many curricula at once, down the tree of their prefixes.
 
 Each node of the tree is a head after some tasks. It is trained once, however many curricula pass
-through it. The walk is depth first over slices of nodes, which bounds its memory.
+through it. The traversal is depth first over slices of nodes, which bounds its memory.
 """
 
 import contextlib
@@ -29,11 +29,11 @@ GPU_MEMORY_SHARE = 0.4
 CPU_BLOCK_WEIGHTS = 128 * 520
 # A GPU waits for Python unless heads with different earlier tasks train together too.
 STACKING_DEVICES = ("cuda",)
-# Beyond this they only wait for Python's lock.
+# More threads than this would only wait for Python's interpreter lock.
 MAX_THREADS = 8
 
 Accuracies = NDArray[np.float64]
-# Called with the nodes trained and their total. It may raise, to stop the sweep.
+# A callback gets the nodes trained so far and their total. It may raise to stop the sweep.
 Progress = Callable[[int, int], None]
 
 
@@ -46,7 +46,7 @@ def choose_device(name: str) -> torch.device:
 
 
 class Engine:
-    """One source and seed on one data set."""
+    """An engine runs one learner with one seed on one data set."""
 
     def __init__(
         self,
@@ -56,21 +56,21 @@ class Engine:
         device: str = "auto",
         memory_bytes: int | None = None,
     ) -> None:
-        """`memory_bytes` is for the work, beside two copies of the data."""
+        """`memory_bytes` limits the working memory, which excludes two copies of the data."""
         self.data, self.source, self.device = data, source, choose_device(device)
         if memory_bytes is None:
             memory_bytes = CPU_MEMORY_BYTES
             if self.device.type == "cuda":
                 total_bytes = torch.cuda.get_device_properties(self.device).total_memory
                 memory_bytes = int(GPU_MEMORY_SHARE * total_bytes)
-        # A quarter each for batches and for the blocks in training, and half for stored nodes.
+        # Batches and the blocks in training get a quarter each, and stored nodes get half.
         self.memory_bytes = memory_bytes
         self.examples = Examples(data, source, seed, self.device, memory_bytes // 4)
-        # (classes, outputs): the answers after the last task, over every curriculum swept so far.
+        # This counts the predictions after the last task of all sweeps, as (classes, outputs).
         self.confusions = np.zeros((len(data.classes), self.examples.outputs), np.int64)
 
     def sweep(self, orders: Orders, on_progress: Progress = lambda done, total: None) -> Accuracies:
-        """(curricula, tasks, 2): `accuracy_seen` and `accuracy_first` after each task."""
+        """Return `accuracy_seen` and `accuracy_first`, with the shape (curricula, tasks, 2)."""
         sorting = np.lexsort(orders.rows.T[::-1])
         with _threads(self.device) as (thread_count, run_all):
             traversal = _Traversal(self, orders.take(sorting), thread_count, run_all, on_progress)
@@ -79,9 +79,9 @@ class Engine:
 
 @dataclass(frozen=True, eq=False)
 class _Nodes:
-    # (arrays, nodes, outputs, width): weights, Adam's two moments, and what the learner keeps.
+    # The weights, Adam's moments and the learner's state are (arrays, nodes, outputs, width).
     state: Tensor
-    # Each node's first row among the curricula. They rise.
+    # This has each node's first row among the sorted curricula, in ascending order.
     rows: Indices
 
 
@@ -102,7 +102,7 @@ class _Traversal:
 
         self.array_count = 3 + self.source.learner.state_array_count
         node_bytes = 4 * self.array_count * outputs * width
-        # A path down the tree holds a slice at each depth, but only the wide ones fill theirs.
+        # The traversal holds one slice at each depth, but only the wide depths fill theirs.
         stored_nodes = engine.memory_bytes // 2 // node_bytes
         self.slice_nodes = _largest_cap(stored_nodes, orders.nodes_by_depth[:-1])
         batch_size = min(self.source.batch_size, sizes.max())
@@ -111,7 +111,7 @@ class _Traversal:
         self.block_nodes = max(engine.memory_bytes // 4 // working_bytes, 1)
         if self.device.type == "cpu":
             self.block_nodes = min(self.block_nodes, math.ceil(CPU_BLOCK_WEIGHTS / outputs / width))
-        # Each part of a block has its own lesson, which replay doubles.
+        # Each part of a block has its own batches, which replay doubles in size.
         part_bytes = 2 * 4 * int(sizes.max()) * (width + outputs)
         self.block_parts = max(engine.memory_bytes // 8 // thread_count // part_bytes, 1)
 
@@ -126,7 +126,7 @@ class _Traversal:
         return np.take_along_axis(self.accuracies, first_rows[:, :, None], axis=0)
 
     def _descend(self, parents: _Nodes, stop: int, depth: int) -> None:
-        """Everything below these nodes, whose curricula end before the row `stop`."""
+        """Train every node below the parents, whose curricula end before the row `stop`."""
         start = parents.rows[0]
         rows = start + np.flatnonzero(self.orders.branches[start:stop, depth])
         if depth == self.orders.task_count - 1:
@@ -157,18 +157,18 @@ class _Traversal:
         if self.source.learner.reads_earlier_tasks and self.device.type in STACKING_DEVICES:
             blocks = self._stacked(blocks, tasks, steps)
         elif self.device.type == "cpu" and len(blocks) % 2 and len(blocks[-1]) > 1:
-            # An odd one out would leave a core idle.
+            # An odd number of blocks would leave a core idle.
             blocks[-1:] = np.array_split(blocks[-1], 2)
 
         @torch.inference_mode()
         def train(block: Indices) -> tuple[int, Indices]:
-            places = block.ravel()
-            own = self._tensor(np.searchsorted(parents.rows, rows[places], side="right") - 1)
+            indices = block.ravel()
+            own = self._tensor(np.searchsorted(parents.rows, rows[indices], side="right") - 1)
             trained = parents.state.index_select(1, own)
-            answers = self._train_block(trained, rows[np.atleast_2d(block)], steps[places], depth)
+            answers = self._train_block(trained, rows[np.atleast_2d(block)], steps[indices], depth)
             if state is not None:
-                state.index_copy_(1, self._tensor(places), trained)
-            return len(places), answers
+                state.index_copy_(1, self._tensor(indices), trained)
+            return len(indices), answers
 
         for count, answers in self.run_all(train, blocks):
             if state is None:
@@ -177,7 +177,7 @@ class _Traversal:
             self.on_progress(self.done, self.total)
 
     def _stacked(self, blocks: list[Indices], tasks: Indices, steps: Indices) -> list[Indices]:
-        """Blocks of one task and size become the parts of larger ones, as (parts, nodes)."""
+        """Stack blocks of one task and size into larger ones, shaped (parts, nodes)."""
         alike = defaultdict(list)
         for block in sorted(blocks, key=lambda each: steps[each[0]]):
             alike[tasks[block[0]], len(block)].append(block)
@@ -188,10 +188,10 @@ class _Traversal:
         return stacks
 
     def _train_block(self, state: Tensor, parts: Indices, steps: Indices, depth: int) -> Indices:
-        """`parts` has its nodes' rows. Returns all their answers, as (classes, outputs)."""
+        """Train and test the nodes at the rows in `parts`, and return their confusion matrix."""
         rows, tasks = parts.ravel(), self.orders.tasks
         prefixes = self.orders.rows[rows, : depth + 1]
-        earlier = [[tasks[place] for place in each] for each in prefixes[:: parts.shape[1], :-1]]
+        earlier = [[tasks[index] for index in each] for each in prefixes[:: parts.shape[1], :-1]]
         task = tasks[prefixes[0, -1]]
         was_taught = self.members[prefixes[:, :-1]].any(axis=1)
         is_last = depth == self.orders.task_count - 1
@@ -201,7 +201,7 @@ class _Traversal:
             self.examples, state, steps, taught, before_latest, earlier, task, is_last=is_last
         )
         self.source.learner.train(block)
-        # An overflow in Adam's variance alone would freeze the weights without a sign.
+        # An overflow in Adam's variance alone would silently freeze the weights.
         if not state.sum().isfinite():
             raise ValueError(
                 f"The training of {self.source.name} overflowed. Lower its learning rate "
@@ -224,9 +224,9 @@ class _Traversal:
 
 
 def _largest_cap(total: int, demands: list[int]) -> int:
-    """The largest cap on each want that keeps their sum within the total, and at least 1."""
-    for place, demand in enumerate(sorted(demands)):
-        if demand > (share := total // (len(demands) - place)):
+    """Return the largest cap, at least 1, that keeps the demands' sum within the total."""
+    for index, demand in enumerate(sorted(demands)):
+        if demand > (share := total // (len(demands) - index)):
             return max(share, 1)
         total -= demand
     return max(demands, default=1)
@@ -234,7 +234,7 @@ def _largest_cap(total: int, demands: list[int]) -> int:
 
 @contextlib.contextmanager
 def _threads(device: torch.device) -> Iterator[tuple[int, Any]]:
-    """How many blocks run at once, and a `map` that runs them.
+    """Yield the number of blocks that run at once, and a `map` that runs them.
 
     A step is too short to split between cores, so each core takes whole blocks. A block's
     arithmetic then does not depend on how many cores there are.
@@ -253,5 +253,5 @@ def _threads(device: torch.device) -> Iterator[tuple[int, Any]]:
 
 def _configure_thread() -> None:
     torch.set_num_threads(1)
-    # A task that is soon learnt leaves tiny gradients, which some processors crawl through.
+    # A task that is soon learnt leaves denormal gradients, on which some processors are slow.
     torch.set_flush_denormal(True)

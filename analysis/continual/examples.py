@@ -1,4 +1,4 @@
-"""A run's data on its device, cut into the batches that every head reads."""
+"""This module keeps a run's data on its device, cut into the batches that every head reads."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,18 +17,18 @@ ROW_MULTIPLE = 8
 
 
 class Batch(NamedTuple):
-    """Where a block's parts replay different examples, each array starts with an axis of parts."""
+    """If a block's parts replay different examples, each array starts with an axis of parts."""
 
-    # (examples, width)
+    # The inputs have the shape (examples, width).
     inputs: Tensor
-    # The same memory, transposed. Batches that are kept are stored this way, which is faster.
+    # This is the transpose of `inputs`. Cached batches are stored this way, which is faster.
     columns: Tensor
-    # (outputs, examples), one-hot.
+    # The targets are one-hot, with the shape (outputs, examples).
     targets: Tensor
 
 
 class Examples:
-    """Each row ends in a 1, which makes the bias a weight."""
+    """Each example's row ends in a 1, so that the bias is an ordinary weight."""
 
     def __init__(
         self, data: Data, source: Source, seed: int, device: torch.device, cache_bytes: int
@@ -37,7 +37,7 @@ class Examples:
         self.outputs = output_count(source.head, len(data.classes))
         self.width = (data.width // ROW_MULTIPLE + 1) * ROW_MULTIPLE
         self.bias_column, self._cache_bytes = data.width, cache_bytes
-        # For each class, the sum of its training rows. So the bias's column counts them.
+        # Each class's training rows are summed, so the bias's column counts them.
         sums = np.zeros((self.outputs, self.width))
         for total, each in zip(sums, data.train, strict=False):
             total[: data.width], total[data.width] = each.sum(axis=0, dtype=float), len(each)
@@ -47,16 +47,17 @@ class Examples:
             total = sums.sum(axis=0)
             self._centre = np.asarray(total[: data.width] / total[data.width], np.float32)
         self._train = self._rows(data.train)
-        # For each class, (width, examples).
+        # Each class has its test examples with the shape (width, examples).
         self.test = [self._rows([each]).T.contiguous() for each in data.test]
         self._labels = np.repeat(np.arange(len(data.train)), list(map(len, data.train)))
         self._one_hot = torch.eye(self.outputs, device=device)
         self._cache: dict[tuple[Task, str, int], list[Batch]] = {}
 
     def means(self, members: Tensor) -> Tensor:
-        """(nodes, 1, width): the mean training features of each node's classes, or 0 with none.
+        """Return the mean training features of each node's classes, as (nodes, 1, width).
 
-        `members` is (nodes, outputs), with 1 for those classes. The bias's column stays 0.
+        `members` is (nodes, outputs), with 1 for those classes. The bias's column stays 0, and so
+        does the mean of no classes.
         """
         totals = members.double().mm(self._sums)
         means = (totals / totals[:, self.bias_column, None].clamp(min=1)).float()
@@ -64,7 +65,7 @@ class Examples:
         return means[:, None]
 
     def task_batches(self, task: Task, dropout: str = "", epoch: int = 0) -> list[Batch]:
-        """`dropout` names the draws to use, if the head has any."""
+        """Return a task's batches. `dropout` names the random stream, if the head has dropout."""
         key = (task, dropout, epoch) if dropout and self.source.head == "paper" else (task, "", 0)
         if cached := self._cache.get(key):
             return cached
@@ -77,7 +78,7 @@ class Examples:
         return self._cache.setdefault(key, batches)
 
     def replay_batches(self, replayed: Indices, task: Task, epoch: int) -> list[Batch]:
-        """Each of the task's examples is followed by one of these, which are (parts, examples)."""
+        """Return batches in which a replayed example follows each of the task's examples."""
         examples = np.stack(np.broadcast_arrays(self.draws.order(task), replayed), -1).ravel()
         inputs = self._inputs(examples, task, "", epoch).view(len(replayed), -1, self.width)
         for start, dropout in enumerate(("learner", "replay")):
@@ -91,9 +92,9 @@ class Examples:
         return list(map(Batch, *parts))
 
     def _inputs(self, examples: Indices, task: Task, dropout: str, epoch: int) -> Tensor:
-        places = torch.from_numpy(examples).to(self.device)
-        inputs = self._empty(len(places), self.width)
-        torch.index_select(self._train, 0, places, out=inputs)
+        indices = torch.from_numpy(examples).to(self.device)
+        inputs = self._empty(len(indices), self.width)
+        torch.index_select(self._train, 0, indices, out=inputs)
         self._apply_dropout(inputs, task, dropout, epoch)
         return inputs
 
@@ -124,7 +125,7 @@ class Examples:
         return torch.from_numpy(rows).to(self.device)
 
     def _empty(self, *shape: int) -> Tensor:
-        # numpy asks for huge pages, which are first written three times as fast as torch's.
+        # numpy asks for huge pages, so the first write is three times as fast as with torch.empty.
         if self.device.type == "cpu":
             return torch.from_numpy(np.empty(shape, np.float32))
         return torch.empty(shape, device=self.device)

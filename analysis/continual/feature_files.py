@@ -1,4 +1,4 @@
-"""A user's features, as an npz file with X, y, X_test and y_test."""
+"""This module reads a user's features from an npz file with X, y, X_test and y_test."""
 
 import zipfile
 import zlib
@@ -19,7 +19,7 @@ ByClass = dict[str, Vectors]
 
 
 def read(name: str, file: IO[bytes], max_bytes: int = MAX_BYTES) -> tuple[ByClass, ByClass]:
-    """The training and test vectors of every class that either has. Raises ValueError."""
+    """Return the training and test vectors of each class, or raise ValueError."""
     arrays = _arrays(name, file, max_bytes)
     train, test = (_by_class(name, arrays, *keys) for keys in (ARRAYS[:2], ARRAYS[2:]))
     if (widths := [arrays[key].shape[1] for key in ("X", "X_test")])[0] != widths[1]:
@@ -74,9 +74,9 @@ def _by_class(name: str, arrays: dict[str, NDArray[Any]], x_key: str, y_key: str
     names = list(map(_class_name, values))
     with np.errstate(over="ignore"):
         vectors = vectors.reshape(vectors.shape[:2]).astype(np.float32, copy=False)
-    places = {each: place for place, each in enumerate(names)}
-    numbers = np.array([places[each] for each in names], int)[inverse]
-    return {each: vectors[numbers == place] for each, place in places.items()}
+    indices = {each: index for index, each in enumerate(names)}
+    numbers = np.array([indices[each] for each in names], int)[inverse]
+    return {each: vectors[numbers == index] for each, index in indices.items()}
 
 
 def _class_name(label: np.generic) -> str:

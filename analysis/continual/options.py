@@ -1,4 +1,4 @@
-"""What a researcher can choose. The commands' flags and the admin's forms derive from these."""
+"""The commands' flags and the admin's forms derive from these options."""
 
 from typing import Annotated, Literal, Self
 
@@ -24,8 +24,6 @@ Size = Annotated[int, Field(ge=1, le=MAX_CLASSES)]
 
 
 class SelectionOptions(BaseModel):
-    """Which curricula."""
-
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     preset: Literal["none", "paradigm-1", "paradigm-2", "nod"] = Field(
@@ -36,36 +34,37 @@ class SelectionOptions(BaseModel):
     classes: list[str] = Field(
         default=[],
         max_length=MAX_CLASSES,
-        description="Classes joined by + stay in one task. By default all of them, or the first "
-        "five of a public data set.",
+        description="Classes joined by + stay in one task. By default all are used, or the "
+        "first five of a public data set.",
     )
     task_sizes: list[Size] = Field(
         default=[],
         max_length=MAX_CLASSES,
-        description="How many of those each task takes, as in 2, 1, 1, 1. By default one each.",
+        description="How many classes each task takes, as in 2, 1, 1, 1. By default each takes one.",
     )
     curricula: list[str] = Field(
         default=[],
         max_length=MAX_LISTED_CURRICULA,
         title="Only these curricula",
-        description="As in fa1+fa2>fb1>fb3>fc1. By default every order.",
+        description="Write each as in fa1+fa2>fb1>fb3>fc1. By default every order is used.",
     )
     sample: int = Field(
-        default=0, ge=0, le=MAX_SAMPLE, description="Take this many at random. 0 takes them all."
+        default=0,
+        ge=0,
+        le=MAX_SAMPLE,
+        description="How many curricula to draw at random. 0 takes all.",
     )
     seed: int = Field(
-        default=0, ge=0, lt=2**31, description="The first run's. It also draws any sample."
+        default=0, ge=0, lt=2**31, description="The seed of the first run, and of any sample."
     )
 
 
 class TrainingOptions(SelectionOptions):
-    """How learners are simulated."""
-
     learners: list[Annotated[str, Field(max_length=200)]] = Field(
         default=["vanilla"],
         min_length=1,
         max_length=MAX_SOURCES,
-        description=f"From {', '.join(LEARNERS)}. Each may have its own settings, as in "
+        description=f"Choose from {', '.join(LEARNERS)}. Each may have settings, as in "
         "ewc:strength=40, lwf:temperature=2, replay:buffer=0.1 or vanilla:epochs=5.",
     )
     head: Literal["running", "centred", "paper", "linear"] = Field(
@@ -75,7 +74,7 @@ class TrainingOptions(SelectionOptions):
         "with linear the curricula often all tie.",
     )
     epochs: int = Field(default=1, description="Passes through each task.")
-    learning_rate: float = Field(default=0.001, description="Adam's.")
+    learning_rate: float = Field(default=0.001, description="The step size of Adam.")
     batch_size: int = Field(
         default=0, ge=0, description="0 means 64, or 4 for a stimulus set or the preset nod."
     )
@@ -89,7 +88,7 @@ class TrainingOptions(SelectionOptions):
         ge=0,
         le=10**7,
         title="Memory (MB)",
-        description="For each worker, beside the data. 0 means 2,048, or 40% of a GPU's.",
+        description="What a worker may use beside the data. 0 means 2,048, or 40% of a GPU's.",
     )
     max_hours: float = Field(
         default=2, gt=0, le=10_000, description="Work estimated to take longer is refused."
@@ -127,12 +126,12 @@ class DesignerOptions(TrainingOptions):
         default=0,
         ge=0,
         le=MAX_TOP,
-        description="Keep only the best so many. 0 keeps all, or the best 100 of over 40,320.",
+        description="How many of the best to keep. 0 keeps all, or 100 if there are over 40,320.",
     )
     other_backbone: str = Field(
-        default="resnet50.a1_in1k", max_length=100, description="For designer-other-backbone."
+        default="resnet50.a1_in1k", max_length=100, description="Used by designer-other-backbone."
     )
-    backbone_epochs: int = Field(default=5, ge=1, le=100, description="For designer-trained.")
+    backbone_epochs: int = Field(default=5, ge=1, le=100, description="Used by designer-trained.")
     search_budget: int = Field(
         default=0,
         ge=0,

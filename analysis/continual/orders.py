@@ -1,4 +1,4 @@
-"""Curricula as arrays, since there may be millions. A task is a sorted tuple of class numbers."""
+"""Curricula are arrays, since there may be millions. A task is a sorted tuple of class numbers."""
 
 import itertools
 import math
@@ -13,24 +13,24 @@ from numpy.typing import NDArray
 Task = tuple[int, ...]
 Indices = NDArray[np.int64]
 
-# Enough chunks to share out, and each large enough to fill the matrix products.
+# There are enough chunks to share among workers, each large enough to fill a matrix product.
 MAX_CHUNKS, MIN_CHUNK_CURRICULA = 100, 500
 
 
 @dataclass(frozen=True, eq=False)
 class Orders:
-    """A list of curricula."""
+    """These are curricula that are listed one by one, unlike those of a `Grouping`."""
 
     tasks: Sequence[Task]
-    # (curricula, tasks): places in `tasks`.
+    # Each row is a curriculum, and holds indices into `tasks`.
     rows: Indices
 
     @classmethod
     def from_curricula(cls, curricula: Iterable[Sequence[Task]]) -> "Orders":
         listed = list(curricula)
         tasks = sorted({task for curriculum in listed for task in curriculum})
-        places = {task: place for place, task in enumerate(tasks)}
-        return cls(tasks, np.array([[places[task] for task in each] for each in listed]))
+        indices = {task: index for index, task in enumerate(tasks)}
+        return cls(tasks, np.array([[indices[task] for task in each] for each in listed]))
 
     @property
     def count(self) -> int:
@@ -42,7 +42,7 @@ class Orders:
 
     @cached_property
     def branches(self) -> NDArray[np.bool_]:
-        """Where a row's prefix is not that of the row before. Each is a node of the tree."""
+        """This marks the tree's nodes: where a row's prefix differs from the previous row's."""
         differs = np.ones(self.rows.shape, bool)
         differs[1:] = self.rows[1:] != self.rows[:-1]
         return np.logical_or.accumulate(differs, axis=1)
@@ -54,21 +54,21 @@ class Orders:
     def sorted(self) -> "Orders":
         return self.take(np.lexsort(self.rows.T[::-1]))
 
-    def take(self, places: Indices | range) -> "Orders":
-        return Orders(self.tasks, self.rows[places])
+    def take(self, indices: Indices | range) -> "Orders":
+        return Orders(self.tasks, self.rows[indices])
 
     def distinct(self) -> "Orders":
-        """Each where it first comes."""
+        """Return the curricula without repeats, each where it first appears."""
         _, inverse = _distinct_rows(self.rows)
         return self.take(np.sort(np.unique(inverse, return_index=True)[1]))
 
     def compact(self) -> "Orders":
-        """Without the tasks that it does not use."""
+        """Return the same curricula, without the entries of `tasks` that none of them uses."""
         used, inverse = np.unique(self.rows, return_inverse=True)
-        return Orders([self.tasks[place] for place in used], inverse.reshape(self.rows.shape))
+        return Orders([self.tasks[index] for index in used], inverse.reshape(self.rows.shape))
 
     def to_list(self) -> list[tuple[Task, ...]]:
-        return [tuple(self.tasks[place] for place in row) for row in self.rows.tolist()]
+        return [tuple(self.tasks[index] for index in row) for row in self.rows.tolist()]
 
     def chunks(self) -> list[range]:
         return _chunks(self.count, max(math.ceil(self.count / MAX_CHUNKS), MIN_CHUNK_CURRICULA))
@@ -80,7 +80,7 @@ class Orders:
 
 @dataclass(frozen=True)
 class Grouping:
-    """Every way to deal units into tasks of given sizes. A unit is classes that stay together."""
+    """A grouping is every way to split units into tasks. A unit's classes stay together."""
 
     units: tuple[Task, ...]
     sizes: tuple[int, ...]
@@ -98,9 +98,9 @@ class Grouping:
         choices = (math.comb(sum(self.sizes[d:]), size) for d, size in enumerate(self.sizes))
         return list(itertools.accumulate(choices, int.__mul__))
 
-    def take(self, places: Indices | range) -> Orders:
-        """By their places in dictionary order, without listing the others."""
-        ranks = np.asarray(places)
+    def take(self, indices: Indices | range) -> Orders:
+        """Return the curricula at these indices in dictionary order, without listing the rest."""
+        ranks = np.asarray(indices)
         left, by_task = np.tile(np.arange(len(self.units)), (len(ranks), 1)), []
         for size, nodes in zip(self.sizes, self.nodes_by_depth, strict=True):
             choices, ranks = np.divmod(ranks, self.count // nodes)
@@ -112,14 +112,14 @@ class Grouping:
         return self.arrange(np.hstack(by_task))
 
     def chunks(self) -> list[range]:
-        """Whole subtrees, so that little is trained twice."""
+        """Split the curricula into whole subtrees, so that few nodes are trained twice."""
         least = max(self.count / MAX_CHUNKS, MIN_CHUNK_CURRICULA)
         subtrees = [self.count // nodes for nodes in self.nodes_by_depth]
         size = next((each for each in subtrees if each <= 3 * least), 1)
         return _chunks(self.count, size * math.ceil(least / size))
 
     def arrange(self, orders: Indices) -> Orders:
-        """For each row, the curriculum that takes the units in that order."""
+        """Return, for each row, the curriculum that takes the units in that order."""
         if set(self.sizes) == {1}:
             return Orders(self.units, orders)
         tasks, columns = dict[Task, int](), []
@@ -131,7 +131,7 @@ class Grouping:
         return Orders(list(tasks), np.column_stack(columns))
 
     def sample(self, count: int, rng: Generator) -> Orders:
-        """Uniformly, and none twice."""
+        """Draw curricula uniformly and without replacement."""
         if self.count <= 2 * count:
             return self.take(np.sort(rng.permutation(self.count)[:count]))
         drawn = np.empty((0, len(self.units)), np.int64)
@@ -150,15 +150,15 @@ def one_class_per_task(class_count: int) -> Grouping:
 
 
 def membership(tasks: Sequence[Task], class_count: int) -> NDArray[np.bool_]:
-    """(tasks, classes)"""
+    """Return which classes each task holds, with the shape (tasks, classes)."""
     members = np.zeros((len(tasks), class_count), bool)
-    places = np.repeat(np.arange(len(tasks)), list(map(len, tasks)))
-    members[places, list(itertools.chain.from_iterable(tasks))] = True
+    indices = np.repeat(np.arange(len(tasks)), list(map(len, tasks)))
+    members[indices, list(itertools.chain.from_iterable(tasks))] = True
     return members
 
 
 def _distinct_rows(rows: Indices) -> tuple[list[list[int]], Indices]:
-    """As `np.unique` with `axis=0` gives them, but faster."""
+    """Return what `np.unique` gives with `axis=0` and `return_inverse`, but faster."""
     sorting = np.lexsort(rows.T[::-1])
     is_new = np.r_[True, (rows[sorting[1:]] != rows[sorting[:-1]]).any(axis=1)]
     inverse = np.empty(len(rows), np.int64)

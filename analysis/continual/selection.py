@@ -1,4 +1,4 @@
-"""From the classes and curricula that a researcher typed to numbered ones."""
+"""This module turns the classes and curricula that a researcher typed into numbered ones."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ PAPER_TASKS = 5
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    # In the data's own order, so that results do not depend on how they were typed.
+    # The classes are in the data's order, so that results do not depend on how they were typed.
     classes: list[str]
     curricula: Curricula
 
@@ -25,7 +25,7 @@ class Selection:
 def select(
     available: Sequence[str], options: SelectionOptions, default_count: int | None = None
 ) -> Selection:
-    """With nothing chosen it takes the first `default_count` classes. Raises ValueError."""
+    """Take the chosen classes, or else the first `default_count`. Bad choices raise ValueError."""
     if options.preset != "none" and (options.task_sizes or options.curricula):
         raise ValueError("A preset decides the tasks. Drop it, or the task sizes and curricula.")
     if options.curricula and (options.classes or options.task_sizes):
@@ -80,7 +80,7 @@ def _parse_curricula(available: Sequence[str], texts: Sequence[str]) -> tuple[li
 
 
 def _split_entries(typed: Sequence[str], available: Sequence[str]) -> list[str]:
-    """Commas part classes too, unless they are in a name."""
+    """Split the lines at commas, except where a comma is part of a class's name."""
     entries = []
     for line in typed:
         is_whole = any("," in name and name in line for name in available)

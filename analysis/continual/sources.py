@@ -24,7 +24,7 @@ MAX_PARAMETER = 1e9
 
 @dataclass(frozen=True)
 class Source:
-    # It has every setting that is not a default, so that two settings never share a name.
+    # The name has every setting that is not a default, so different settings never share a name.
     name: str
     learner: Learner
     head: str
@@ -34,13 +34,13 @@ class Source:
 
     @property
     def full_name(self) -> str:
-        """With every setting, so that it parses to the same whatever the defaults are."""
+        """The full name has every setting, so it parses alike whatever the defaults are."""
         settings = {**vars(self.learner), **{name: getattr(self, name) for name in DEFAULTS}}
         return ":".join([self.name.split(":")[0], *(f"{k}={v}" for k, v in settings.items())])
 
 
 def split_learners(text: str) -> list[str]:
-    """One text for each learner, where several are on a line or `all` stands for them."""
+    """Split a line that names several learners, or expand `all` into every learner."""
     texts = re.split(rf"[\s,;]+(?=(?:{'|'.join(LEARNERS)})\b)", text.strip().lower())
     return list(LEARNERS) if texts == ["all"] else texts
 
@@ -48,7 +48,7 @@ def split_learners(text: str) -> list[str]:
 def parse(
     text: str, given: Mapping[str, object] = {}, defaults: Mapping[str, object] = {}
 ) -> Source:
-    """The text's own settings override `given`, and those `defaults`. Raises ValueError."""
+    """Parse a source. The text overrides `given`, which overrides `defaults`."""
     kind, *pairs = re.split(r"[\s:;,]+", re.sub(r"\s*=\s*", "=", text.strip().lower()))
     if kind not in LEARNERS:
         raise ValueError(f"There is no learner {kind!r}. Use {', '.join(LEARNERS)}.")

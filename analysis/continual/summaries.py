@@ -1,4 +1,4 @@
-"""What a source's sweep found, and whether its ranking can be believed."""
+"""A summary says what a learner's sweep found, and whether its ranking can be trusted."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,7 @@ MIN_AGREEMENT = 0.8
 
 @dataclass(frozen=True, eq=False)
 class SeedScores:
-    # Each is (seeds, curricula).
+    # Both arrays have the shape (seeds, curricula).
     alphas: Floats
     betas: Floats
 
@@ -29,7 +29,7 @@ class SeedScores:
 
 
 def agreement(scores: Floats) -> float | None:
-    """Spearman's ρ, averaged over pairs of rows. A row that all ties agrees with none."""
+    """Average Spearman's ρ over pairs of rows. A row whose scores all tie counts as ρ = 0."""
     scores = scores[:, ~np.isnan(scores).any(axis=0)].round(TIE_DECIMALS)
     if min(scores.shape) < 2 or not np.ptp(scores, axis=1).any():
         return None
@@ -38,21 +38,21 @@ def agreement(scores: Floats) -> float | None:
 
 
 def summarise(name: str, scores_by_seed: SeedScores, selection: Selection) -> dict[str, Any]:
-    """As JSON."""
+    """Return the best and worst curricula and any warnings, in a form that JSON can hold."""
     means, agreements = scores_by_seed.means(), scores_by_seed.agreements()
     f = means["f"].round(TIE_DECIMALS)
     ranked = np.argsort(-f, kind="stable")[: np.isfinite(f).sum()]
     shown = min(SHOWN_AT_EACH_END, -(-len(ranked) // 2))
     is_tied = len(ranked) > 1 and f[ranked[0]] == f[ranked[-1]]
 
-    def rows(places: Any) -> list[dict[str, Any]]:
-        if is_tied or not len(places):
+    def rows(indices: Any) -> list[dict[str, Any]]:
+        if is_tied or not len(indices):
             return []
-        texts = selection.curricula.take(places).texts(selection.classes)
+        texts = selection.curricula.take(indices).texts(selection.classes)
         return [
-            {"curriculum": text, "ties": int((f == f[place]).sum()) - 1}
-            | {key: float(values[place]) for key, values in means.items()}
-            for text, place in zip(texts, places, strict=True)
+            {"curriculum": text, "ties": int((f == f[index]).sum()) - 1}
+            | {key: float(values[index]) for key, values in means.items()}
+            for text, index in zip(texts, indices, strict=True)
         ]
 
     warnings = []

@@ -1,5 +1,3 @@
-"""What the commands share."""
-
 import argparse
 import contextlib
 from collections.abc import Iterator
@@ -19,7 +17,6 @@ SINGULARS = {"learners": "--learner", "designers": "--designer", "curricula": "-
 
 
 def add_options(parser: CommandParser, model: type[pydantic.BaseModel]) -> None:
-    """A flag for each of the model's fields."""
     for name, info in model.model_fields.items():
         flags = [*filter(None, [SINGULARS.get(name)]), f"--{name.replace('_', '-')}"]
         is_list = get_origin(info.annotation) is list
@@ -60,7 +57,7 @@ def add_teaching_arguments(parser: CommandParser) -> None:
 
 
 def check_output(output: Path, given: Path | None) -> None:
-    """Before the work, which may be long."""
+    """Refuse an unusable output path, before work that may take long."""
     if output.is_dir():
         raise CommandError(f"{output} is a folder. Give the name of a file.")
     if given and output.resolve() == given.resolve():

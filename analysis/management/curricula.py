@@ -1,4 +1,4 @@
-"""What the curriculum commands share. Their flags derive from `analysis.continual.options`."""
+"""The commands `simulate_curricula` and `design_curricula` share these steps."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -21,7 +21,7 @@ from stimuli.management.arguments import get_finished_set
 
 from .arguments import add_options, check_output
 
-# Flags that mean something for only some origins.
+# Each of these flags has a meaning only beside one of the flags listed for it.
 ONLY_WITH = {
     "folder": ["dataset"],
     "image_px": ["dataset"],
@@ -41,17 +41,16 @@ def add_arguments(
     one_of("--stimuli", metavar="NAME", help="a stimulus set")
     add = parser.add_argument
     add("--output", type=Path, required=True, metavar="FILE")
-    add("--folder", type=Path, help="it has the data set's files, so that nothing is downloaded")
+    add("--folder", type=Path, help="a folder with the data set's files, to download nothing")
     add("--backbone", help=f"a timm model; {DEFAULT_BACKBONE}, or a set's own features")
-    add("--weights", type=Path, metavar="FILE", help="the backbone's; nothing is downloaded")
-    add("--image-px", type=int, help=f"for a data set's images; {example_sets.DATASET_IMAGE_PX}")
+    add("--weights", type=Path, metavar="FILE", help="the backbone's weights, to download none")
+    add("--image-px", type=int, help=f"a data set's image size; {example_sets.DATASET_IMAGE_PX}")
     add_options(parser, model)
 
 
 def read_example_set(
     given: dict[str, Any], write_line: Callable[[str], None]
 ) -> example_sets.ExampleSet:
-    """`write_line` is given what was read."""
     example_set = _example_set(given)
     for line in example_set.summary_lines():
         write_line(line)
@@ -91,7 +90,7 @@ def _example_set(given: dict[str, Any]) -> example_sets.ExampleSet:
 
 
 def finish(run: CurriculumRun) -> list[dict[str, Any]]:
-    """Its results. What an interrupted command has computed is cached for the next."""
+    """Run the job and return its results. What an interrupted run has computed stays cached."""
     assert run.job
     try:
         # The engine spreads a chunk over all cores by itself.

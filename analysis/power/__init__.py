@@ -1,1 +1,1 @@
-"""What a number of participants would buy, by simulation. Plain: no Django."""
+"""This package plans a study: it simulates the power that a number of participants gives."""

@@ -1,4 +1,4 @@
-"""Settles each of a plan's numbers: as stated, or else from the pilot, or else by a guess."""
+"""Each number in a plan is as the researcher stated it, or else from the pilot, or else a guess."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from experiments.paradigms.curriculum import curricula
 
 from .options import MAX_CURRICULA, Options, Pilot
 
-# Neither paper published people's data, so these are no more than plausible.
+# Neither paper published its participants' data, so these guesses are no more than plausible.
 GUESSES = {
     "curriculum": {"effect": 4, "person_sd": 15},
     "teaching": {"effect": 8, "person_sd": 15, "set_sd": 3},
@@ -31,11 +31,11 @@ class Assumptions:
     options: Options
     paradigm: str
     participants: list[int]
-    # Of curricula, or of teaching conditions.
+    # This is the number of curricula, or of teaching conditions.
     conditions: int
     task_sizes: list[int]
     minutes: float
-    # The effects to report on, the main one first.
+    # The plan reports on each of these effects, and the main one comes first.
     effects: list[float]
     person_sd: float
     set_sd: float
@@ -50,7 +50,7 @@ class Assumptions:
 
 
 def resolve(options: Options, pilot: Pilot | None) -> Assumptions:
-    """Raises ValueError for a study that cannot be planned."""
+    """Fill in every assumption, or raise ValueError if the study cannot be planned."""
     paradigm = pilot.paradigm if pilot else options.paradigm
 
     def choose(name: str, guess: Any, how: str = "a guess") -> tuple[Any, str]:

@@ -1,4 +1,4 @@
-"""Simulates curriculum studies: of every curriculum, and of a few for the same money.
+"""This module simulates studies of every curriculum, and of a few curricula for the same money.
 
 A curriculum's true accuracy is a sum of terms for each class and the task that teaches it, so
 curricula that share classes are alike, as real ones are.
@@ -28,7 +28,7 @@ def make_catalogue(task_sizes: list[int]) -> Catalogue:
 
 
 def class_effects(catalogue: Catalogue, count: int, rng: Generator) -> Floats:
-    """(count, curricula), each row with a mean of 0 and a standard deviation of 1."""
+    """Draw (count, curricula) effects, each row with mean 0 and standard deviation 1."""
     classes = np.arange(len(catalogue.classes))
     terms = rng.normal(size=(count, len(classes), catalogue.task_counts.max()))
     return np.asarray(stats.zscore(terms[:, classes, catalogue.task_of].sum(axis=2), axis=1))
@@ -74,11 +74,11 @@ def notes(assumed: Assumptions) -> Iterator[str]:
 
 
 class _SimulatedStudy:
-    """In units of the standard deviation between people. Means and sums of squares suffice."""
+    """Only means and sums of squares are drawn, in standard deviations between people."""
 
     def __init__(self, truth: Floats, people: int, effects: Floats, rng: Generator) -> None:
         self.people, self.counts = people, group_sizes(people, truth.shape[1])
-        # Both are (effects, simulations, curricula).
+        # The study's means and its replication's are both (effects, simulations, curricula).
         self.means, self.repeated = (
             effects[:, None, None] * truth + rng.normal(size=truth.shape) / np.sqrt(self.counts)
             for _ in range(2)
@@ -87,7 +87,7 @@ class _SimulatedStudy:
         self.within = rng.chisquare(self.dof, len(truth))
 
     def project(self, design: str, agreement: Floats | None) -> Projection:
-        """The report shuffles the same F ratio, which comes to the same for normal noise."""
+        """Use the F test, to which the report's permutation test is equal for normal noise."""
         dofs = len(self.counts) - 1, self.dof
         ratio = self._between(slice(None))[1] / dofs[0] / (self.within / dofs[1])
         power = (ratio > stats.f.isf(SIGNIFICANCE, *dofs)).mean(axis=1)
@@ -95,7 +95,7 @@ class _SimulatedStudy:
         return Projection(design, self.people, len(self.counts), power, reliability, agreement)
 
     def ranks_agree(self, machine: Floats, relabellings: Indices) -> Floats:
-        """How often ρ passes the report's test, which relabels the classes."""
+        """Return how often ρ passes the report's test, which relabels the classes."""
         rows = self.means.reshape(-1, len(self.counts))
         ranks = Rankings(rows).unit_ranks.reshape(self.means.shape)
         rhos = Rankings(machine).unit_ranks[:, relabellings] @ ranks.transpose(1, 2, 0)
@@ -103,7 +103,7 @@ class _SimulatedStudy:
         return np.asarray((p_values <= SIGNIFICANCE + ROUNDING).mean(axis=0))
 
     def best_beat_worst(self, count: int) -> Floats:
-        """How often the people on the first curricula beat the rest, in a two-sided t test."""
+        """Return how often the first `count` curricula beat the rest in a two-sided t test."""
         sides = slice(count), slice(count, None)
         (first, spread), (rest, other_spread) = map(self._between, sides)
         variance = (self.within + spread + other_spread) / (self.people - 2)
@@ -111,8 +111,8 @@ class _SimulatedStudy:
         critical = stats.t.isf(SIGNIFICANCE / 2, self.people - 2)
         return np.asarray(((first - rest) / error > critical).mean(axis=1))
 
-    def _between(self, places: slice) -> tuple[Floats, Floats]:
-        """Their people's mean, and the sum of squares between them."""
-        means, counts = self.means[..., places], self.counts[places]
+    def _between(self, indices: slice) -> tuple[Floats, Floats]:
+        """Return the mean of these curricula's people, and the sum of squares between them."""
+        means, counts = self.means[..., indices], self.counts[indices]
         mean = means @ counts / counts.sum()
         return mean, (means - mean[..., None]) ** 2 @ counts

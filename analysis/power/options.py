@@ -1,4 +1,4 @@
-"""What a plan assumes. Accuracies are in percentage points."""
+"""A plan's accuracies, effects and standard deviations are all in percentage points."""
 
 from typing import Annotated, Literal
 
@@ -33,14 +33,14 @@ class Options(BaseModel):
         ge=0.1,
         le=50,
         title="SD between people (points)",
-        description="Of measured accuracy, among people in one condition.",
+        description="The standard deviation of measured accuracy among people in one condition.",
     )
 
     task_sizes: list[Annotated[int, Field(ge=1, le=20)]] = Field(
         default=[], max_length=20, description="By default the pilot's, or 2, 1, 1, 1."
     )
     few_curricula: int = Field(
-        default=4, ge=2, le=9, description="How many to set beside a study of them all."
+        default=4, ge=2, le=9, description="How many curricula the smaller designs test."
     )
     machine_agreement: float = Field(
         default=0.5, ge=0, le=1, description="How well a machine's scores correlate with the truth."
@@ -49,31 +49,31 @@ class Options(BaseModel):
     conditions: int | None = Field(
         default=None, ge=2, le=24, description="By default the pilot's, or 4."
     )
-    teaching_sets: int = Field(default=10, ge=1, le=100, description="For each teacher.")
+    teaching_sets: int = Field(default=10, ge=1, le=100, description="Sets for each teacher.")
     set_sd: float | None = Field(
-        default=None, ge=0, le=50, title="SD between sets (points)", description="Of one teacher."
+        default=None, ge=0, le=50, title="SD between sets (points)", description="Within a teacher."
     )
 
     minutes: float | None = Field(
         default=None,
         gt=0,
         le=600,
-        description="For one person. By default the pilot's median, or the design's estimate.",
+        description="How long one person takes. By default the pilot's median, or an estimate.",
     )
     hourly_pay: float = Field(default=12, ge=0, le=10**7, description="In your currency.")
     fee_percent: float = Field(
-        default=33.3, ge=0, le=500, title="Fee (%)", description="The recruiter's, on top of pay."
+        default=33.3, ge=0, le=500, title="Fee (%)", description="The recruiter's fee on pay."
     )
     unusable_percent: float = Field(
-        default=10, ge=0, le=90, title="Unusable (%)", description="Of those who are paid."
+        default=10, ge=0, le=90, title="Unusable (%)", description="A share of the people paid."
     )
 
-    simulations: int = Field(default=2000, ge=100, le=20_000, description="Of each study.")
-    seed: int = Field(default=0, ge=0, lt=2**31, description="For the simulations.")
+    simulations: int = Field(default=2000, ge=100, le=20_000, description="Runs of each design.")
+    seed: int = Field(default=0, ge=0, lt=2**31, description="The simulations' random seed.")
 
 
 class Pilot(BaseModel):
-    """What an earlier study's data say. What they cannot say is None."""
+    """These are estimates from an earlier study. One that its data cannot give is None."""
 
     name: str
     paradigm: Literal["curriculum", "teaching"]

@@ -1,4 +1,4 @@
-"""What a pilot's data say about the size of effects and of noise."""
+"""A pilot's data give estimates of the size of effects and of noise."""
 
 from collections import defaultdict
 from statistics import fmean, median, variance
@@ -23,7 +23,7 @@ Mode = Participation.Mode
 
 
 def from_study(study: Study, is_simulated: bool) -> Pilot:
-    """From the latest version that has usable finishers. Raises ValueError."""
+    """Estimate from the latest version that has usable finishers, or raise ValueError."""
     if study.follows_id:
         raise ValueError(f"The study {study} is a follow-up. Use {study.follows} as the pilot.")
     if study.paradigm_name not in READERS:
@@ -43,7 +43,7 @@ def from_study(study: Study, is_simulated: bool) -> Pilot:
 
 
 def from_results(given: Input, source_name: str = "") -> Pilot:
-    """From that source, or else from the largest group of people. Raises ValueError."""
+    """Estimate from the named source or the largest group of people, or raise ValueError."""
     source_set = gathering.gather([given])
     people = [each for each in source_set.by_kind("people") if source_name in ("", each.name)]
     if not people:

@@ -1,4 +1,4 @@
-"""Runs a plan's simulations, and puts the outcome as JSON, a table and a figure."""
+"""This module runs a plan's simulations, and gives the outcome as JSON, a table and a figure."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,7 +18,7 @@ from .projections import Projection
 SIMULATORS = {"curriculum": curriculum, "teaching": teaching}
 SIMULATIONS_AT_ONCE = 100
 ENOUGH_POWER = 0.8
-# The effects that are tried, in standard deviations between people.
+# These effects are tried, in standard deviations between people.
 GRID = np.geomspace(0.02, 4, 48)
 HEADER = ["Design", "People", "In each", "Cost", "Effect", "Power", "Power, agreement"]
 HEADER += ["Reliability", "Effect for 80% power"]
@@ -39,7 +39,7 @@ def simulate(
     if not rounds[0]:
         raise ValueError("That is too few participants to put two on any curriculum.")
 
-    rows, curves, places = [], [], effects.searchsorted(assumed.effects)
+    rows, curves, indices = [], [], effects.searchsorted(assumed.effects)
     for alike in zip(*rounds, strict=True):
         first: Projection = alike[0]
         means = {
@@ -56,10 +56,10 @@ def simulate(
                 "cost_cents": assumed.cost_cents(first.participants),
                 "effect": effect,
                 **dict.fromkeys(("power", "power_agreement", "reliability")),
-                **{name: round(float(v[place]), 4) for name, v in means.items()},
+                **{name: round(float(v[index]), 4) for name, v in means.items()},
                 "detectable_effect": _detectable(effects, means["power"]),
             }
-            for effect, place in zip(assumed.effects, places, strict=True)
+            for effect, index in zip(assumed.effects, indices, strict=True)
         ]
     return {
         "paradigm": assumed.paradigm,
@@ -72,7 +72,7 @@ def simulate(
 
 
 def table(results: Results) -> list[list[str]]:
-    """For a reader, with its header first."""
+    """Return the results as rows of text, with the header first and no empty columns."""
 
     def percent(share: float | None) -> str:
         return "–" if share is None else "> 99%" if share > 0.99 else f"{share:.0%}"
@@ -100,12 +100,11 @@ def encoded_figure(results: Results, format_name: str) -> bytes:
 
 
 def _figure(results: Results) -> Figure:
-    """Power against the effect: a panel for each number of participants."""
     sizes = list(dict.fromkeys(each["participants"] for each in results["curves"]))
     designs = list(dict.fromkeys(each["design"] for each in results["curves"]))
     drawn = plotting.column_figure(0.9 + 1.5 * len(sizes))
     grid = drawn.subplots(len(sizes), sharex=True, squeeze=False)[:, 0]
-    styles = {name: plotting.style(place) for place, name in enumerate(designs, start=1)}
+    styles = {name: plotting.style(index) for index, name in enumerate(designs, start=1)}
     for each in results["curves"]:
         axes = grid[sizes.index(each["participants"])]
         axes.plot(results["effects"], each["power"], markevery=0.15, **styles[each["design"]])

@@ -1,4 +1,4 @@
-"""What simulating one design gives, and the steps that both paradigms share."""
+"""A projection is the simulated power and reliability of one design with one sample size."""
 
 from dataclasses import dataclass
 
@@ -12,19 +12,19 @@ class Projection:
     design: str
     participants: int
     conditions: int
-    # Each has a value for every effect tried.
+    # Each array has a value for every effect that is tried.
     power: Floats
     reliability: Floats
     power_agreement: Floats | None = None
 
 
 def group_sizes(people: int, groups: int) -> Indices:
-    """As evenly as enrolment deals them."""
+    """Split the people into groups as evenly as enrolment does."""
     return np.bincount(np.arange(people) % groups)
 
 
 def replication_correlation(one: Floats, other: Floats) -> Floats:
-    """From two studies' means as (effects, simulations, conditions), their correlation."""
+    """Correlate two studies' means, which have the shape (effects, simulations, conditions)."""
     one, other = (each - each.mean(axis=2, keepdims=True) for each in (one, other))
     squares = (one**2).sum(axis=(1, 2)) * (other**2).sum(axis=(1, 2))
     return np.asarray((one * other).sum(axis=(1, 2)) / np.sqrt(squares))

@@ -1,4 +1,4 @@
-"""A plan that is simulated by a job, and kept."""
+"""A plan that is made in the admin is simulated by a job, and stored."""
 
 from django.contrib.auth.models import User
 
@@ -19,7 +19,7 @@ def start(options: Options, pilot: Pilot | None, owner: User | None) -> StudyPla
 
 
 def run(attempt: Attempt, plan_id: int) -> None:
-    # It is slow to import, and the admin loads this module at start-up.
+    # The module `plans` is slow to import, and the admin loads this one at start-up.
     from . import plans
 
     plan = StudyPlan.objects.get(pk=plan_id)

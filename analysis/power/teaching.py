@@ -1,4 +1,4 @@
-"""Simulates teaching studies in which one condition is better than the rest."""
+"""This module simulates teaching studies in which one condition is better than the rest."""
 
 from collections.abc import Iterator
 
@@ -39,7 +39,7 @@ def _project(
     set_count = min(assumed.options.teaching_sets, sizes.min())
     per_set = np.array([group_sizes(size, set_count) for size in sizes])
     sds = np.sqrt(assumed.set_sd**2 + assumed.person_sd**2 / per_set)
-    # Each is (simulations, conditions, sets).
+    # Both arrays have the shape (simulations, conditions, sets).
     noise, repeated = rng.normal(size=(2, count, *sds.shape)) * sds
     leads = effects[:, None, None] * (np.arange(conditions) == 0)
     means = leads + noise.mean(axis=2)

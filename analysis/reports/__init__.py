@@ -1,1 +1,1 @@
-"""Reports on rankings: from stored studies and simulations to a folder of files."""
+"""This package reports on studies: it compares rankings of curricula, and teaching conditions."""

@@ -1,4 +1,4 @@
-"""Checks what a report is asked to compare, and makes its files."""
+"""This module checks what a report is asked to compare, and makes the report's files."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -33,12 +33,12 @@ from .options import Options
 
 PAGE = "report.html"
 FIGURE_FORMATS = ("svg", "pdf")
-# Any report may have these, beside its tables.
+# A report may have any of these files, beside its tables and its page.
 FIGURE_FILES = [f"{name}.{suffix}" for name in figures.FIGURES for suffix in FIGURE_FORMATS]
 
 
 class BuiltReport(NamedTuple):
-    # The page comes last.
+    # The page is the last of the files.
     files: dict[str, bytes]
     answer: list[list[str]]
     cautions: list[str]
@@ -46,19 +46,19 @@ class BuiltReport(NamedTuple):
 
 @dataclass(frozen=True)
 class ReportRequest:
-    # Each file's name and content.
+    # Each table is a file's name and content.
     tables: Sequence[tuple[str, bytes]] = ()
     studies: Sequence[Study] = ()
     machine_runs: Sequence[CurriculumRun] = ()
-    # For thumbnails, if nothing else has them.
+    # Thumbnails come from this set if it is given, and otherwise from the sources.
     stimulus_set: StimulusSet | None = None
     options: Options = field(default_factory=Options)
     title: str = ""
-    # Without one, the studies' participants are taken as they stand.
+    # Without a roster, the studies' participants are taken as they stand now.
     roster: rosters.Roster | None = None
 
     def check(self) -> None:
-        """All that can be known without reading trials or results. Raises ValueError."""
+        """Raise ValueError for any problem that shows without reading trials or results."""
         if not (self.tables or self.studies or self.machine_runs):
             raise ValueError("Give at least one table, study, simulation or designer run.")
         names: dict[bytes, str] = {}
@@ -73,7 +73,7 @@ class ReportRequest:
         )
 
     def build(self, on_progress: Callable[[], None] = lambda: None) -> BuiltReport:
-        """`on_progress` is called now and then, and may raise to stop. Raises ValueError."""
+        """Make the report's files. `on_progress` is called now and then, and may raise to stop."""
         self.check()
         roster = self.roster or rosters.take(self.studies)
         given = [participants.read(study, self.options, roster) for study in self.studies]
@@ -110,7 +110,7 @@ class ReportRequest:
             yield table.name, curricula.classes(table.table.curriculum.iloc[0])
 
     def _thumbnails(self, classes: list[str]) -> tuple[dict[str, str], list[str]]:
-        """With what went wrong, since a report is still of use without them."""
+        """Return the thumbnails and any problems, since a report is of use without them."""
         sets = [self.stimulus_set] if self.stimulus_set else []
         sets += [each.stimulus_set for study in self.studies for each in self._designs(study)]
         sets += [run.features.stimulus_set for run in self.machine_runs if run.features]

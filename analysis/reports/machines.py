@@ -1,4 +1,4 @@
-"""Stored simulations and designer runs, as inputs to a comparison."""
+"""This module turns stored simulations and designer runs into inputs to a comparison."""
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ def label(run: CurriculumRun) -> str:
 
 
 def check(run: CurriculumRun) -> tuple[int, int]:
-    """Its numbers of sources and of curricula. Raises ValueError if it cannot be compared."""
+    """Return the run's numbers of sources and curricula, or raise ValueError if it is unusable."""
     if not run.results:
         raise ValueError(f"The {label(run)} has not finished.")
     if isinstance(run, DesignerRun):
@@ -40,7 +40,7 @@ def read(run: CurriculumRun) -> Input:
 def _simulation(run: CurriculumSimulation) -> Input:
     selection, first_seed = runs.load_selection(run.selection), run.options["seed"]
     orders, classes = selection.curricula.take(range(selection.curricula.count)), selection.classes
-    places = pd.MultiIndex.from_product(
+    indices = pd.MultiIndex.from_product(
         [orders.texts(classes), range(1, orders.task_count + 1)], names=["curriculum", "task"]
     )
     tables, confusions, results = [], [], run.results or []
@@ -48,7 +48,7 @@ def _simulation(run: CurriculumSimulation) -> Input:
         for seed, hashes in enumerate(result["accuracies"], start=first_seed):
             values = np.concatenate(list(map(storage.load_array, hashes))).reshape(-1, 2)
             table = pd.DataFrame(
-                values.round(simulations.DECIMALS), places, ACCURACIES
+                values.round(simulations.DECIMALS), indices, ACCURACIES
             ).reset_index()
             tables.append(table.assign(source=result["name"], run=str(seed), head=result["head"]))
         for name, row in zip(classes, result.get("confusions") or (), strict=False):

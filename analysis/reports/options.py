@@ -1,5 +1,3 @@
-"""What a researcher can choose about a report."""
-
 from pydantic import BaseModel, ConfigDict, Field
 
 
@@ -23,6 +21,6 @@ class Options(BaseModel):
         default=[],
         max_length=100,
         title="Learners for Recall",
-        description="Whose best curricula the designers should find. By default all but replay.",
+        description="The designers should find these learners' best. By default all but replay.",
     )
-    seed: int = Field(default=0, ge=0, lt=2**31, description="For every shuffle and resample.")
+    seed: int = Field(default=0, ge=0, lt=2**31, description="The seed of all resampling.")

@@ -1,4 +1,4 @@
-"""A study's participants, as an input to a comparison."""
+"""This module turns a curriculum study's participants into an input to a comparison."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -55,7 +55,7 @@ def read(study: Study, options: Options, roster: Roster) -> Input:
 def _records(
     people: QuerySet[Participation],
 ) -> Iterator[tuple[Participation, list[Answer], list[tuple[str, str]]]]:
-    """With each person's test answers, and the class and answer of each trial in the last test."""
+    """Yield each person with their test answers, and the last test's classes and responses."""
     ids = list(people.order_by("pk").values_list("pk", flat=True))
     for start in range(0, len(ids), PARTICIPANTS_PER_READ):
         batch = ids[start : start + PARTICIPANTS_PER_READ]

@@ -1,4 +1,4 @@
-"""Who a report is about, as they stood when it was first built."""
+"""A roster records who was in a report, as they stood when it was first built."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -32,14 +32,14 @@ def take(studies: Sequence[Study]) -> Roster:
 
 
 def with_erasures(roster: Roster, studies: Sequence[Study]) -> Roster:
-    """They stay among those who began, as they would in a new report."""
+    """Bring the erased up to date. They stay among those who began, as in a new report."""
     erased = _states(Participation.objects.filter(study__in=studies, erased_at__isnull=False))
     states = {pk: erased.get(pk, state) for pk, state in roster.states.items()}
     return Roster(taken_at=roster.taken_at, states=states)
 
 
 def has_answers_of(roster: Roster, erased: set[int]) -> bool:
-    """Whether any of these participants still had their answers when the roster was taken."""
+    """Say whether any of the erased still had their answers when the roster was taken."""
     return any(not roster.states[pk].is_erased for pk in erased & roster.states.keys())
 
 

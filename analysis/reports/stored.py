@@ -1,4 +1,4 @@
-"""A report that is made by a job, and kept."""
+"""A report that is made in the admin is built by a job, and stored."""
 
 import hashlib
 import io
@@ -90,7 +90,7 @@ def run(attempt: Attempt, report_id: int) -> None:
 
 
 def renew(attempt: Attempt, study_id: int) -> None:
-    """After an erasure, deletes every report that has those answers, and builds it without them."""
+    """Delete every report that holds erased answers of the study, and queue it to be rebuilt."""
     people = Participation.objects.filter(study=study_id, erased_at__isnull=False)
     erased = set(people.values_list("pk", flat=True))
     for report in Report.objects.select_related("job"):
@@ -101,7 +101,7 @@ def renew(attempt: Attempt, study_id: int) -> None:
                 continue
             discarded = {"archive_sha256": "", "results": None, "renewed_at": timezone.now()}
             Report.objects.filter(pk=report.pk).update(**discarded)
-        # One that is being built for the first time may have read the answers already.
+        # A report that is being built for the first time may have read the answers already.
         if report.job and (report.roster or report.job.is_unfinished):
             lifecycle.run_soon(report.job)
     delete_unused_files()
@@ -109,7 +109,7 @@ def renew(attempt: Attempt, study_id: int) -> None:
 
 
 def delete_unused_files() -> None:
-    """A report names a file before storing it, so this never takes one that is on its way in."""
+    """Delete files that no report names. A report names a file before it stores the file."""
     stored = {store: set(store.hashes()) for store in (uploads, archives)}
     for sha256, inputs in Report.objects.values_list("archive_sha256", "inputs"):
         stored[archives].discard(sha256)
@@ -120,7 +120,7 @@ def delete_unused_files() -> None:
 
 
 def sources(report: Report) -> list[Model]:
-    """What it is built from that a team shares, and that its maker can therefore lose."""
+    """Return the report's studies and stimulus set, to which its owner may lose access."""
     return [
         *Study.objects.filter(pk__in=report.inputs["studies"]),
         *StimulusSet.objects.filter(pk=report.inputs["stimulus_set"]),

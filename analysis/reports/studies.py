@@ -1,4 +1,4 @@
-"""Which studies, and which of their participants, go into a report."""
+"""This module decides which studies, and which of their participants, go into a report."""
 
 from django.db.models import QuerySet
 
@@ -17,7 +17,7 @@ def is_comparable(study: Study) -> bool:
 def select_participants(
     study: Study, options: Options, roster: Roster | None = None
 ) -> QuerySet[Participation]:
-    """Raises ValueError if there is nobody."""
+    """Return the participants that a report covers, or raise ValueError if there are none."""
     if study.follows_id:
         raise ValueError(
             f"The study {study} is a follow-up. Its first part's export joins the two."
@@ -40,7 +40,7 @@ def select_participants(
 
 
 def on_roster(study: Study, roster: Roster | None) -> QuerySet[Participation]:
-    """A study's enrolments are made one at a time, so later ones have higher keys."""
+    """Leave out later participants, who have higher ids since a study enrols one at a time."""
     if roster is None:
         return study.participations.all()
     own = study.participations.values_list("pk", flat=True)

@@ -1,5 +1,3 @@
-"""A small picture of each class, where there are any."""
-
 import io
 from collections.abc import Sequence
 
@@ -10,14 +8,14 @@ from analysis.models import CurriculumRun
 from analysis.sweeps import class_features, example_sets
 from stimuli.models import Stimulus, StimulusSet
 
-# Twice the size at which they are shown, for fine screens.
+# Thumbnails are twice the size at which they are shown, for high-density screens.
 SIDE_PX = 112
 
 
 def from_stimulus_set(stimulus_set: StimulusSet, classes: Sequence[str]) -> dict[str, str]:
-    """Data URLs, for those of the classes that the set has."""
+    """Return a thumbnail's data URL for each of the classes that the set has."""
     spellings = {name.casefold(): name for name in classes}
-    # In falling order, training views come before test views.
+    # Sorting the roles in reverse puts training views before test views.
     examples = sorted(stimulus_set.examples(), key=lambda each: each.role, reverse=True)
     firsts: dict[str, Stimulus] = {}
     for each in examples:
@@ -27,7 +25,7 @@ def from_stimulus_set(stimulus_set: StimulusSet, classes: Sequence[str]) -> dict
 
 
 def from_dataset(run: CurriculumRun, classes: Sequence[str]) -> dict[str, str]:
-    """Raises ValueError or BackboneError if the data set cannot be had."""
+    """Return thumbnails, or raise ValueError or BackboneError if the data set cannot be read."""
     names = run.selection["classes"]
     by_class = dict(
         zip(map(str.casefold, names), example_sets.load(run).images(names), strict=True)

@@ -1,1 +1,1 @@
-"""Statistics. Plain: arrays and tables, and no Django."""
+"""These statistics take arrays and tables, and use no Django."""

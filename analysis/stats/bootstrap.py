@@ -1,4 +1,4 @@
-"""What a source's scores might be with other participants or seeds, on the same classes."""
+"""The bootstrap shows how scores would vary with other participants or seeds."""
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +9,7 @@ from .runs import Runs, batches, means_by, scores_from_means
 
 
 def replicates(runs: Runs, count: int, rng: Generator) -> dict[str, Floats] | None:
-    """A wild bootstrap: (count, curricula) by measure. None if no curriculum was run twice.
+    """Draw wild-bootstrap scores as (count, curricula), or None if no curriculum was run twice.
 
     The observed means hold noise already. Adding more would give rankings noisier than the real
     one, so they are first shrunk until signal and noise add up to the observed variance.
@@ -18,7 +18,7 @@ def replicates(runs: Runs, count: int, rng: Generator) -> dict[str, Floats] | No
         return None
     is_run, peers = runs.counts > 0, runs.counts[runs.curricula, None]
     centre = runs.values.mean(axis=0)
-    # All of a lone run's distance from the rest is taken for noise.
+    # If a curriculum has only one run, all of its distance from the rest counts as noise.
     residuals = runs.values - np.where(peers > 1, runs.means[runs.curricula], centre)
     residuals -= means_by(runs.blocks, residuals, runs.blocks.max() + 1)[runs.blocks]
     residuals /= np.sqrt(peers * (peers - 1).clip(min=1))
@@ -39,7 +39,7 @@ def replicates(runs: Runs, count: int, rng: Generator) -> dict[str, Floats] | No
 def interval(
     estimate: float, replicated: Floats, limits: tuple[float, float]
 ) -> tuple[float, float] | None:
-    """The replicates' spread, centred on the estimate."""
+    """Return the replicates' 95% interval, centred on the estimate and cut to the limits."""
     usable = replicated[~np.isnan(replicated)]
     if len(usable) < len(replicated) / 2:
         return None

@@ -1,4 +1,4 @@
-"""The curricula under comparison, and what becomes of them when classes swap names."""
+"""A catalogue indexes the curricula under comparison, and relabels their classes for tests."""
 
 import itertools
 import math
@@ -14,23 +14,23 @@ from experiments.paradigms.curriculum import curricula
 
 from .effectiveness import Floats, Indices
 
-# The place of a curriculum that is not in the catalogue.
+# This is the index of a curriculum that is not in the catalogue.
 ABSENT = -1
 
 
 class Catalogue:
-    """Each curriculum has a place. Scores are arrays in that order, with NaN for none."""
+    """Each curriculum has an index. Scores are arrays in that order, with NaN for none."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        """They are as `curricula.write` gives them, and all over the same classes."""
+        """The texts must be as `curricula.write` gives them, and all over the same classes."""
         self.texts = sorted(set(texts))
-        self.places = {text: place for place, text in enumerate(self.texts)}
+        self.index_of = {text: index for index, text in enumerate(self.texts)}
         self.classes = sorted(curricula.classes(self.texts[0]))
         tasks = (
             {name: number for number, task in enumerate(curricula.parse(text)) for name in task}
             for text in self.texts
         )
-        # (curricula, classes): the task that teaches each class, from 0.
+        # This has the task, from 0, that teaches each class, as (curricula, classes).
         self.task_of: Indices = np.array(
             [[task_by_class[name] for name in self.classes] for task_by_class in tasks]
         )
@@ -40,7 +40,7 @@ class Catalogue:
 
     @cached_property
     def positions(self) -> Indices:
-        """(curricula, positions): the class at each, with those of a task in sorted order."""
+        """This has the class at each position of each curriculum, sorted within a task."""
         return np.argsort(self.task_of, axis=1, kind="stable")
 
     @cached_property
@@ -49,7 +49,7 @@ class Catalogue:
 
     @cached_property
     def first_tasks(self) -> Indices:
-        """A number for each curriculum, which those that begin alike share."""
+        """Each curriculum has a number here, which it shares with those of the same first task."""
         return np.ravel(np.unique(self.task_of == 0, axis=0, return_inverse=True)[1])
 
     @cached_property
@@ -57,9 +57,9 @@ class Catalogue:
         return math.prod(math.factorial(len(units)) for units in self._swappable)
 
     def relabellings(self, at_most: int, rng: Generator) -> Indices:
-        """(relabellings, curricula): where each curriculum goes. The first changes nothing.
+        """Return the index that each curriculum gets when the classes swap names.
 
-        They are all that there are, or else a sample.
+        There is a row for every relabelling, or for a sample. The first row changes nothing.
         """
         kinds = self._swappable
         if self.relabelling_count <= at_most:

@@ -1,4 +1,4 @@
-"""Means of groups of people and contrasts between them, allowing for sets that people share.
+"""This module estimates groups' means and contrasts, allowing for shared teaching sets.
 
 People who were taught with one set are not independent, so the set is the unit: a jackknife leaves
 out one set at a time. Sets from one seed are left out together, which pairs them across groups.
@@ -47,7 +47,7 @@ class Group:
 
 
 def estimate(weights: Mapping[Group, float], level: float = LEVEL) -> Estimate:
-    """The weighted sum of the groups' means, with its interval and a test against zero."""
+    """Estimate the weighted sum of the groups' means, with its interval and a test against 0."""
     value = sum(weight * group.mean for group, weight in weights.items())
     if not all(group.influences for group in weights):
         return Estimate(value)
@@ -61,7 +61,7 @@ def estimate(weights: Mapping[Group, float], level: float = LEVEL) -> Estimate:
         variances.append(sum(each**2 for each in influences.values()))
         dofs.append(min(len(group.influences) for group in block) - 1)
     error = sum(variances) ** 0.5
-    # A few people who happen to agree exactly do not make an interval of no width.
+    # A few people who happen to agree exactly must not give an interval of no width.
     if error < 1e-9:
         return Estimate(value)
     dof = error**4 / sum(v**2 / f for v, f in zip(variances, dofs, strict=True))
@@ -79,7 +79,7 @@ def corrected(family: Mapping[str, Estimate]) -> dict[str, Estimate]:
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Holm's correction, over those that have a test."""
+    """Apply Holm's correction to the p values that are not None."""
     tested = [each for each in p_values if each is not None]
     adjusted = iter(holm_along_rows(np.array(tested)))
     return [None if each is None else float(next(adjusted)) for each in p_values]

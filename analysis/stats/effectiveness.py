@@ -1,4 +1,4 @@
-"""How well a curriculum teaches: α, β and F."""
+"""A curriculum is judged by its final accuracy α, its forgetting β and its effectiveness F."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,16 +8,16 @@ Indices = NDArray[np.int64]
 
 # Scores that are equal to this many decimals are tied.
 TIE_DECIMALS = 9
-# What curricula are ranked by, and how each is written.
+# Curricula are ranked by these measures, each given with its symbol.
 MEASURES = {"f": "F", "alpha": "α"}
 
 
 def alpha_and_beta(accuracies: Floats) -> tuple[Floats, Floats]:
-    """From (…, tasks, 2): `accuracy_seen` and `accuracy_first` after each task."""
+    """Compute α and β from `accuracy_seen` and `accuracy_first`, shaped (…, tasks, 2)."""
     return accuracies[..., -1, 0], accuracies[..., 0, 1] - accuracies[..., -1, 1]
 
 
 def f_score(alpha: Floats, beta: Floats) -> Floats:
-    """Average α and β over a curriculum's runs first. α = 1 with β = −1 has no F, and gives NaN."""
+    """Compute F from α and β averaged over a curriculum's runs. α = 1 with β = −1 gives NaN."""
     divisor = alpha * beta + 1
     return np.asarray(2 * alpha / np.where(divisor > 0, divisor, np.nan))

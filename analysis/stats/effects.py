@@ -1,4 +1,4 @@
-"""Whether conditions differ at all, and by how much."""
+"""These statistics say whether conditions differ at all, and by how much."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from .runs import batches, means_by
 
 @dataclass(frozen=True)
 class VarianceComponents:
-    """A one-way analysis of variance with random conditions."""
+    """These come from a one-way analysis of variance with random conditions."""
 
     between_mean_square: float
     within_mean_square: float
@@ -30,7 +30,7 @@ class VarianceComponents:
 
     @property
     def between_sd(self) -> float:
-        """Of the conditions' true means, which is less than that of their observed ones."""
+        """This is the SD of the conditions' true means, which is less than the observed SD."""
         return self._between_sd(1)
 
     @property
@@ -40,14 +40,14 @@ class VarianceComponents:
 
     def _between_sd(self, ratio: float) -> float:
         excess = self.between_mean_square / ratio - self.within_mean_square
-        # With few conditions the formula passes what values on this scale can have.
+        # With few conditions, the formula can exceed the largest SD that this scale allows.
         return float(min((max(excess, 0) / self.typical_count) ** 0.5, self.full_scale / 2))
 
 
 def variance_components(
     values: Floats, conditions: Indices, blocks: Indices, full_scale: float = 1
 ) -> VarianceComponents | None:
-    """None unless there are two conditions, and one of them has two values in it."""
+    """Return None unless there are two conditions, and one of them has two values."""
     _, conditions, counts = np.unique(conditions, return_inverse=True, return_counts=True)
     between_dof = len(counts) - 1
     within_dof = len(values) - len(counts) - (len(np.unique(blocks)) - 1)
@@ -68,7 +68,7 @@ def variance_components(
 def permutation_test(
     values: Floats, conditions: Indices, blocks: Indices, permutation_count: int, rng: Generator
 ) -> float | None:
-    """p for the variance between conditions, from shuffling values within their blocks."""
+    """Return p for the variance between conditions, by shuffling values within their blocks."""
     if variance_components(values, conditions, blocks) is None:
         return None
     order = np.argsort(conditions, kind="stable")
@@ -78,20 +78,20 @@ def permutation_test(
     def between(rows: Floats) -> Floats:
         return np.asarray(np.add.reduceat(rows, starts, axis=1) ** 2 @ (1 / counts))
 
-    # For each size of block, the places of the values, with a row for each block.
+    # Each size of block gets an array of the values' indices, with a row for each block.
     by_block, sizes = np.argsort(blocks, kind="stable"), np.bincount(blocks)[blocks]
     members = [by_block[sizes[by_block] == size].reshape(-1, size) for size in np.unique(sizes)]
     observed, as_large = between(centred[None])[0], 0
     for count in batches(permutation_count, len(values)):
         rows = np.tile(centred, (count, 1))
-        for places in members:
-            rows[:, places] = rng.permuted(rows[:, places], axis=2)
+        for indices in members:
+            rows[:, indices] = rng.permuted(rows[:, indices], axis=2)
         as_large += int((between(rows) >= observed * (1 - ROUNDING)).sum())
     return (as_large + 1) / (permutation_count + 1)
 
 
 def share_explained(scores: Floats, groups: Indices) -> tuple[float, float] | None:
-    """The share of the scores' variance that lies between groups, and the share by chance."""
+    """Return the share of the scores' variance that lies between groups, and that by chance."""
     is_scored = ~np.isnan(scores)
     distinct, groups = np.unique(groups[is_scored], return_inverse=True)
     if all_tie(scores) or len(distinct) == len(groups):
@@ -101,5 +101,5 @@ def share_explained(scores: Floats, groups: Indices) -> tuple[float, float] | No
 
 
 def _centred(values: Floats, blocks: Indices) -> Floats:
-    # Rounded, or equal values would differ by their means' rounding errors.
+    # Without rounding, equal values would differ by the rounding errors of their means.
     return np.asarray(values - means_by(blocks, values, blocks.max() + 1)[blocks]).round(12)

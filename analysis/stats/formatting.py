@@ -1,5 +1,3 @@
-"""How numbers are written for a reader."""
-
 import math
 from collections.abc import Sequence
 
@@ -9,7 +7,7 @@ def number(value: float, decimals: int = 2) -> str:
 
 
 def share(value: float) -> str:
-    """One that is small is not written as none."""
+    """Format a share with enough decimals that a small one is not written as 0."""
     decimals = 1 - math.floor(math.log10(value)) if 0 < value < 0.095 else 2
     return f"{value:.{decimals}f}"
 

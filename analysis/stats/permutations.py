@@ -1,7 +1,7 @@
-"""One-sided p from a statistic under each relabelling.
+"""These functions compute a one-sided p from a statistic's value under each relabelling.
 
-The first value is the one observed, higher is more extreme, and NaN marks a relabelling under
-which the statistic could not be had.
+The first value is the one observed, higher is more extreme, and NaN marks a relabelling under which
+the statistic could not be computed.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ import numpy as np
 from .effectiveness import Floats
 
 SIGNIFICANCE = 0.05
-# With fewer, no result could be significant.
+# With fewer relabellings than this, no result could be significant.
 MIN_RELABELLINGS = 20
 ROUNDING = 1e-9
 
@@ -25,22 +25,22 @@ def p_value(statistics: Floats) -> float | None:
 
 
 def corrected(family: Sequence[Floats]) -> list[float | None]:
-    """Westfall and Young's step-down maximum, for tests that share their relabellings.
+    """Apply Westfall and Young's step-down maximum to tests that share their relabellings.
 
-    Five classes have 120, so Holm's method could find nothing among more than six tests.
+    Five classes have 120 relabellings, so Holm's method could find nothing among over six tests.
     """
     scaled = {
-        place: (each - np.nanmean(each)) / max(float(np.nanstd(each)), 1e-3)
-        for place, each in enumerate(family)
+        index: (each - np.nanmean(each)) / max(float(np.nanstd(each)), 1e-3)
+        for index, each in enumerate(family)
         if p_value(each) is not None
     }
     adjusted: list[float | None] = [None] * len(family)
-    rising = sorted(scaled, key=lambda place: scaled[place][0])
-    maxima: Any = np.fmax.accumulate([scaled[place] for place in rising]) if rising else []
+    rising = sorted(scaled, key=lambda index: scaled[index][0])
+    maxima: Any = np.fmax.accumulate([scaled[index] for index in rising]) if rising else []
     so_far = 0.0
-    for place, highest in reversed(list(zip(rising, maxima, strict=True))):
-        own = scaled[place]
-        adjusted[place] = so_far = max(so_far, p_value(np.where(np.isnan(own), own, highest)) or 0)
+    for index, highest in reversed(list(zip(rising, maxima, strict=True))):
+        own = scaled[index]
+        adjusted[index] = so_far = max(so_far, p_value(np.where(np.isnan(own), own, highest)) or 0)
     return adjusted
 
 

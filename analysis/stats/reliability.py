@@ -1,4 +1,4 @@
-"""How well a source's ranking would repeat."""
+"""Reliability says how well a source's ranking would repeat."""
 
 from dataclasses import dataclass
 
@@ -14,19 +14,19 @@ MIN_REPEATED = 3
 
 @dataclass(frozen=True)
 class Reliability:
-    # Spearman's ρ between the halves, averaged over splits.
+    # This is Spearman's ρ between the halves, averaged over splits.
     split_half: float
-    # Those with two or more runs, which it rests on.
+    # This counts the curricula with two or more runs, on which the estimate rests.
     curricula: int
 
     @property
     def value(self) -> float:
-        """Spearman and Brown's correction. Halves that disagree give 0."""
+        """This applies the Spearman–Brown correction. Halves that disagree give 0."""
         return 2 * self.split_half / (1 + self.split_half) if self.split_half > 0 else 0
 
 
 def split_half(runs: Runs, splits: int, rng: Generator) -> dict[str, Reliability | None]:
-    """By measure. A seed falls in the same half for every curriculum."""
+    """Estimate each measure's reliability. A seed is in the same half for every curriculum."""
     is_repeated = runs.counts[runs.curricula] > 1
     counts = runs.counts[runs.counts > 1]
     if len(counts) < MIN_REPEATED:
@@ -41,7 +41,7 @@ def split_half(runs: Runs, splits: int, rng: Generator) -> dict[str, Reliability
     by_measure: dict[str, Reliability | None] = dict.fromkeys(MEASURES)
     for measure in MEASURES:
         if not rankings.all_tie(runs.scores[measure][runs.counts > 1]):
-            # A half that all ties agrees with nothing.
+            # A half whose scores all tie counts as ρ = 0.
             rhos = rankings.spearman(*rankings.on_shared(one[measure], other[measure]))
             by_measure[measure] = Reliability(float(np.nan_to_num(rhos).mean()), len(counts))
     return by_measure

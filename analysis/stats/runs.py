@@ -1,4 +1,4 @@
-"""A source's finished runs: one for each participant, or for each seed on each curriculum."""
+"""A source has one run for each participant, or for each seed on each curriculum."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,13 +13,13 @@ DRAWS_AT_ONCE = 1_000_000
 @dataclass(frozen=True, eq=False)
 class Runs:
     curriculum_count: int
-    # Each run's place in the catalogue. They never fall.
+    # This has each run's index in the catalogue, in ascending order.
     curricula: Indices
-    # (runs, 2): α and β.
+    # This has each run's α and β, with the shape (runs, 2).
     values: Floats
     # Runs are interchangeable only within a block: a learner's seed, or a design's version.
     blocks: Indices
-    # If so, the runs of a block share their noise.
+    # If the blocks are seeds, the runs of a block share their noise.
     blocks_are_seeds: bool = False
 
     def __len__(self) -> int:
@@ -31,7 +31,6 @@ class Runs:
 
     @cached_property
     def means(self) -> Floats:
-        """(curricula, 2)"""
         return means_by(self.curricula, self.values, self.curriculum_count)
 
     @cached_property
@@ -39,7 +38,7 @@ class Runs:
         return scores_from_means(self.means)
 
     def draw_per_unit(self, draws: Floats) -> Floats:
-        """From a column for each of `unit_count` independent units, one for each run."""
+        """Expand a column for each of the `unit_count` independent units into one for each run."""
         return draws[:, self.blocks] if self.blocks_are_seeds else draws
 
     @property
@@ -48,19 +47,19 @@ class Runs:
 
 
 def batches(count: int, width: int) -> list[int]:
-    """So many rows of this width, in batches that bound the memory."""
+    """Split `count` rows of this width into batch sizes that bound the memory."""
     size = max(DRAWS_AT_ONCE // width, 1)
     return [min(size, count - done) for done in range(0, count, size)]
 
 
 def scores_from_means(means: Floats) -> dict[str, Floats]:
-    """From (…, 2): mean α and β."""
+    """Return α, β and F by name, from mean α and β with the shape (…, 2)."""
     alpha, beta = means[..., 0], means[..., 1]
     return {"alpha": alpha, "beta": beta, "f": f_score(alpha, beta)}
 
 
 def means_by(groups: Indices, values: Floats, count: int) -> Floats:
-    """Along the first axis, skipping NaN. A group with nothing has NaN."""
+    """Average each group along the first axis, skipping NaN. An empty group gets NaN."""
     sums, counts = np.zeros((2, count, *values.shape[1:]))
     np.add.at(sums, groups, np.nan_to_num(values))
     np.add.at(counts, groups, ~np.isnan(values))

@@ -1,1 +1,1 @@
-"""Runs `analysis.continual` as jobs, on stored examples, and keeps the results."""
+"""This package runs `analysis.continual` as jobs, on stored examples, and keeps the results."""

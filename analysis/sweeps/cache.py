@@ -12,12 +12,11 @@ from core import storage
 
 
 def make_key(code_version: int, *inputs: object) -> str:
-    """`code_version` is from `core.code_versions`."""
     return hashlib.sha256(json.dumps([code_version, *inputs], sort_keys=True).encode()).hexdigest()
 
 
 def find(key: str) -> str | None:
-    """The stored array's hash, if it is there and whole."""
+    """Return the hash of the array stored under the key, unless it is missing or damaged."""
     if entry := CachedArray.objects.filter(key=key).first():
         try:
             storage.arrays.read(entry.sha256)

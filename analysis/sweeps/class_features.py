@@ -1,4 +1,4 @@
-"""Features of each class's images, from a backbone or one of its ablations. They are cached."""
+"""This module extracts and caches the features of each class, with a backbone or its ablations."""
 
 import dataclasses
 import functools
@@ -19,7 +19,7 @@ from . import cache
 
 IMAGES_PER_BATCH = 32
 
-# Either images' pixels, or the hashes of stored images.
+# An array holds either the images' pixels or the hashes of stored images.
 Images = NDArray[Any]
 Progress = Callable[[int, int], None]
 
@@ -28,10 +28,10 @@ Progress = Callable[[int, int], None]
 class Backbone:
     name: str
     weights_sha256: str = ""
-    # By default the size that it was trained on.
+    # The default is the size that the backbone was trained on.
     image_px: int | None = None
     variant: Literal["", "earlier-layer", "random-weights", "trained"] = ""
-    # For the last two.
+    # Only the variants `random-weights` and `trained` use the seed and the epochs.
     seed: int | None = None
     epochs: int = 0
 
@@ -39,7 +39,7 @@ class Backbone:
 def extract_features(
     backbone: Backbone, classes: Sequence[Images], on_progress: Progress
 ) -> list[str]:
-    """For each class, the hash of its stored vectors."""
+    """Return, for each class, the hash of its stored feature vectors."""
     digests = [hashlib.sha256(np.ascontiguousarray(each).tobytes()).hexdigest() for each in classes]
     inputs = dataclasses.asdict(backbone), digests if backbone.variant == "trained" else None
     starts = np.cumsum([0, *map(len, classes)]).tolist()
@@ -72,7 +72,7 @@ def _network(backbone: Backbone, classes: Sequence[Images], on_progress: Progres
     if backbone.variant == "trained":
         labels = np.repeat(np.arange(len(classes)), list(map(len, classes)))
         images = np.concatenate(classes)
-        network.train(lambda place: open_image(images[place]), labels, backbone.epochs, on_progress)
+        network.train(lambda index: open_image(images[index]), labels, backbone.epochs, on_progress)
     return network
 
 

@@ -1,5 +1,3 @@
-"""Designers' rankings, as a job."""
-
 import dataclasses
 from typing import Any
 
@@ -76,7 +74,7 @@ def _ablated(backbone: Backbone, variant: Any, options: DesignerOptions) -> Back
 
 
 def _rank_at_random(planned: PlannedRun, count: int | None) -> Ranking:
-    # Not the stream that drew any sample, with which it would otherwise agree.
+    # This stream is not the one that drew any sample, with which it would otherwise agree.
     curricula, rng = planned.selection.curricula, np.random.default_rng([planned.options.seed, 1])
     if count and isinstance(curricula, Grouping):
         orders = curricula.sample(count, rng)
@@ -86,7 +84,7 @@ def _rank_at_random(planned: PlannedRun, count: int | None) -> Ranking:
 
 
 def _run_searches(planned: PlannedRun, attempt: Attempt) -> dict[str, Ranking]:
-    """One for each learner. None of them is given the test set."""
+    """Run one search for each learner. None of them is given the test set."""
     example_set, options, selection = planned.example_set, planned.options, planned.selection
     vectors = example_set.vectors(selection.classes, attempt)
     data = example_sets.load_data(selection.classes, vectors).for_validation()

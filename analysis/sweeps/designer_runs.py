@@ -1,4 +1,4 @@
-"""Checks and starts a designer run, and writes its table. `ranking` does the work."""
+"""This module checks and starts a designer run, and writes its table. `designer_job` runs it."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ def plan(
     options: DesignerOptions,
     uses_gpu: Callable[[TrainingOptions], bool] = runs.asks_for_gpu,
 ) -> PlannedRun:
-    """Raises ValueError for whatever could not be finished."""
+    """Check the run, and raise ValueError if it could not be finished."""
     selection, names = example_set.select(options), options.designers
     if isinstance(example_set, example_sets.DistanceFile):
         if unsupported := [name for name in names if name not in ("designer", "random")]:
@@ -74,7 +74,7 @@ def plan(
 
 
 def table(designer_run: DesignerRun) -> Iterator[str]:
-    """The scores as CSV, each source's best first. Only `search` trains a head."""
+    """Yield the scores as CSV, with each source's best first. Only `search` has a head."""
     results = designer_run.results or ()
     extra_columns = ["head"] if any("head" in each for each in results) else []
     yield runs.as_csv([["source", "curriculum", "score", *extra_columns]])
@@ -85,7 +85,6 @@ def table(designer_run: DesignerRun) -> Iterator[str]:
 
 
 def load_scores(result: dict[str, Any]) -> tuple[list[str], list[float]]:
-    """One source's curricula, and their scores."""
     listed = runs.load_selection(result["selection"])
     texts = listed.curricula.take(range(listed.curricula.count)).texts(listed.classes)
     return texts, storage.load_array(result["scores"]["score"]).round(12).tolist()

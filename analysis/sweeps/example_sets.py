@@ -1,6 +1,6 @@
-"""Where the examples come from: a public data set, a stimulus set, or a user's file.
+"""Learners' examples come from a public data set, a stimulus set, or a user's file.
 
-What an origin does before `save` is quick, and needs no torch.
+Until it is saved, an example set does only what is quick and needs no torch.
 """
 
 import dataclasses
@@ -34,7 +34,7 @@ from . import class_features
 from .class_features import Backbone, Images
 
 DATASET_IMAGE_PX, MIN_IMAGE_PX, MAX_IMAGE_PX = 64, 28, 512
-# ResNet-18's. It stands in for a width that is not yet known, in estimates only.
+# Estimates use ResNet-18's width for features that have not been extracted yet.
 USUAL_WIDTH = 512
 BATCH_SIZE, SMALL_BATCH_SIZE = 64, 4
 
@@ -44,11 +44,11 @@ class ExampleSet(ABC):
     classes: list[str]
     default_class_count: int | None = None
     batch_size = BATCH_SIZE
-    # None where there are no images.
+    # The backbone is None if there are no images.
     backbone: Backbone | None = None
 
     def summary_lines(self) -> list[str]:
-        """What was read, so that the user can see a slip before the work begins."""
+        """Say what was read, so that the user can see a slip before the job begins."""
         return []
 
     def select(self, options: TrainingOptions) -> selection.Selection:
@@ -59,28 +59,28 @@ class ExampleSet(ABC):
 
     @abstractmethod
     def sizes(self, classes: Sequence[str]) -> DataSizes:
-        """Raises ValueError if a learner could not use these classes."""
+        """Count the classes' examples, or raise ValueError if a learner could not use them."""
 
     @abstractmethod
     def save(self, run: CurriculumRun, classes: Sequence[str]) -> None:
-        """Set the fields from which `load` makes it again."""
+        """Set the run's fields from which `load` can make this example set again."""
 
     @abstractmethod
     def vectors(self, classes: Sequence[str], attempt: Attempt) -> list[str]:
-        """Hashes of stored arrays: each class's training examples, then their test examples."""
+        """Store each class's training vectors, then its test vectors, and return the hashes."""
 
     def sample_vectors(self, classes: Sequence[str], attempt: Attempt, seed: int) -> list[Vectors]:
-        """The training vectors that stand for each class."""
+        """Return the sample of training vectors that represents each class."""
         return _sample_each(load_data(classes, self.vectors(classes, attempt)).train, seed)
 
     def images(self, classes: Sequence[str]) -> list[Images]:
-        """Each class's training images."""
+        """Return each class's training images."""
         raise ValueError(f"{self.name} has no images.")
 
     def sample_with_backbone(
         self, backbone: Backbone, classes: Sequence[str], attempt: Attempt, seed: int
     ) -> list[Vectors]:
-        """The examples of `sample_vectors`, as another backbone sees them."""
+        """Return the features that another backbone gives the examples of `sample_vectors`."""
         images = _sample_each(self.images(classes), seed)
         hashes = class_features.extract_features(backbone, images, attempt.report)
         return list(map(storage.load_array, hashes))
@@ -145,8 +145,8 @@ class StimulusSetExamples(ExampleSet):
 
     def sizes(self, classes: Sequence[str]) -> DataSizes:
         counts, width = list(map(len, self._rows(classes))), USUAL_WIDTH
-        for place in np.flatnonzero(np.equal(counts, 0))[:1]:
-            side, name = ("training", "test")[place // len(classes)], classes[place % len(classes)]
+        for index in np.flatnonzero(np.equal(counts, 0))[:1]:
+            side, name = ("training", "test")[index // len(classes)], classes[index % len(classes)]
             raise ValueError(
                 f"The class {name!r} has no {side} examples. It needs two or more images, in "
                 "different groups."
@@ -215,8 +215,8 @@ class DistanceFile(ExampleSet):
         return list(self.notes)
 
     def between(self, classes: Sequence[str]) -> Floats:
-        places = list(map(self.classes.index, classes))
-        return self.matrix[np.ix_(places, places)]
+        indices = list(map(self.classes.index, classes))
+        return self.matrix[np.ix_(indices, indices)]
 
     def sizes(self, classes: Sequence[str]) -> DataSizes:
         raise ValueError(f"{self.name} has only distances, and no features.")

@@ -1,4 +1,4 @@
-"""From a machine's ranking to a study of people on its best, worst and random curricula."""
+"""This module makes a human study of a machine's best, worst and random curricula."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -23,7 +23,7 @@ MEASURES = {"f": " by F", "alpha": " by α", "score": ""}
 
 
 def rankings(run: CurriculumRun) -> dict[str, tuple[dict[str, Any], str]]:
-    """By label, the source's result and which of its scores."""
+    """Map each ranking's label to its source's result and the measure that it ranks by."""
     return {
         result["name"] + label: (result, measure)
         for result in run.results or ()
@@ -33,12 +33,12 @@ def rankings(run: CurriculumRun) -> dict[str, tuple[dict[str, Any], str]]:
 
 
 def why_no_study(run: CurriculumRun) -> str:
-    """Why people could take none of its curricula, if so."""
+    """Explain why people could take none of the run's curricula, or return "" if they can."""
     ranked = runs.load_selection(run.selection).curricula
     if isinstance(ranked, Grouping):
         most = ranked.sizes[0] * max(map(len, ranked.units))
     else:
-        most = max(len(ranked.tasks[place]) for place in set(ranked.rows[:, 0]))
+        most = max(len(ranked.tasks[index]) for index in set(ranked.rows[:, 0]))
     if most > 1:
         return ""
     return (
@@ -48,9 +48,9 @@ def why_no_study(run: CurriculumRun) -> str:
 
 
 def choose(run: CurriculumRun, label: str, counts: Mapping[str, int]) -> dict[str, str]:
-    """Each chosen curriculum's group: `best`, `worst` or `random`. Raises ValueError.
+    """Map each chosen curriculum to `best`, `worst` or `random`, or raise ValueError.
 
-    Ties are broken at random. The random ones are drawn from all the others.
+    Ties are broken at random. The random curricula are drawn from all the others.
     """
     result, measure = rankings(run)[label]
     whole = runs.load_selection(run.selection)
@@ -70,9 +70,9 @@ def choose(run: CurriculumRun, label: str, counts: Mapping[str, int]) -> dict[st
         raise ValueError(f"All the curricula tie for {label}, so none is best or worst.")
 
     groups: dict[str, str] = {}
-    for group, places in (("best", falling[:best]), ("worst", falling[::-1][:worst])):
-        if len(places):
-            groups |= dict.fromkeys(ranked.take(places).texts(whole.classes), group)
+    for group, indices in (("best", falling[:best]), ("worst", falling[::-1][:worst])):
+        if len(indices):
+            groups |= dict.fromkeys(ranked.take(indices).texts(whole.classes), group)
     pool = whole.curricula
     pool = pool.sample(total, rng) if isinstance(pool, Grouping) else pool
     drawn = pool.take(rng.permutation(pool.count)[:total]).texts(whole.classes)
@@ -81,7 +81,7 @@ def choose(run: CurriculumRun, label: str, counts: Mapping[str, int]) -> dict[st
 
 
 def design(stimulus_set: StimulusSet, groups: Mapping[str, str]) -> StartingDesign:
-    """Raises ValueError if people could not take it."""
+    """Design a study of the curricula, or raise ValueError if people could not take it."""
     orders = list(map(curricula.parse, groups))
     material = preparations.material_of(stimulus_set)
     classes = material.classes(sorted(name for task in orders[0] for name in task))

@@ -1,4 +1,4 @@
-"""What simulations and designer runs share: being saved, started, and read back."""
+"""Simulations and designer runs are saved, started and read back in the same way."""
 
 import csv
 import io
@@ -31,6 +31,7 @@ def start(
     example_set.save(run, selection.classes)
     run.selection, run.options = dump_selection(selection), options.model_dump()
     run.title = run.title[:150]
+    # Stored jobs have the id under this name.
     run.start_job(kind, "work_id")
 
 
@@ -50,7 +51,6 @@ def load_selection(saved: dict[str, Any]) -> Selection:
 
 
 def summary(run: CurriculumRun) -> str:
-    """A sentence or two on what it was given."""
     selection, saved = load_selection(run.selection), run.origin
     classes, count = ", ".join(selection.classes), costs.format_count(selection.curricula.count)
     text = f"{count} curricula of {selection.curricula.task_count} tasks, over {classes}."
@@ -69,12 +69,12 @@ def as_csv(rows: Iterable[Iterable[object]]) -> str:
 
 
 def asks_for_gpu(options: TrainingOptions) -> bool:
-    """The web process cannot see its workers' devices."""
+    """Go by the option alone, since the web process cannot see its workers' devices."""
     return options.device == "cuda"
 
 
 def has_gpu(options: TrainingOptions) -> bool:
-    """For work in this process. Raises ValueError if it asks for one that is not there."""
+    """Say whether this process will use a GPU, or raise ValueError if it cannot as asked."""
     features.require_torch()
     from analysis.continual.engine import choose_device
 
@@ -83,7 +83,7 @@ def has_gpu(options: TrainingOptions) -> bool:
 
 def engine(data: Data, source: Source, seed: int, options: TrainingOptions) -> "Engine":
     features.require_torch()
-    # Here, so that the web process never imports torch.
+    # The import is here so that the web process never imports torch.
     from analysis.continual.engine import Engine
 
     return Engine(data, source, seed, options.device, options.memory_mb * 1024**2 or None)

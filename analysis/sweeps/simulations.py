@@ -1,4 +1,4 @@
-"""A sweep as a job. Any worker can take any of its chunks, and a finished one is never redone."""
+"""A sweep is a job whose chunks any worker can take. A finished chunk is never redone."""
 
 import functools
 import itertools
@@ -48,7 +48,7 @@ def plan(
     options: SimulationOptions,
     uses_gpu: Callable[[TrainingOptions], bool] = runs.asks_for_gpu,
 ) -> PlannedSimulation:
-    """Raises ValueError for whatever could not be finished."""
+    """Check the sweep and estimate its cost, or raise ValueError if it could not be finished."""
     selection = example_set.select(options)
     sizes = example_set.sizes(selection.classes)
     learners, speed = example_set.sources(options), costs.GPU if uses_gpu(options) else costs.CPU
@@ -106,7 +106,7 @@ def run_chunk(
 ) -> None:
     simulation = CurriculumSimulation.objects.get(pk=work_id)
     if simulation.code_version != engine_version():
-        # The whole job runs again after its parts, and then starts afresh.
+        # The parent job runs again after its parts, and then restarts with the new engine.
         return
     selection = runs.load_selection(simulation.selection)
 
@@ -126,7 +126,7 @@ def run_chunk(
 
 
 def table(simulation: CurriculumSimulation) -> Iterator[str]:
-    """The results as CSV, a chunk at a time."""
+    """Yield the results as CSV, a chunk at a time."""
     selection, first_seed = runs.load_selection(simulation.selection), simulation.options["seed"]
     yield ",".join(COLUMNS) + "\n"
     for result in simulation.results or ():
@@ -153,7 +153,7 @@ def _cache_key(*inputs: object) -> str:
 
 @transaction.atomic
 def _restart(job: Job, simulation: CurriculumSimulation) -> None:
-    """If an upgrade came in the middle, the chunks that were done before it no longer count."""
+    """Drop the job's parts, since chunks from before an upgrade no longer count."""
     job.parts.all().delete()
     simulation.code_version = engine_version()
     simulation.save(update_fields=["code_version"])
@@ -183,7 +183,7 @@ def _result(
 
 
 def _confusions(keys: list[str]) -> list[list[int]] | None:
-    """The chunks' answers after the last task, as (classes, outputs). None if any are lost."""
+    """Sum the chunks' confusion matrices, or return None if any of them is lost."""
     hashes = [sha256 for key in keys if (sha256 := cache.find(_cache_key(key, "confusions")))]
     is_whole = len(hashes) == len(keys)
     return np.sum(list(map(storage.load_array, hashes)), 0).tolist() if is_whole else None
@@ -191,5 +191,5 @@ def _confusions(keys: list[str]) -> list[list[int]] | None:
 
 @functools.lru_cache(maxsize=1)
 def _data(classes: tuple[str, ...], vectors: tuple[str, ...]) -> Data:
-    """A worker's next chunk is mostly from the same sweep."""
+    """Keep the latest data loaded, since a worker's next chunk is mostly from the same sweep."""
     return example_sets.load_data(classes, vectors)

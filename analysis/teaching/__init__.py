@@ -1,1 +1,1 @@
-"""Teachers judged on simulated learners. Plain: arrays and tables, and no Django."""
+"""This package judges teachers on simulated learners."""

@@ -1,4 +1,4 @@
-"""Expected test error by size of teaching set. Every teacher meets the same learners."""
+"""The curves give expected test error by size of teaching set, on the same learners for all."""
 
 import itertools
 import time
@@ -19,22 +19,22 @@ from .options import Options
 LEARNER_MODELS = ("passive", "active")
 CASES = ("known", "unseen")
 MIN_PARALLEL_S = 6
-# Each holds its own hypotheses for the whole pool.
+# Processes are limited because each holds its own hypotheses for the whole pool.
 MAX_PROCESSES = 8
-# From a problem, the entropy of each pool example's explanation map.
+# This gives the entropy of the explanation map of each example in a problem's pool.
 Entropies = Callable[[Problem], Floats | None]
 
 
 def simulate_learner(
     examples: Examples, options: Options, number: int, entropies: Entropies = lambda problem: None
 ) -> Floats:
-    """Errors as (spaces, learner models, cases, teachers, sizes).
+    """Return one learner's errors, shaped (spaces, learner models, cases, teachers, sizes).
 
-    Each learner has a split of her own, so that error bars allow for the split too.
+    Each learner has its own split of the examples, so that error bars allow for the split too.
     """
 
     def stream(*purpose: str) -> Generator:
-        # Named, so that leaving out a teacher or a space changes no other number.
+        # Streams are named, so that leaving out a teacher or a space changes no other number.
         return np.random.default_rng([options.seed, number, zlib.crc32(" ".join(purpose).encode())])
 
     problem = pools.build_problem(examples, options.target_class or None, stream("split"))
@@ -59,7 +59,7 @@ def simulate_learner(
 
 
 def simulate_learners(examples: Examples, options: Options) -> Iterator[Floats]:
-    """In order. All but the first, which finds any fault in the input, share out the cores."""
+    """Yield each learner's errors. The first runs alone, to find any fault in the input."""
     started = time.monotonic()
     yield simulate_learner(examples, options, 0)
     is_long = (time.monotonic() - started) * options.learners > MIN_PARALLEL_S
@@ -71,7 +71,7 @@ def simulate_learners(examples: Examples, options: Options) -> Iterator[Floats]:
 
 
 def table(learners: Sequence[Floats], options: Options) -> pd.DataFrame:
-    """The mean over learners. With only one there is no standard error."""
+    """Average the errors over learners. With only one learner there is no standard error."""
     levels = {
         "hypothesis_space": options.hypothesis_spaces,
         "learner_model": LEARNER_MODELS,

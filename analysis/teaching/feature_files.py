@@ -1,5 +1,3 @@
-"""Examples from a user's table of features."""
-
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +10,7 @@ from stimuli.readers import class_names, label_tables
 def read(
     path: Path, write_line: Callable[[str], None] = lambda line: None
 ) -> tuple[list[str], Examples]:
-    """Each row's file, and the examples. `write_line` is given what was read. Raises ValueError."""
+    """Return each row's file name and the examples. `write_line` is told what was read."""
     listing = label_tables.read_features(str(path), reading.read_file(path))
     for note in listing.notes:
         write_line(note)
@@ -27,6 +25,6 @@ def read(
 
 
 def class_named(typed: str, examples: Examples) -> str:
-    """No two classes differ only in case, so the user need not match it."""
+    """Find a class in any letter case, which is safe since no two differ only in case."""
     spellings = {name.casefold(): name for name in examples.classes}
     return spellings.get(reading.tidy(typed).casefold(), typed)

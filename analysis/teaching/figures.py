@@ -1,5 +1,3 @@
-"""The figure of a teaching simulation, and the lines and legend that a study's figure shares."""
-
 import itertools
 
 import numpy as np
@@ -15,7 +13,7 @@ from .curves import CASES, LEARNER_MODELS
 
 
 def error_curves(curves: pd.DataFrame) -> Figure:
-    """The paper's Figure 5, with a panel for each kind of learner."""
+    """Draw the paper's Figure 5, with a panel for each kind of learner."""
     spaces = list(curves.hypothesis_space.unique())
     columns = list(itertools.product(LEARNER_MODELS, CASES))
     figure = Figure(figsize=(10, 1 + 2.5 * len(spaces)), layout="constrained")

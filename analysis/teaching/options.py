@@ -20,10 +20,10 @@ def _check_teachers(names: list[str]) -> list[str]:
 
 class Options(Parameters):
     target_class: str = Field(
-        default="", description="It is taught against the rest. Leave it empty to teach them all."
+        default="", description="The class taught against the rest. Leave it empty to teach all."
     )
     learners: int = Field(
-        default=120, ge=1, le=MAX_LEARNERS, description="For each kind of hypothesis space."
+        default=120, ge=1, le=MAX_LEARNERS, description="How many for each hypothesis space."
     )
     max_size: int = Field(default=10, ge=1, le=50, title="Largest teaching set")
     teachers: Annotated[list[str], AfterValidator(_check_teachers)] = Field(

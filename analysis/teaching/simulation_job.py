@@ -1,5 +1,3 @@
-"""Teachers judged on simulated learners of a stimulus set, as a job."""
-
 import time
 from typing import TYPE_CHECKING
 
@@ -30,7 +28,7 @@ def start(feature_set: FeatureSet, options: Options, owner: User | None) -> Teac
 
 
 def run(attempt: Attempt, simulation_id: int) -> None:
-    # These are slow to import, and the admin loads this module at start-up.
+    # These modules are slow to import, and the admin loads this one at start-up.
     from experiments.paradigms.teaching.preparing import examples_of, explain
     from experiments.teachers.pools import Floats, Problem
 

@@ -40,7 +40,7 @@ NETWORK, VANILLA = "stimuli/backbones/network.py", "analysis/continual/learners/
 
 @pytest.fixture
 def upgrade(tmp_path, monkeypatch):
-    """It edits a file in a copy of the source. A test then patches in what the new code does."""
+    """The function edits a copy of the source. A test then patches in what the new code does."""
     root = tmp_path / "source"
     for package in code_versions.PACKAGES:
         ignored = shutil.ignore_patterns("__pycache__", "static", "templates")
@@ -57,7 +57,7 @@ def upgrade(tmp_path, monkeypatch):
 
 @pytest.fixture
 def network(monkeypatch):
-    """In place of a backbone. Its features are noise around its `level`."""
+    """This stands in for a backbone. Its features are noise around its `level`."""
 
     class Network:
         level, image_count = 0, 0

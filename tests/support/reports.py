@@ -1,5 +1,3 @@
-"""Reports on made-up tables."""
-
 import io
 
 import numpy as np
@@ -20,7 +18,7 @@ from benchmarks.observers import NOD
 
 
 def made_up(catalogue=NOD, people=240, sd=0.8, seed=0):
-    """People, a learner and a designer that share one effect of order."""
+    """Return tables of people, a learner and a designer that share one effect of order."""
     rng, odds = np.random.default_rng(seed), observers.confusions(catalogue)
     effects = observers.order_effects(catalogue, sd, rng)
     return (
@@ -35,7 +33,7 @@ def as_file(table, **options):
 
 
 class Compared:
-    """All of a report but its figures. Each table goes through the reader, as a file does."""
+    """This makes all of a report but its figures. Each table is read as a file would be."""
 
     def __init__(self, *given, pool=False, **options):
         contents = [each if isinstance(each, bytes) else as_file(each) for each in given]

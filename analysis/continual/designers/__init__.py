@@ -11,14 +11,16 @@ from analysis.stats.effectiveness import TIE_DECIMALS, Floats
 @dataclass(frozen=True, eq=False)
 class Ranking:
     orders: Orders
-    # Higher is better.
+    # A higher score means a better curriculum.
     scores: Floats
-    # What a reader of the scores should know.
+    # The note is shown to whoever reads the scores.
     note: str = ""
-    # The learner's, if the scores come from simulating one.
+    # This names the learner's head, if the scores come from simulating a learner.
     head: str = ""
 
     def best(self, count: int | None = None) -> "Ranking":
-        """In falling order of score. Ties keep their order."""
-        places = np.argsort(-self.scores.round(TIE_DECIMALS), kind="stable")[:count]
-        return replace(self, orders=self.orders.take(places).compact(), scores=self.scores[places])
+        """Return the best curricula in descending order of score. Ties keep their order."""
+        indices = np.argsort(-self.scores.round(TIE_DECIMALS), kind="stable")[:count]
+        return replace(
+            self, orders=self.orders.take(indices).compact(), scores=self.scores[indices]
+        )

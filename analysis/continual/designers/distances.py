@@ -1,4 +1,4 @@
-"""How far apart classes are, and tasks."""
+"""This module measures the distances between classes, and between tasks."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -17,14 +17,14 @@ MAX_TRANSPORT_STEPS = 10**7
 
 @dataclass(frozen=True, eq=False)
 class Distances:
-    # Between classes.
+    # The matrix has the distance between each pair of classes.
     matrix: Floats
-    # Each class's mean vector, where the distances come from those.
+    # A prototype is a class's mean vector. Given and transport distances have none.
     prototypes: Floats | None = None
     metric: str = ""
 
     def between(self, shares: Floats) -> Floats:
-        """`shares` is (tasks, classes), and each row sums to 1.
+        """Return the distances between tasks, from each class's share of each task.
 
         Without prototypes, two tasks are as far apart as their classes are on average.
         """
@@ -34,7 +34,7 @@ class Distances:
 
 
 def sample(count: int, seed: int) -> Indices:
-    """Which of a class's examples stand for it."""
+    """Return the indices of the examples that represent a class of `count` examples."""
     return np.sort(np.random.default_rng(seed).permutation(count)[:SAMPLED_EXAMPLES])
 
 
@@ -44,7 +44,7 @@ def measure(
     metric: str = "cosine",
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Distances:
-    """The metric is `cosine`, `euclidean` or `transport`. The last two are scaled to at most 1."""
+    """Measure `cosine` distances, or `euclidean` or `transport` ones scaled to at most 1."""
     if metric == "transport":
         return Distances(_scaled(_transport(examples, on_progress)))
     prototypes = np.array([each.mean(axis=0, dtype=float) for each in examples])
@@ -71,8 +71,8 @@ def _scaled(matrix: Floats) -> Floats:
 
 
 def _transport(examples: Sequence[Vectors], on_progress: Callable[[int, int], None]) -> Floats:
-    """The exact 2-Wasserstein distance."""
-    # POT is slow to import, and imports torch where there is one.
+    """Return the exact 2-Wasserstein distance between each pair of classes."""
+    # POT is slow to import, and it imports torch where that is installed.
     import ot
 
     matrix = np.zeros((len(examples), len(examples)))

@@ -1,8 +1,8 @@
-"""Orders in falling order of the paper's score, without listing them all.
+"""This module yields class orders from the highest score down, without listing them all.
 
-Fill the places from both ends: c₁, c_N, c₂, c_{N−1} and so on. Each term then depends only on the
-class being placed and on the latest at the front, so the best way to finish any start is a table
-over sets of classes.
+It fills the positions from both ends: c₁, c_N, c₂, c_{N−1} and so on. Each term of the paper's
+score then depends only on the class being added and on the latest class at the front. So dynamic
+programming over sets of classes gives the best way to complete any partial order.
 """
 
 import heapq
@@ -20,7 +20,7 @@ MAX_CLASSES = 16
 
 def descending(matrix: Floats) -> Iterator[tuple[float, list[int]]]:
     count = len(matrix)
-    # By turn, the gain from placing a class (row), given the latest at the front (column).
+    # Each turn has a matrix of the gain from adding a class (row) after a front class (column).
     gains = [np.tile(first_terms(matrix)[:, None], count)]
     gains += [1 - matrix if turn % 2 else matrix for turn in range(1, count)]
     if count % 2:
@@ -36,7 +36,7 @@ def descending(matrix: Floats) -> Iterator[tuple[float, list[int]]]:
             if c not in placed
         )
 
-    # Each start leads straight to its best finish, and leaves the turnings that it passes.
+    # Each partial order is completed in the best way, and the alternatives go onto the heap.
     ties = itertools.count()
     starts: list[tuple[float, int, tuple[int, ...]]] = [(-finish[0, 0], next(ties), ())]
     while starts:
@@ -50,7 +50,7 @@ def descending(matrix: Floats) -> Iterator[tuple[float, list[int]]]:
 
 
 def _best_finishes(gains: list[Floats]) -> Floats:
-    """For each set of classes placed, as bits, and each latest at the front."""
+    """Tabulate the best remaining gain by set of used classes (as bits) and front class."""
     count = len(gains)
     sets = np.arange(1 << count)
     sizes = np.sum([sets >> each & 1 for each in range(count)], axis=0)

@@ -1,4 +1,4 @@
-"""Local search, for when there are too many curricula to be exact."""
+"""Local search is used when there are too many curricula for an exact method."""
 
 import itertools
 from collections.abc import Callable
@@ -14,7 +14,7 @@ RESTART_MOVES = 3
 
 
 def moves(count: int) -> Indices:
-    """Rearrangements of places: swaps, and reversals that keep each place with its mirror."""
+    """Return the moves: swaps, and reversals that keep each position with its mirror."""
     rearrangements, half = [], count // 2
     for a, b in itertools.combinations(range(count), 2):
         rearrangements.append(swap := np.arange(count))
@@ -29,7 +29,7 @@ def moves(count: int) -> Indices:
 def maximise(
     score: Callable[[Orders], Floats], grouping: Grouping, rounds: int, rng: Generator
 ) -> Indices:
-    """The best order of the units that it finds. From each peak it kicks the best so far."""
+    """Return the best order found. At each local maximum, restart near the best so far."""
     every = moves(len(grouping.units))
     batches = np.array_split(rng.permutation(every), -(-len(every) // MOVES_AT_ONCE))
     best = current = rng.permutation(len(grouping.units))

@@ -1,6 +1,7 @@
-"""The Curriculum Designer's score. It wants an even-handed start, then far steps, then echoes.
+"""This is the score of the paper's Curriculum Designer, from the distances M between classes.
 
-For c₁…c_N it is the sum of
+It favours a first class that is equally far from the rest, then large steps, then classes that
+resemble the early ones in reverse order. For c₁…c_N it is the sum of
     1 − Var{M(c₁, c_j), j ≥ 2}    for t = 1,
     M(c_t, c_{t−1})               for 1 < t ≤ ⌊N/2⌋,
     1 − M(c_t, c_{N−t+1})         for the rest.
@@ -13,7 +14,7 @@ from analysis.stats.effectiveness import Floats
 
 from .distances import Distances
 
-# Distances are worked out between all the tasks of so many curricula at a time.
+# Curricula are scored in parts when they have more distinct tasks than this, to bound memory.
 MAX_TASKS_AT_ONCE = 1000
 
 
@@ -35,7 +36,7 @@ def scores(distances: Distances, orders: Orders) -> Floats:
 
 
 def first_terms(matrix: Floats) -> Floats:
-    """The first term, for each class that might come first."""
+    """Return the first term of the score, for each class that might come first."""
     others = ~np.eye(len(matrix), dtype=bool)
     return np.asarray(1 - matrix.var(axis=1, where=others))
 
@@ -50,9 +51,9 @@ def _even_scores(matrix: Floats, rows: Indices, is_rescaled: bool) -> Floats:
 
 
 def _uneven_scores(matrix: Floats, shares: Floats, sizes: Indices, rows: Indices) -> Floats:
-    """The mean over the orders within tasks. Each term's mean is a mean of distances."""
+    """Average the score over the orders within tasks. Each term is then a mean distance."""
     means = shares @ matrix @ shares.T
-    # Two places in one task never hold the same class.
+    # Two positions in one task never hold the same class.
     np.fill_diagonal(means, means.diagonal() * sizes / np.maximum(sizes - 1, 1))
     task_at = np.repeat(rows.ravel(), sizes[rows].ravel()).reshape(len(rows), -1)
     return np.asarray((shares @ first_terms(matrix))[rows[:, 0]] + _later_terms(means, task_at, 1))
@@ -62,5 +63,5 @@ def _later_terms(matrix: Floats, rows: Indices, scale: Floats | float) -> Floats
     half = rows.shape[1] // 2
     front, mirrored = rows[:, :half], rows[:, ::-1][:, :half]
     steps, to_mirror = matrix[front[:, 1:], front[:, :-1]], matrix[mirrored, front]
-    # With N odd, the middle one mirrors itself and scores 1.
+    # With N odd, the middle position mirrors itself and scores 1.
     return np.asarray(rows.shape[1] - half + (steps.sum(axis=1) - to_mirror.sum(axis=1)) / scale)

@@ -1,4 +1,4 @@
-"""The curricula that the paper's designer likes best, by whichever method their number allows."""
+"""This module finds the paper's designer's best curricula, by a method that suits their number."""
 
 import heapq
 import itertools
@@ -28,7 +28,7 @@ def rank(
     seed: int = 0,
     on_progress: Progress = lambda done, total: None,
 ) -> Ranking:
-    """The best `count`, or all of them. Its note says if it may not be exact."""
+    """Rank the best `count` curricula, or all. The note says if that may not be exact."""
     if count is None or isinstance(curricula, Orders) or curricula.count <= LISTED_AT_ONCE:
         return _ranked(distances, curricula.take(range(curricula.count)), count)
     units, sizes = curricula.units, curricula.sizes
@@ -57,7 +57,7 @@ def _rank_whole_units(distances: Distances, grouping: Grouping, count: int) -> R
 
 
 def _rank_uneven_tasks(distances: Distances, grouping: Grouping, count: int) -> Ranking:
-    """A mean over orders is at most the best of them, so the orders' scores bound the rest."""
+    """Go down the class orders, whose scores bound those of the curricula not yet seen."""
     candidates: dict[tuple[Task, ...], float] = {}
     classes = [unit[0] for unit in grouping.units]
     orders = exact.descending(distances.matrix[np.ix_(classes, classes)])
@@ -79,8 +79,8 @@ def _rank_by_listing(
     scores = np.empty(grouping.count)
     for start in range(0, grouping.count, LISTED_AT_ONCE):
         on_progress(start, grouping.count)
-        places = range(start, min(start + LISTED_AT_ONCE, grouping.count))
-        scores[start : places.stop] = paper.scores(distances, grouping.take(places))
+        indices = range(start, min(start + LISTED_AT_ONCE, grouping.count))
+        scores[start : indices.stop] = paper.scores(distances, grouping.take(indices))
     return _ranked(distances, grouping.take(np.argsort(-scores, kind="stable")[:count]), count)
 
 

@@ -13,16 +13,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Learner(ABC):
-    # Arrays shaped like the weights, which a node hands on to its children. They start at zero.
+    # A node passes this many arrays, shaped like the weights and at first zero, to its children.
     state_array_count: ClassVar[int] = 0
-    # If so, a block holds only nodes that have had the same tasks, in whatever order.
+    # If this is set, a block holds only nodes that have had the same tasks, in any order.
     reads_earlier_tasks: ClassVar[bool] = False
-    # Its time beside vanilla's, for estimates.
+    # Estimates of time take the learner to be this many times as slow as vanilla.
     relative_cost: ClassVar[float] = 1
 
     @classmethod
     def defaults(cls, head: str) -> dict[str, float]:
-        """Those that differ for this head."""
+        """Return the parameters whose defaults are different with this head."""
         return {}
 
     @abstractmethod

@@ -1,4 +1,4 @@
-"""Elastic weight consolidation: adds λ·Σ Fisher·(θ − θ_task)² for each earlier task."""
+"""Elastic weight consolidation adds λ·Σ Fisher·(θ − θ_task)² for each earlier task."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ STRENGTHS = {"paper": 0.4, "centred": 400, "linear": 400}
 
 @dataclass(frozen=True)
 class Ewc(Learner):
-    # λ. This is the `running` head's, chosen with benchmarks/ewc_strength.py.
+    # The default λ is for the `running` head, and was chosen with benchmarks/ewc_strength.py.
     strength: float = 10_000
 
     # However many tasks there were, their penalties' gradient is stiffness·(θ − anchor).

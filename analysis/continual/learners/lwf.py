@@ -1,4 +1,4 @@
-"""Learning without forgetting: distils the head as it stood, over the earlier classes."""
+"""Learning without forgetting distils the previous head's outputs for the earlier classes."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Lwf(Learner):
-    # It multiplies the paper's weights.
+    # The strength multiplies the paper's weights for the distillation loss.
     strength: float = 1
     temperature: float = 1
 
@@ -22,11 +22,11 @@ class Lwf(Learner):
             raise ValueError("temperature must be at least 0.01.")
 
     def weight(self, earlier_tasks: int) -> float:
-        """The paper's are 0, 0.5, 1.333, 2.25 and 3.2."""
+        """Weigh the distillation loss. The paper's weights are 0, 0.5, 1.333, 2.25 and 3.2."""
         return self.strength * earlier_tasks**2 / (earlier_tasks + 1)
 
     def train(self, block: "Block") -> None:
-        # Over fewer than two classes any two heads agree.
+        # With fewer than two earlier classes, any two heads agree and there is nothing to distil.
         if block.was_taught.sum(1).max() < 2:
             for batch in block.batches():
                 block.step(block.gradient(batch))

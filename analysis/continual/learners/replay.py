@@ -1,4 +1,4 @@
-"""Each batch is joined by as many examples from a small buffer of the earlier tasks."""
+"""Replay doubles each batch with examples from a small buffer of the earlier tasks."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Replay(Learner):
-    # The buffer's share of the training set.
+    # The buffer holds this share of the training set.
     buffer: float = 0.02
 
     reads_earlier_tasks = True

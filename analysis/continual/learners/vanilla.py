@@ -1,4 +1,4 @@
-"""Cross-entropy, with nothing against forgetting."""
+"""The vanilla learner minimises cross-entropy, and does nothing against forgetting."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -55,7 +55,7 @@ class Command(BaseCommand):
             for study in studies:
                 audit.record(study, audit.COMMAND_LINE, Action.EXPORTED, "The data, into a report.")
             output.mkdir(parents=True, exist_ok=True)
-            # So that nothing of an earlier report can pass for part of this one.
+            # No file of an earlier report may pass for part of this one.
             for name in (PAGE, *FIGURE_FILES):
                 (output / name).unlink(missing_ok=True)
             for name, content in built.files.items():

@@ -19,8 +19,8 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         one_of, add = parser.add_mutually_exclusive_group().add_argument, parser.add_argument
-        one_of("--pilot", metavar="STUDY", help="take effects, noise and times from its data")
-        one_of("--pilot-file", type=Path, metavar="FILE", help="or from a results table")
+        one_of("--pilot", metavar="STUDY", help="a study whose data give effects, noise and times")
+        one_of("--pilot-file", type=Path, metavar="FILE", help="or a results table that does")
         add("--simulated-pilot", action="store_true", help="use the study's simulated participants")
         add("--output", type=Path, metavar="FILE", help="also write the table, as CSV")
         add("--figure", type=Path, metavar="FILE", help="power against the effect: svg, pdf or png")

@@ -1,1 +1,1 @@
-"""Compares rankings of curricula. Plain: it takes tables, and gives findings and figures."""
+"""This package compares rankings of curricula. It takes tables, and uses no Django."""

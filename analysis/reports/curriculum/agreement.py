@@ -1,4 +1,4 @@
-"""ρ and H between each pair of sources, and between each source and a random ranking."""
+"""Agreement is ρ and H between two sources, or between a source and random rankings."""
 
 import itertools
 from collections import defaultdict
@@ -17,7 +17,7 @@ from .draws import Draws
 from .profiles import Profile
 from .sources import Source
 
-# Each statistic's limits, and the sign that makes more agreement higher.
+# Each statistic has its limits, and the sign that makes more agreement higher.
 STATISTICS = {"spearman": ((-1.0, 1.0), 1), "discrepancy": ((0.0, 1.0), -1)}
 # In a pair, the source that comes first here has its classes relabelled.
 PRECEDENCE = ("people", "designer", "learner")
@@ -28,7 +28,7 @@ MIN_SHARED = 3
 class Statistic:
     value: float
     interval: tuple[float, float] | None = None
-    # Under each relabelling, with the observed value first.
+    # This has the statistic under each relabelling, with the observed value first.
     relabelled: Floats | None = None
     p_value: float | None = None
     p_corrected: float | None = None
@@ -43,13 +43,11 @@ class Statistic:
 
 @dataclass
 class Agreement:
-    """Of two sources, on one measure."""
-
     a: Source
     b: Source
     measure: str
     shared: int
-    # Empty if there is none, and the note then says why.
+    # If there are no statistics, the note says why.
     statistics: dict[str, Statistic] = field(default_factory=dict)
     ceiling: float | None = None
     note: str = ""
@@ -84,7 +82,7 @@ def compare(
         agreements += [_agreement(a, b, measure, profiles, draws) for measure in MEASURES]
     families: dict[tuple[str, ...], list[Statistic]] = defaultdict(list)
     for each in agreements:
-        # Whether people agree with any machine is one question.
+        # Whether people agree with any machine is one question, so those tests are one family.
         other: str = "machine" if each.a.kind == "people" != each.b.kind else each.b.kind
         for name, statistic in each.statistics.items():
             if statistic.p_value is not None:
@@ -102,7 +100,7 @@ def compare(
 
 
 def against_random(source: Source, measure: str, draws: Draws) -> dict[str, Floats] | None:
-    """Each statistic between the source and many random rankings of its curricula."""
+    """Return each statistic between the source and many random rankings of its curricula."""
     if len(source.covered(measure)) < MIN_CURRICULA or not source.ranks(measure):
         return None
     random = draws.stream("random rankings").random((draws.count, len(draws.catalogue)))

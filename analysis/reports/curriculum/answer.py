@@ -1,4 +1,4 @@
-"""The sentences that open a report. The first is the answer, and the rest are its grounds."""
+"""A report opens with these sentences. The first is the answer, and the rest are its evidence."""
 
 from collections.abc import Iterator, Sequence
 
@@ -176,7 +176,6 @@ def _machine_sentences(findings: Findings) -> Iterator[str]:
 
 
 def _agreement_with_learners(findings: Findings, sources: Sequence[Source]) -> str:
-    """Of their agreement with learners."""
     levels = []
     for measure, label in MEASURES.items():
         if rhos := [

@@ -1,4 +1,4 @@
-"""Whatever a reader must know about gaps in the data, and about what was left out."""
+"""Cautions tell the reader about gaps in the data, and about what was left out."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""A comparison's random draws. Each follows from the seed and its purpose alone."""
+"""Each random draw of a comparison follows from the seed and the draw's purpose alone."""
 
 from functools import cached_property
 
@@ -18,7 +18,7 @@ SPLITS, PERMUTATIONS = 200, 1999
 class Draws:
     def __init__(self, catalogue: Catalogue, seed: int) -> None:
         self.catalogue, self.seed = catalogue, seed
-        # Of resamples, and at most of relabellings.
+        # This is the number of resamples, and the greatest number of relabellings.
         self.count = min(max(SCORES_AT_ONCE // len(catalogue), MIN_RESAMPLES), MAX_RESAMPLES)
         self._replicates: dict[Source, dict[str, Floats] | None] = {}
 
@@ -30,7 +30,7 @@ class Draws:
         return self.catalogue.relabellings(self.count, self.stream("relabellings"))
 
     def replicates(self, source: Source, measure: str) -> Floats | None:
-        """A designer's scores have no noise, so they are their own."""
+        """Return bootstrap replicates of the scores. A designer has no noise to resample."""
         if source.runs is None:
             return source.scores[measure]
         if source not in self._replicates:

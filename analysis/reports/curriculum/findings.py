@@ -1,4 +1,4 @@
-"""Every statistic of a comparison."""
+"""The findings hold every statistic of a comparison, for the page, tables and figures to show."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -21,15 +21,15 @@ class Findings:
     draws: Draws
     profiles: dict[Source, Profile]
     agreements: list[Agreement]
-    # By source and measure: each statistic against many random rankings.
+    # Each source and measure has its statistics against many random rankings.
     random: dict[tuple[Source, str], dict[str, Floats]]
     recalls: list[Recalls]
     contrasts: list[Contrast]
-    # All that concerns people, worked out again with the excluded. None if that changes nothing.
+    # The tests on people are repeated with the excluded, unless that would change nothing.
     with_excluded: "Findings | None" = None
 
     def between(self, source: Source, measure: str, *kinds: str) -> list[Agreement]:
-        """Its meaningful agreements with sources of these kinds, where it is the first of two."""
+        """Return the source's meaningful agreements with those kinds, where it comes first."""
         return [
             each
             for each in self.agreements
@@ -45,7 +45,7 @@ def analyse(
     recall_learners: Sequence[str] = (),
     on_progress: Callable[[], None] = lambda: None,
 ) -> Findings:
-    """`on_progress` is called now and then, and may raise to stop. Raises ValueError."""
+    """Compute every statistic. `on_progress` is called now and then, and may raise to stop."""
     draws, designers = Draws(source_set.catalogue, seed), source_set.by_kind("designer")
     learners = recall.choose_learners(source_set.by_kind("learner"), recall_learners)
     pairs = list(agreement.source_pairs(source_set.sources))

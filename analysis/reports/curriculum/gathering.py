@@ -1,4 +1,4 @@
-"""Sorts inputs into sources over one catalogue of curricula."""
+"""This module sorts the inputs' rows into sources, over one catalogue of curricula."""
 
 import dataclasses
 from collections import Counter, defaultdict
@@ -35,7 +35,7 @@ class SourceSet:
 
 @dataclass(frozen=True, eq=False)
 class _Part:
-    """One input's rows for one source, with one head and one version of its design."""
+    """A part is one input's rows for one source, with one head and one version of its design."""
 
     input: Input
     source: str
@@ -50,7 +50,7 @@ class _Part:
 
 
 def gather(inputs: Sequence[Input], *, pool: bool = False) -> SourceSet:
-    """Parts with one name are one source only if they are to be pooled. Raises ValueError."""
+    """Make the sources. Parts with the same name become one source only if `pool` is set."""
     parts = [part for each in inputs for part in _parts(each)]
     names = _names(parts)
     parts_by_name: dict[tuple[Kind, str], list[_Part]] = defaultdict(list)
@@ -65,7 +65,7 @@ def gather(inputs: Sequence[Input], *, pool: bool = False) -> SourceSet:
         for text in part.conditions
     )
     catalogue = Catalogue(spelt.values())
-    places = {text: catalogue.places[usual] for text, usual in spelt.items()}
+    indices = {text: catalogue.index_of[usual] for text, usual in spelt.items()}
 
     result, notes = [], [note for each in inputs for note in each.notes]
     clashing = Counter(name for _, name in parts_by_name)
@@ -73,10 +73,10 @@ def gather(inputs: Sequence[Input], *, pool: bool = False) -> SourceSet:
         name = names[alike[0]] + (" (scores)" if kind == "designer" and clashing[key] > 1 else "")
         labels = _labels(alike)
         if pool or len(alike) == 1:
-            result.append(_source(name, kind, alike, catalogue, places))
+            result.append(_source(name, kind, alike, catalogue, indices))
         else:
             for label, part in zip(labels, alike, strict=True):
-                result.append(_source(f"{name} ({label})", kind, [part], catalogue, places))
+                result.append(_source(f"{name} ({label})", kind, [part], catalogue, indices))
         if len(alike) > 1:
             verdict = "pooled, as asked" if pool else "kept apart, since pooling was not asked for"
             notes.append(f"The parts of {name} ({listing(labels)}) are {verdict}.")
@@ -101,7 +101,7 @@ def check_size(source_count: int, curriculum_count: int) -> None:
 
 
 def check_classes(named: Iterator[tuple[str, Iterable[str]]]) -> None:
-    """Each has a name, for the message, and its classes."""
+    """Raise ValueError unless every named input has the same classes."""
     first, classes = next(named)
     expected = sorted(classes)
     for name, others in named:
@@ -120,7 +120,7 @@ def _parts(given: Input) -> Iterator[_Part]:
 
 
 def _names(parts: list[_Part]) -> dict[_Part, str]:
-    """Two heads are two sources, even where each was the default and so not in the name."""
+    """Add the head to a source's name if that name comes with more than one head."""
     named = {(part.source.casefold(), part.head) for part in parts if part.head}
     head_counts = Counter(source for source, _ in named)
     return {
@@ -132,7 +132,7 @@ def _names(parts: list[_Part]) -> dict[_Part, str]:
 
 
 def _spellings(texts: set[str]) -> dict[str, str]:
-    """Letter case is ignored, unless it is all that tells two classes apart."""
+    """Map curricula to one spelling. Case is ignored unless it alone tells two classes apart."""
     parsed = {text: curricula.parse(text) for text in texts}
     names = Counter(name for tasks in parsed.values() for task in tasks for name in task)
     usual = {name.casefold(): name for name in sorted(names, key=lambda n: (names[n], n))}
@@ -157,20 +157,20 @@ def _labels(alike: list[_Part]) -> list[str]:
 
 
 def _source(
-    name: str, kind: Kind, parts: list[_Part], catalogue: Catalogue, places: dict[str, int]
+    name: str, kind: Kind, parts: list[_Part], catalogue: Catalogue, indices: dict[str, int]
 ) -> Source:
     rows = pd.concat(part.rows.assign(part=number) for number, part in enumerate(parts))
-    rows["place"] = rows.curriculum.map(places).astype(int)
-    keys = ["part", "place", *(() if kind == "designer" else ("run", "task"))]
+    rows["curriculum_index"] = rows.curriculum.map(indices).astype(int)
+    keys = ["part", "curriculum_index", *(() if kind == "designer" else ("run", "task"))]
     for text in rows.curriculum[rows.duplicated(keys)][:1]:
         raise ValueError(f"{name} has the curriculum {text} twice, in different letter case.")
     head = parts[0].head if len({part.head for part in parts}) == 1 else ""
     if kind == "designer":
         return dataclasses.replace(sources.from_scores(name, rows, catalogue), head=head)
 
-    group_of = {places[text]: group for part in parts for text, group in part.conditions.items()}
+    group_of = {indices[text]: group for part in parts for text, group in part.conditions.items()}
     groups = {
-        group: np.array(sorted(place for place in group_of if group_of[place] == group))
+        group: np.array(sorted(index for index in group_of if group_of[index] == group))
         for group in dict.fromkeys(group_of.values())
         if group
     }
@@ -184,7 +184,7 @@ def _source(
 
 
 def _confusions(parts: list[_Part]) -> pd.DataFrame | None:
-    """None unless every part has them, since they would describe only some of the source."""
+    """Sum the parts' confusions, or return None if they would describe only some parts."""
     tables = []
     for part in parts:
         if (table := part.input.confusions) is None:
@@ -199,5 +199,5 @@ def _confusions(parts: list[_Part]) -> pd.DataFrame | None:
 
 
 def _sort_key(source: Source) -> tuple[int, int, str]:
-    known = [place for place, name in enumerate(LEARNERS) if source.name.startswith(name)]
+    known = [index for index, name in enumerate(LEARNERS) if source.name.startswith(name)]
     return KINDS.index(source.kind), min(known, default=len(LEARNERS)), source.name

@@ -1,4 +1,4 @@
-"""Contrasts between groups of participants, for where there are too few curricula to rank."""
+"""Groups of participants are contrasted where there are too few curricula to rank."""
 
 import itertools
 from collections import defaultdict
@@ -17,19 +17,19 @@ from analysis.stats.runs import Runs
 from .sources import Source
 
 BEST_AND_WORST = "best − worst for "
-# The places of the curricula on each side.
+# These are the indices of the curricula on each side of a contrast.
 Sides = tuple[Indices, Indices]
 
 
 @dataclass(frozen=True)
 class Contrast:
     people: Source
-    # "machine" for a machine's best against its worst, "group", or "pair".
+    # The family is "machine" (a machine's best against its worst), "group" or "pair".
     family: str
     name: str
     measure: str
     counts: tuple[int, int]
-    # Its interval and p are corrected within its family, by Bonferroni's method.
+    # The interval and p are corrected within the family, by Bonferroni's method.
     estimate: Estimate
     hedges_g: float | None
 
@@ -42,11 +42,13 @@ def compare(people: Source, machines: Sequence[Source], catalogue: Catalogue) ->
     results = []
     for measure in MEASURES:
         covered = people.covered(measure)
-        singles = {catalogue.texts[place]: np.array([place]) for place in covered}
-        groups = {name: np.intersect1d(places, covered) for name, places in people.groups.items()}
+        singles = {catalogue.texts[index]: np.array([index]) for index in covered}
+        groups = {name: np.intersect1d(indices, covered) for name, indices in people.groups.items()}
         families = {
             "machine": _best_and_worst(machines, measure, covered),
-            "group": _each_pair({name: places for name, places in groups.items() if len(places)}),
+            "group": _each_pair(
+                {name: indices for name, indices in groups.items() if len(indices)}
+            ),
             "pair": _each_pair(singles) if len(covered) < MIN_CURRICULA else {},
         }
         for family, named in families.items():
@@ -58,7 +60,7 @@ def compare(people: Source, machines: Sequence[Source], catalogue: Catalogue) ->
 
 
 def _best_and_worst(machines: Sequence[Source], measure: str, covered: Indices) -> dict[str, Sides]:
-    """Among the curricula that people had. Machines that pick the same ones share a test."""
+    """Find each machine's best and worst of people's curricula. Equal picks share a test."""
     pickers = defaultdict(list)
     for machine in machines:
         shared = np.intersect1d(covered, machine.covered(measure))
@@ -72,8 +74,8 @@ def _best_and_worst(machines: Sequence[Source], measure: str, covered: Indices) 
     }
 
 
-def _each_pair(places: dict[str, Indices]) -> dict[str, Sides]:
-    return {f"{a} − {b}": (places[a], places[b]) for a, b in itertools.combinations(places, 2)}
+def _each_pair(indices: dict[str, Indices]) -> dict[str, Sides]:
+    return {f"{a} − {b}": (indices[a], indices[b]) for a, b in itertools.combinations(indices, 2)}
 
 
 def _contrast(
@@ -82,7 +84,7 @@ def _contrast(
     runs = people.runs
     assert runs is not None
     values = runs.values[:, 0] if measure == "alpha" else _linear_f(runs)
-    a, b = (values[np.isin(runs.curricula, places)] for places in sides)
+    a, b = (values[np.isin(runs.curricula, indices)] for indices in sides)
     weights = {Group(v.tolist(), [None] * len(v)): sign for v, sign in ((a, 1), (b, -1))}
     estimate = contrasts.estimate(weights, 1 - (1 - contrasts.LEVEL) / test_count)
     hedges_g = None
@@ -95,7 +97,7 @@ def _contrast(
 
 
 def _linear_f(runs: Runs) -> Floats:
-    """By the delta method, a value for each run whose mean over a curriculum is its F."""
+    """Give each run a value whose mean over a curriculum is its F, by the delta method."""
     means, f = runs.means[runs.curricula], runs.scores["f"][runs.curricula]
     (alpha, beta), (alpha_step, beta_step) = means.T, (runs.values - means).T
     slope = 2 / np.where(np.isnan(f), np.nan, alpha * beta + 1) ** 2

@@ -1,4 +1,4 @@
-"""What a comparison is given: results and scores tables, from files or from elsewhere."""
+"""The inputs of a comparison are tables of results or of scores, from files or stored runs."""
 
 import functools
 import re
@@ -20,7 +20,7 @@ MAX_SCORE = 1e100
 ACCURACIES = ["accuracy_seen", "accuracy_first"]
 RESULTS = ["source", "run", "curriculum", "task", *ACCURACIES]
 SCORES = ["source", "curriculum", "score"]
-# An export or a simulation has these too. They are what a table without them is taken to say.
+# An export or a simulation also has these columns. A table that lacks one gets this default.
 OPTIONAL_COLUMNS: dict[str, Any] = {
     "status": "finished",
     "excluded": False,
@@ -42,14 +42,14 @@ YES, NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no"}
 @dataclass(frozen=True, eq=False)
 class Input:
     name: str
-    # With the columns SCORES and perhaps `head`, or else RESULTS and any of FURTHER.
+    # The columns are SCORES and perhaps `head`, or else RESULTS and any OPTIONAL_COLUMNS.
     table: pd.DataFrame
-    # For each version of a design: its curricula, each with its group or "".
+    # Each version of a design maps its curricula to their groups, with "" for no group.
     conditions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    # Answers in the last test, with the columns CONFUSIONS.
+    # These count the answers in the last test, with the columns CONFUSIONS.
     confusions: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
-    # For the methods paragraph.
+    # This text goes into the report's methods paragraph.
     method: str = ""
 
     @property
@@ -58,7 +58,7 @@ class Input:
 
 
 def read(name: str, content: bytes) -> Input:
-    """Raises BadInput."""
+    """Read a table of results or of scores, or raise InputError."""
     table = reading.read(name, content, ["source", "curriculum"], SYNONYMS, MAX_ROWS)
     is_scores = "score" in table.header and not set(RESULTS) <= set(table.header)
     columns = SCORES if is_scores else RESULTS
@@ -89,7 +89,7 @@ def read(name: str, content: bytes) -> Input:
 
 
 def _texts(table: reading.Table, columns: list[str]) -> pd.DataFrame:
-    """Indexed by line."""
+    """Read the columns of text into a data frame that is indexed by line number."""
     readers: dict[str, Any] = {
         "curriculum": _curriculum,
         "excluded": functools.partial(_is_yes, "excluded"),
@@ -122,8 +122,8 @@ def _curriculum(text: str) -> str:
         raise ValueError(f"its curriculum is past the limit of {MAX_CLASSES} classes.")
     if "" in names or len(set(names)) < len(names) or len(names) < 2:
         raise ValueError(
-            f"{text[:80]!r} is no curriculum. Name each class once, with > between tasks and + "
-            "within one, as in a+b>c>d."
+            f"{text[:80]!r} is not a curriculum. Name each class once, with > between tasks and "
+            "+ within one, as in a+b>c>d."
         )
     return curricula.write(tasks)
 

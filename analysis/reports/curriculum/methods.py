@@ -1,4 +1,4 @@
-"""The part of the methods paragraph that describes the analysis itself."""
+"""This module writes the part of the methods paragraph that describes the analysis itself."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ PACKAGES = ("psychlab", "numpy", "scipy", "pandas")
 
 
 def head_sentences(sources: Iterable[Source]) -> list[str]:
-    """A sentence for each head that was trained, and one for the learners that do not say."""
+    """Write a sentence for each head, and one for the learners whose head is unknown."""
     names = defaultdict(list)
     for each in sources:
         if each.head or each.kind == "learner":

@@ -1,4 +1,4 @@
-"""What can be said of each source on its own."""
+"""A profile holds the statistics of one source on its own."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,16 +19,16 @@ MAX_PAIRED_SEEDS = 100
 
 @dataclass(frozen=True)
 class Profile:
-    # These two are by measure. The second has the share of variance, and the share by chance.
+    # Both are by measure. `first_task` has its share of the variance, and the share by chance.
     reliability: dict[str, Reliability | None]
     first_task: dict[str, tuple[float, float] | None]
-    # The least and the greatest ρ between two seeds' rankings by F.
+    # These are the least and the greatest ρ between two seeds' rankings by F.
     between_seeds: tuple[float, float] | None
-    # Of α between curricula, and the test of whether there is any.
+    # These describe how α varies between curricula, and test whether it does at all.
     components: VarianceComponents | None
     p_value: float | None
     p_corrected: float | None
-    # Whether some curricula lose more people than others.
+    # This tests whether some curricula lose more people than others.
     p_attrition: float | None
 
     @property
@@ -40,7 +40,7 @@ class Profile:
 
 
 def build_profiles(sources: Sequence[Source], draws: Draws) -> dict[Source, Profile]:
-    """Designers have none. Tests are corrected among the sources of a kind."""
+    """Profile all sources but designers, correcting the tests among sources of one kind."""
     result = {}
     for kind in ("people", "learner"):
         family = {each: _profile(each, draws) for each in sources if each.kind == kind}
@@ -57,7 +57,7 @@ def _profile(source: Source, draws: Draws) -> Profile:
     alphas = runs.values[:, 0], runs.curricula, runs.blocks
     ended = roster[roster.outcome != "under_way"]
     is_lost = (ended.outcome != "usable").to_numpy(float)
-    losses = is_lost, ended.place.to_numpy(), ended.block.to_numpy()
+    losses = is_lost, ended.curriculum_index.to_numpy(), ended.block.to_numpy()
     first_tasks = draws.catalogue.first_tasks
     return Profile(
         reliability.split_half(runs, SPLITS, rng),

@@ -1,4 +1,4 @@
-"""How many of a designer's best curricula are among the learners' best, or among people's."""
+"""Recall is the share of a designer's best curricula that are among the learners' or people's."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from .draws import Draws
 from .sources import Source
 
 MAX_K = 30
-# The paper's Figure 5. These are the tests that are corrected, and shown on the page.
+# These K are those of the paper's Figure 5. Only their tests are corrected and shown on the page.
 TESTED_KS = (5, 10, 20)
 
 
@@ -28,12 +28,12 @@ class Point:
 
 @dataclass(frozen=True)
 class Recalls:
-    # The sources whose best curricula are to be found: learners, or one group of people.
+    # The references are the learners, or one group of people, whose best curricula are sought.
     references: Sequence[Source]
     measure: str
-    # Those that every judge has scored.
+    # This counts the curricula that every reference has scored.
     curricula: int
-    # These are by K.
+    # The integer keys of these two are K.
     chance: dict[int, float]
     points: dict[Source, dict[int, Point]]
 
@@ -43,7 +43,7 @@ class Recalls:
 
 
 def choose_learners(learners: Sequence[Source], names: Sequence[str]) -> list[Source]:
-    """By default all but replay, as in the paper. Raises ValueError for an unknown name."""
+    """Return the named learners, or by default all but replay, as in the paper."""
     known = {each.name.casefold(): each for each in learners}
     for name in names:
         if name.casefold() not in known:
@@ -57,7 +57,7 @@ def choose_learners(learners: Sequence[Source], names: Sequence[str]) -> list[So
 def measure_recall(
     designers: Sequence[Source], candidates: Sequence[Source], draws: Draws
 ) -> list[Recalls]:
-    """For each measure on which some of the candidates have a ranking."""
+    """Compute Recall for each measure on which some of the candidates have a ranking."""
     results = []
     for measure in MEASURES:
         references = [each for each in candidates if each.ranks(measure)]

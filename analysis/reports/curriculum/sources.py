@@ -18,7 +18,7 @@ from .inputs import ACCURACIES, MAX_ROWS
 
 Kind = Literal["people", "learner", "designer"]
 PEOPLE = re.compile(r"(?<![a-z])(humans?|people|participants?|simulated|preview)(?![a-z])", re.I)
-# What can become of a run. The first that applies is counted.
+# A run has the first of these outcomes that applies to it.
 OUTCOMES = ("excluded", "under_way", "unfinished", "unscored", "usable")
 
 
@@ -26,23 +26,23 @@ OUTCOMES = ("excluded", "under_way", "unfinished", "unscored", "usable")
 class Source:
     name: str
     kind: Kind
-    # By measure, over the catalogue. A designer's one score stands for both F and α.
+    # Each measure has a score for every curriculum. A designer's score stands for both F and α.
     scores: Mapping[str, Floats]
-    # The curricula that it was meant to cover.
+    # This marks the curricula that the source was meant to cover.
     is_planned: NDArray[np.bool_]
     runs: Runs | None = None
-    # (curricula, tasks, 2): mean `accuracy_seen` and `accuracy_first`.
+    # The mean `accuracy_seen` and `accuracy_first` have the shape (curricula, tasks, 2).
     curves: Floats | None = None
-    # A row for every run that began, with its `place`, `block` and `outcome`.
+    # Every run that began has a row, with its `curriculum_index`, `block` and `outcome`.
     roster: pd.DataFrame | None = None
-    # None unless some of the excluded could be scored.
+    # This is None unless some excluded runs could be scored.
     runs_with_excluded: Runs | None = None
     trials_left_out: int = 0
-    # The places of each named group of curricula, such as best and worst.
+    # Each named group of curricula, such as best or worst, has their indices here.
     groups: Mapping[str, Indices] = field(default_factory=dict)
-    # Counts, with a row for each true class and a column for each answer.
+    # The counts have a row for each true class and a column for each answer.
     confusions: pd.DataFrame | None = None
-    # Of the network that was trained for it, where its inputs say.
+    # This names the head that was trained, if the inputs say.
     head: str = ""
 
     @property
@@ -69,22 +69,24 @@ def kind_of(name: str, is_scores: bool) -> Kind:
 
 
 def from_scores(name: str, rows: pd.DataFrame, catalogue: Catalogue) -> Source:
-    if rows.place.duplicated().any():
+    if rows.curriculum_index.duplicated().any():
         raise ValueError(f"{name} cannot be pooled: two inputs score the same curriculum.")
     scores = np.full(len(catalogue), np.nan)
-    scores[rows.place] = rows.score
-    return Source(name, "designer", dict.fromkeys(MEASURES, scores), _has(rows.place, catalogue))
+    scores[rows.curriculum_index] = rows.score
+    return Source(
+        name, "designer", dict.fromkeys(MEASURES, scores), _has(rows.curriculum_index, catalogue)
+    )
 
 
 def from_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue) -> Source:
-    """`rows` have each curriculum's `place`, and the `part` that tells pooled inputs apart."""
-    # Of plain text, pandas would take each run's `max` in Python.
+    """Build a source from rows with a `curriculum_index`, and the `part` of pooled inputs."""
+    # On a column of plain text, pandas would take each run's `max` slowly in Python.
     rows = rows.astype({"status": pd.CategoricalDtype(ordered=True)})
     # A finisher who returned the study is a dropout, even in the analysis with the excluded.
     is_only_excluded = rows.excluded & rows.unusable_reason.isin(["", "excluded"])
     rows["has_left"] = ~(rows.usable | is_only_excluded)
-    # Numbered in sorted order, so that the order of rows changes no random draw.
-    by_run = rows.groupby(["place", "run", "part"])
+    # Runs are numbered in sorted order, so that the order of the rows changes no random draw.
+    by_run = rows.groupby(["curriculum_index", "run", "part"])
     numbers, tasks = by_run.ngroup().to_numpy(), rows.task.to_numpy(int) - 1
     roster = by_run.agg(
         excluded=("excluded", "any"),
@@ -98,8 +100,8 @@ def from_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue
     accuracies[numbers, tasks] = rows[ACCURACIES]
     _check_once(name, kind, roster, accuracies)
 
-    places = roster.place.to_numpy()
-    last = catalogue.task_counts[places] - 1
+    indices = roster.curriculum_index.to_numpy()
+    last = catalogue.task_counts[indices] - 1
     ends = np.stack([accuracies[:, 0], accuracies[np.arange(len(roster)), last]], axis=1)
     values = np.column_stack(alpha_and_beta(ends))
     is_finished = (roster.status == "finished") & (by_run.task.max().to_numpy() == last + 1)
@@ -112,7 +114,7 @@ def from_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue
 
     def runs_of(chosen: pd.Series) -> Runs:
         blocks = pd.factorize(roster.block[chosen], sort=True)[0]
-        return Runs(len(catalogue), places[chosen], values[chosen], blocks, has_seeds)
+        return Runs(len(catalogue), indices[chosen], values[chosen], blocks, has_seeds)
 
     is_usable = roster.outcome == "usable"
     runs = runs_of(is_usable)
@@ -120,18 +122,18 @@ def from_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue
         name,
         kind,
         runs.scores,
-        _has(roster.place, catalogue),
+        _has(roster.curriculum_index, catalogue),
         runs,
         means_by(runs.curricula, accuracies[is_usable], len(catalogue)),
-        roster[["place", "block", "outcome"]],
+        roster[["curriculum_index", "block", "outcome"]],
         runs_of(is_scored) if (is_scored & roster.excluded).any() else None,
         int(roster.left_out[is_usable].sum()),
     )
 
 
 def _check_once(name: str, kind: Kind, roster: pd.DataFrame, accuracies: Floats) -> None:
-    """Two labs may both have a P0001, but not with the same answers."""
-    identities = roster[["place", "run"]]
+    """Refuse a run given twice. Two labs may both have a P0001, but not with the same answers."""
+    identities = roster[["curriculum_index", "run"]]
     if kind == "people":
         identities = identities.join(pd.DataFrame(accuracies.reshape(len(roster), -1).round(9)))
     is_twice = identities.duplicated() & ~np.isnan(accuracies).all(axis=(1, 2))
@@ -139,5 +141,5 @@ def _check_once(name: str, kind: Kind, roster: pd.DataFrame, accuracies: Floats)
         raise ValueError(f"{name} cannot be pooled: two inputs have its run {run}.")
 
 
-def _has(places: pd.Series, catalogue: Catalogue) -> NDArray[np.bool_]:
-    return np.isin(np.arange(len(catalogue)), places)
+def _has(indices: pd.Series, catalogue: Catalogue) -> NDArray[np.bool_]:
+    return np.isin(np.arange(len(catalogue)), indices)

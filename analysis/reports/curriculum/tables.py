@@ -1,4 +1,4 @@
-"""A report's CSV files. A value that does not exist is an empty cell, and a note says why."""
+"""In a report's CSV files, a value that does not exist is an empty cell, and a note says why."""
 
 import csv
 import io
@@ -19,7 +19,7 @@ from .findings import Findings
 from .sources import OUTCOMES, Source
 
 Row = list[Any]
-# F's columns have the plain names.
+# The columns for F have no suffix.
 SUFFIXES = {"f": "", "alpha": "_alpha"}
 AGREEMENT = [
     *("spearman", "p_value", "discrepancy", "p_corrected", "spearman_low", "spearman_high"),
@@ -53,14 +53,14 @@ def _effectiveness(findings: Findings) -> Iterator[Row]:
     for source in findings.profiles:
         assert source.runs is not None
         columns = [*(source.scores[key] for key in ("alpha", "beta", "f")), source.runs.counts]
-        for place in source.covered():
-            values = [column[place].item() for column in columns]
+        for index in source.covered():
+            values = [column[index].item() for column in columns]
             note = "α = 1 with β = −1 has no F." if math.isnan(values[2]) else ""
-            yield [source.name, texts[place], *values, note, source.head]
+            yield [source.name, texts[index], *values, note, source.head]
 
 
 def f_by_task(source: Source) -> Floats:
-    """(curricula, tasks): F as if each task were the last."""
+    """Return F as if each task were the last, with the shape (curricula, tasks)."""
     assert source.curves is not None
     return f_score(source.curves[..., 0], source.curves[:, :1, 1] - source.curves[..., 1])
 
@@ -70,9 +70,9 @@ def _curves(findings: Findings) -> Iterator[Row]:
     for source in findings.profiles:
         assert source.curves is not None
         values = np.dstack([source.curves, f_by_task(source)])
-        for place in source.covered():
-            for task, row in enumerate(values[place, : catalogue.task_counts[place]].tolist(), 1):
-                yield [source.name, catalogue.texts[place], task, *row]
+        for index in source.covered():
+            for task, row in enumerate(values[index, : catalogue.task_counts[index]].tolist(), 1):
+                yield [source.name, catalogue.texts[index], task, *row]
 
 
 def _agreement(findings: Findings) -> Iterator[Row]:
@@ -95,7 +95,7 @@ def _random(findings: Findings) -> Iterator[Row]:
 
 
 def summary(values: Floats) -> list[float]:
-    """Their mean, and the range of the middle 95%."""
+    """Return the values' mean, and both ends of their middle 95%."""
     return [float(values.mean()), *np.quantile(values, [0.025, 0.975]).tolist()]
 
 
@@ -152,13 +152,13 @@ def _contrasts(findings: Findings) -> Iterator[Row]:
 
 
 def attrition(findings: Findings, source: Source) -> Iterator[Row]:
-    """For each of its curricula: how many began, and how many met each fate."""
+    """Yield, for each curriculum, how many runs began and how many had each outcome."""
     assert source.roster is not None
-    places = np.flatnonzero(source.is_planned)
-    outcomes = pd.crosstab(source.roster.place, source.roster.outcome)
-    counts = outcomes.reindex(index=places, columns=OUTCOMES[::-1], fill_value=0)
-    for place, row in zip(places, counts.to_numpy().tolist(), strict=True):
-        yield [findings.source_set.catalogue.texts[place], sum(row), *row]
+    indices = np.flatnonzero(source.is_planned)
+    outcomes = pd.crosstab(source.roster.curriculum_index, source.roster.outcome)
+    counts = outcomes.reindex(index=indices, columns=OUTCOMES[::-1], fill_value=0)
+    for index, row in zip(indices, counts.to_numpy().tolist(), strict=True):
+        yield [findings.source_set.catalogue.texts[index], sum(row), *row]
 
 
 def _attrition(findings: Findings) -> Iterator[Row]:

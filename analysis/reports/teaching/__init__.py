@@ -1,1 +1,1 @@
-"""The results page of a teaching study."""
+"""This package computes and draws the results page of a teaching study."""

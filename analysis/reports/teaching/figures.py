@@ -1,5 +1,3 @@
-"""The figure of how a teaching study's participants used the history pool."""
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +11,7 @@ from .results import Person
 
 
 def review_behaviour(people: Sequence[Person], example_count: int, title: str = "") -> Figure:
-    """When people reviewed, what they reviewed, and how those who reviewed more did."""
+    """Draw when people reviewed, what they reviewed, and their accuracy by number of reviews."""
     figure = Figure(figsize=(10, 3.4), layout="constrained")
     when, which, gain = figure.subplots(1, 3)
     numbers = np.arange(1, example_count + 1)

@@ -1,4 +1,4 @@
-"""The results page of a teaching study: the paper's Tables 1 and 2, and review behaviour."""
+"""A teaching study's results page has the paper's Tables 1 and 2, and review behaviour."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -98,7 +98,7 @@ def context(study: Study, designs: Sequence[Design], mode: str) -> dict[str, Any
 def read(
     study: Study, designs: Sequence[Design], mode: str
 ) -> tuple[list[Person], dict[Arm, Counter[str]]]:
-    """Usable finishers, and by condition what became of everyone."""
+    """Return the usable finishers, and for each condition a tally of what became of everyone."""
     people: list[Person] = []
     tallies: dict[Arm, Counter[str]] = {}
     for run in runs.Reader(study, [mode]):
@@ -107,7 +107,7 @@ def read(
             continue
         arm, tests = arms.parse(participation.condition), run.trials_of("test")
         tally = tallies.setdefault(arm, Counter())
-        # Previews count for nothing, but whoever asks for their results wants to see them.
+        # Previews are never usable, but whoever asks for their results wants to see them.
         if run.unusable_reason not in ("", "preview"):
             tally["excluded" if participation.exclusion_reason else "unfinished"] += 1
             continue

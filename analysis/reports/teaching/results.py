@@ -1,4 +1,4 @@
-"""A teaching study's outcomes by condition, and what its design lets us say of their causes."""
+"""This module estimates a teaching study's means, and the effects that its design separates."""
 
 import itertools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -13,7 +13,7 @@ Weights = dict[Arm, float]
 
 
 class Review(NamedTuple):
-    # Both count from 1.
+    # Both numbers count from 1.
     example: int
     after_example: int
 
@@ -21,7 +21,7 @@ class Review(NamedTuple):
 @dataclass(frozen=True)
 class Person:
     arm: Arm
-    # None if it was drawn for this person alone.
+    # The set is None if it was drawn for this person alone.
     teaching_set: Hashable | None
     measures: Mapping[str, float | None]
     reviews: Sequence[Review] = field(default_factory=list)
@@ -36,7 +36,7 @@ class Outcome:
 
 
 def outcome(people: Sequence[Person], arms: Sequence[Arm], measure: str) -> Outcome:
-    """Conditions in which nobody has the measure are absent from the result."""
+    """Estimate one measure. Conditions in which nobody has it are absent from the result."""
     groups = {}
     for arm in arms:
         measured = [
@@ -57,7 +57,7 @@ def outcome(people: Sequence[Person], arms: Sequence[Arm], measure: str) -> Outc
 
 
 def effects(arms: Sequence[Arm]) -> Iterator[tuple[str, Weights]]:
-    """Each averages over conditions that differ in nothing else. With no crossing there is none."""
+    """Yield the contrasts that average over conditions that differ in nothing else, if any."""
     aided = {
         aid: [(arm, off) for arm in arms if (off := arm.without(aid)) in arms and off != arm]
         for aid in AIDS

@@ -1,4 +1,4 @@
-"""The designers, against the formula as it reads and against listing every order."""
+"""The designers are tested against the literal formula, and against listing every order."""
 
 import itertools
 import math

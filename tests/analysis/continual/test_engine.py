@@ -20,7 +20,7 @@ from tests.support.vectors import overlapping
 TOLERANCE = 0.002
 DATA = overlapping()
 SETTINGS = {"learning_rate": 0.02, "batch_size": 16}
-# Strong enough to set each learner well apart from vanilla.
+# These settings are strong enough to set each learner well apart from vanilla.
 ACTING = {
     "ewc": "ewc:strength=60",
     "lwf": "lwf:strength=100:temperature=2",
@@ -119,7 +119,7 @@ def test_replay_scores_the_same_when_its_blocks_are_stacked_as_on_a_gpu(head, mo
     for each, expected in zip(orders, apart, strict=True):
         assert sweep(source, each) == pytest.approx(expected, abs=TOLERANCE)
     Engine(DATA, source, device="cpu").sweep(SINGLES, lambda *each: reports.append(each))
-    # One block for each task at each depth, where there were 32.
+    # Stacking leaves one block for each task at each depth, in place of 32 blocks in all.
     assert len(reports) == 4 * 4
 
 

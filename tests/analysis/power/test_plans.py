@@ -28,7 +28,7 @@ def rows(**options):
 def test_the_papers_design_stands_beside_a_few_curricula_at_the_same_cost():
     table = rows(effect=4, person_sd=12, minutes=15, hourly_pay=10.01, unusable_percent=20)
     assert list(table.per_condition) == [4, 60, 60]
-    # 300 people at 2.51 each, and a fee of 33.3%.
+    # The cost is for 300 people at 2.51 each, with a fee of 33.3%.
     assert set(table.cost_cents) == {100_375}
     every, chosen, random = table.to_dict("records")
     noncentrality = 240 * (4 / 12) ** 2

@@ -18,7 +18,7 @@ def _fewer_draws(monkeypatch):
     monkeypatch.setattr(draws, "MAX_RESAMPLES", 120)
     monkeypatch.setattr("analysis.reports.curriculum.profiles.PERMUTATIONS", 199)
     monkeypatch.setattr("analysis.reports.curriculum.profiles.SPLITS", 10)
-    # Nothing here reads these.
+    # No test here reads Recall beyond K = 10, or the comparison with random rankings.
     monkeypatch.setattr("analysis.reports.curriculum.recall.MAX_K", 10)
     monkeypatch.setattr("analysis.reports.curriculum.agreement.against_random", lambda *_: None)
 
@@ -61,7 +61,7 @@ def test_an_observer_who_is_blind_to_order_is_not_reported_as_an_effect_of_order
     studies = [calibration.study(blind, seed) for seed in range(40)]
     found = pd.DataFrame(map(calibration.rejections, studies)).mean()
     assert found[[EFFECT, VERDICT]].max() <= 5 / 40
-    # The trap is there: by F the observer has a ranking, which a machine shares.
+    # By F the observer does have a ranking, which a machine shares, so the trap is real.
     assert found["ρ by F"] > 0.2
     said = [" ".join(answer.paragraphs(each)[0]) for each in studies]
     assert any("That is no evidence of agreement about order" in each for each in said)

@@ -1,4 +1,4 @@
-"""Published logs, ragged data, and tables as people save them."""
+"""Comparisons are tested on published logs, ragged data, and tables as people save them."""
 
 import io
 
@@ -223,7 +223,7 @@ def test_tables_as_people_save_them_give_the_same_report():
         ("net,0,a>b,0,0.5,0", "line 3: task must count from 1"),
         ("net,0,a>b,3,0.5,0", "line 3: task must count from 1"),
         ("net,0,a>b,1,0.5,0", "line 3: an earlier row has the same"),
-        ("net,0,a>a,1,0.5,0", "line 3: 'a>a' is no curriculum"),
+        ("net,0,a>a,1,0.5,0", "line 3: 'a>a' is not a curriculum"),
         ("net,0,a>b,2,high,0", "line 3: the column 'accuracy_seen' has 'high'"),
         (",0,a>b,2,0.5,0", "line 3: its source is empty"),
         ("net,0,a>c,1,0.5,0", "different classes"),

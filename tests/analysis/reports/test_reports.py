@@ -1,4 +1,4 @@
-"""The report's folder, from the command and from the admin."""
+"""These tests make a report's folder, from the command and from the admin."""
 
 import io
 import zipfile
@@ -30,7 +30,7 @@ HEADERS = {
 
 @pytest.fixture
 def compare(tmp_path, monkeypatch):
-    """With SVGs alone until `monkeypatch` is undone, since a PDF's font is slow to embed."""
+    """Only SVGs are drawn until `monkeypatch` is undone, since a PDF's font is slow to embed."""
     monkeypatch.setattr("analysis.reports.building.FIGURE_FORMATS", ["svg"])
 
     def compare(*arguments):

@@ -22,10 +22,10 @@ SCORES = st.lists(st.sampled_from([0, 1, 2.5, 8.5, 9, 10, np.nan]), min_size=6, 
 )
 
 
-def tie_breaks(scores, places):
-    """Every order of these places, best first."""
+def tie_breaks(scores, indices):
+    """Return every order of these indices that has the scores descending."""
     ties = [
-        [p for p in places if scores[p] == level] for level in sorted(set(scores[places]))[::-1]
+        [p for p in indices if scores[p] == level] for level in sorted(set(scores[indices]))[::-1]
     ]
     return [sum(each, ()) for each in itertools.product(*map(itertools.permutations, ties))]
 
@@ -70,7 +70,7 @@ def test_a_relabelling_renames_the_classes_of_every_curriculum():
     def renamed(names):
         new = dict(zip(NOD.classes, names, strict=True))
         tasks = ([[new[c] for c in task] for task in curricula.parse(t)] for t in NOD.texts)
-        return [NOD.places[curricula.write(each)] for each in tasks]
+        return [NOD.index_of[curricula.write(each)] for each in tasks]
 
     expected = list(map(renamed, itertools.permutations(NOD.classes)))
     assert NOD.relabellings(120, None).tolist() == expected
@@ -102,30 +102,30 @@ def test_holm_agrees_with_statsmodels(p_values):
 
 
 def test_spread_and_reliability_recover_known_variances():
-    rng, places = np.random.default_rng(0), np.arange(2000).repeat(4)
-    alphas = 0.5 + rng.normal(0, 0.05, 2000)[places] + rng.normal(0, 0.1, 8000)
-    runs = Runs(2000, places, np.column_stack([alphas, 0 * alphas]), 0 * places)
-    spread = effects.variance_components(alphas, places, runs.blocks)
+    rng, indices = np.random.default_rng(0), np.arange(2000).repeat(4)
+    alphas = 0.5 + rng.normal(0, 0.05, 2000)[indices] + rng.normal(0, 0.1, 8000)
+    runs = Runs(2000, indices, np.column_stack([alphas, 0 * alphas]), 0 * indices)
+    spread = effects.variance_components(alphas, indices, runs.blocks)
     assert (spread.between_sd, spread.within_sd) == pytest.approx((0.05, 0.1), rel=0.05)
     assert reliability.split_half(runs, 20, rng)["alpha"].value == pytest.approx(0.5, abs=0.04)
 
 
 def test_an_interval_stops_at_the_largest_spread_that_accuracies_can_have():
-    alphas, places = np.array([0.2, 0.3, 0.8, 0.9]), np.array([0, 0, 1, 1])
-    assert effects.variance_components(alphas, places, 0 * places).between_sd_interval[1] == 0.5
+    alphas, indices = np.array([0.2, 0.3, 0.8, 0.9]), np.array([0, 0, 1, 1])
+    assert effects.variance_components(alphas, indices, 0 * indices).between_sd_interval[1] == 0.5
     assert (
-        effects.variance_components(100 * alphas, places, 0 * places, 100).between_sd_interval[1]
+        effects.variance_components(100 * alphas, indices, 0 * indices, 100).between_sd_interval[1]
         == 50
     )
 
 
 def test_the_shuffle_test_matches_the_f_test_and_ignores_a_difference_between_blocks():
-    rng, places = np.random.default_rng(1), np.arange(20).repeat(5)
-    values = rng.normal(size=100) + rng.normal(0, 0.3, 20)[places]
+    rng, indices = np.random.default_rng(1), np.arange(20).repeat(5)
+    values = rng.normal(size=100) + rng.normal(0, 0.3, 20)[indices]
     expected = stats.f_oneway(*values.reshape(20, 5)).pvalue
-    assert effects.permutation_test(values, places, 0 * places, 4000, rng) == pytest.approx(
+    assert effects.permutation_test(values, indices, 0 * indices, 4000, rng) == pytest.approx(
         expected, abs=0.02
     )
-    versions = places // 10
-    assert effects.permutation_test(values + 5 * versions, places, 0 * places, 500, rng) < 0.01
-    assert effects.permutation_test(values + 5 * versions, places, versions, 500, rng) > 0.05
+    versions = indices // 10
+    assert effects.permutation_test(values + 5 * versions, indices, 0 * indices, 500, rng) < 0.01
+    assert effects.permutation_test(values + 5 * versions, indices, versions, 500, rng) > 0.05

@@ -171,7 +171,7 @@ def test_distances_are_used_as_given(run, content):
         6,
         {"designer"},
     )
-    # (1 − Var{0.2, 0.9}) + (1 − 0) + (1 − 0.9)
+    # The score is (1 − Var{0.2, 0.9}) + (1 − 0) + (1 − 0.9).
     assert table.set_index("curriculum").score["a>b>c"] == pytest.approx(1.9775)
     assert table.score.is_monotonic_decreasing
     assert not CachedArray.objects.exists()

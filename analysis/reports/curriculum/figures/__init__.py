@@ -1,4 +1,4 @@
-"""A report's figures, one journal column wide. Each is None if it would have nothing in it."""
+"""Each figure is one journal column wide, or is None if it would have nothing in it."""
 
 from collections.abc import Callable
 

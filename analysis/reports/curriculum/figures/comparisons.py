@@ -1,4 +1,4 @@
-"""Figures that set sources, or groups of people, against each other."""
+"""These figures compare sources, or groups of people, with each other."""
 
 from collections import defaultdict
 from typing import Any
@@ -21,7 +21,7 @@ KIND_NAMES = {"people": "people", "learner": "learners", "designer": "designers"
 
 
 def recall(findings: Findings) -> Figure | None:
-    """The paper's Figure 4."""
+    """Draw Recall@K against K, as in the paper's Figure 4."""
     if not (panels := _shown_recalls(findings)):
         return None
     designers = list(dict.fromkeys(designer for each in panels for designer in each.points))
@@ -48,7 +48,7 @@ def recall(findings: Findings) -> Figure | None:
 
 
 def ablations(findings: Findings) -> Figure | None:
-    """The paper's Figure 5, against the learners if there are any."""
+    """Draw the ablations' Recall as in the paper's Figure 5, against learners if there are any."""
     shown = _shown_recalls(findings)
     panels = [e for e in shown if e.reference_name == shown[0].reference_name and len(e.points) > 1]
     if not panels:
@@ -72,7 +72,7 @@ def ablations(findings: Findings) -> Figure | None:
 
 
 def agreement(findings: Findings) -> Figure | None:
-    """Pairs of designers and ablations are left to the table."""
+    """Draw ρ and H for each pair of sources. Secondary pairs are left to the table."""
     pairs: dict[str, list[Agreement]] = defaultdict(list)
     for each in findings.agreements:
         if each.is_meaningful and not each.is_secondary:
@@ -104,7 +104,7 @@ def agreement(findings: Findings) -> Figure | None:
 
 
 def discrepancy(findings: Findings) -> Figure | None:
-    """The paper's Figure 6: the mean H for each kind of pair."""
+    """Draw the mean H for each kind of pair, as in the paper's Figure 6."""
 
     def kind(source: Source) -> str:
         return source.name if source.kind == "people" else KIND_NAMES[source.kind]
@@ -137,7 +137,7 @@ def discrepancy(findings: Findings) -> Figure | None:
 
 
 def contrasts(findings: Findings) -> Figure | None:
-    """Pairs of single curricula are drawn only if there is nothing else."""
+    """Draw the contrasts. Pairs of single curricula are drawn only if there is nothing else."""
     tested = [each for each in findings.contrasts if each.estimate.low is not None]
     tested = [each for each in tested if each.family != "pair"] or tested
     labels = [f"{each.people.name}: {each.name}" for each in tested]

@@ -1,4 +1,4 @@
-"""Figures of what each source learnt and forgot."""
+"""These figures show what each source learnt and forgot."""
 
 import math
 from collections.abc import Callable
@@ -14,13 +14,13 @@ from analysis.reports.curriculum.sources import Source
 from analysis.reports.curriculum.tables import f_by_task
 from analysis.stats.effectiveness import Floats
 
-# Past this many, dots are stored as one picture.
+# With more dots than this, they are stored as one bitmap to keep the file small.
 MAX_VECTOR_DOTS = 2000
 MAX_LABELLED_CLASSES, MAX_NUMBERED_CLASSES = 12, 6
 
 
 def effectiveness(findings: Findings) -> Figure | None:
-    """The paper's Figure 2."""
+    """Draw α, β and F for each curriculum, as in the paper's Figure 2."""
     if not (sources := _scored(findings)):
         return None
     figure, rng = plotting.column_figure(1.3 + 0.66 * len(sources)), findings.draws.stream("jitter")
@@ -79,9 +79,9 @@ def confusions(findings: Findings) -> Figure | None:
             axes.set_yticks(np.arange(len(classes)) + 0.5, classes)
             for (row, column), share in np.ndenumerate(shares):
                 ink = "white" if share > 60 else "black"
-                place = column + 0.5, row + 0.5
+                centre = column + 0.5, row + 0.5
                 axes.text(
-                    *place, f"{share:.0f}", color=ink, ha="center", va="center", in_layout=False
+                    *centre, f"{share:.0f}", color=ink, ha="center", va="center", in_layout=False
                 )
         else:
             figure.colorbar(mesh)
@@ -91,7 +91,7 @@ def confusions(findings: Findings) -> Figure | None:
 
 
 def _by_task(findings: Findings, panels: dict[str, Callable[[Any], Floats]]) -> Figure | None:
-    """Each source's mean over its curricula, with their range."""
+    """Draw each source's mean over its curricula after each task, with their range."""
     if not (sources := _scored(findings)):
         return None
     figure = plotting.column_figure(0.5 + 1.55 * len(panels) + 0.07 * len(sources))
@@ -102,10 +102,10 @@ def _by_task(findings: Findings, panels: dict[str, Callable[[Any], Floats]]) -> 
         for source, shift in zip(sources, shifts, strict=True):
             values, style = values_of(source), styles[source.name]
             tasks = np.flatnonzero(~np.isnan(values).all(axis=0))
-            values, places = values[:, tasks], tasks + 1 + shift
+            values, xs = values[:, tasks], tasks + 1 + shift
             ends = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
-            axes.vlines(places, *ends, style["color"], linewidth=0.6)
-            axes.plot(places, np.nanmean(values, axis=0), **style)
+            axes.vlines(xs, *ends, style["color"], linewidth=0.6)
+            axes.plot(xs, np.nanmean(values, axis=0), **style)
         axes.set(ylabel=title, ylim=(0, None if title == "F" else 1.03))
     grid[-1].set_xlabel("Tasks learnt")
     grid[-1].xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))

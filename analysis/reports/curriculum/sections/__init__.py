@@ -1,4 +1,4 @@
-"""The body of a report's page, as text and tables for its template."""
+"""The sections make the body of a report's page, as text and tables for its template."""
 
 from analysis.reports.curriculum.findings import Findings
 

@@ -1,4 +1,4 @@
-"""Whether sources agree, and whether designers find the best curricula."""
+"""These sections say whether sources agree, and whether designers find the best curricula."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Who was lost or excluded, and what that changes."""
+"""This section says who dropped out or was excluded, and what that changes."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Whether order matters: to each source, and between groups of people."""
+"""These sections say whether order matters to each source, and between groups of people."""
 
 from collections.abc import Iterator
 

@@ -1,5 +1,3 @@
-"""What a section is made of."""
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,14 +5,14 @@ from typing import Any
 from analysis.stats.formatting import number
 from experiments.paradigms.curriculum import curricula
 
-# Longer tables are folded, and the longest are left to their files.
+# Longer tables are collapsed on the page, and the longest are left to their files.
 MAX_OPEN_ROWS, MAX_ROWS = 25, 200
 UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
 class CurriculumCell:
-    """A cell that shows a curriculum, with any thumbnails of its classes."""
+    """The page shows this cell as a curriculum, with any thumbnails of its classes."""
 
     tasks: curricula.Curriculum
 
@@ -25,7 +23,7 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
     file: str
-    # How many of the first columns hold names.
+    # This many of the first columns hold names, and are aligned to the left.
     name_columns: int = 1
     is_secondary: bool = False
 
@@ -42,7 +40,7 @@ class Table:
 class Section:
     title: str
     paragraphs: Sequence[str]
-    # Each one's caption, by name. One that was not drawn is skipped.
+    # This maps figures' names to their captions. A figure that was not drawn is skipped.
     figures: dict[str, str] = field(default_factory=dict)
     tables: Sequence[Table] = ()
 

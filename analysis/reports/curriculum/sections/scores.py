@@ -1,4 +1,4 @@
-"""Each source's scores, and its best and worst curricula."""
+"""These sections show each source's scores, and its best and worst curricula."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -22,8 +22,8 @@ def effectiveness(findings: Findings) -> Iterator[Section]:
     if not sources:
         return
     rows = []
-    for place, text in enumerate(findings.source_set.catalogue.texts[: MAX_ROWS + 1]):
-        rows.append([text, *(" / ".join(_scores(each, place)) or "no run" for each in sources)])
+    for index, text in enumerate(findings.source_set.catalogue.texts[: MAX_ROWS + 1]):
+        rows.append([text, *(" / ".join(_scores(each, index)) or "no run" for each in sources)])
     header = ["Curriculum", *(each.name for each in sources)]
     paragraphs = [
         "α is the accuracy on all classes after the last task. β is the accuracy on the first "
@@ -72,9 +72,9 @@ def best_and_worst(findings: Findings) -> Iterator[Section]:
         )
 
 
-def _scores(source: Source, place: int) -> list[str]:
-    """Nothing if it lacks the curriculum."""
-    values = [source.scores[key][place] for key in ("alpha", "beta", "f") if key in source.scores]
+def _scores(source: Source, index: int) -> list[str]:
+    """Format the source's scores for one curriculum, or return none if it lacks that one."""
+    values = [source.scores[key][index] for key in ("alpha", "beta", "f") if key in source.scores]
     if np.isnan(values[0]):
         return []
     if source.runs is None:
@@ -87,12 +87,12 @@ def _end_rows(findings: Findings, source: Source, measure: str) -> Iterator[list
     amount = min(SHOWN_AT_EACH_END, len(covered) // 2)
     for end, sign in (("Best", -1), ("Worst", 1)):
         ranked = covered[np.argsort(sign * scores[covered], kind="stable")]
-        for rank, place in enumerate(ranked[:amount]):
-            ties = int((scores == scores[place]).sum()) - 1
+        for rank, index in enumerate(ranked[:amount]):
+            ties = int((scores == scores[index]).sum()) - 1
             yield [
                 "" if rank else end,
-                CurriculumCell(curricula.parse(findings.source_set.catalogue.texts[place])),
-                *_scores(source, place),
-                *([] if source.runs is None else [f"{source.runs.counts[place]:,}"]),
+                CurriculumCell(curricula.parse(findings.source_set.catalogue.texts[index])),
+                *_scores(source, index),
+                *([] if source.runs is None else [f"{source.runs.counts[index]:,}"]),
                 count(ties, "other") if ties else "",
             ]
