@@ -40,7 +40,7 @@ class SelectionOptions(BaseModel):
     task_sizes: list[Size] = Field(
         default=[],
         max_length=MAX_CLASSES,
-        description="How many classes each task takes, as in 2, 1, 1, 1. By default each takes one.",
+        description="How many classes each task takes, as in 2, 1, 1, 1. The default is one.",
     )
     curricula: list[str] = Field(
         default=[],
