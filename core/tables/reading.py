@@ -139,8 +139,10 @@ def tidy(text: str) -> str:
 
 def read_file(path: Path) -> bytes:
     try:
+        _check_size(str(path), size_bytes := path.stat().st_size)
         with path.open("rb") as file:
-            return file.read(min(path.stat().st_size or MAX_BYTES, MAX_BYTES) + 1)
+            # A pipe has no size.
+            return file.read((size_bytes or MAX_BYTES) + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
@@ -163,9 +165,13 @@ def read_square(name: str, content: bytes) -> Table:
     return _read(name, content, _find_square, "the same names in its first row and first column")
 
 
-def _read(name: str, content: bytes, find: Callable[..., Table | None], needed: str) -> Table:
-    if len(content) > MAX_BYTES:
+def _check_size(name: str, size_bytes: int) -> None:
+    if size_bytes > MAX_BYTES:
         raise InputError(f"{name} is past the limit of {MAX_BYTES // 1024**2:,} MiB for a table.")
+
+
+def _read(name: str, content: bytes, find: Callable[..., Table | None], needed: str) -> Table:
+    _check_size(name, len(content))
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{name} is an old or locked Excel file. Save it as .xlsx or as CSV.")
     is_workbook = content.startswith(b"PK\x03\x04")
