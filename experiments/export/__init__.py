@@ -1,1 +1,1 @@
-"""A study's data as a Psych-DS dataset."""
+"""Exports a study's data as a Psych-DS dataset."""

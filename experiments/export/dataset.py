@@ -1,28 +1,35 @@
-"""Writes the dataset's files."""
+"""Writes a study's tables, materials and description to a folder or a zip."""
 
 import contextlib
+import csv
+import io
 import json
 import re
+import signal
 import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
 
 from django.utils import timezone
 
-from core.tables.cells import CsvFormatter, cell
+from core import processes
+from core.tables.cells import cell
 from experiments.models import ConsentText, Participation, Study
 from experiments.privacy import audit
 from experiments.studies import designs
 
 from . import columns, runs, tables
-from .processes import sharing_out
 
 DESCRIPTION_FILE = "dataset_description.json"
+# With fewer batches than this, starting processes costs more time than it saves.
+MIN_PARALLEL_BATCHES = 10
+# This bounds the memory that finished batches take while they wait for a slow disk.
+MAX_PENDING_BATCHES = 24
 ROWS: dict[str, Callable[[runs.Run], Iterator[tables.Row | tables.Cells]]] = {
     "participants": tables.participants,
     "trials": tables.trials,
@@ -39,11 +46,11 @@ class FolderNotEmptyError(Exception):
 def write(
     study: Study,
     folder: Path,
-    also: Sequence[str] = (),
+    extra_modes: Sequence[str] = (),
     username: str = audit.COMMAND_LINE,
-    processes: int = 1,
+    process_count: int = 1,
 ) -> Counter[str]:
-    """Export live participants and the modes in `also`. Returns each table's number of rows.
+    """Export live participants and the modes in `extra_modes`. Return each table's row count.
 
     An earlier export of the study is replaced, and other files are left alone. The description
     is removed first and moved in last, so an interrupted export never looks complete.
@@ -58,11 +65,10 @@ def write(
     with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch:
         draft = Path(scratch)
         layout = columns.columns_by_table(study)
-        counts = _write_tables(
-            study, layout, draft / "data", [Participation.Mode.LIVE, *also], processes
-        )
+        modes = [Participation.Mode.LIVE, *extra_modes]
+        counts = _write_tables(runs.Reader(study, modes), layout, draft / "data", process_count)
         _write_materials(study, draft / "materials")
-        _write_json(draft / DESCRIPTION_FILE, _describe(study, layout, also))
+        _write_json(draft / DESCRIPTION_FILE, _description(study, layout, extra_modes))
         detail = f"The data. Participants: {counts['participants']}."
         for part in filter(None, [study, study.second_part]):
             audit.record(part, username, audit.Action.EXPORTED, detail)
@@ -74,51 +80,62 @@ def write(
     return counts
 
 
-def write_zip(study: Study, output: IO[bytes], also: Sequence[str], username: str) -> None:
+def write_zip(study: Study, output: IO[bytes], extra_modes: Sequence[str], username: str) -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
         zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as archive,
     ):
-        write(study, Path(scratch), also, username)
+        write(study, Path(scratch), extra_modes, username)
         for file in sorted(Path(scratch).rglob("*.*")):
             archive.write(file, file.relative_to(scratch))
 
 
 def _write_tables(
-    study: Study, layout: dict[str, list[str]], folder: Path, modes: list[str], processes: int
+    reader: runs.Reader, layout: dict[str, list[str]], folder: Path, process_count: int
 ) -> Counter[str]:
     folder.mkdir()
     # Psych-DS allows only letters and digits in the values of a file name.
-    prefix = f"study-{re.sub('[^A-Za-z0-9]', '', study.slug) or study.pk}"
+    prefix = f"study-{re.sub('[^A-Za-z0-9]', '', reader.study.slug) or reader.study.pk}"
     counts = Counter(dict.fromkeys(layout, 0))
-    reader = runs.Reader(study, modes)
     with contextlib.ExitStack() as stack:
         files = {}
         for table, names in layout.items():
-            files[table] = stack.enter_context(
-                (folder / f"{prefix}_table-{table}_data.csv").open("wb")
-            )
-            files[table].write(CsvFormatter().format_rows([names])[0].encode())
-        render = partial(_render, reader, layout)
-        for rendered in stack.enter_context(sharing_out(render, reader.batches(), processes)):
-            for table, (count, content) in rendered.items():
-                files[table].write(content)
+            path = folder / f"{prefix}_table-{table}_data.csv"
+            files[table] = stack.enter_context(path.open("w", encoding="utf-8", newline=""))
+            csv.writer(files[table]).writerow(names)
+        for batch in _format_batches(reader, layout, process_count):
+            for table, (count, text) in batch.items():
+                files[table].write(text)
                 counts[table] += count
     return counts
 
 
-def _render(
+def _format_batches(
+    reader: runs.Reader, layout: dict[str, list[str]], process_count: int
+) -> Iterator[dict[str, tuple[int, str]]]:
+    format_batch, batches = partial(_format_batch, reader, layout), reader.batches()
+    if process_count == 1 or len(batches) < MIN_PARALLEL_BATCHES:
+        yield from map(format_batch, batches)
+        return
+    ignore_ctrl_c = processes.after_setup(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    with processes.CONTEXT.Pool(process_count, ignore_ctrl_c) as pool:
+        for start in range(0, len(batches), MAX_PENDING_BATCHES):
+            yield from pool.imap(format_batch, batches[start : start + MAX_PENDING_BATCHES], 2)
+
+
+def _format_batch(
     reader: runs.Reader, layout: dict[str, list[str]], ids: list[int]
-) -> dict[str, tuple[int, bytes]]:
-    """These participants' rows of each table, with their number."""
-    batch, formatter, rendered = reader.read(ids), CsvFormatter(), {}
+) -> dict[str, tuple[int, str]]:
+    """Return the row count and the CSV text of each table, for these participants."""
+    # Most values repeat, and formatting each only once takes a third off the export's time.
+    format_value = cache(lambda value: "" if value is None else str(cell(value)))
+    batch, formatted = reader.read(ids), {}
     for table, names in layout.items():
-        rows = (row for run in batch for row in ROWS[table](run))
-        written = formatter.format_rows(
-            map(row.get, names) if isinstance(row, dict) else row for row in rows
-        )
-        rendered[table] = len(written), "".join(written).encode()
-    return rendered
+        rows = [row for run in batch for row in ROWS[table](run)]
+        values = (map(row.get, names) if isinstance(row, dict) else row for row in rows)
+        csv.writer(text := io.StringIO()).writerows(map(format_value, row) for row in values)
+        formatted[table] = len(rows), text.getvalue()
+    return formatted
 
 
 def _write_materials(study: Study, folder: Path) -> None:
@@ -146,8 +163,10 @@ def _write_materials(study: Study, folder: Path) -> None:
         _write_json(folder / f"design-{design.version}.json", content)
 
 
-def _describe(study: Study, layout: dict[str, list[str]], also: Sequence[str]) -> dict[str, Any]:
-    extra = " and ".join(sorted(set(also)))
+def _description(
+    study: Study, layout: dict[str, list[str]], extra_modes: Sequence[str]
+) -> dict[str, Any]:
+    extra = " and ".join(sorted(set(extra_modes)))
     return {
         "@context": "https://schema.org/",
         "@type": "Dataset",

@@ -1,4 +1,4 @@
-"""Trials and events as plain tuples. Model instances would take most of an export's time."""
+"""Reads trials and events as tuples, since making models would take most of an export's time."""
 
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
@@ -34,7 +34,7 @@ class TrialRow(NamedTuple):
     mistimed: bool
     tab_hidden: bool
     interrupted: bool
-    # Times are text, as `cells.cell` would write them.
+    # The database formats the times, just as `core.tables.cells.cell` would.
     occurred_at: str
     received_at: str
 
@@ -57,8 +57,8 @@ class EventRow(NamedTuple):
     received_at: str
 
 
-class _AsText(Func):
-    """Of a time. Doing this in Python would take ten times as long."""
+class _FormatTime(Func):
+    """Formats a time in the database, which is ten times as fast as doing so in Python."""
 
     template = """to_char(%(expressions)s, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')"""
     output_field = TextField()
@@ -71,20 +71,20 @@ class _AsText(Func):
 def trials_of(people: Collection[int]) -> Iterator[TrialRow]:
     rows = Trial.objects.filter(participation__in=people).with_interruptions()
     names = ["index" if name == "trial_index" else name for name in TrialRow._fields[:-2]]
-    times = _AsText("answered_at"), _AsText("received_at")
+    times = _FormatTime("answered_at"), _FormatTime("received_at")
     ordered = rows.order_by("participation_id", "index")
     return map(TrialRow._make, _fetch(ordered.values_list(*names, *times)))
 
 
 def events_of(people: Collection[int]) -> Iterator[EventRow]:
     rows = Event.objects.filter(participation__in=people)
-    times = _AsText("occurred_at"), _AsText("received_at")
+    times = _FormatTime("occurred_at"), _FormatTime("received_at")
     ordered = rows.order_by("participation_id", "occurred_at", "pk")
     return map(EventRow._make, _fetch(ordered.values_list(*EventRow._fields[:-2], *times)))
 
 
 def _fetch(rows: QuerySet[Any, Any]) -> list[Any]:
-    """Without the ORM's conversions, which these columns do not need."""
+    """Run a query without the ORM's conversions, which these columns do not need."""
     with connection.cursor() as cursor:
         cursor.execute(*rows.query.sql_with_params())
         found: list[Any] = cursor.fetchall()

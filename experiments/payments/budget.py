@@ -28,8 +28,12 @@ class Balance:
     reserved_cents: int
 
     @property
+    def confirmed_cents(self) -> int:
+        return self.spent_cents + self.in_flight_cents
+
+    @property
     def committed_cents(self) -> int:
-        return self.spent_cents + self.in_flight_cents + self.owed_cents + self.reserved_cents
+        return self.confirmed_cents + self.owed_cents + self.reserved_cents
 
     @property
     def free_cents(self) -> int:
@@ -65,11 +69,8 @@ def enforce(study: Study) -> Iterator[None]:
         after = balance(study)
         # If a change on the recruiter's site exceeded the budget, what is owed can still be paid.
         commits_too_much = after.free_cents < min(before.free_cents, 0)
-        paying, paid = (
-            after.spent_cents + after.in_flight_cents,
-            before.spent_cents + before.in_flight_cents,
-        )
-        if commits_too_much or paying > max(after.budget_cents, paid):
+        pays_too_much = after.confirmed_cents > max(after.budget_cents, before.confirmed_cents)
+        if commits_too_much or pays_too_much:
             raise ActionRefusedError(
                 f"That would exceed the budget of {study.money(after.budget_cents)}. With all "
                 f"that is paid, owed and reserved, it needs {study.money(after.committed_cents)}."
@@ -90,8 +91,5 @@ def _places_taken(listing: Listing) -> int:
     base_pay = Payment.objects.filter(
         claim__listing=listing, purpose=Payment.Purpose.BASE, route__in=["", Action.APPROVE]
     )
-    return (
-        base_pay.exclude(state__in=Payment.DROPPED)
-        .exclude(claim__submission_status__in=RETURNED_OR_TIMED_OUT)
-        .count()
-    )
+    still_due = base_pay.exclude(state__in=Payment.DROPPED)
+    return still_due.exclude(claim__submission_status__in=RETURNED_OR_TIMED_OUT).count()

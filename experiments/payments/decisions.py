@@ -63,19 +63,14 @@ def route_for(payment: Payment) -> str:
         if claim.submission_status == SubmissionStatus.TIMED_OUT and not payment.tries:
             return Action.APPROVE
         return Action.BONUS if claim.submission_status in RETURNED_OR_TIMED_OUT else ""
-    return (
-        Action.BONUS
-        if claim.submission_status in (*claims.HANDED_IN, *RETURNED_OR_TIMED_OUT)
-        else ""
-    )
+    has_ended = claim.submission_status in (*claims.HANDED_IN, *RETURNED_OR_TIMED_OUT)
+    return Action.BONUS if has_ended else ""
 
 
 def is_approved_unless_stopped(payment: Payment) -> bool:
     """A recruiter approves a submission in the end, unless it is returned or rejected."""
-    return (
-        payment.purpose == Purpose.BASE
-        and payment.claim.submission_status == SubmissionStatus.SUBMITTED
-    )
+    is_submitted = payment.claim.submission_status == SubmissionStatus.SUBMITTED
+    return payment.purpose == Purpose.BASE and is_submitted
 
 
 def confirm(study: Study, seen: Iterable[tuple[int, int, str]], username: str) -> None:

@@ -59,18 +59,13 @@ def advance(payment: Payment, client: PaymentClient) -> None:
             if is_repeatable and payment.tries < MAX_TRIES:
                 _send(payment, client, found)
             else:
-                _set_state(
-                    payment, State.HELD, f"{payment.note} The recruiter has not confirmed it."
-                )
+                note = f"{payment.note} The recruiter has not confirmed it."
+                _set_state(payment, State.HELD, note)
 
 
 def _send(payment: Payment, client: PaymentClient, found: Submission | None) -> None:
-    claim = payment.claim
-    if (
-        found
-        and payment.route == Action.BONUS
-        and (cents := _unexplained_cents(payment, found)) > 0
-    ):
+    claim, is_bonus = payment.claim, payment.route == Action.BONUS
+    if found and is_bonus and (cents := _unexplained_cents(payment, found)) > 0:
         note = f"Not sent: the recruiter already shows a bonus of {claim.study.money(cents)}."
         _set_state(payment, State.HELD, note, unexplained_cents=cents)
         return
@@ -159,9 +154,8 @@ def _reason_not_to_send(payment: Payment, found: Submission) -> str:
     elif payment.purpose == Payment.Purpose.BASE:
         is_stale = found.status not in budget.RETURNED_OR_TIMED_OUT
     else:
-        is_stale = (
-            payment.purpose == Payment.Purpose.BONUS and found.status == SubmissionStatus.REJECTED
-        )
+        is_rejected = found.status == SubmissionStatus.REJECTED
+        is_stale = payment.purpose == Payment.Purpose.BONUS and is_rejected
     return f"Not sent: the recruiter now has the submission as {status}." if is_stale else ""
 
 

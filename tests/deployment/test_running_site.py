@@ -8,7 +8,7 @@ from django.conf import settings
 
 from benchmarks.scale import multiply
 from experiments.export import runs
-from experiments.export.processes import LEAST_BATCHES
+from experiments.export.dataset import MIN_PARALLEL_BATCHES
 from experiments.models import Payment
 from tests.support import crowds
 from tests.support.paying import run_jobs
@@ -44,7 +44,7 @@ def test_field_failure_18_an_export_agrees_with_itself_and_a_killed_one_is_not_c
     )
     with Server(has_workers=False) as web:
         crowds.finish(crowds.start_crowd(web.url, study, 2, speed=float("inf")))
-        multiply(LEAST_BATCHES * runs.PARTICIPANTS_PER_READ, originals=2)
+        multiply(MIN_PARALLEL_BATCHES * runs.PARTICIPANTS_PER_READ, originals=2)
         crowd = crowds.start_crowd(web.url, study, 4, speed=5)
         output, before = tmp_path / "out", len(crowds.acknowledged(crowd))
         with Process([*MANAGE, "export_results", study.slug, "--output", output]) as killed:

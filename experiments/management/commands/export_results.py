@@ -7,8 +7,8 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 from experiments.export import dataset
 from experiments.management.arguments import study_named
 
-# Each takes about 50 MB.
-PROCESSES = min(os.cpu_count() or 1, 3)
+# Each process takes about 50 MB of memory.
+PROCESS_COUNT = min(os.cpu_count() or 1, 3)
 
 
 class Command(BaseCommand):
@@ -28,7 +28,7 @@ class Command(BaseCommand):
     def handle(self, *, study: str, output: Path, include: list[str], **options: Any) -> None:
         found = study_named(study)
         try:
-            counts = dataset.write(found, output, include, processes=PROCESSES)
+            counts = dataset.write(found, output, include, process_count=PROCESS_COUNT)
         except dataset.FolderNotEmptyError as error:
             raise CommandError(error) from error
         except OSError as error:

@@ -10,11 +10,13 @@ from django.core.management import CommandError, call_command
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.tables.cells import CsvFormatter, cell
+from core.tables.cells import cell
 from experiments.export import dataset
 from experiments.export.columns import COLUMNS
 from tests.support.api import Visitor, mturk, stamp, trials_in
 from tests.support.studies import THREE_CONDITIONS, TINY, create_study, export, read_dataset
+
+pytestmark = pytest.mark.django_db(transaction=True)
 
 COMMENT = '=HYPERLINK("x"), "très"; \'dur\' # 😀\nsecond line\\'
 REQUIRED = {
@@ -40,9 +42,6 @@ def busy_study(nod):
     dropout.send_all(dropout.script()[:10])
     call_command("simulate_participants", study.slug, count=1)
     return study
-
-
-pytestmark = pytest.mark.django_db(transaction=True)
 
 
 @pytest.mark.parametrize("fixture", ["study", "busy_study"])
@@ -83,6 +82,7 @@ def test_the_tables_agree_with_each_other(busy_study, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_pandas_and_r_read_it_as_it_is_and_text_stays_text(busy_study, tmp_path):
     tables = export(busy_study, tmp_path)
     assert tables["participants"].comment[0] == f"'{COMMENT}"
@@ -140,14 +140,10 @@ def test_the_admin_s_download_is_the_same_dataset(busy_study, admin_client, tmp_
     )
 
 
-@given(
-    st.lists(
-        st.text() | st.booleans() | st.integers(-2, 2) | st.floats(-2, 2) | st.none(), min_size=2
-    )
-)
-def test_lines_are_those_that_the_csv_module_would_write(values):
-    csv.writer(expected := io.StringIO()).writerow(map(cell, values))
-    assert CsvFormatter().format_rows([values]) == [expected.getvalue()]
+@given(st.text() | st.booleans() | st.integers(-2, 2) | st.floats(-2, 2))
+def test_equal_values_are_written_alike_so_that_their_text_can_be_cached(value):
+    equals = [each for each in (True, False, *range(-2, 3), 0.0, -0.0, 1.0) if each == value]
+    assert {str(cell(each)) for each in equals} <= {str(cell(value))}
 
 
 def test_each_trial_s_columns_are_its_own(busy_study, tmp_path):
