@@ -1,6 +1,6 @@
-"""Simulated participants in a curriculum study, who make the page's requests at a person's pace.
+"""These simulated participants make a curriculum study's requests at a person's pace.
 
-They are threads on the standard library's client, since they share the server's cores.
+They are threads that use the standard library's light client, since they share the server's cores.
 """
 
 import http.client
@@ -24,7 +24,7 @@ RIGHT_ANSWERS = {option for check in CHECKS for option in check.right_options}
 CONSENT_S, INSTRUCTIONS_S = 10, 20
 READING_S, BEFORE_START_S, MEDIAN_RT_S, EXPOSURE_REPORT_S = 3, 0.7, 1.1, 2
 TIMEOUT_S, RETRY_S = 15, 0.3
-# As frontend/src/session.ts has it.
+# The page holds these kinds of record for this long, so that it can send several together.
 LINGER_S = {"trial": 1.5, "exposure": 5}
 
 
@@ -35,7 +35,7 @@ class Participant(threading.Thread):
         self.slug, self.arrival_s, self.speed = slug, arrival_s, speed
         self.rng, self.window = random.Random(arrival_s), secrets.token_hex(8)
         self.token = self.status = ""
-        # Once it is cleared they stop before the last page, and wait.
+        # While this event is cleared, the participant waits before the last page.
         self.may_finish = threading.Event()
         self.may_finish.set()
         self.outbox: list[dict[str, Any]] = []
@@ -145,7 +145,7 @@ class Participant(threading.Thread):
         return json.loads(self.fetch(label, f"/api/participation/{route}/", body))
 
     def fetch(self, label: str, path: str, body: object = None) -> bytes:
-        """As the page does, it tries until it works. The wait includes every try."""
+        """Retry until the request succeeds, as the page does. Its time includes every try."""
         headers = {"Content-Type": "application/json", "Authorization": f"Bearer {self.token}"}
         method, content = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
         started_s = time.perf_counter()

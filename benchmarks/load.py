@@ -1,4 +1,4 @@
-"""Many participants at once against `serve`. Run it through benchmarks.sites."""
+"""Sends many simulated participants to `serve` at once. Run it through benchmarks.sites."""
 
 import argparse
 import math
@@ -18,7 +18,7 @@ from tests.support.processes import Server
 
 from .crowd import Participant
 
-# The same pace and the same 60 curricula, in two and a half minutes.
+# These settings keep the pace and the 60 curricula, but take two and a half minutes.
 SHORT = {"training_s": 4, "test_trials_per_class": 1}
 
 

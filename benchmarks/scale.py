@@ -1,4 +1,4 @@
-"""The export of a million trials, then the admin at 10,000 participants.
+"""Times the export of a million trials, then the admin's pages with 10,000 participants.
 
 Run it through benchmarks.sites. Twenty simulated participants take the study, and are copied.
 """
@@ -26,7 +26,7 @@ from .crowd import Participant
 from .load import open_study
 
 ORIGINALS, STEP = 20, 10**6
-# Each table, and its columns that number a row or point to one that is copied.
+# In each copy, these columns are shifted by STEP, since they number a row or point to a copied one.
 NUMBERED: dict[type[Model], list[str]] = {
     models.Participation: ["id", "number"],
     models.StoredPlan: ["participation_id"],
@@ -58,7 +58,7 @@ def multiply(total: int, originals: int = ORIGINALS) -> None:
 
 
 def memory_mb(pid: int) -> float:
-    """Of it and its children, with the pages that they share counted once."""
+    """Measure the memory of a process and its children, counting shared pages once."""
     total_kb = 0
     for each in [pid, *descendants(pid)]:
         with contextlib.suppress(OSError, IndexError):

@@ -1,4 +1,4 @@
-"""Seconds from `make demo` to a serving site, in a new home and then again. Installs come first.
+"""Times `make demo` until the site serves, in a new home and then again, leaving out installs.
 
 Run it on an idle machine: .venv/bin/python benchmarks/startup.py
 """

@@ -63,8 +63,8 @@ class RequestPools:
         return work(*arguments)
 
     def shutdown(self, wait: bool) -> None:
-        for lane in (self.ordinary, self.saving, self.locking):
-            lane.shutdown(wait)
+        for pool in (self.ordinary, self.saving, self.locking):
+            pool.shutdown(wait)
 
 
 def _unless_given_up(handle: Handle, connection: Any) -> Any:

@@ -138,11 +138,8 @@ def _owe_extra(request: HttpRequest, study: Study, chosen: list[Claim], values: 
     if added:
         messages.success(request, f"Added for {added} of {len(chosen)}.")
     if added < len(chosen):
-        messages.warning(
-            request,
-            f"It was not added again for the {len(chosen) - added} who already had this amount for "
-            "this reason. To owe it a second time, give another reason.",
-        )
+        repeats = f"the {len(chosen) - added} who already had this amount for this reason"
+        messages.warning(request, f"It was not added again for {repeats}. Give another reason.")
 
 
 def _decide(request: HttpRequest, claim: Claim, action: str) -> None:

@@ -1,13 +1,12 @@
 """The Follow-up tab, where a researcher adds a delayed test and invites finishers to it."""
 
-import csv
+from collections.abc import Iterable
 
 from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 
-from core.tables.cells import cell
 from experiments.models import Study
 from experiments.privacy import audit
 from experiments.studies import drafts, invitations
@@ -54,15 +53,12 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
 def download_invitations(request: HttpRequest, study: Study) -> HttpResponse:
     if (later := study.first_part.second_part) is None:
         raise Http404
-    response = csv_response(f"{later.slug}-invitations.csv")
-    writer = csv.writer(response)
-    writer.writerow(COLUMNS)
+    rows: list[Iterable[object]] = [COLUMNS]
     people = invitations.awaited(later).select_related("recruitment", "identity")
     for person in people.order_by("number"):
         each, identity = invitations.invitation_for(person, later), getattr(person, "identity", "")
         who = map(str, (person, person.recruitment or "", identity or person.completion_code))
-        row = (*who, each.opens_at, each.closes_at, site_url(request) + each.link)
-        writer.writerow(map(cell, row))
+        rows.append((*who, each.opens_at, each.closes_at, site_url(request) + each.link))
     detail = "Invitations to the follow-up, with recruiters' ids."
     audit.record(study.first_part, request.user.get_username(), audit.Action.EXPORTED, detail)
-    return response
+    return csv_response(f"{later.slug}-invitations.csv", rows)

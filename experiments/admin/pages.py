@@ -1,7 +1,8 @@
 """What all of a study's pages share. Each view takes the request and the study."""
 
+import csv
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import IO, Any, Literal, NamedTuple
 
 from django.conf import settings
@@ -15,6 +16,7 @@ from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 
 from core.access import OwnedAdmin, Role, has_role
+from core.tables.cells import cell
 from experiments.errors import ActionRefusedError
 from experiments.models import Study
 
@@ -127,9 +129,11 @@ def file_response(name: str, write: Callable[[IO[bytes]], object]) -> FileRespon
     return FileResponse(file, as_attachment=True, filename=name)
 
 
-def csv_response(name: str) -> HttpResponse:
+def csv_response(name: str, rows: Iterable[Iterable[object]]) -> HttpResponse:
     headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(content_type="text/csv; charset=utf-8", headers=headers)
+    response = HttpResponse(content_type="text/csv; charset=utf-8", headers=headers)
+    csv.writer(response).writerows(map(cell, row) for row in rows)
+    return response
 
 
 def site_url(request: HttpRequest) -> str:

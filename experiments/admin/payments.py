@@ -80,10 +80,8 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def download_ledger(request: HttpRequest, study: Study) -> HttpResponse:
-    response = csv_response(f"{study.slug}-ledger.csv")
-    ledger.write_csv(study, response)  # type: ignore[arg-type]
     audit.record(study, request.user.get_username(), audit.Action.EXPORTED, "The ledger.")
-    return response
+    return csv_response(f"{study.slug}-ledger.csv", ledger.rows(study))
 
 
 def _review(request: HttpRequest, study: Study) -> HttpResponse:

@@ -101,10 +101,8 @@ def add(request: HttpRequest, study: Study, recruiter: str) -> HttpResponse:
             form.save()
             announce_plain_link(request, study, had_plain_link)
             return redirect_to("recruitment", study.pk, recruitment.name)
-    kind = recruitment.kind
-    return render_page(
-        request, study, "form", f"Add: {kind.title}", form=form, intro=kind.help_text
-    )
+    title, intro = f"Add: {recruitment.kind.title}", recruitment.kind.help_text
+    return render_page(request, study, "form", title, form=form, intro=intro)
 
 
 def detail(request: HttpRequest, study: Study, name: str) -> HttpResponse:

@@ -83,6 +83,5 @@ def copy(request: Any, study: Study) -> HttpResponse:
         messages.success(request, DRAFT_CREATED)
         return redirect_to("study_change", form.instance.pk)
     intro = "The copy has this design, and any follow-up. It has no participants, team or pay."
-    return render_page(
-        request, study, "form", "Copy", form=form, intro=intro, button="Make the copy"
-    )
+    button = "Make the copy"
+    return render_page(request, study, "form", "Copy", form=form, intro=intro, button=button)

@@ -1,23 +1,15 @@
 """Pages for a lab's single-use tickets and its stations."""
 
-import csv
-
 from django import forms
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from experiments.errors import ActionRefusedError
-from experiments.models import Recruitment, Station, Study
+from experiments.models import Recruitment, Study
 from experiments.participation import tickets
 
 from .pages import csv_response, render_page, require_confirmation, site_url
-
-
-class StationForm(forms.ModelForm[Station]):
-    class Meta:
-        model = Station
-        fields = ["name"]
 
 
 def list_unused(request: HttpRequest, study: Study, name: str) -> HttpResponse:
@@ -27,37 +19,33 @@ def list_unused(request: HttpRequest, study: Study, name: str) -> HttpResponse:
         return render_page(
             request, study, "tickets", "Tickets", recruitment=recruitment, tickets=unused
         )
-    response = csv_response(f"{study.slug}-{name}-links.csv")
     rows = ([each, site_url(request) + each.link] for each in unused)
-    csv.writer(response).writerows([["ticket", "link"], *rows])
-    return response
+    return csv_response(f"{study.slug}-{name}-links.csv", [["ticket", "link"], *rows])
 
 
 def apply_action(request: HttpRequest, recruitment: Recruitment, action: str) -> None:
     key = request.POST.get("key", "")
     if action == "issue":
-        field = forms.IntegerField(min_value=1, max_value=tickets.MAX_AT_ONCE)
+        limit = tickets.MAX_AT_ONCE
         try:
-            count = field.clean(request.POST.get("count"))
+            count = forms.IntegerField(min_value=1, max_value=limit).clean(
+                request.POST.get("count")
+            )
         except forms.ValidationError:
-            raise ActionRefusedError(
-                f"Make from 1 to {tickets.MAX_AT_ONCE} links at a time."
-            ) from None
+            raise ActionRefusedError(f"Make from 1 to {limit} links at a time.") from None
         with transaction.atomic():
             recruitment.study.lock()
             issued = str(tickets.handed_out(recruitment).count())
             if request.POST.get("issued", issued) != issued:
-                raise ActionRefusedError(
-                    "No links were made, because some have been since that page was loaded."
-                )
+                raise ActionRefusedError("Links were made since that page loaded. None was added.")
             tickets.issue(recruitment, count)
     elif action == "add_station":
-        form = StationForm(request.POST)
-        if not form.is_valid():
-            raise ActionRefusedError("A station needs a name of up to 50 characters.")
-        same_name = recruitment.stations.filter(name=form.cleaned_data["name"], is_retired=False)
-        if not same_name.exists():
-            recruitment.stations.create(name=form.cleaned_data["name"])
+        try:
+            name = forms.CharField(max_length=50).clean(request.POST.get("name"))
+        except forms.ValidationError:
+            raise ActionRefusedError("A station needs a name of up to 50 characters.") from None
+        if not recruitment.stations.filter(name=name, is_retired=False).exists():
+            recruitment.stations.create(name=name)
     elif action == "retire" and (station := recruitment.stations.filter(key=key).first()):
         consequence = "Its address stops working. Anyone who has begun there can finish."
         require_confirmation(request, f"Retire “{station}”?", consequence, "Retire it")

@@ -19,6 +19,7 @@ from django.utils import timezone
 
 from core import processes
 from core.tables.cells import cell
+from experiments.errors import ActionRefusedError
 from experiments.models import ConsentText, Participation, Study
 from experiments.privacy import audit
 from experiments.studies import designs
@@ -39,10 +40,6 @@ ROWS: dict[str, Callable[[runs.Run], Iterator[tables.Row | tables.Cells]]] = {
 }
 
 
-class FolderNotEmptyError(Exception):
-    pass
-
-
 def write(
     study: Study,
     folder: Path,
@@ -55,12 +52,9 @@ def write(
     An earlier export of the study is replaced, and other files are left alone. The description
     is removed first and moved in last, so an interrupted export never looks complete.
     """
-    description = folder / DESCRIPTION_FILE
-    if (
-        description.exists()
-        and json.dumps(_identifier(study)).encode() not in description.read_bytes()
-    ):
-        raise FolderNotEmptyError(f"{folder} holds a different dataset. Choose another folder.")
+    description, identifier = folder / DESCRIPTION_FILE, json.dumps(_identifier(study)).encode()
+    if description.exists() and identifier not in description.read_bytes():
+        raise ActionRefusedError(f"{folder} holds a different dataset. Choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch:
         draft = Path(scratch)

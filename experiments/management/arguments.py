@@ -1,5 +1,10 @@
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
 from django.core.management import CommandError
 
+from experiments.errors import ActionRefusedError
 from experiments.models import Study
 
 
@@ -8,3 +13,13 @@ def study_named(slug: str) -> Study:
         return study
     known = ", ".join(Study.objects.order_by("slug").values_list("slug", flat=True))
     raise CommandError(f"There is no study {slug!r}. The studies are: {known or 'none yet'}.")
+
+
+@contextlib.contextmanager
+def export_errors(output: Path) -> Iterator[None]:
+    try:
+        yield
+    except ActionRefusedError as error:
+        raise CommandError(error) from error
+    except OSError as error:
+        raise CommandError(f"Cannot write to {output}: {error.strerror}.") from error

@@ -1,14 +1,13 @@
 """Every change to a payment is made here, and adds an entry to the study's ledger."""
 
-import csv
-from typing import IO, Any
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from core.tables.cells import cell
-from experiments.models import Claim, LedgerEntry, Payment, Recruitment, Study
+from experiments.models import Claim, Payment, Recruitment, Study
 from experiments.recruiters.pay import cents_to_decimal
 
 State = Payment.State
@@ -56,26 +55,19 @@ def record_event(
     )
 
 
-def write_csv(study: Study, file: IO[str]) -> int:
-    """Write the ledger and count its entries. The column `spent` adds up to the total paid."""
-    writer, count = csv.writer(file), 0
-    writer.writerow(COLUMNS.split())
+def rows(study: Study) -> Iterator[Iterable[object]]:
+    """Yield the header, then each entry. The column `spent` adds up to the total paid."""
+    yield COLUMNS.split()
     entries = study.ledger.select_related("payment__claim__participation").order_by("pk")
     for entry in entries.iterator(2000):
-        writer.writerow(map(cell, _row(study, entry)))
-        count += 1
-    return count
-
-
-def _row(study: Study, entry: LedgerEntry) -> list[object]:
-    payment, amounts = entry.payment, (entry.cents, entry.fee_cents, entry.spent_cents)
-    about = [str(payment.claim), payment.pk, payment.purpose] if payment else [None] * 3
-    return [
-        *(entry.pk, entry.at, study.slug, entry.recruitment_name, entry.recruiter),
-        *(*about, entry.event, entry.route, entry.currency),
-        *(None if cents is None else cents_to_decimal(cents) for cents in amounts),
-        *(entry.is_sandbox, entry.username, entry.note),
-    ]
+        payment, amounts = entry.payment, (entry.cents, entry.fee_cents, entry.spent_cents)
+        about = [str(payment.claim), payment.pk, payment.purpose] if payment else [None] * 3
+        yield [
+            *(entry.pk, entry.at, study.slug, entry.recruitment_name, entry.recruiter),
+            *(*about, entry.event, entry.route, entry.currency),
+            *(None if cents is None else cents_to_decimal(cents) for cents in amounts),
+            *(entry.is_sandbox, entry.username, entry.note),
+        ]
 
 
 def _write_entry(payment: Payment, username: str, note: str, was_done: bool) -> None:

@@ -1,4 +1,4 @@
-"""A researcher in the admin, through Django's test client or in a browser."""
+"""Helpers that use the admin, through Django's test client or in a browser."""
 
 from jobs import running
 from jobs.models import Job, is_due
@@ -7,7 +7,7 @@ STUDIES = "/admin/experiments/study"
 
 
 def form_data(client, study):
-    """What a browser would post for the study's page, untouched."""
+    """Return what a browser would post for the study's form if nothing were edited."""
     form = client.get(f"{STUDIES}/{study.pk}/change/").context["adminform"].form
     values = {field.name: field.value() for field in form if field.name != "sister_studies"}
     return {

@@ -1,4 +1,4 @@
-"""A researcher who recruits and pays through the admin, and the people who come."""
+"""Helpers that recruit and pay through the admin, and send simulated participants."""
 
 import csv
 import io
@@ -49,7 +49,7 @@ def visitor_at(study, url, **link):
 
 
 def confirm(client, response):
-    """Presses yes on the page that asks first, if this is that page."""
+    """If the response asks for confirmation, give it."""
     if not (button := soup(response).select_one("[name=confirmed]")):
         return response
     fields = {each["name"]: each["value"] for each in button.parent.select("input, button")}
@@ -57,7 +57,7 @@ def confirm(client, response):
 
 
 def complete(visitor, wrong=0):
-    """With the first `wrong` of the test trials answered wrongly."""
+    """Finish the study, answering the first `wrong` test trials wrongly."""
     trials, records = visitor.participation.plan.trials, visitor.script()
     for record in records:
         if record["kind"] == "trial" and (trial := trials[record["trial_index"]]).kind == "test":
@@ -69,7 +69,7 @@ def complete(visitor, wrong=0):
 
 
 def run_jobs(minutes_later=0):
-    """One round of every job, once this much more time has passed."""
+    """Run one round of every job, as if this many minutes had passed."""
     Payment.objects.update(changed_at=F("changed_at") - timedelta(minutes=minutes_later))
     Job.objects.filter(state="queued").update(due_at=timezone.now())
     finish_jobs()

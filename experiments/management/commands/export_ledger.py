@@ -1,9 +1,11 @@
+import csv
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError, CommandParser
+from django.core.management import BaseCommand, CommandParser
 
-from experiments.management.arguments import study_named
+from core.tables.cells import cell
+from experiments.management.arguments import export_errors, study_named
 from experiments.payments import ledger
 from experiments.privacy import audit
 
@@ -17,10 +19,8 @@ class Command(BaseCommand):
 
     def handle(self, *, study: str, output: Path, **options: Any) -> None:
         found = study_named(study)
-        try:
-            with output.open("w", encoding="utf-8", newline="") as file:
-                count = ledger.write_csv(found, file)
-        except OSError as error:
-            raise CommandError(f"Cannot write to {output}: {error.strerror}.") from error
+        rows = list(ledger.rows(found))
+        with export_errors(output), output.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(map(cell, row) for row in rows)
         audit.record(found, audit.COMMAND_LINE, audit.Action.EXPORTED, "The ledger.")
-        self.stdout.write(f"Wrote {count} entries to {output}.")
+        self.stdout.write(f"Wrote {len(rows) - 1} entries to {output}.")

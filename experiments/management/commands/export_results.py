@@ -2,10 +2,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError, CommandParser
+from django.core.management import BaseCommand, CommandParser
 
 from experiments.export import dataset
-from experiments.management.arguments import study_named
+from experiments.management.arguments import export_errors, study_named
 
 # Each process takes about 50 MB of memory.
 PROCESS_COUNT = min(os.cpu_count() or 1, 3)
@@ -27,12 +27,8 @@ class Command(BaseCommand):
 
     def handle(self, *, study: str, output: Path, include: list[str], **options: Any) -> None:
         found = study_named(study)
-        try:
+        with export_errors(output):
             counts = dataset.write(found, output, include, process_count=PROCESS_COUNT)
-        except dataset.FolderNotEmptyError as error:
-            raise CommandError(error) from error
-        except OSError as error:
-            raise CommandError(f"Cannot write to {output}: {error.strerror}.") from error
         people, trials = counts["participants"], counts["trials"]
         self.stdout.write(f"Wrote {people} participants and {trials} trials to {output}.")
         if simulated := found.participations.filter(mode="simulated").count():

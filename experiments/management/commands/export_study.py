@@ -2,10 +2,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError, CommandParser
+from django.core.management import BaseCommand, CommandParser
 
-from experiments.errors import ActionRefusedError
-from experiments.management.arguments import study_named
+from experiments.management.arguments import export_errors, study_named
 from experiments.privacy import audit
 from experiments.study_files import writing
 from jobs import foreground
@@ -22,14 +21,10 @@ class Command(BaseCommand):
         found = study_named(study).first_part
         if job := found.current_design().unfinished_job:
             foreground.run_with_progress_bar(job)
-        try:
+        with export_errors(output):
             output.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=output.parent, prefix=".unfinished-") as scratch:
                 with (draft := Path(scratch, "study")).open("wb") as file:
                     writing.write(found, file, audit.COMMAND_LINE)
                 draft.replace(output)
-        except ActionRefusedError as error:
-            raise CommandError(error) from error
-        except OSError as error:
-            raise CommandError(f"Cannot write to {output}: {error.strerror}.") from error
         self.stdout.write(f"Wrote the study {found} to {output}.")

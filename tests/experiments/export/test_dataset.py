@@ -28,7 +28,7 @@ REQUIRED = {
 
 @pytest.fixture
 def busy_study(nod):
-    """A finisher with a mistimed trial and an awkward comment, a dropout, and a simulated run."""
+    """This has a dropout, a simulated run, and a finisher with a mistimed trial and a comment."""
     study = create_study(nod, THREE_CONDITIONS, slug="my-study_2")
     finisher = Visitor(study, **mturk()).enrol()
     records = finisher.script()

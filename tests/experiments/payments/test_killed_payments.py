@@ -19,11 +19,13 @@ from tests.support.fakes.mturk import MTurk
 from tests.support.fakes.prolific import Prolific
 from tests.support.paying import run_jobs
 
+pytestmark = pytest.mark.slow
+
 MOMENTS = ("before a write", "before a call", "after a call")
 
 
 def work_until_killed(researcher, moment, number):
-    """False if the round ended before that moment came."""
+    """Kill the worker at the `number`th such moment. Return False if it finished first."""
     steps, job = itertools.count(), Recruitment.objects.get(name=researcher.name).job
 
     def watch_sql(execute, sql, *arguments):
@@ -61,7 +63,7 @@ def confirm_owed(study):
 
 
 def sweep(researcher, moments=MOMENTS):
-    """For each kill: what the recruiter paid, and the states of our two payments."""
+    """Yield, for each kill, what the recruiter paid and the states of our two payments."""
     Study.objects.update(places_per_condition=1000, budget_cents=10**6)
     researcher.publish(places=9)
     rng = random.Random(15)
@@ -79,7 +81,7 @@ def sweep(researcher, moments=MOMENTS):
             run_jobs(40)
             payments = Payment.objects.filter(claim__submission_id=submission).order_by("pk")
             yield researcher.fake.received(submission), [each.state for each in payments]
-            # Or the next round's steps would begin with looking it up.
+            # A payment left held would add its look-up to the steps of every later round.
             for each in payments.filter(state="held"):
                 researcher.decide(each, "did_not")
             if not was_killed:
@@ -87,7 +89,7 @@ def sweep(researcher, moments=MOMENTS):
 
 
 def test_each_person_is_paid_exactly_once_or_held(researcher_on):
-    """It is slow, so each database gets one recruiter."""
+    """This test is slow, so each database is tried with only one recruiter."""
     researcher = researcher_on(Prolific if connection.vendor == "postgresql" else MTurk)
     paid, held = ((True, [150]), ["done", "done"]), ((True, []), ["done", "held"])
     outcomes = list(sweep(researcher))

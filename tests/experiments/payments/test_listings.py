@@ -1,4 +1,4 @@
-"""Publishing, the budget, and following a recruiter's records."""
+"""Listings are published within the budget, and stay in step with the recruiter's records."""
 
 import logging
 import time

@@ -1,4 +1,4 @@
-"""Paying, with the recruiter misbehaving."""
+"""Each participant is paid exactly once, however the recruiter misbehaves."""
 
 import pytest
 from django.core.management import call_command
@@ -84,7 +84,7 @@ def test_field_failure_15_two_finishes_and_two_workers_at_once_make_one_payment(
     researcher.fake.hand_in(submission)
     run_jobs()
     researcher.pay()
-    # Workers that were presumed dead, each with the payment as it read it.
+    # These stand for workers that were presumed dead, and still hold old copies of the payment.
     recruitment = Recruitment.objects.get(name=researcher.name)
     stale = [bonus() for _ in range(4)]
     at_once(lambda: sending.advance(stale.pop(), recruitment.client()), 4)

@@ -1,4 +1,4 @@
-"""Forms that are sent twice, steps that cannot be undone, and who is turned away or owed."""
+"""The pages about money survive a repeated form, and ask before a step that cannot be undone."""
 
 import pytest
 

@@ -1,5 +1,3 @@
-"""Prolific's prescreeners, drafts, statuses and faults."""
-
 import json
 
 import pytest
@@ -26,7 +24,7 @@ def home(researcher):
 
 
 def state(researcher):
-    """The listing's availability, and the buttons on its page."""
+    """Return the listing's availability, and the first word of each button on its page."""
     buttons = soup(researcher.get(PAGE)).select(".overview [name=action]")
     return Listing.objects.get().availability, [each.text.split()[0] for each in buttons]
 

@@ -1,4 +1,4 @@
-"""Arriving from each recruiter, and going back."""
+"""Participants arrive from each recruiter, and are sent back to it."""
 
 import logging
 import time

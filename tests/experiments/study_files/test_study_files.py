@@ -1,4 +1,4 @@
-"""Study files, copies and protocols."""
+"""A study's file, its copy and its protocol each hold its design and nobody's data."""
 
 import hashlib
 import io
@@ -55,6 +55,7 @@ def repacked(content, change):
     return file.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.sqlite_only
 def test_another_site_runs_the_same_study_at_once_and_gets_nobodys_data(taught, tmp_path):
     visitor = Visitor(taught, **mturk()).enrol()

@@ -1,4 +1,4 @@
-"""MTurk's requester API, over the wire that boto3 speaks."""
+"""Fakes MTurk's requester API, in the HTTP protocol that boto3 speaks."""
 
 import re
 import secrets

@@ -1,4 +1,4 @@
-"""Prolific, as its OpenAPI document describes it."""
+"""Fakes Prolific's API, as its OpenAPI document describes it."""
 
 import re
 import secrets
@@ -46,16 +46,16 @@ class Prolific(Site):
     def __init__(self):
         super().__init__()
         self.studies, self.submissions, self.batches = {}, {}, {}
-        # Bonuses show in the records only after `settle`, unless this is off.
+        # While `is_slow` is set, a bonus shows in the records only after `settle`.
         self.is_slow, self.pending = False, []
         self.currency = "USD"
-        # By id, each version's filters.
+        # Each filter set's id maps to a list with the filters of each version.
         self.filter_sets = {}
-        # The studies' own, which need not be the calculator's.
+        # Studies are charged this rate, which may differ from the cost calculator's.
         self.fee_rate = FEE_RATE
         # The specification does not say whether the API approves a submission that timed out.
         self.approves_timed_out = True
-        # False for a valid token whose account is not in the studies' workspace.
+        # This is false for a valid token whose account is not in the studies' workspace.
         self.shows_studies = True
         self.stopped = set()
         self.environment = {"PROLIFIC_API_URL": self.url, "PROLIFIC_API_TOKEN": TOKEN}
@@ -65,7 +65,7 @@ class Prolific(Site):
         return [each for each in self.studies.values() if each["status"] != "UNPUBLISHED"][-1]
 
     def accept(self, person=None):
-        """Someone takes a place. Returns their submission's id, and their link."""
+        """Give someone a place, and return their submission's id and their link."""
         study, person = self.study, person or secrets.token_hex(12)
         assert study["status"] == "ACTIVE"
         for each in study.get("filters", ()):
@@ -112,7 +112,7 @@ class Prolific(Site):
         self.pending.clear()
 
     def received(self, submission):
-        """Whether it is approved, and each bonus, in cents."""
+        """Return whether a submission is approved, and each of its bonuses in cents."""
         found = self.submissions[submission]
         coming = [cents for whose, cents in self.pending if whose == submission]
         return found["status"] == "APPROVED", found["bonus_payments"] + coming
@@ -196,7 +196,7 @@ class Prolific(Site):
 
     def list_submissions(self, request):
         page = int(request.query.get("page", 1))
-        # Fewer than were asked for, so that a test needs few to fill a page.
+        # Pages are shorter than was asked for, so that a test needs few submissions to fill one.
         size = min(int(request.query.get("page_size", 20)), 40)
         found = [e for e in self.submissions.values() if e["study_id"] == request.query["study"]]
         if page > 1 and (page - 1) * size >= len(found):

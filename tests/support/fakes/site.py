@@ -1,4 +1,4 @@
-"""A recruiter's site on the loopback address, which can be made to misbehave."""
+"""A fake recruiter serves on the loopback address, and can be made to misbehave."""
 
 import json
 import re
@@ -19,11 +19,11 @@ class Request:
 
 
 class Site:
-    """Subclasses give `name_of(request)` and `answer(request)`, and the errors below."""
+    """A subclass defines `answer(request)` and `FAULTS`, and may override `name_of(request)`."""
 
     def __init__(self):
         self.requests, self.faults, self.lock = [], [], threading.RLock()
-        # Called with each request. It may return a fault.
+        # This is called with each request, and may return a fault.
         self.on_request = lambda request: None
         site = self
 
@@ -69,7 +69,7 @@ class Site:
         assert [each for each in self.errors if not isinstance(each, ConnectionError)] == []
 
     def fail(self, pattern, fault, times=1):
-        """`busy`, `refuse`, `error` or `drop`; with `done-` before it, the call takes effect."""
+        """Plan a `busy`, `refuse`, `error` or `drop`. With the prefix `done-`, it takes effect."""
         self.faults += [(pattern, fault)] * times
 
     def count(self, pattern):

@@ -1,4 +1,4 @@
-"""SONA's server-side completion URL."""
+"""Fakes SONA's server-side completion URL."""
 
 from .site import Site
 
