@@ -1,4 +1,4 @@
-"""Each table's columns, and what they mean. A name means the same in every table that has it."""
+"""Lists and explains each table's columns. A name means the same in every table that has it."""
 
 from collections import defaultdict
 
@@ -164,35 +164,35 @@ COLUMNS = {
 }
 
 
-JOINED = """
+FOLLOW_UP_COLUMNS = """
     last_test_accuracy follow_up_status follow_up_usable follow_up_excluded follow_up_accuracy
     delay_hours"""
-RETENTION = """
+RETENTION_COLUMNS = """
     participant part delay_hours status usable excluded condition mode design_version trial_index
     stimulus instance true_class taught_in_task response correct rt_ms flagged"""
 
 
 def columns_by_table(study: Study) -> dict[str, list[str]]:
     columns, paradigm = {table: names.split() for table, names in COLUMNS.items()}, study.paradigm
-    columns["participants"] += [*paradigm.factors, *paradigm.measures, *_survey(study)]
+    columns["participants"] += [*paradigm.factors, *paradigm.measures, *_survey_descriptions(study)]
     columns["trials"] += paradigm.factors
     if study.follows_id:
         columns["participants"].append("delay_hours")
     if study.second_part:
-        columns["participants"] += JOINED.split()
-        columns["retention"] = RETENTION.split()
+        columns["participants"] += FOLLOW_UP_COLUMNS.split()
+        columns["retention"] = RETENTION_COLUMNS.split()
     return columns
 
 
-def described(study: Study, columns: dict[str, list[str]]) -> dict[str, str]:
+def descriptions(study: Study, columns: dict[str, list[str]]) -> dict[str, str]:
     paradigm = study.paradigm
-    known = {**DESCRIPTIONS, **paradigm.factors, **paradigm.measures, **_survey(study)}
+    known = {**DESCRIPTIONS, **paradigm.factors, **paradigm.measures, **_survey_descriptions(study)}
     kinds, scored = ", ".join(paradigm.trial_kinds), " and ".join(paradigm.scored_kinds)
     known["kind"] = f"The kind of trial: {kinds}. Only {scored} trials are scored."
     return {name: known[name] for names in columns.values() for name in names}
 
 
-def _survey(study: Study) -> dict[str, str]:
+def _survey_descriptions(study: Study) -> dict[str, str]:
     """A question that was reworded keeps its column, so each wording is given."""
     versions: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for design in designs.in_use(study):

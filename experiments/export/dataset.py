@@ -173,7 +173,7 @@ def _description(
         "dateCreated": cell(timezone.now()),
         "variableMeasured": [
             {"@type": "PropertyValue", "name": name, "description": description}
-            for name, description in columns.described(study, layout).items()
+            for name, description in columns.descriptions(study, layout).items()
         ],
     }
 

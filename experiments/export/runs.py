@@ -27,10 +27,10 @@ class Run:
     participation: Participation
     trials: list[TrialRow]
     events: list[EventRow]
-    # By id. It has at least those of these trials.
+    # All runs share this lookup by id, which has at least the stimuli of these trials.
     stimuli: dict[int, Stimulus]
     is_surplus: bool
-    # Empty for someone who counts.
+    # The reason is empty if the participant is usable.
     unusable_reason: str
     follow_up: "Run | None" = None
 
@@ -41,10 +41,10 @@ class Run:
     @cached_property
     def results(self) -> list[TaskResult]:
         study = self.participation.study
-        # A follow-up's one test would pass for a curriculum's first.
-        return (
-            [] if study.follows_id else study.paradigm.score(self.participation.plan, self.answers)
-        )
+        # A follow-up has no results, since its one test would be taken for a curriculum's first.
+        if study.follows_id:
+            return []
+        return study.paradigm.score(self.participation.plan, self.answers)
 
     @property
     def last_test(self) -> list[TrialRow]:
@@ -79,12 +79,11 @@ class Run:
 
     @cached_property
     def exposure_ms(self) -> dict[str, float]:
-        """Training that was really seen, by class."""
+        """Add up how long each class was really on screen in training."""
         totals: dict[str, float] = defaultdict(float)
         for event in self.events_of("exposure"):
-            totals[self.participation.plan.exposures[event.step].class_name] += (
-                event.duration_ms or 0
-            )
+            exposure = self.participation.plan.exposures[event.step]
+            totals[exposure.class_name] += event.duration_ms or 0
         return dict(totals)
 
 
@@ -97,7 +96,7 @@ class Reader:
 
     @property
     def people(self) -> QuerySet[Participation]:
-        """It is not kept, since pickling a reader for another process would load every row."""
+        """This is not an attribute, since pickling a QuerySet for a process loads every row."""
         return self.study.participations.filter(mode__in=self.modes).order_by("mode", "number")
 
     def __iter__(self) -> Iterator[Run]:
@@ -129,7 +128,7 @@ class Reader:
             runs[pk].events += events
         shown = {trial.stimulus_id for run in runs.values() for trial in run.trials}
         self.stimuli |= Stimulus.objects.in_bulk(shown - self.stimuli.keys())
-        # Or someone erased meanwhile would show as finished, with their trials gone.
+        # Someone erased during this read must not appear as finished with their trials missing.
         for person in people.filter(pk__in=runs, erased_at__isnull=False):
             runs[person.pk] = self._empty_run(person)
         return runs

@@ -1,4 +1,4 @@
-"""The rows that one participant adds to each table. `columns` says what they mean."""
+"""Builds the rows that one participant adds to each table. `columns` explains them."""
 
 import json
 from collections import defaultdict
@@ -20,8 +20,8 @@ def participants(run: Run) -> Iterator[Row]:
     person, flags = run.participation, run.participation.flags.all()
     identity, claim, ticket = (getattr(person, k, None) for k in ("identity", "claim", "ticket"))
     yield {
-        **_whose(run),
-        **_fate(run),
+        **_identifiers(run),
+        **_status(run),
         "exclusion_reason": person.exclusion_reason,
         "surplus": run.is_surplus,
         "erased": person.erased_at is not None,
@@ -40,12 +40,12 @@ def participants(run: Run) -> Iterator[Row]:
         "duration_s": person.finished_at
         and (person.finished_at - person.started_at).total_seconds(),
         **person.plan.factors,
-        # A count of nothing would be no measurement.
-        **({} if person.erased_at else _measured(run) | _joined(run)),
+        # An erased participant's measures stay empty, since zeros would look like data.
+        **({} if person.erased_at else _measures(run) | _follow_up_columns(run)),
     }
 
 
-def _measured(run: Run) -> Row:
+def _measures(run: Run) -> Row:
     person, tests = run.participation, run.scored_trials
     used = [trial.correct for trial in tests if not trial.is_flagged]
     catches = [trial.correct for trial in run.trials_of("catch") if not trial.is_flagged]
@@ -72,19 +72,19 @@ def _measured(run: Run) -> Row:
         **person.device,
         **run.measures,
         **json.loads(calibrations[-1].response or "{}" if calibrations else "{}"),
-        # Reversed, so that the first answer stands if two windows gave one.
+        # The order is reversed so that the first answer wins if two windows each gave one.
         **{survey.column_of(e.step): e.response for e in reversed(run.events_of("survey"))},
     }
 
 
-def _joined(run: Run) -> Row:
+def _follow_up_columns(run: Run) -> Row:
     if run.participation.first_part:
         return {"delay_hours": _delay_hours(run)}
     row: Row = {}
     if run.participation.study.second_part:
         row["last_test_accuracy"] = _last_accuracy(run)
     if later := run.follow_up:
-        row |= {f"follow_up_{name}": value for name, value in _fate(later).items()}
+        row |= {f"follow_up_{name}": value for name, value in _status(later).items()}
         row |= {"follow_up_accuracy": _last_accuracy(later), "delay_hours": _delay_hours(later)}
     return row
 
@@ -93,10 +93,15 @@ def retention(run: Run) -> Iterator[Row]:
     for part, each in (("first", run), ("follow_up", run.follow_up)):
         if each is None:
             continue
-        whose = {**_whose(each), **_fate(each), "part": part, "delay_hours": _delay_hours(each)}
+        identifiers = {
+            **_identifiers(each),
+            **_status(each),
+            "part": part,
+            "delay_hours": _delay_hours(each),
+        }
         for trial in each.last_test:
             yield {
-                **whose,
+                **identifiers,
                 "trial_index": trial.trial_index,
                 "stimulus": run.stimuli[trial.stimulus_id].name,
                 "instance": run.stimuli[trial.stimulus_id].instance,
@@ -110,9 +115,9 @@ def retention(run: Run) -> Iterator[Row]:
 
 
 def trials(run: Run) -> Iterator[Cells]:
-    """In the order of `columns.of`. This table and the next are too long for rows with keys."""
+    """Yield tuples in the order of `columns.COLUMNS`, since dicts are too slow for long tables."""
     plan, exposure_ms = run.participation.plan, run.exposure_ms
-    name, *whose = _whose(run).values()
+    name, *identifiers = _identifiers(run).values()
     factors = [plan.factors.get(factor) for factor in run.participation.study.paradigm.factors]
     for t in run.trials:
         planned, stimulus = plan.trials[t.trial_index], run.stimuli[t.stimulus_id]
@@ -120,8 +125,8 @@ def trials(run: Run) -> Iterator[Cells]:
         position, taught_in_task = classes.index(t.response), planned.taught_in_task
         yield (
             *(name, t.trial_index, t.task, t.kind, stimulus.name, t.true_class, t.response),
-            *(t.correct, t.rt_ms, t.is_flagged, t.interrupted, t.mistimed),
-            *(t.tab_hidden, *whose, stimulus.class_name, stimulus.instance, stimulus.azimuth_deg),
+            *(t.correct, t.rt_ms, t.is_flagged, t.interrupted, t.mistimed, t.tab_hidden),
+            *(*identifiers, stimulus.class_name, stimulus.instance, stimulus.azimuth_deg),
             *(stimulus.elevation_deg, taught_in_task),
             taught_in_task and exposure_ms.get(t.true_class),
             *(labels[classes.index(t.true_class)], labels[position], len(labels), position + 1),
@@ -132,7 +137,7 @@ def trials(run: Run) -> Iterator[Cells]:
 
 
 def events(run: Run) -> Iterator[Cells]:
-    (name, *whose), plan = _whose(run).values(), run.participation.plan
+    (name, *identifiers), plan = _identifiers(run).values(), run.participation.plan
     stimuli: dict[int | None, str] = {
         trial.trial_index: run.stimuli[trial.stimulus_id].name for trial in run.trials
     }
@@ -155,7 +160,7 @@ def events(run: Run) -> Iterator[Cells]:
             duration_ms = review_ms.get(step)
         yield (
             *(name, kind, step, task, index, stimuli.get(index), true_class, true_label),
-            *(duration_ms, value, correct, before, beside, *times, *whose),
+            *(duration_ms, value, correct, before, beside, *times, *identifiers),
         )
 
 
@@ -168,11 +173,11 @@ def results(run: Run) -> Iterator[Row]:
             "curriculum": person.condition,
             **result._asdict(),
             "design_version": person.design.version,
-            **_fate(run),
+            **_status(run),
         }
 
 
-def _fate(run: Run) -> Row:
+def _status(run: Run) -> Row:
     person = run.participation
     return {
         "status": person.current_status,
@@ -194,7 +199,7 @@ def _delay_hours(run: Run) -> float:
     return (run.participation.started_at - first.finished_at).total_seconds() / 3600
 
 
-def _whose(run: Run) -> Row:
+def _identifiers(run: Run) -> Row:
     person = run.participation
     return {
         "participant": str(person),

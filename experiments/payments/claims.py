@@ -1,6 +1,6 @@
-"""What each person is owed, from their run and the recruiter's records.
+"""Works out what each person is owed, from their run and the recruiter's records.
 
-The caller holds the study's lock.
+The caller of any function that writes must hold the study's lock.
 """
 
 import dataclasses
@@ -17,7 +17,7 @@ from . import ledger, scheduling
 from .budget import RETURNED_OR_TIMED_OUT
 
 Purpose, State = Payment.Purpose, Payment.State
-HANDED_IN = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.REJECTED)
+WAS_SUBMITTED = (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED, SubmissionStatus.REJECTED)
 
 
 def terms_for(study: Study, recruitment: Recruitment | None) -> Terms:
@@ -29,16 +29,16 @@ def terms_for(study: Study, recruitment: Recruitment | None) -> Terms:
 
 
 def cents_needed_to_enrol(study: Study, recruitment: Recruitment | None) -> int:
-    """What the budget must have free to admit someone. A listing's places are reserved already."""
+    """Say what the budget must have free for one more person. A listing has reserved its own."""
     return 0 if recruitment and recruitment.published else terms_for(study, recruitment).most_cents
 
 
 def create_for(participation: Participation) -> Claim:
-    """Fixes a new participant's pay."""
+    """Give a new participant a claim, which fixes their pay."""
     study, recruitment = participation.study, participation.recruitment
     identity = getattr(participation, "identity", None)
     if identity:
-        # They may have handed their submission in before they began.
+        # They may have submitted on the recruiter's site before they began here.
         same = {"person_hash": identity.person_hash, "submission_id": identity.submission_id}
         if claim := study.claims.filter(participation=None, **same).first():
             claim.participation = participation
@@ -72,7 +72,7 @@ def record_finish(claim: Claim) -> None:
         reason = markup.fill(claim.participation.design.typed_texts().bonus_message, count)
         fee_cents = claim.terms.bonus_fee_cents(cents)
         ledger.add(claim, Purpose.BONUS, cents=cents, fee_cents=fee_cents, reason=reason)
-    _follow_submission_status(claim)
+    _apply_submission_status(claim)
 
 
 def owe_base(claim: Claim, username: str = "") -> None:
@@ -88,30 +88,27 @@ def record_submission(listing: Listing, submission: Submission) -> None:
         return
     claim = listing.claims.filter(submission_id=submission.id).first()
     claim = claim or _match(listing, submission)
-    # Approval is final, so any other word after it was read before it.
+    # Approval is final, so a different status can only come from an earlier reading.
     if claim is None or claim.submission_status == SubmissionStatus.APPROVED:
         return
     claim.submission_status, claim.duration_s = submission.status, submission.duration_s
     claim.is_return_requested = submission.is_return_requested
     claim.save()
     if claim.participation_id:
-        person = Participation.objects.filter(pk=claim.participation_id)
-        person.update(
-            left_recruiter=claim.submission_status
-            in (*RETURNED_OR_TIMED_OUT, SubmissionStatus.REJECTED)
-        )
-    _follow_submission_status(claim)
+        has_left = claim.submission_status in (*RETURNED_OR_TIMED_OUT, SubmissionStatus.REJECTED)
+        Participation.objects.filter(pk=claim.participation_id).update(left_recruiter=has_left)
+    _apply_submission_status(claim)
 
 
 def change_terms(listing: Listing, terms: Terms) -> None:
-    """For those who came before we learnt that the draft had been edited and published."""
+    """Reprice those who arrived before we learnt that the draft was edited and published."""
     listing.claims.update(stored_terms=dataclasses.asdict(terms), most_cents=terms.most_cents)
     for claim in listing.claims.all():
         _reprice(claim, "The listing's pay was changed on the recruiter's site.")
 
 
 def _match(listing: Listing, submission: Submission) -> Claim | None:
-    """Both ids must agree, since anyone can put either of them in a link."""
+    """Find or make a submission's claim. Both ids must match, since a link can forge either."""
     recruitment, study = listing.recruitment, listing.recruitment.study
     claim = study.claims.filter(
         participation__identity__submission_id=submission.id,
@@ -119,7 +116,7 @@ def _match(listing: Listing, submission: Submission) -> Claim | None:
         recruitment__recruiter=recruitment.recruiter,
     ).first()
     if claim is None or not _can_move_to(claim, listing):
-        if submission.status not in HANDED_IN:
+        if submission.status not in WAS_SUBMITTED:
             return None
         claim = Claim(study=study)
         claim.person_hash = hash_person(recruitment.recruiter, submission.person_id)
@@ -136,7 +133,7 @@ def _can_move_to(claim: Claim, listing: Listing) -> bool:
     if claim.listing_id == listing.pk and not claim.submission_id:
         return True
     has_moved_money = claim.payments.filter(state__in=[*Payment.IN_FLIGHT, State.DONE]).exists()
-    return claim.submission_status not in HANDED_IN and not has_moved_money
+    return claim.submission_status not in WAS_SUBMITTED and not has_moved_money
 
 
 def _reprice(claim: Claim, note: str) -> None:
@@ -149,8 +146,8 @@ def _reprice(claim: Claim, note: str) -> None:
         ledger.change_state(payment, payment.state, note, "", **amounts)
 
 
-def _follow_submission_status(claim: Claim) -> None:
-    # Whatever is handed in is approved by the recruiter in the end, unless someone decides.
+def _apply_submission_status(claim: Claim) -> None:
+    # The recruiter approves every submission in the end, unless someone rejects or returns it.
     is_payable = claim.submission_status in (SubmissionStatus.SUBMITTED, SubmissionStatus.APPROVED)
     if is_payable:
         owe_base(claim)

@@ -63,7 +63,7 @@ def route_for(payment: Payment) -> str:
         if claim.submission_status == SubmissionStatus.TIMED_OUT and not payment.tries:
             return Action.APPROVE
         return Action.BONUS if claim.submission_status in RETURNED_OR_TIMED_OUT else ""
-    has_ended = claim.submission_status in (*claims.HANDED_IN, *RETURNED_OR_TIMED_OUT)
+    has_ended = claim.submission_status in (*claims.WAS_SUBMITTED, *RETURNED_OR_TIMED_OUT)
     return Action.BONUS if has_ended else ""
 
 
