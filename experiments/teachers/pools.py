@@ -101,5 +101,5 @@ def build_problem(
 
 def fit_linear_rule(points: Floats, signs: Floats) -> Floats:
     """Fit a linear SVM with the primal solver, which uses no random numbers."""
-    svm = LinearSVC(dual=False, fit_intercept=False).fit_linear_rule(points, signs)
+    svm = LinearSVC(dual=False, fit_intercept=False).fit(points, signs)
     return np.asarray(svm.coef_[0])
