@@ -37,10 +37,10 @@ WORLDS = {
 }
 
 
-def study(
+def make_tables(
     world: World, seed: int, learner_count: int = 1, truth_seed: int | None = None
-) -> Findings:
-    """Analyse 242 simulated participants on NOD, with similar learners and a designer."""
+) -> list[pd.DataFrame]:
+    """Simulate 242 participants on NOD, some similar learners, and a designer."""
     rng = np.random.default_rng([seed, 1])
     truth = rng if truth_seed is None else np.random.default_rng(truth_seed)
     own, machines, guess = (
@@ -49,8 +49,15 @@ def study(
     if world.is_shared:
         machines = guess = own
     odds = observers.confusions(NOD, world.first_pair)
-    tables = [observers.people(NOD, 242, own, odds, rng), observers.designer(NOD, guess)]
-    tables += [observers.learner(NOD, f"net{n}", machines, odds, rng) for n in range(learner_count)]
+    people = observers.people(NOD, 242, own, odds, rng)
+    nets = [observers.learner(NOD, f"net{n}", machines, odds, rng) for n in range(learner_count)]
+    return [people, *nets, observers.designer(NOD, guess)]
+
+
+def study(
+    world: World, seed: int, learner_count: int = 1, truth_seed: int | None = None
+) -> Findings:
+    tables = make_tables(world, seed, learner_count, truth_seed)
     return findings.analyse(gathering.gather([Input("made up", each) for each in tables]), seed)
 
 

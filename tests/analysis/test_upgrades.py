@@ -38,20 +38,30 @@ DATA = overlapping()
 NETWORK, VANILLA = "stimuli/backbones/network.py", "analysis/continual/learners/vanilla.py"
 
 
-@pytest.fixture
-def upgrade(tmp_path, monkeypatch):
-    """The function edits a copy of the source. A test then patches in what the new code does."""
-    root = tmp_path / "source"
+@pytest.fixture(scope="module")
+def source_copy(tmp_path_factory):
+    root = tmp_path_factory.mktemp("source")
+    ignored = shutil.ignore_patterns("__pycache__", "static", "templates")
     for package in code_versions.PACKAGES:
-        ignored = shutil.ignore_patterns("__pycache__", "static", "templates")
         shutil.copytree(code_versions.ROOT / package, root / package, ignore=ignored)
-    monkeypatch.setattr(code_versions, "ROOT", root)
+    return root
 
-    def upgrade(path, text="CORRECTED = True"):
-        (root / path).write_text(f"{(root / path).read_text('utf-8')}\n{text}\n", "utf-8")
+
+@pytest.fixture
+def upgrade(source_copy, monkeypatch):
+    """The function edits a copy of the source. A test then patches in what the new code does."""
+    monkeypatch.setattr(code_versions, "ROOT", source_copy)
+    originals = {}
+
+    def upgrade(name, text="CORRECTED = True"):
+        path = source_copy / name
+        originals.setdefault(path, before := path.read_bytes())
+        path.write_bytes(before + f"\n{text}\n".encode())
         code_versions.version_of.cache_clear()
 
     yield upgrade
+    for path, content in originals.items():
+        path.write_bytes(content)
     code_versions.version_of.cache_clear()
 
 
@@ -81,10 +91,10 @@ def simulate(**options):
     return simulations.plan(uploaded(), SimulationOptions(seeds=1, **options)).start(None)
 
 
-def table_of(work, module=simulations):
+def table_of(run, module=simulations):
     finish_jobs()
-    work.refresh_from_db()
-    return pd.read_csv(io.StringIO("".join(module.table(work))))
+    run.refresh_from_db()
+    return pd.read_csv(io.StringIO("".join(module.table(run))))
 
 
 def test_the_features_source_is_pinned():
@@ -92,7 +102,8 @@ def test_the_features_source_is_pinned():
         digest = code_versions.digest(*modules)
         assert digest == pinned, (
             f"The source of {modules[0]} has changed, so users would extract their features again. "
-            f"Put 0x{digest:012X} in versions.PINNED, and raise its version if values could differ."
+            f"Put 0x{digest:012X} in code_versions.PINNED, and raise its version if values could "
+            "differ."
         )
 
 
@@ -121,8 +132,8 @@ def test_a_corrected_learner_is_simulated_again_even_in_a_sweep_under_way(upgrad
     # This learner learns nothing, so its accuracy on the first task never moves.
     monkeypatch.setattr(Vanilla, "train", lambda self, block: block.weights.zero_())
     lifecycle.retry(under_way.job)
-    for work in (simulate(), under_way):
-        assert set(table_of(work).groupby("curriculum").accuracy_first.nunique()) == {1}
+    for run in (simulate(), under_way):
+        assert set(table_of(run).groupby("curriculum").accuracy_first.nunique()) == {1}
     assert table_of(finished).equals(old)
 
 
@@ -237,20 +248,20 @@ def test_what_was_stored_when_centred_was_the_default_stays_centred():
     options = DesignerOptions(head="centred", designers=["designer", "search"], search_budget=8)
     design = designer_runs.plan(uploaded(), options).start(None)
     finish_jobs()
-    for work in (simulation, design):
-        work.refresh_from_db()
-        for result in work.results:
+    for run in (simulation, design):
+        run.refresh_from_db()
+        for result in run.results:
             result.pop("head", None)
             result["name"] = result["name"].removesuffix(":head=centred").removesuffix(":vanilla")
-        work.save()
+        run.save()
     migration = importlib.import_module("analysis.migrations.0005_heads_and_code_versions")
     migration.name_heads(apps, None)
 
-    for work, module, heads in (
+    for run, module, heads in (
         (simulation, simulations, {"ewc": "centred", "ewc:head=paper": "paper"}),
         (design, designer_runs, {"designer": "", "search": "centred"}),
     ):
-        for table in (table_of(work, module).fillna(""), machines.read(work).table):
+        for table in (table_of(run, module).fillna(""), machines.read(run).table):
             assert dict(zip(table.source, table["head"], strict=True)) == heads
     rows = table_of(simulation).query("source == 'ewc' and curriculum == 'c>a>d>b'")
     plain = PlainRun(DATA, sources.parse("ewc:head=centred:strength=400"), 0)

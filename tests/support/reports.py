@@ -42,9 +42,9 @@ class Compared:
         self.files = tables.files(self.found)
         self.answer = " ".join(answer.paragraphs(self.found)[0])
         self.cautions = " ".join(cautions.collect(self.found))
-        said = f"{answer.paragraphs(self.found)} {self.cautions} {self.files}"
+        text = f"{answer.paragraphs(self.found)} {self.cautions} {self.files}"
         cells = [str(t.rows) for section in sections.body(self.found) for t in section.tables]
-        assert not {"nan", "inf", "None"} & set(words(" ".join([said, *cells])))
+        assert not {"nan", "inf", "None"} & set(words(" ".join([text, *cells])))
 
     def __getitem__(self, name):
         return pd.read_csv(io.BytesIO(self.files[f"{name}.csv"]), dtype={"curriculum": str})

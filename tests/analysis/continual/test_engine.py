@@ -1,5 +1,6 @@
 """The batched engine is held to a plain autograd loop."""
 
+import functools
 import itertools
 import subprocess
 import sys
@@ -21,7 +22,7 @@ TOLERANCE = 0.002
 DATA = overlapping()
 SETTINGS = {"learning_rate": 0.02, "batch_size": 16}
 # These settings are strong enough to set each learner well apart from vanilla.
-ACTING = {
+STRONG_LEARNERS = {
     "ewc": "ewc:strength=60",
     "lwf": "lwf:strength=100:temperature=2",
     "replay": "replay:buffer=0.1",
@@ -38,25 +39,31 @@ DEVICES = [
 
 
 def source_of(learner, **settings):
-    return sources.parse(ACTING.get(learner, learner), SETTINGS | settings)
+    return sources.parse(STRONG_LEARNERS.get(learner, learner), SETTINGS | settings)
 
 
 def sweep(source, orders=SINGLES, seed=1, device="cpu", **options):
     return Engine(DATA, source, seed, device, **options).sweep(orders)
 
 
+@functools.cache
+def vanilla_sweep(head, epochs, orders, device):
+    return sweep(source_of("vanilla", head=head, epochs=epochs), orders, device=device)
+
+
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("head", sources.HEADS)
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_every_learner_and_head_agrees_with_the_plain_loop(learner, head, device):
-    for orders, epochs in ((SINGLES, 1), (UNEVEN, 2)):
+    # The plain loop is slow, so it takes only a few curricula, which begin differently.
+    for orders, epochs, step in ((SINGLES, 1, 7), (UNEVEN, 2, 5)):
         source = source_of(learner, head=head, epochs=epochs)
         found, plain = sweep(source, orders, device=device), PlainRun(DATA, source, 1)
-        expected = np.array([plain.run(each) for each in orders.to_list()[::3]])
-        assert found[::3] == pytest.approx(expected, abs=TOLERANCE)
+        expected = np.array([plain.run(each) for each in orders.to_list()[::step]])
+        assert found[::step] == pytest.approx(expected, abs=TOLERANCE)
         if learner != "vanilla":
-            vanilla = sweep(source_of("vanilla", head=head, epochs=epochs), orders, device=device)
-            assert np.abs(found - vanilla)[::3].max() > 20 * TOLERANCE
+            vanilla = vanilla_sweep(head, epochs, orders, device)
+            assert np.abs(found - vanilla)[::step].max() > 20 * TOLERANCE
 
 
 @pytest.mark.parametrize("count", [140, 3, 1500])
@@ -114,9 +121,9 @@ def test_a_curriculum_scores_the_same_in_any_company_and_any_memory(learner, dev
 @pytest.mark.parametrize("head", sources.HEADS)
 def test_replay_scores_the_same_when_its_blocks_are_stacked_as_on_a_gpu(head, monkeypatch):
     source, orders = source_of("replay", head=head, epochs=2), (SINGLES, UNEVEN)
-    apart, reports = [sweep(source, each) for each in orders], []
+    unstacked, reports = [sweep(source, each) for each in orders], []
     monkeypatch.setattr("analysis.continual.engine.STACKING_DEVICES", ("cpu",))
-    for each, expected in zip(orders, apart, strict=True):
+    for each, expected in zip(orders, unstacked, strict=True):
         assert sweep(source, each) == pytest.approx(expected, abs=TOLERANCE)
     Engine(DATA, source, device="cpu").sweep(SINGLES, lambda *each: reports.append(each))
     # Stacking leaves one block for each task at each depth, in place of 32 blocks in all.
@@ -159,6 +166,7 @@ def test_an_overflow_is_an_error_and_no_score():
         Engine(huge, sources.parse("ewc:strength=1e9:lr=10:batch_size=8")).sweep(SINGLES)
 
 
+@pytest.mark.slow
 def test_it_simulates_with_numpy_and_torch_alone():
     script = """if True:
         import sys

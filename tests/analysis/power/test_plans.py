@@ -88,30 +88,15 @@ def test_a_teaching_plan_predicts_the_results_pages_own_test(set_count):
 def test_a_pilots_table_gives_its_effect_with_both_ends_of_its_interval(tmp_path):
     people = made_up()[0]
     (tmp_path / "pilot.csv").write_bytes(as_file(people))
-    flags = [
-        "--pilot-file",
-        tmp_path / "pilot.csv",
-        "--output",
-        tmp_path / "plan.csv",
-        "--figure",
-        tmp_path / "plan.pdf",
-    ]
-    call_command(
-        "plan_study",
-        *flags,
-        "--participants",
-        60,
-        480,
-        "--simulations",
-        100,
-        stdout=(said := io.StringIO()),
-    )
+    flags = ["--pilot-file", tmp_path / "pilot.csv", "--participants", 60, 480]
+    flags += ["--output", tmp_path / "plan.csv", "--figure", tmp_path / "plan.pdf"]
+    call_command("plan_study", *flags, "--simulations", 100, stdout=(printed := io.StringIO()))
     table, reported = pd.read_csv(tmp_path / "plan.csv"), Compared(people)["effects"]
     assert list(table.effect[:3]) == pytest.approx(
         list(100 * reported.loc[0, ["sd", "sd_low", "sd_high"]])
     )
-    assert "With 60 people or fewer, a study of all curricula has no test" in said.getvalue()
-    assert "a guess" not in said.getvalue()
+    assert "With 60 people or fewer, a study of all curricula has no test" in printed.getvalue()
+    assert "a guess" not in printed.getvalue()
     assert (tmp_path / "plan.pdf").read_bytes().startswith(b"%PDF")
 
 

@@ -1,38 +1,76 @@
 """The report finds what was planted in simulated data, and little else."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.reports.curriculum import answer, draws
+from analysis.reports.curriculum import agreement, answer, draws, findings, gathering
+from analysis.reports.curriculum.inputs import ACCURACIES
+from analysis.reports.curriculum.sources import Source
+from analysis.stats.effectiveness import MEASURES, alpha_and_beta
+from analysis.stats.runs import Runs
 from benchmarks import calibration
 from benchmarks.calibration import WORLDS
+from benchmarks.observers import NOD
 
 CONTROL = "Control: ρ by α, curricula taken as independent"
 EFFECT, VERDICT = "Effect of order on α", "The answer says they agree"
 # Of 200 sets at 5%, fewer than 3 or more than 19 reject once in 200 times.
 MIN_RATE, MAX_RATE = 3 / 200, 19 / 200
+ALL_PLANNED = np.ones(len(NOD), bool)
+EMPTY_ROSTER = pd.DataFrame(columns=["curriculum_index", "block", "outcome"])
 
 
 @pytest.fixture(autouse=True)
-def _fewer_draws(monkeypatch):
-    monkeypatch.setattr(draws, "MAX_RESAMPLES", 120)
-    monkeypatch.setattr("analysis.reports.curriculum.profiles.PERMUTATIONS", 199)
-    monkeypatch.setattr("analysis.reports.curriculum.profiles.SPLITS", 10)
-    # No test here reads Recall beyond K = 10, or the comparison with random rankings.
+def _only_what_is_read(monkeypatch):
+    """No test here reads Recall beyond K = 10, random rankings, or pairs of two machines."""
     monkeypatch.setattr("analysis.reports.curriculum.recall.MAX_K", 10)
-    monkeypatch.setattr("analysis.reports.curriculum.agreement.against_random", lambda *_: None)
+    monkeypatch.setattr(agreement, "against_random", lambda *_: None)
+    monkeypatch.setattr(agreement, "source_pairs", lambda s: [(s[0], each) for each in s[1:]])
+
+
+def as_source(table, kind):
+    """Reading a table as the report does would take most of the time of these tests."""
+    name, texts = table.source[0], table.curriculum.to_numpy()[::4]
+    indices = np.array([NOD.index_of[text] for text in texts])
+    names = table.run.to_numpy(str)[::4]
+    order = np.lexsort((names, indices))
+    accuracies = np.column_stack([table[each] for each in ACCURACIES]).reshape(-1, 4, 2)
+    blocks = names.astype(int) * (kind == "learner")
+    values = np.column_stack(alpha_and_beta(accuracies))
+    runs = Runs(len(NOD), indices[order], values[order], blocks[order], kind == "learner")
+    return Source(name, kind, runs.scores, ALL_PLANNED, runs, roster=EMPTY_ROSTER)
+
+
+def study(world, seed, truth_seed=None):
+    people, learner, designer = calibration.make_tables(world, seed, truth_seed=truth_seed)
+    scores = dict.fromkeys(MEASURES, designer.score.to_numpy())
+    sources = [as_source(people, "people"), as_source(learner, "learner")]
+    sources.append(Source("designer", "designer", scores, ALL_PLANNED))
+    return findings.analyse(gathering.SourceSet(NOD, sources, []), seed)
 
 
 @pytest.fixture
-def rates(monkeypatch):
-    # Rejections need no intervals.
+def no_intervals(monkeypatch):
     monkeypatch.setattr(draws.Draws, "replicates", lambda *_: None)
 
+
+@pytest.fixture
+def rates(no_intervals):
     def measure(world, count):
-        studies = (calibration.study(WORLDS[world], seed) for seed in range(count))
+        studies = (study(WORLDS[world], seed) for seed in range(count))
         return pd.DataFrame(map(calibration.rejections, studies)).mean()
 
     return measure
+
+
+def test_the_short_cut_of_these_tests_finds_what_the_report_finds():
+    def numbers(found):
+        pairs = [(e.rho.value, e.rho.p_corrected, e.rho.interval) for e in found.agreements]
+        return pairs, list(found.profiles.values()), answer.paragraphs(found)
+
+    world = WORLDS["A shared effect"]
+    assert numbers(study(world, 1)) == numbers(calibration.study(world, 1))
 
 
 def test_with_no_effect_each_test_rejects_about_one_time_in_twenty(rates):
@@ -56,22 +94,21 @@ def test_a_planted_effect_and_its_agreement_are_found(rates):
     assert found[[VERDICT, "ρ by α", "ρ by F"]].min() >= 0.9
 
 
-def test_an_observer_who_is_blind_to_order_is_not_reported_as_an_effect_of_order():
+def test_an_observer_who_is_blind_to_order_is_not_reported_as_an_effect_of_order(no_intervals):
     blind = calibration.World(0, 0, first_pair=0.9)
-    studies = [calibration.study(blind, seed) for seed in range(40)]
+    studies = [study(blind, seed) for seed in range(40)]
     found = pd.DataFrame(map(calibration.rejections, studies)).mean()
     assert found[[EFFECT, VERDICT]].max() <= 5 / 40
     # By F the observer does have a ranking, which a machine shares, so the trap is real.
     assert found["ρ by F"] > 0.2
-    said = [" ".join(answer.paragraphs(each)[0]) for each in studies]
-    assert any("That is no evidence of agreement about order" in each for each in said)
+    openings = [" ".join(answer.paragraphs(each)[0]) for each in studies]
+    assert any("That is no evidence of agreement about order" in each for each in openings)
     assert (
-        sum("No effect of order on their final accuracy was found" in each for each in said) >= 35
+        sum("No effect of order on their final accuracy was found" in each for each in openings)
+        >= 35
     )
 
 
 def test_intervals_hold_the_mean_over_repeats_of_a_study():
-    repeats = [
-        calibration.study(WORLDS["A shared effect"], seed, truth_seed=0) for seed in range(60)
-    ]
+    repeats = [study(WORLDS["A shared effect"], seed, truth_seed=0) for seed in range(60)]
     assert min(calibration.coverage(repeats).values()) >= 0.8

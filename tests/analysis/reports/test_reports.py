@@ -10,6 +10,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
 from analysis.models import CurriculumSimulation, Report
+from analysis.reports import building
+from analysis.reports.curriculum import figures
 from analysis.reports.curriculum.figures import FIGURES
 from tests.support.admin import STUDIES, finish_jobs, save, submit
 from tests.support.api import Visitor, trials_in
@@ -29,15 +31,26 @@ HEADERS = {
 
 
 @pytest.fixture
-def compare(tmp_path, monkeypatch):
-    """Only SVGs are drawn until `monkeypatch` is undone, since a PDF's font is slow to embed."""
-    monkeypatch.setattr("analysis.reports.building.FIGURE_FORMATS", ["svg"])
+def draw_only(monkeypatch):
+    """Figures take most of a report's time, and a PDF's font is slow to embed."""
+
+    def draw_only(*names, formats=("svg",)):
+        monkeypatch.setattr(figures, "FIGURES", {name: FIGURES[name] for name in names})
+        monkeypatch.setattr(building, "FIGURE_FORMATS", formats)
+
+    return draw_only
+
+
+@pytest.fixture
+def compare(tmp_path, draw_only):
+    """The command draws no figure unless the test asks for some with `draw_only`."""
+    draw_only()
 
     def compare(*arguments):
-        for place, table in enumerate(arguments):
+        for index, table in enumerate(arguments):
             if isinstance(table, pd.DataFrame):
-                (path := tmp_path / f"{place}.csv").write_bytes(as_file(table))
-                arguments = (*arguments[:place], path, *arguments[place + 1 :])
+                (path := tmp_path / f"{index}.csv").write_bytes(as_file(table))
+                arguments = (*arguments[:index], path, *arguments[index + 1 :])
         call_command("compare_rankings", *arguments, "--output", tmp_path / "report")
         return tmp_path / "report"
 
@@ -45,9 +58,9 @@ def compare(tmp_path, monkeypatch):
 
 
 def test_the_folder_has_its_tables_its_figures_and_a_page_that_needs_nothing_else(
-    compare, monkeypatch
+    compare, draw_only
 ):
-    monkeypatch.undo()
+    draw_only(*FIGURES, formats=("svg", "pdf"))
     ablation = made_up(seed=1)[2].assign(source="designer-euclidean")
     folder = compare(PEOPLE, LEARNER, pd.concat([DESIGNER, ablation]))
     for name, header in HEADERS.items():
@@ -67,6 +80,7 @@ def test_the_folder_has_its_tables_its_figures_and_a_page_that_needs_nothing_els
     )
 
     before = (folder / "effectiveness.svg").read_bytes()
+    draw_only("effectiveness", "recall")
     compare(PEOPLE, LEARNER)
     assert not (folder / "recall.svg").exists()
     assert (folder / "effectiveness.svg").read_bytes() == before
@@ -82,13 +96,15 @@ def test_the_folder_has_its_tables_its_figures_and_a_page_that_needs_nothing_els
     ],
     ids=["only scores", "nobody finished", "one run", "all tie"],
 )
-def test_the_thinnest_data_still_give_a_page_that_says_so(compare, tables):
+def test_the_thinnest_data_still_give_a_page_that_says_so(compare, draw_only, tables):
+    draw_only(*FIGURES)
     page = page_of(compare(*tables))
     assert "These data cannot say" in page.select_one("#answer").text
     assert not {"nan", "inf", "None"} & set(words(page.main.text))
 
 
-def test_names_stay_text_in_the_page_the_figures_and_the_tables(compare):
+def test_names_stay_text_in_the_page_the_figures_and_the_tables(compare, draw_only):
+    draw_only("curves", "effectiveness")
     name, hostile = "=cmd|<script>$\\x$", LEARNER.curriculum.str.replace("fa1", "@<b&'$^$")
     folder = compare(LEARNER.assign(source=name, curriculum=hostile), "--title", "<i>")
     page = page_of(folder)
@@ -99,7 +115,9 @@ def test_names_stay_text_in_the_page_the_figures_and_the_tables(compare):
     assert (table.source[0], table.curriculum[0][:4]) == (f"'{name}", "'@<b")
 
 
-def test_a_study_gives_what_its_export_gives_and_says_who_was_lost(compare, nod, tmp_path):
+def test_a_study_gives_what_its_export_gives_and_says_who_was_lost(
+    compare, draw_only, nod, tmp_path
+):
     study = create_study(nod, THREE_CONDITIONS | {"training_s": 7.5}, places_per_condition=9)
     for number in range(9):
         records = (visitor := Visitor(study).enrol()).script()
@@ -115,7 +133,9 @@ def test_a_study_gives_what_its_export_gives_and_says_who_was_lost(compare, nod,
     study.participations.filter(number=3).update(exclusion_reason="Inattentive")
     call_command("simulate_participants", "shapes", count=3)
 
+    draw_only("confusions")
     folder = compare("--study", "shapes")
+    assert (folder / "confusions.svg").exists()
     text, own = page_of(folder).text, (folder / "effectiveness.csv").read_text()
     assert (
         "Of 9 participants in human, these are left out: 1 excluded and 1 still under way" in text
@@ -158,7 +178,8 @@ def test_simulated_people_and_other_versions_come_in_only_on_request(compare, ad
     assert runs("--design-version", 2) == {"simulated": 3}
 
 
-def test_named_groups_of_curricula_are_contrasted(compare, nod):
+def test_named_groups_of_curricula_are_contrasted(compare, draw_only, nod):
+    draw_only("contrasts")
     listed = {"curricula": ["fb1+fa1>fc1", "fb1+fc1>fa1"], "curriculum_groups": ["worst", "best"]}
     create_study(nod, THREE_CONDITIONS | listed)
     call_command("simulate_participants", "shapes", count=8)
@@ -183,7 +204,7 @@ def test_bad_requests_name_their_cause(compare, trees, tmp_path):
     assert not (tmp_path / "report").exists()
 
 
-def test_the_admin_mixes_stored_work_with_uploads(admin_client, nod, compare, tmp_path):
+def test_the_admin_mixes_stored_runs_with_uploads(admin_client, nod, compare, tmp_path):
     study = create_study(nod)
     call_command("simulate_participants", "shapes", count=2)
     chosen = add_class_features(nod) | {"learning_rate": 0.001}

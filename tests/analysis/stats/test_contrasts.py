@@ -24,14 +24,15 @@ def test_sets_from_matched_seeds_get_the_paired_test_on_their_means():
 
 
 def test_equal_teachers_with_unequal_sets_differ_5_percent_of_the_time():
-    rng, ours, naive = np.random.default_rng(0), [], []
+    rng, ours, samples = np.random.default_rng(0), [], []
     for _ in range(1000):
         sets = [rng.permutation(SETS)[:26] for _ in range(2)]
         a, b = (rng.normal(size=10)[each] + rng.normal(size=26) for each in sets)
         ours.append(estimate({Group(a, list(sets[0])): 1, Group(b, list(sets[1])): -1}).p_value)
-        naive.append(stats.ttest_ind(a, b).pvalue)
+        samples.append((a, b))
     assert 0.025 < np.mean(np.array(ours) < 0.05) < 0.07
-    assert np.mean(np.array(naive) < 0.05) > 0.12
+    naive = stats.ttest_ind(*np.swapaxes(samples, 0, 1), axis=1).pvalue
+    assert np.mean(naive < 0.05) > 0.12
 
 
 @pytest.mark.parametrize("values", [[70], [70, 70, 70]])

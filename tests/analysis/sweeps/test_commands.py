@@ -26,11 +26,11 @@ def run(tmp_path):
         for flag, content in contents.items():
             (tmp_path / flag).write_bytes(content)
             arguments += (f"--{flag}", tmp_path / flag)
-        said, output = io.StringIO(), tmp_path / "new/table.csv"
+        printed, output = io.StringIO(), tmp_path / "new/table.csv"
         call_command(
-            f"{command}_curricula", *arguments, "--output", output, stdout=said, stderr=said
+            f"{command}_curricula", *arguments, "--output", output, stdout=printed, stderr=printed
         )
-        run.said = said.getvalue()
+        run.printed = printed.getvalue()
         return pd.read_csv(output, dtype={"curriculum": str})
 
     return run
@@ -42,7 +42,7 @@ def test_the_table_has_every_source_seed_curriculum_and_task(run, monkeypatch):
     table = run("simulate", "--learner", *learners, "--seeds", 2, "--seed", 7, features=npz())
     assert ",".join(table) == "source,run,curriculum,task,accuracy_seen,accuracy_first,head"
     assert set(table["head"]) == {"running"}
-    assert "with the running head" in run.said
+    assert "with the running head" in run.printed
     curricula = map(">".join, itertools.permutations("abcd"))
     expected = itertools.product(learners, [7, 8], curricula, [1, 2, 3, 4])
     assert list(table.iloc[:, :4].itertuples(index=False, name=None)) == list(expected)
@@ -67,7 +67,7 @@ def test_a_learner_that_forgets_everything_is_said_to_tie(run):
         "simulate", "--head", "linear", "--epochs", 60, "--seeds", 1, features=npz(**shifted)
     )
     assert set(table.query("task == 4").accuracy_seen) == {0.25}
-    assert "All 24 curricula tie for vanilla:epochs=60:head=linear" in run.said
+    assert "All 24 curricula tie for vanilla:epochs=60:head=linear" in run.printed
 
 
 def test_numbers_and_formulas_as_class_names_stay_text(run):
@@ -112,6 +112,7 @@ def test_a_sweep_that_is_too_large_can_be_sampled(run):
     assert (table.curriculum.nunique(), len(table)) == (9, 9 * 14)
 
 
+@pytest.mark.slow
 def test_a_data_set_goes_from_a_folder_of_images_to_results_and_is_extracted_once(
     run, tmp_path, monkeypatch
 ):
@@ -123,6 +124,7 @@ def test_a_data_set_goes_from_a_folder_of_images_to_results_and_is_extracted_onc
     assert run("design", *dataset, "--classes", "1", "2", "4").curriculum.nunique() == 6
 
 
+@pytest.mark.slow
 def test_every_ablation_ranks_differently(run, tmp_path):
     dataset = "--dataset", "mnist", "--folder", write_mnist(tmp_path / "mnist"), "--image-px", 32
     table = run("design", *dataset, "--designer", "ablations", "--backbone-epochs", 1)
@@ -137,7 +139,7 @@ def test_on_nod_machines_train_on_what_people_study_and_are_tested_on_the_rest(r
     # One feature tells the class in the training images, and the opposite in the test images.
     signs = [(each.class_name == "fa1") == (each.role == "training") for each in examples]
     features.store_table(nod, np.where(signs, 9.0, -9.0)[:, None])
-    table = run("simulate", "--stimuli", "nod", "--preset", "nod", "--seeds", 1, "--epochs", 40)
+    table = run("simulate", "--stimuli", "nod", "--preset", "nod", "--seeds", 1)
     assert (table.curriculum.nunique(), len(table)) == (60, 240)
     assert "fa1+fa2>fb1>fb3>fc1" in set(table.curriculum)
     table = run("simulate", "--stimuli", "nod", "--curriculum", "fa1+fb1>fc1", "--learning-rate", 1)
@@ -202,4 +204,4 @@ def test_many_classes_get_their_best_orders(run, count, rows, is_exact):
     places, names = np.random.default_rng(0).random(count), [f"c{n}" for n in range(count)]
     matrix = pd.DataFrame(abs(places - places[:, None]), names, names)
     assert run("design", distances=matrix.to_csv().encode()).curriculum.nunique() == rows
-    assert ("too many curricula to be exact" not in run.said) == is_exact
+    assert ("too many curricula to be exact" not in run.printed) == is_exact

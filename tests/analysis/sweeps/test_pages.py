@@ -16,10 +16,10 @@ from tests.support.vectors import npz
 SIMULATIONS, DESIGNS = "/admin/analysis/curriculumsimulation", "/admin/analysis/designerrun"
 
 
-def start(client, place, **changes):
-    response = submit(client, f"{place}/add/", **changes)
+def start(client, address, **changes):
+    response = submit(client, f"{address}/add/", **changes)
     finish_jobs()
-    return f"{place}/{response.context['object'].pk}"
+    return f"{address}/{response.context['object'].pk}"
 
 
 def download(client, url):
@@ -31,7 +31,7 @@ def make_study(client, url, **changes):
 
 
 @pytest.fixture
-def described(nod):
+def form_choices(nod):
     return add_class_features(nod)
 
 
@@ -71,9 +71,9 @@ def test_the_form_refuses_by_cause(admin_client, given, cause):
 
 
 def test_a_ranking_becomes_a_study_whose_export_names_the_groups(
-    admin_client, transactional_db, described, tmp_path
+    admin_client, transactional_db, form_choices, tmp_path
 ):
-    url = start(admin_client, SIMULATIONS, **described)
+    url = start(admin_client, SIMULATIONS, **form_choices)
     chosen = {"action": "make_study", "_selected_action": CurriculumSimulation.objects.get().pk}
     assert admin_client.post(f"{SIMULATIONS}/", chosen).url == f"{url}/study/"
     make_study(admin_client, url, ranking="vanilla:learning_rate=0.02 by F", random=3)
@@ -94,18 +94,18 @@ def test_a_ranking_becomes_a_study_whose_export_names_the_groups(
     assert len(groups["random"] & set(ranked[2:-2])) == 3
 
 
-def test_a_study_is_refused_where_the_ranking_cannot_support_it(admin_client, described):
-    partial = start(admin_client, DESIGNS, **described, top=5)
+def test_a_study_is_refused_where_the_ranking_cannot_support_it(admin_client, form_choices):
+    partial = start(admin_client, DESIGNS, **form_choices, top=5)
     assert len(download(admin_client, partial)) == 5
     assert (
         "worst are unknown" in make_study(admin_client, partial, ranking="designer", worst=1).text
     )
     assert "too many" in make_study(admin_client, partial, ranking="designer", best=6).text
-    singles = start(admin_client, DESIGNS, **described | {"preset": "none"})
+    singles = start(admin_client, DESIGNS, **form_choices | {"preset": "none"})
     assert "two or more classes" in admin_client.get(f"{singles}/study/", follow=True).text
     upload = SimpleUploadedFile("d.csv", b",a,b,c\na,0,1,2\nb,1,0,4\nc,2,4,0\n")
     others = start(admin_client, DESIGNS, distances_file=upload, preset="nod")
-    given = {"stimulus_set": described["stimulus_set"], "best": 1, "worst": 1, "random": 0}
+    given = {"stimulus_set": form_choices["stimulus_set"], "best": 1, "worst": 1, "random": 0}
     assert "no class" in make_study(admin_client, others, ranking="designer", **given).text
     assert not Study.objects.exists()
     make_study(admin_client, partial, ranking="designer")
@@ -113,19 +113,23 @@ def test_a_study_is_refused_where_the_ranking_cannot_support_it(admin_client, de
 
 
 @pytest.mark.parametrize(
-    ("place", "model"), [(SIMULATIONS, CurriculumSimulation), (DESIGNS, DesignerRun)]
+    ("address", "model"), [(SIMULATIONS, CurriculumSimulation), (DESIGNS, DesignerRun)]
 )
-def test_a_colleague_reaches_none_of_it(admin_client, client, colleague, described, place, model):
-    url = start(admin_client, place, **described)
+def test_a_colleague_reaches_none_of_it(
+    admin_client, client, colleague, form_choices, address, model
+):
+    url = start(admin_client, address, **form_choices)
     for page in ("change", "table", "study"):
         assert client.get(f"{url}/{page}/").status_code == 404
     client.post(f"{url}/delete/", {"post": "yes"})
-    assert client.get(f"{place}/").context["cl"].result_count == 0
-    assert "stimulus_set" in submit(client, f"{place}/add/", **described).context["form"].errors
+    assert client.get(f"{address}/").context["cl"].result_count == 0
+    assert (
+        "stimulus_set" in submit(client, f"{address}/add/", **form_choices).context["form"].errors
+    )
     assert model.objects.count() == 1
 
 
-def test_deleting_one_cancels_its_job(admin_client, described):
-    work = submit(admin_client, f"{SIMULATIONS}/add/", **described).context["object"]
-    admin_client.post(f"{SIMULATIONS}/{work.pk}/delete/", {"post": "yes"})
+def test_deleting_one_cancels_its_job(admin_client, form_choices):
+    simulation = submit(admin_client, f"{SIMULATIONS}/add/", **form_choices).context["object"]
+    admin_client.post(f"{SIMULATIONS}/{simulation.pk}/delete/", {"post": "yes"})
     assert (Job.objects.get().state, CurriculumSimulation.objects.count()) == ("cancelled", 0)

@@ -77,17 +77,7 @@ def test_the_admin_simulates_what_the_command_does(admin_client, trees, tmp_path
     assert admin_client.get(f"{address}/curves.pdf").content.startswith(b"%PDF")
 
     feature_table().sort_values("file").to_csv(tmp_path / "in.csv", index=False)
-    options = [
-        "--target",
-        "ash",
-        "--learners",
-        "2",
-        "--max-size",
-        "3",
-        "--teacher",
-        "alta",
-        "refined",
-    ]
+    options = ["--target", "ash", "--learners", 2, "--max-size", 3, "--teacher", "alta", "refined"]
     call_command("simulate_teaching", *options, features=tmp_path / "in.csv", output=tmp_path / "o")
     pd.testing.assert_frame_equal(
         pd.read_csv(io.StringIO(admin_client.get(f"{address}/curves.csv").text)),
