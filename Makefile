@@ -13,15 +13,22 @@ ON_POSTGRESQL := tests/experiments tests/jobs \
 # The tests start Python hundreds of times, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 # Huge pages for malloc. Page faults are slow in a virtual machine.
-test: export GLIBC_TUNABLES := glibc.malloc.hugetlb=1
+test test-fast: export GLIBC_TUNABLES := glibc.malloc.hugetlb=1
 
-.PHONY: demo test test-sqlite test-postgresql setup setup-checks check bundle constraints
+.PHONY: demo test test-fast test-in-process test-sqlite test-postgresql setup setup-checks check bundle constraints
 
 demo: setup
 	@$(BIN)/python manage.py demo --port $(PORT)
 
 test: setup-checks
 	@$(MAKE) --no-print-directory --jobs=2 --output-sync test-sqlite check test-postgresql
+
+# The checks, and every test that needs no browser, Blender or service.
+test-fast: setup-checks
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync test-in-process check
+
+test-in-process: setup-checks
+	+$(BIN)/pytest --numprocesses=2 -m "not slow" --ignore=tests/browser --ignore=tests/deployment
 
 # The + lets its progress show. The others, which run beside it, are printed when they end.
 test-sqlite: setup-checks

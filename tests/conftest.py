@@ -12,6 +12,7 @@ from tests.support.services import PostgreSQL
 from tests.support.studies import TINY, create_study
 
 pytest_plugins = ["tests.fixtures.recruiters", "tests.fixtures.stimuli"]
+SLOW_FOLDERS = ("browser", "deployment")
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None
@@ -30,7 +31,7 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
-    """Or the collector would keep going over torch and the other libraries."""
+    """Freezes the imported libraries, so that the garbage collector stops going over them."""
     gc.disable()
     try:
         return (yield)
@@ -47,26 +48,30 @@ def depends_on_database(item):
     return bool(has_one) and not item.get_closest_marker("sqlite_only")
 
 
-def turn(item):
+def running_order(item):
     """The slowest files go first, and those that never wait go last, to keep every core busy."""
     slowest = ["demo", "own_material", "workers", "screens", "killed_payments", "calibration"]
     slowest += ["saving", "tutorial", "teams"]
-    waits = item.path.parent.name in ("browser", "deployment")
-    return item.path.stem.removeprefix("test_") not in slowest, not waits, item.path.name
+    is_slowest = item.path.stem.removeprefix("test_") in slowest
+    return not is_slowest, item.path.parent.name not in SLOW_FOLDERS, str(item.path)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.path.parent.name in SLOW_FOLDERS:
+            item.add_marker("slow")
     if connection.vendor == "postgresql":
         config.hook.pytest_deselected(
             items=[item for item in items if not depends_on_database(item)]
         )
         items[:] = filter(depends_on_database, items)
-    items.sort(key=turn)
+    items.sort(key=running_order)
 
 
 @pytest.fixture(scope="session")
 def postgresql():
-    """None when the tests run on SQLite."""
+    """The server is None when the tests run on SQLite."""
     with contextlib.ExitStack() as stack:
         port = connection.settings_dict["PORT"]
         yield stack.enter_context(PostgreSQL("-c", "fsync=off", port=port)) if port else None
@@ -79,7 +84,7 @@ def django_db_modify_db_settings(postgresql):
 
 @pytest.fixture(scope="session", autouse=True)
 def _flush_by_deleting():
-    """Quicker than TRUNCATE. Content types and permissions stay, since a server caches them."""
+    """DELETE is quicker than TRUNCATE. Permissions and content types stay, as servers cache them."""
 
     def sql_flush(operations, style, tables, **options):
         kept = {"django_content_type", "auth_permission"}
@@ -99,7 +104,7 @@ def _forget_earlier_tests():
 
 @pytest.fixture
 def colleague(django_user_model, client):
-    """Logged in, with every permission but a superuser's."""
+    """Logs in a researcher who has every permission, but is no superuser."""
     user = django_user_model.objects.create_user("colleague", is_staff=True)
     user.user_permissions.set(Permission.objects.exclude(content_type__app_label="auth"))
     client.force_login(user)

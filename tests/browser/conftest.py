@@ -13,6 +13,11 @@ def _committed(transactional_db):
 
 
 @pytest.fixture(scope="session")
+def nod_rows(rendered_rows):
+    return rendered_rows
+
+
+@pytest.fixture(scope="session")
 def playwright():
     with sync_playwright() as started:
         yield started

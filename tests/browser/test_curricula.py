@@ -5,8 +5,10 @@ import pandas as pd
 from experiments.models import Study
 
 
-def test_nod_is_simulated_and_its_ranking_becomes_a_study(admin, server, workers, described_nod):
-    admin.goto(f"{server.url}/admin/stimuli/stimulusset/{described_nod.pk}/change/")
+def test_nod_is_simulated_and_its_ranking_becomes_a_study(
+    admin, server, workers, nod_with_features
+):
+    admin.goto(f"{server.url}/admin/stimuli/stimulusset/{nod_with_features.pk}/change/")
     admin.get_by_role("link", name="Simulate curricula").click()
     admin.get_by_label("Learners").fill("vanilla\nreplay")
     admin.get_by_role("button", name="Simulate curricula").click()

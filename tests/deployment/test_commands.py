@@ -36,9 +36,9 @@ from tests.support.studies import create_study
     ids=lambda value: value.split(" http")[0],
 )
 def test_bad_input_gets_one_line_that_names_the_cause(
-    transactional_db, described_nod, capfd, arguments, cause
+    transactional_db, nod, capfd, arguments, cause
 ):
-    create_study(described_nod, slug="nod")
+    create_study(nod, slug="nod")
     with pytest.raises(SystemExit, match="1"):
         execute_from_command_line(["psychlab", *arguments.split(), "--skip-checks"])
     [line] = capfd.readouterr().err.splitlines()

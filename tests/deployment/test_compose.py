@@ -157,7 +157,7 @@ def test_its_commands_serve_a_study_over_https_from_s3(services, bucket, tmp_pat
 
 USE_THE_WORKERS = """
 import time
-from experiments import designs
+from experiments.studies import designs
 from jobs import lifecycle
 
 def wait_for(job):

@@ -10,7 +10,7 @@ from django.db import connection
 from jobs import lifecycle
 from jobs.models import Job
 from tests.support import crowds
-from tests.support.processes import CELERY, Process, Server, descendants, wait_until
+from tests.support.processes import CELERY, SWEEPER, Process, Server, descendants, wait_until
 from tests.support.studies import create_study
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -41,8 +41,7 @@ def test_no_trial_and_no_job_is_lost(nod, redis, postgresql):
         assert Job.objects.values_list("state", "traceback").get(pk=job.pk) == ("done", "")
 
     with (
-        Process([*CELERY, "beat"], **env),
-        Process([*CELERY, "worker", "--concurrency=1", "--queues=default"], **env),
+        Process(SWEEPER, **env),
         Process([*CELERY, "worker", "--concurrency=1", "--queues=render"], **env) as worker,
         Server(**env) as web,
     ):

@@ -18,7 +18,7 @@ STORED = ROOT / "tests/stored"
 AFTER_THE_UPGRADE = """
 import io, json, pandas
 from analysis.reports import stored
-from experiments import erasure
+from experiments.privacy import erasure
 from jobs import running
 
 study = Study.objects.get()

@@ -26,6 +26,7 @@ from tests.support.material import boxes
 from tests.support.paying import run_jobs
 from tests.support.processes import (
     CELERY,
+    SWEEPER,
     Process,
     Server,
     descendants,
@@ -38,19 +39,19 @@ from tests.support.vectors import overlapping
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
-def start_render(meshes=()):
-    recipe = Recipe(width_px=80, height_px=60)
+def start_render(tmp_path):
+    recipe = Recipe(width_px=60, height_px=60)
+    meshes = rendering.store_meshes(boxes(tmp_path / "meshes", "abcd"))
     return rendering.start(rendering.create_set("small", recipe, None, meshes))
 
 
 def test_celery_renders_a_set_although_redis_and_a_worker_are_killed(redis, tmp_path):
     env = {"REDIS_URL": redis.url, "PSYCHLAB_JOB_SILENCE_LIMIT_S": 4}
     redis.kill()
-    job = start_render(rendering.store_meshes(boxes(tmp_path / "meshes", "abcd")))
+    job = start_render(tmp_path)
     redis.start()
     with (
-        Process([*CELERY, "beat"], **env),
-        Process([*CELERY, "worker", "--concurrency=1", "--queues=default"], **env),
+        Process(SWEEPER, **env),
         Process([*CELERY, "worker", "--concurrency=2", "--queues=render"], **env) as renderer,
     ):
         wait_until(lambda: Stimulus.objects.count() > 20, 90)
@@ -65,13 +66,12 @@ def test_celery_renders_a_set_although_redis_and_a_worker_are_killed(redis, tmp_
 
 def test_celery_workers_share_a_sweep_and_a_killed_one_loses_only_its_chunk(redis):
     env = {"REDIS_URL": redis.url, "PSYCHLAB_JOB_SILENCE_LIMIT_S": 6}
-    data, options = overlapping([40] * 7, test_count=50), SimulationOptions(seeds=1, epochs=100)
+    data, options = overlapping([40] * 7, test_count=50), SimulationOptions(seeds=1, epochs=50)
     train, test = (dict(zip(data.classes, side, strict=True)) for side in (data.train, data.test))
     simulation = simulations.plan(FeatureFile("made up", train, test), options).start(owner=None)
     parts, worker = simulation.job.parts, [*CELERY, "worker", "--concurrency=1", "--queues=gpu"]
     with (
-        Process([*CELERY, "beat"], **env),
-        Process([*CELERY, "worker", "--concurrency=1", "--queues=default"], **env),
+        Process(SWEEPER, **env),
         Process([*worker, "--hostname=first"], **env) as first,
     ):
         wait_until(parts.filter(state="done").exists, 120)
@@ -109,9 +109,9 @@ def test_celery_settles_a_bonus_whose_worker_was_killed_as_it_paid(prolific, req
     assert prolific.fake.received(submission) == (True, [150])
 
 
-def test_a_killed_local_worker_is_replaced_and_its_job_resumes():
+def test_a_killed_local_worker_is_replaced_and_its_job_resumes(tmp_path):
     with Server(PSYCHLAB_JOB_SILENCE_LIMIT_S=3) as server:
-        job = start_render()
+        job = start_render(tmp_path)
         wait_until(Stimulus.objects.exists, 60)
         for pid in descendants(server.child.pid):
             if any(
@@ -139,9 +139,9 @@ def test_on_macos_the_web_server_forks_from_a_process_that_has_loaded_nothing():
 @pytest.mark.parametrize(
     ("serving", "stop"), [(serving_as_on_macos, signal.SIGTERM), (Server, signal.SIGKILL)]
 )
-def test_nothing_outlives_serve(serving, stop):
+def test_nothing_outlives_serve(serving, stop, tmp_path):
     with serving() as server:
-        start_render()
+        start_render(tmp_path)
         wait_until(Stimulus.objects.exists, 60)
         family = descendants(server.child.pid)
         assert len(family) > 5

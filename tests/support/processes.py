@@ -14,7 +14,9 @@ import httpx
 ROOT = Path(__file__).parents[2]
 MANAGE = [sys.executable, str(ROOT / "manage.py")]
 CELERY = [sys.executable, "-m", "celery", "--quiet", "--app", "psychlab"]
-# For asking again and again: each `httpx.get` would load the certificates anew.
+# This worker, with its own scheduler, finds the jobs whose workers have died.
+SWEEPER = [*CELERY, "worker", "--beat", "--concurrency=1", "--queues=default"]
+# Polling uses one client, because each `httpx.get` would load the certificates anew.
 POLLER = httpx.Client(headers={"Connection": "close"})
 
 # A shell's background jobs ignore Ctrl-C, and so would every process that the tests start.

@@ -13,11 +13,12 @@ from experiments.models import Study
 from experiments.paradigms.common.survey import read_survey
 from experiments.studies import designs, drafts
 from jobs import running
+from jobs.models import Job
 
 from .processes import wait_until
 from .services import program
 
-# One task of two classes: 1 practice trial, then 4 test trials and a catch trial.
+# This design has one task of two classes: 1 practice trial, then 4 test trials and a catch trial.
 TINY = {
     "classes": ["fa1", "fc1"],
     "task_sizes": [2],
@@ -64,13 +65,15 @@ def create_study(stimulus_set, settings=None, texts=None, **fields):
     if design.unfinished_job:
         running.run(design.unfinished_job.pk)
         # A server's worker may have got there first.
-        wait_until(lambda: study.current_design().is_ready)
+        jobs = Job.objects.filter(pk=design.unfinished_job.pk)
+        wait_until(lambda: not jobs.get().is_unfinished)
+        assert study.current_design().is_ready, jobs.get().traceback
     study.recruitments.create(name="mturk", recruiter="mturk", is_example=True)
     return study
 
 
 def teaching_study(stimulus_set, *conditions, slug="trees", places=4, **settings):
-    """Short, and by default with the paper's conditions."""
+    """Creates a short teaching study, by default with the paper's conditions."""
     settings = {"target_class": "ash", "teaching_trials": 4, "test_trials": 4} | settings
     if conditions:
         settings |= {"design": "listed", "conditions": conditions}
@@ -84,7 +87,7 @@ def let_time_pass(participations, **duration):
 
 
 def everything_stored():
-    """Every byte in the home, but for images and arrays."""
+    """Returns every byte in the home, except images and arrays."""
     if connection.vendor == "postgresql":
         # Its files keep deleted rows until they are vacuumed, so only its tables are read.
         dump = [program("pg_dump"), "--data-only", os.environ["DATABASE_URL"]]

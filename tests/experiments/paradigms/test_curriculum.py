@@ -14,8 +14,8 @@ Settings, Texts = paradigm.Settings, paradigm.Texts
 
 
 @pytest.fixture(scope="module")
-def material(rendered_rows):
-    rows = sorted(rendered_rows, key=lambda row: row["name"])
+def material(nod_rows):
+    rows = sorted(nod_rows, key=lambda row: row["name"])
     return Material([Image(*(row[field] for field in Image._fields)) for row in rows])
 
 
