@@ -1,15 +1,18 @@
-"""docs/first-steps/tutorial.md, step by step, with no terminal until R."""
+"""Follows the tutorial in a browser, from a zip of images to its script in R."""
 
+import io
 import re
 import shutil
 import subprocess
 import zipfile
 
 import pytest
+from PIL import Image
 
 from core.storage import images
+from tests.manual.pages import blocks
 from tests.support.admin import edit_design, launch, open_tab, press
-from tests.support.material import write
+from tests.support.material import encoded, write
 from tests.support.person import FINISHED, Person
 from tests.support.processes import ROOT
 from tests.support.studies import read_dataset
@@ -24,17 +27,23 @@ def archive(rendered_rows, tmp_path):
     files = {}
     for name, folder in FOLDERS.items():
         views = [row for row in rendered_rows if (row["class_name"], row["role"]) == (name, "test")]
-        files |= {f"{folder}/{n}.webp": images.read(v["sha256"]) for n, v in enumerate(views[:24])}
+        for number, view in enumerate(views[:24]):
+            # Small images are much quicker to import and to show.
+            image = Image.open(io.BytesIO(images.read(view["sha256"]))).reduce(4)
+            files[f"{folder}/{number}.png"] = encoded(image)
     return shutil.make_archive(tmp_path / "objects", "zip", write(tmp_path / "objects", files))
 
 
 @pytest.fixture
-def photograph(admin, request):
+def screenshot(admin, request):
+    """With --screenshots, the test renews the tutorial's pictures."""
+
     def take(name, height_px=640):
         if request.config.getoption("--screenshots"):
             admin.set_viewport_size({"width": 1100, "height": height_px})
             admin.evaluate("scrollTo(0, 0)")
-            admin.screenshot(path=ROOT / f"docs/images/tutorial-{name}.png")
+            picture = Image.open(io.BytesIO(admin.screenshot())).convert("RGB").quantize()
+            picture.save(ROOT / f"docs/images/tutorial-{name}.png", optimize=True)
 
     return take
 
@@ -48,7 +57,7 @@ def download(page, button, folder):
 
 
 def test_from_a_zip_to_a_mixed_model(
-    admin, server, workers, new_page, archive, photograph, tmp_path
+    admin, server, workers, new_page, archive, screenshot, tmp_path
 ):
     press(admin, "Import images")
     admin.get_by_label("Name").fill("objects")
@@ -64,12 +73,12 @@ def test_from_a_zip_to_a_mixed_model(
     Person(admin).wait_until(lambda: admin.inner_text("#estimate") != estimate)
     assert admin.inner_text("#estimate").endswith("in 3 conditions.")
     admin.reload()
-    photograph("design", 820)
+    screenshot("design", 820)
     edit_design(admin, {"consent": CONSENT}, **PACE)
 
     open_tab(admin, "Launch")
     assert "The text is your own" in admin.inner_text(".checks")
-    photograph("launch")
+    screenshot("launch", 740)
     with admin.expect_download() as protocol:
         press(admin, "Download the protocol")
     assert "Our ethics board approved these words." in protocol.value.path().read_text()
@@ -82,12 +91,12 @@ def test_from_a_zip_to_a_mixed_model(
         people.append(Person(page).go_until(FINISHED))
         page.close()
     admin.get_by_text("2 of 12 places filled").wait_for(timeout=20_000)
-    photograph("monitor", 760)
+    screenshot("monitor", 760)
 
     # A remote-controlled browser is a sign of automation, so both are flagged.
     open_tab(admin, "Quality")
     assert not re.search("P000|Alder", admin.inner_text(".page"))
-    photograph("quality")
+    screenshot("quality")
     press(admin, "Exclude")
     press(admin, "Keep")
     admin.get_by_text("To decide: 0").wait_for()
@@ -106,13 +115,10 @@ def test_from_a_zip_to_a_mixed_model(
     press(admin, "First study")
     download(admin, "Download with 30 simulated runs", tmp_path / "all")
 
-    [script] = re.findall(
-        r"```r\n(.*?)```", (ROOT / "docs/first-steps/tutorial.md").read_text(), re.DOTALL
-    )
+    [script] = [text for kind, text in blocks("docs/first-steps/tutorial.md") if kind == "r"]
     done = subprocess.run(
         ["Rscript", "-"], input=script, cwd=tmp_path / "all", capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     assert "participant, 31" in done.stdout
     assert "Pr(>Chisq)" in done.stdout
-    print(done.stdout, done.stderr)
