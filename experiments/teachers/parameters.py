@@ -32,7 +32,7 @@ class Parameters(BaseModel):
         gt=0,
         le=20,
         title="γ",
-        description="How fast the gain from looks at one example again wears off.",
+        description="How fast the gain from looking at one example again wears off.",
     )
     eta: int = Field(
         default=3, ge=1, le=10, title="η", description="An active learner's looks per example."
