@@ -1,6 +1,7 @@
 """Helpers that recruit and pay through the admin, and send simulated participants."""
 
 import csv
+import dataclasses
 import io
 from datetime import timedelta
 from decimal import Decimal
@@ -10,7 +11,8 @@ from bs4 import BeautifulSoup
 from django.db.models import F
 from django.utils import timezone
 
-from experiments.models import Payment
+from experiments.models import Listing, Payment, Recruitment, Study
+from experiments.payments import decisions, listings, overview
 from jobs.models import Job
 
 from .admin import STUDIES, finish_jobs
@@ -104,10 +106,29 @@ class Researcher:
     def quote(self, name=None, **changes):
         return self.post(f"recruitments/{name or self.name}/publish", **OFFER | changes)
 
-    def publish(self, name=None, settings=None, **changes):
+    def publish(self, name=None, settings=None, places=OFFER["places"]):
+        """Publish without the admin's pages, which take longer than most tests do."""
+        name = name or self.name
+        if settings:
+            self.add(self.name, name, follow=False, **self.fake.settings | settings)
+        defaults = {"recruiter": self.name, "settings": self.fake.settings}
+        study = Study.objects.get(pk=self.study.pk)
+        recruitment, _ = Recruitment.objects.get_or_create(defaults, study=study, name=name)
+        terms, quote = listings.quote(recruitment, places)
+        listing = Listing(
+            **{field: OFFER[field] for field in ("title", "description", "minutes")},
+            recruitment=recruitment,
+            wanted_places=places,
+            stored_terms=dataclasses.asdict(terms),
+            is_sandbox=quote.is_sandbox,
+        )
+        listings.publish(listing, study.currency, "admin")
+        run_jobs()
+
+    def publish_in_admin(self, name=None, **changes):
         name = name or self.name
         if not self.study.recruitments.filter(name=name).exists():
-            self.add(self.name, name, follow=False, **self.fake.settings | (settings or {}))
+            self.add(self.name, name, follow=False, **self.fake.settings)
         signed = self.quote(name, **changes).context["signed"]
         response = self.post(f"recruitments/{name}/publish", offer=signed)
         run_jobs()
@@ -132,7 +153,14 @@ class Researcher:
         boxes = soup(self.get("payments")).select(f"#{section} [name=payments]")
         return self.post("payments", payments=[box["value"] for box in boxes])
 
-    def pay(self, section="owed"):
+    def pay(self):
+        """Confirm the section "owed" without the admin's pages, to save time."""
+        owed = [each for row in overview.by_section(self.study)["owed"] for each in row.payments]
+        seen = [(each.pk, each.revision, decisions.route_for(each)) for each in owed]
+        assert seen
+        decisions.confirm(self.study, seen, "admin")
+
+    def pay_in_admin(self, section="owed"):
         return self.post("payments", seen=self.review(section).context["seen"])
 
     def decide(self, payment, action):

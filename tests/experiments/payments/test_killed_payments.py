@@ -12,7 +12,7 @@ from django.db import connection, connections
 from django.utils import timezone
 
 from experiments.models import Payment, Recruitment, Study
-from experiments.payments import decisions, overview, sending
+from experiments.payments import sending, syncing
 from jobs import lifecycle, running
 from jobs.models import Job
 from tests.support.fakes.mturk import MTurk
@@ -57,9 +57,10 @@ def work_until_killed(researcher, moment, number):
     return worker.exitcode != 0
 
 
-def confirm_owed(study):
-    owed = [payment for row in overview.by_section(study)["owed"] for payment in row.payments]
-    decisions.confirm(study, [(p.pk, p.revision, decisions.route_for(p)) for p in owed], "admin")
+@pytest.fixture(autouse=True)
+def _skip_the_check_for_pausing(monkeypatch):
+    """That check writes nothing here, so it adds no moment at which to kill, only time."""
+    monkeypatch.setattr(syncing, "pause_if_needed", lambda listing: None)
 
 
 def sweep(researcher, moments=MOMENTS):
@@ -71,7 +72,7 @@ def sweep(researcher, moments=MOMENTS):
         for number in itertools.count():
             submission = researcher.take_part()
             run_jobs()
-            confirm_owed(researcher.study)
+            researcher.pay()
             researcher.fake.is_slow = rng.random() < 0.5
             was_killed = work_until_killed(researcher, moment, number)
             work_until_killed(researcher, rng.choice(MOMENTS), rng.randrange(12))

@@ -38,7 +38,7 @@ def test_the_cost_with_fees_is_shown_before_anything_is_published(
     assert f"At most {most} USD" in shown
     assert "18.00 USD an hour" in shown
     assert not Listing.objects.exists()
-    researcher.publish(places=count)
+    researcher.publish_in_admin(places=count)
     assert budget.balance(researcher.study).reserved_cents == round(float(most) * 100)
 
 
@@ -86,7 +86,7 @@ def test_a_refused_listing_says_why_and_reserves_nothing(researcher):
     assert "Not enough in the" in words(researcher.get(f"recruitments/{researcher.name}"))
     assert budget.balance(researcher.study).committed_cents == 0
     researcher.act("discard")
-    researcher.publish(places=2)
+    researcher.publish_in_admin(places=2)
     assert listing() == ("open", 2)
 
 
@@ -169,8 +169,8 @@ def test_every_page_of_submissions_is_read(researcher, count):
 def test_nothing_passes_the_budget(prolific):
     prolific.set_pay(budget_cents="28.50")
     prolific.add("prolific", **prolific.fake.settings)
-    assert "exceed the budget" in prolific.publish(places=5).text
-    prolific.publish(places=4)
+    assert "exceed the budget" in prolific.publish_in_admin(places=5).text
+    prolific.publish_in_admin(places=4)
     assert "exceed the budget" in prolific.post("recruitments/prolific/top-up", places=5).text
     assert "exceed the budget" in prolific.set_pay(budget_cents="23.99").text
 
@@ -187,7 +187,7 @@ def test_nothing_passes_the_budget(prolific):
         prolific.take_part()
     run_jobs()
     prolific.pay()
-    prolific.pay("by_hand")
+    prolific.pay_in_admin("by_hand")
     run_jobs()
     assert (prolific.spent(), budget.balance(prolific.study).free_cents) == ("28.50", 0)
 
@@ -202,7 +202,7 @@ def test_places_added_on_the_recruiter_s_site_pause_a_listing_that_could_overspe
 
 def test_sandbox_money_is_neither_budgeted_nor_counted_as_spent(turk):
     turk.add("mturk", "rehearsal", is_sandbox=True)
-    turk.publish("rehearsal", places=500)
+    turk.publish_in_admin("rehearsal", places=500)
     submission = turk.take_part()
     run_jobs()
     turk.pay()

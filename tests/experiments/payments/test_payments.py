@@ -105,7 +105,7 @@ def test_field_failure_16_a_refused_approval_is_listed_as_unpaid_and_can_be_sent
     run_jobs(minutes_later=60)
     assert researcher.sections() == {"refused": ["P0001"]}
     assert "Not enough in the" in words(researcher.get("payments"))
-    researcher.pay("refused")
+    researcher.pay_in_admin("refused")
     run_jobs()
     assert (researcher.sections(), researcher.fake.received(submission)) == ({}, (True, [150]))
 
@@ -146,7 +146,7 @@ def test_a_bonus_that_was_lost_is_held_until_a_person_has_checked(researcher):
         1,
     )
     researcher.decide(bonus(), "did_not")
-    researcher.pay("refused")
+    researcher.pay_in_admin("refused")
     run_jobs()
     assert (researcher.sections(), researcher.fake.received(submission)) == ({}, (True, [150]))
 
@@ -161,7 +161,7 @@ def test_a_bonus_that_shows_late_is_not_sent_again(prolific, person_says):
     run_jobs(minutes_later=31)
     if person_says:
         prolific.decide(bonus(), person_says)
-        prolific.pay("refused")
+        prolific.pay_in_admin("refused")
     prolific.fake.settle()
     run_jobs()
     assert (prolific.sections(), prolific.fake.received(submission)) == ({}, (True, [150]))
@@ -177,7 +177,7 @@ def test_a_bonus_paid_on_the_recruiter_s_site_stops_ours(prolific, answer, bonus
     assert "already shows a bonus of 1.50 USD" in words(prolific.get("payments"))
     prolific.decide(bonus(), answer)
     if answer == "did_not":
-        prolific.pay("refused")
+        prolific.pay_in_admin("refused")
     run_jobs()
     assert (prolific.sections(), prolific.fake.received(submission)) == ({}, (True, bonuses))
     assert prolific.spent() == "6.00"
@@ -212,7 +212,7 @@ def test_what_is_handed_in_without_a_finished_run_waits_for_a_person(researcher)
     assert "errornote" in researcher.post(f"payments/{second.pk}", **reject).text
     researcher.post(f"payments/{second.pk}", **reject, **{"rejection-message": REASON})
     run_jobs()
-    researcher.pay("doubtful")
+    researcher.pay_in_admin("doubtful")
     run_jobs()
     assert [each.submission_status for each in Claim.objects.order_by("pk")] == [
         "approved",
@@ -232,7 +232,7 @@ def test_a_return_is_asked_for_once_and_a_returned_finisher_can_still_be_paid(pr
     assert prolific.fake.count("request-return") == 1
     prolific.fake.submissions[submission]["status"] = "RETURNED"
     run_jobs()
-    prolific.pay("doubtful")
+    prolific.pay_in_admin("doubtful")
     run_jobs()
     assert prolific.fake.received(submission) == (False, [300, 150])
     prolific.fake.submissions[submission]["status"] = "APPROVED"
@@ -250,7 +250,7 @@ def test_one_person_with_two_submissions_is_paid_for_one(turk):
     run_jobs()
     assert turk.get("payments").text.count("this person has another submission") == 2
     turk.pay()
-    assert "the same person as P0001" in turk.pay("doubtful").text
+    assert "the same person as P0001" in turk.pay_in_admin("doubtful").text
     run_jobs()
     assert [turk.fake.received(each)[0] for each in (paid, again)] == [True, False]
 
@@ -282,7 +282,7 @@ def test_the_hourly_rate_is_from_the_median_and_a_shortfall_is_made_up_once(prol
 
 def test_pay_by_hand_is_recorded_and_can_be_undone_or_waived(sona):
     complete(Visitor(sona.study).enrol())
-    sona.pay("by_hand")
+    sona.pay_in_admin("by_hand")
     assert sona.spent() == "4.50"
     sona.decide(bonus(), "undo")
     assert (sona.spent(), sona.sections()) == ("3.00", {"by_hand": ["P0001"]})
@@ -296,7 +296,7 @@ def test_pay_by_hand_is_recorded_and_can_be_undone_or_waived(sona):
     sona.post(account, action="owe_in_full")
     extra = {"extra-cents": "1", "extra-reason": "=1+1", "extra-occasion": "0" * 32}
     sona.post(account, action="extra", **extra)
-    sona.pay("by_hand")
+    sona.pay_in_admin("by_hand")
     assert sona.spent() == "7.00"
     assert "'=1+1" in [row["note"] for row in sona.ledger()]
 

@@ -197,7 +197,7 @@ def test_a_finisher_who_timed_out_is_approved_or_else_paid_by_bonus(prolific, ap
     complete(visitor_at(prolific.study, url).enrol())
     prolific.fake.submissions[submission]["status"] = "TIMED-OUT"
     run_jobs()
-    prolific.pay("doubtful")
+    prolific.pay_in_admin("doubtful")
     for _ in range(3):
         run_jobs(minutes_later=60)
     assert (prolific.fake.received(submission), prolific.spent()) == (received, "6.00")

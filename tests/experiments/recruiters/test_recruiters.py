@@ -140,7 +140,7 @@ def test_a_credit_that_sona_does_not_confirm_waits_for_a_person(sona, student, f
     assert (sona.sections(), sona.fake.count("Credit")) == ({section: ["P0001"]}, 1)
     assert fake_sona.TOKEN not in sona.get("payments").text + str(sona.ledger())
     if section == "refused":
-        sona.pay("refused")
+        sona.pay_in_admin("refused")
     else:
         sona.decide(Payment.objects.get(), "went_through")
     run_jobs()

@@ -124,7 +124,7 @@ def test_it_is_offered_only_to_those_who_are_due_and_paid_on_its_own(researcher)
     assert "Nobody from this recruiter is due" in words(later.quote())
     wait(researcher.study, 13)
     assert "Invite 1 person whose follow-up is due" in researcher.client.get("/admin/").text
-    later.publish(places=1)
+    later.publish_in_admin(places=1)
 
     due, early = (
         each.identity.person_id for each in researcher.study.participations.order_by("pk")
