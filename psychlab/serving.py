@@ -1,5 +1,3 @@
-"""Starts the web server for the `serve` and `demo` commands."""
-
 import socket
 import sys
 from argparse import ArgumentParser

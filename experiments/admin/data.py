@@ -1,8 +1,5 @@
-"""The Data tab, where a researcher downloads a study's data."""
-
 from django.db.models import Count
-from django.http import HttpRequest, HttpResponse
-from django.http.response import HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from experiments.export import dataset
 from experiments.models import Participation, Study

@@ -1,5 +1,3 @@
-"""Pages that show a design's estimated length, its prepared material and its versions."""
-
 from typing import Any
 
 from django import forms

@@ -1,5 +1,3 @@
-"""The Follow-up tab, where a researcher adds a delayed test and invites finishers to it."""
-
 from collections.abc import Iterable
 
 from django import forms

@@ -2,8 +2,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import Case, When
-from django.http import HttpRequest
-from django.http.response import HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 
 from core.access import visible_to
 from experiments.models import Study

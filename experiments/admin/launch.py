@@ -1,8 +1,5 @@
-"""The Launch tab, where a researcher checks a study and opens, pauses or closes it."""
-
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
-from django.http.response import HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, HttpResponseBase
 
 from experiments.errors import ActionRefusedError
 from experiments.launch import checklist, protocol

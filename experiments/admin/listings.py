@@ -1,5 +1,3 @@
-"""Pages that publish a listing on a recruiter's site, add places to it, pause it and end it."""
-
 import dataclasses
 import html
 from typing import Any

@@ -1,5 +1,3 @@
-"""The Monitor tab shows a study's progress, and links to each participant's timeline."""
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect

@@ -1,5 +1,3 @@
-"""The page that sets a study's pay and budget."""
-
 import re
 from decimal import Decimal
 from typing import Any

@@ -1,5 +1,3 @@
-"""The Payments tab, where a researcher sees what is owed and confirms it."""
-
 from collections.abc import Iterable
 
 from django.contrib import messages

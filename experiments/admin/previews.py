@@ -1,5 +1,3 @@
-"""The Preview tab, where a researcher takes the study or sends simulated participants."""
-
 import secrets
 
 from django import forms

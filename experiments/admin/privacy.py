@@ -1,5 +1,3 @@
-"""Pages that erase a participant, unlink recruiters' ids and show the audit log."""
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404

@@ -1,5 +1,3 @@
-"""The Quality tab, where a researcher excludes or keeps flagged participants."""
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 

@@ -1,5 +1,3 @@
-"""The Recruit tab, where a researcher adds, edits and removes a study's recruitments."""
-
 from typing import Any
 
 from django import forms

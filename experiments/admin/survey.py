@@ -1,5 +1,3 @@
-"""The Survey tab, where a researcher writes their own questions."""
-
 from typing import Any
 
 from django import forms

@@ -1,5 +1,3 @@
-"""The Team tab, where an owner chooses who may see and change a study."""
-
 from django import forms
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse

@@ -1,5 +1,3 @@
-"""Pages for a lab's single-use tickets and its stations."""
-
 from django import forms
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse

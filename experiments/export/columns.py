@@ -138,16 +138,13 @@ DESCRIPTIONS = {
 COLUMNS = {
     "participants": """
         participant condition status usable unusable_reason mode design_version excluded
-        exclusion_reason surplus
-        erased flags flag_reasons flags_kept consent_sha256
-        recruitment recruiter recruiter_sandbox recruiter_status station
-        seed started_at finished_at duration_s
+        exclusion_reason surplus erased flags flag_reasons flags_kept consent_sha256 recruitment
+        recruiter recruiter_sandbox recruiter_status station seed started_at finished_at duration_s
         longest_break_s page_loads trials_planned trials_answered trials_used trials_left_out
         test_accuracy catch_trials catch_correct flashes_asked flashes_correct comprehension_errors
-        total_exposure_ms rating comment device_kind browser browser_version os
-        window_width_px window_height_px
-        pixel_ratio clock_step_ms cross_origin_isolated durable_outbox is_automated px_per_mm
-        viewing_distance_mm""",
+        total_exposure_ms rating comment device_kind browser browser_version os window_width_px
+        window_height_px pixel_ratio clock_step_ms cross_origin_isolated durable_outbox
+        is_automated px_per_mm viewing_distance_mm""",
     "trials": """
         participant trial_index task kind stimulus true_class response correct rt_ms flagged
         interrupted mistimed tab_hidden mode design_version condition stimulus_class instance

@@ -1,5 +1,3 @@
-"""Writes a study's tables, materials and description to a folder or a zip."""
-
 import contextlib
 import csv
 import io

@@ -1,5 +1,3 @@
-"""Takes participants from CloudResearch Connect, and sends finishers back to it."""
-
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator

@@ -1,5 +1,3 @@
-"""Takes anonymous participants through an ordinary link."""
-
 from . import Recruiter
 
 recruiter = Recruiter(

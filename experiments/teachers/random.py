@@ -1,5 +1,3 @@
-"""The baseline teacher draws examples from the pool at random."""
-
 from collections.abc import Iterator, Sequence
 
 from numpy.random import Generator

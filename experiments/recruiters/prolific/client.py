@@ -1,5 +1,3 @@
-"""Publishes and pays through Prolific's API."""
-
 import contextlib
 import itertools
 import math
