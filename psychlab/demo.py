@@ -4,6 +4,7 @@ import importlib.util
 import math
 import sys
 import time
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -58,21 +59,16 @@ def set_up(weights: bytes | None = None, timeout_s: float = math.inf) -> str | N
         foreground.run_with_progress_bar(rendering.start(stimuli))
         stimuli.refresh_from_db()
 
-    def open_study(
-        slug: str, title: str, places: int, changes: dict[str, Any], **fields: Any
-    ) -> Study:
-        fields |= {"title": title, "state": Study.State.OPEN, "places_per_condition": places}
-        return _get_or_create_study(slug, changes, stimuli, admin, **fields)
-
-    open_study("nod", "Novel objects (NOD)", 4, {})
-    open_study("nod-short", "Novel objects, shortened", 100, SHORT_SETTINGS)
+    create = partial(_get_or_create_study, stimuli, admin)
+    open_study = partial(create, state=Study.State.OPEN)
+    open_study("nod", "Novel objects (NOD)", {}, places_per_condition=4)
+    open_study("nod-short", "Novel objects, shortened", SHORT_SETTINGS, places_per_condition=100)
     if HAS_TORCH:
-        alta = open_study("alta", "Teaching (ALTA)", 30, ALTA_SETTINGS, paradigm_name="teaching")
+        fields = {"paradigm_name": "teaching", "places_per_condition": 30}
+        alta = open_study("alta", "Teaching (ALTA)", ALTA_SETTINGS, **fields)
         _prepare(alta, weights, deadline_s)
         # The server's workers build the report. Its study stays a draft, so nobody can take it.
-        draft = _get_or_create_study(
-            "nod-simulated", {}, stimuli, admin, title="Novel objects, simulated people"
-        )
+        draft = create("nod-simulated", "Novel objects, simulated people", {})
         demo_report.start(draft, alta.current_design().settings["features"])
     return password if admin.check_password(password) else None
 
@@ -99,9 +95,10 @@ def _prepare(study: Study, weights: bytes | None, deadline_s: float) -> None:
 
 @transaction.atomic
 def _get_or_create_study(
-    slug: str, changes: dict[str, Any], stimuli: StimulusSet, owner: User, **fields: Any
+    stimuli: StimulusSet, owner: User, slug: str, title: str, changes: dict[str, Any], **fields: Any
 ) -> Study:
-    study, is_new = Study.objects.get_or_create(slug=slug, defaults={"owner": owner, **fields})
+    fields |= {"owner": owner, "title": title}
+    study, is_new = Study.objects.get_or_create(slug=slug, defaults=fields)
     if is_new:
         designs.save(study, stimuli, study.paradigm.Settings(**changes), study.paradigm.Texts())
         if study.state == Study.State.OPEN:

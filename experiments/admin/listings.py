@@ -53,11 +53,9 @@ def publish(request: HttpRequest, study: Study, name: str) -> HttpResponse:
     if recruitment.published or not recruitment.kind.client:
         return redirect_to("recruitment", study.pk, name)
     salt = f"{OFFER_SALT} {recruitment.pk} {recruitment.settings}"
-    if "offer" in request.POST:
+    if signed := request.POST.get("offer"):
         try:
-            currency, fields = signing.loads(
-                request.POST["offer"], None, salt, max_age=QUOTE_LIFETIME_S
-            )
+            currency, fields = signing.loads(signed, salt=salt, max_age=QUOTE_LIFETIME_S)
         except signing.BadSignature:
             raise ActionRefusedError("That cost is out of date. Work it out again.") from None
         listing = Listing(recruitment=recruitment, **fields)
@@ -124,9 +122,7 @@ def apply_action(request: HttpRequest, recruitment: Recruitment, action: str) ->
     elif action == "discard":
         consequence = "Its title and description here are deleted."
         if listing.remote_id:
-            consequence += (
-                " Delete its draft on the recruiter's site too: psychlab stops following it."
-            )
+            consequence += " Delete its draft on the recruiter's site too: psychlab won't track it."
         require_confirmation(request, "Discard this listing?", consequence, "Discard it")
         listings.discard(listing, username)
     elif action == Availability.ENDED:

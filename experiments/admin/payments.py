@@ -55,13 +55,13 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         {
             "name": name,
             "heading": heading,
-            "advice": advice,
+            "explanation": explanation,
             "can_tick": can_tick,
             "count": len(found[name]),
             "cents": sum(row.cents for row in found[name]),
             "rows": found[name][:MAX_ROWS],
         }
-        for name, (heading, advice, can_tick) in SECTIONS.items()
+        for name, (heading, explanation, can_tick) in SECTIONS.items()
         if found.get(name)
     ]
     context = {

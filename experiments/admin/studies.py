@@ -45,12 +45,9 @@ class StudyAdmin(OwnedAdmin[Study]):
         return study.finished or 0
 
     def get_urls(self) -> list[URLPattern]:
-        guarded = self.admin_site.admin_view
-        return [
-            path("import/", guarded(study_files.upload), name="experiments_import"),
-            *(page.url(self) for page in urls.PAGES),
-            *super().get_urls(),
-        ]
+        upload = self.admin_site.admin_view(study_files.upload)
+        pages = [page.url(self) for page in urls.PAGES]
+        return [path("import/", upload, name="experiments_import"), *pages, *super().get_urls()]
 
     def get_form(
         self, request: HttpRequest, obj: Study | None = None, change: bool = False, **kwargs: Any
@@ -139,8 +136,5 @@ class StudyAdmin(OwnedAdmin[Study]):
 
 
 def _own_fields(study: Study) -> list[str]:
-    return [
-        "title",
-        *(DELAY_FIELDS if study.follows_id else ["places_per_condition"]),
-        *PLACE_FIELDS,
-    ]
+    main_fields = DELAY_FIELDS if study.follows_id else ["places_per_condition"]
+    return ["title", *main_fields, *PLACE_FIELDS]
