@@ -164,5 +164,5 @@ def test_erasing_from_a_follow_up_says_first_that_part_one_goes_too(study, admin
     first.complete()
     person = Visitor(later, **first.link).enrol().participation
     page = words(admin_client.get(later.admin_url("erase", person.pk)))
-    assert "Their answers in the first part, shapes, go too." in page
+    assert "Their answers in the first part, shapes, are deleted too." in page
     assert not Participation.objects.filter(erased_at__isnull=False).exists()

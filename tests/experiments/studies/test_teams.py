@@ -250,4 +250,4 @@ def test_a_team_s_job_stops_for_one_who_has_left_and_passes_to_whoever_retries_i
 def test_every_kind_of_job_that_can_have_an_owner_says_what_it_needs():
     product = {kind for kind, (path, _) in settings.JOB_KINDS.items() if path[:6] != "tests."}
     parts, ownerless = {"render_chunk", "simulate_chunk"}, {"renew_reports", "compact_database"}
-    assert product - parts - ownerless == job_access.NEEDS.keys()
+    assert product - parts - ownerless == job_access.REQUIREMENTS.keys()
