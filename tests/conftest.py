@@ -84,7 +84,7 @@ def django_db_modify_db_settings(postgresql):
 
 @pytest.fixture(scope="session", autouse=True)
 def _flush_by_deleting():
-    """DELETE is quicker than TRUNCATE. Permissions and content types stay, as servers cache them."""
+    """DELETE is quicker than TRUNCATE. Servers cache permissions and content types, which stay."""
 
     def sql_flush(operations, style, tables, **options):
         kept = {"django_content_type", "auth_permission"}

@@ -62,7 +62,7 @@ def test_a_finisher_whose_submission_is_given_up_counts_nowhere(prolific, tmp_pa
     }
     assert counts == dict.fromkeys(counts, 6)
     # The one who returned it stays out even where the excluded are counted.
-    assert len(from_file.found.gathered.sources[0].runs_with_excluded) == 7
+    assert len(from_file.found.source_set.sources[0].runs_with_excluded) == 7
 
 
 @pytest.mark.sqlite_only

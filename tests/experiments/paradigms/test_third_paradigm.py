@@ -70,7 +70,7 @@ def test_its_quality_rules_and_phases_reach_the_admin(study, admin_client):
         "previews": "Second half",
         "monitor": "interleaved",
         "follow-up": "cannot have a follow-up",
-        "launch": "All 60 images are whole",
+        "launch": "images are whole, and are enough",
         "data": "Download",
     }.items():
         assert expected in words(admin_client.get(f"{STUDIES}/{study.pk}/{page}/")), page

@@ -89,7 +89,7 @@ def test_two_finishes_are_both_answered_and_owed_once(study, race, is_locked):
     visitor = Visitor(study, **mturk()).enrol()
     visitor.send_all(visitor.script())
     Participation.objects.update(device={"is_automated": True})
-    replies = race([lambda: visitor.post("participation/finish", {})] * 2, progress, "of")
+    replies = race([lambda: visitor.post("participation/finish", {})] * 2, progress, "read_progress")
     assert ((statuses(replies), Payment.objects.count()) == ([200, 200], 1)) == is_locked
 
 

@@ -21,6 +21,7 @@ def test_simulated_people_learn_and_forget_and_take_no_place(nod, tmp_path):
     assert export(study, tmp_path)["participants"].empty
 
 
+@pytest.mark.slow
 def test_a_seed_gives_the_same_answers_in_process_and_over_http(study, tmp_path):
     def answers(**options):
         Participation.objects.all().delete()
@@ -28,7 +29,7 @@ def test_a_seed_gives_the_same_answers_in_process_and_over_http(study, tmp_path)
         trials = export(study, tmp_path, ["simulated"])["trials"]
         return trials[["participant", "stimulus", "response", "rt_ms"]].to_csv()
 
-    with Server() as server:
+    with Server(has_workers=False) as server:
         assert answers() == answers(url=server.url) != answers(seed=1)
 
 
