@@ -55,7 +55,8 @@ class Block:
         distinct, lengths = np.unique(steps, return_counts=True)
         self._steps = torch.tensor(distinct, dtype=torch.float32, device=state.device)
         arrays = (self.weights, self._gradient, momentum, variance)
-        # torch.optim's wrapper round this kernel would take longer than the kernel does.
+        # This kernel is private, but a sweep takes a sixth longer through the public function
+        # torch.optim.adam.adam, and up to half as long again through the class torch.optim.Adam.
         self._adam = functools.partial(
             torch._fused_adam_,
             *(each.split(lengths.tolist()) for each in arrays),

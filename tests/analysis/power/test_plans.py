@@ -1,6 +1,7 @@
 """A plan's power is held to formulas, and to the tests that a study will really get."""
 
 import io
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -21,12 +22,15 @@ from tests.support.studies import export, teaching_study
 PLANS = "/admin/analysis/studyplan"
 
 
-def rows(**options):
-    return pd.DataFrame(plans.simulate(assumptions.resolve(Options(**options), None))["rows"])
+def rows(grid=(1,), **options):
+    """Only `detectable_effect` needs a grid of effects, and the time grows with its size."""
+    with mock.patch.object(plans, "GRID", np.array(grid)):
+        return pd.DataFrame(plans.simulate(assumptions.resolve(Options(**options), None))["rows"])
 
 
 def test_the_papers_design_stands_beside_a_few_curricula_at_the_same_cost():
-    table = rows(effect=4, person_sd=12, minutes=15, hourly_pay=10.01, unusable_percent=20)
+    costs = {"minutes": 15, "hourly_pay": 10.01, "unusable_percent": 20}
+    table = rows(plans.GRID[18:32], effect=4, person_sd=12, **costs)
     assert list(table.per_condition) == [4, 60, 60]
     # The cost is for 300 people at 2.51 each, with a fee of 33.3%.
     assert set(table.cost_cents) == {100_375}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.reports.curriculum import agreement, answer, draws, findings, gathering
+from analysis.reports.curriculum import agreement, answer, draws, findings, gathering, recall
 from analysis.reports.curriculum.inputs import ACCURACIES
 from analysis.reports.curriculum.sources import Source
 from analysis.stats.effectiveness import MEASURES, alpha_and_beta
@@ -23,10 +23,17 @@ EMPTY_ROSTER = pd.DataFrame(columns=["curriculum_index", "block", "outcome"])
 
 @pytest.fixture(autouse=True)
 def _only_what_is_read(monkeypatch):
-    """No test here reads Recall beyond K = 10, random rankings, or pairs of two machines."""
-    monkeypatch.setattr("analysis.reports.curriculum.recall.MAX_K", 10)
+    """Nothing here reads random rankings, pairs of machines, or Recall of people or past 10."""
+    monkeypatch.setattr(recall, "MAX_K", 10)
     monkeypatch.setattr(agreement, "against_random", lambda *_: None)
     monkeypatch.setattr(agreement, "source_pairs", lambda s: [(s[0], each) for each in s[1:]])
+    measure_recall = recall.measure_recall
+
+    def against_learners(designers, references, draws):
+        is_read = references[0].kind == "learner"
+        return measure_recall(designers, references, draws) if is_read else []
+
+    monkeypatch.setattr(recall, "measure_recall", against_learners)
 
 
 def as_source(table, kind):

@@ -61,7 +61,9 @@ def test_bad_input_is_named(run, words, cause):
         run(words)
 
 
-def test_curves_cover_every_case_and_one_teachers_do_not_depend_on_the_others(run, tmp_path):
+def test_curves_cover_every_case_and_one_teachers_do_not_depend_on_the_others(
+    run, skip_figure, tmp_path
+):
     curves = run("simulate_teaching --target ash --learners 3").set_index(CURVE_KEYS).sort_index()
     assert len(curves) == len(set(curves.index)) == len(TEACHERS) * 2 * 2 * 2 * 10
     assert curves.expected_error.between(0, 0.6).all()
@@ -70,10 +72,12 @@ def test_curves_cover_every_case_and_one_teachers_do_not_depend_on_the_others(ru
     assert means["refined"] < means["alta"] < means["random"]
     assert "<svg" in (tmp_path / "o-figure.svg").read_text()
 
+    skip_figure()
     alone = run("simulate_teaching --target ash --learners 3 --teacher alta --max-size 5")
     alone = alone.set_index(CURVE_KEYS).expected_error
     assert list(alone) == pytest.approx(list(curves.expected_error[alone.index]))
 
 
 def test_one_learner_has_no_standard_error(run):
-    assert run("simulate_teaching --learners 1 --max-size 2").standard_error.isna().all()
+    flags = "--learners 1 --max-size 2 --hypothesis-space random --teacher alta random"
+    assert run(f"simulate_teaching {flags}").standard_error.isna().all()

@@ -70,11 +70,12 @@ def test_versions_are_pooled_only_on_request(admin_client, trees):
     assert results(admin_client, study, version="all").context["people_count"] == 2
 
 
-def test_the_admin_simulates_what_the_command_does(admin_client, trees, tmp_path):
+def test_the_admin_simulates_what_the_command_does(admin_client, trees, skip_figure, tmp_path):
     assert "classes are ash, birch, cedar" in simulate(admin_client, trees, target_class="oak").text
     simulate(admin_client, trees, target_class="ash", teachers="alta\nrefined")
     address = f"{SIMULATIONS}/{TeachingSimulation.objects.get().pk}"
     assert admin_client.get(f"{address}/curves.pdf").content.startswith(b"%PDF")
+    skip_figure()
 
     feature_table().sort_values("file").to_csv(tmp_path / "in.csv", index=False)
     options = ["--target", "ash", "--learners", 2, "--max-size", 3, "--teacher", "alta", "refined"]
@@ -88,7 +89,7 @@ def test_the_admin_simulates_what_the_command_does(admin_client, trees, tmp_path
 def test_a_researcher_reaches_only_their_own(client, admin_client, colleague, trees):
     study = teaching_study(trees)
     assert simulate(client, trees).context["form"].errors
-    simulate(admin_client, trees)
+    simulate(admin_client, trees, teachers="alta")
     simulation = TeachingSimulation.objects.get()
     pages = [
         reverse("admin:analysis_teaching_results", args=[study.pk]),
