@@ -125,8 +125,8 @@ class Grouping:
         tasks, columns = dict[Task, int](), []
         for part in np.split(orders, np.cumsum(self.sizes)[:-1], axis=1):
             distinct, inverse = _distinct_rows(np.sort(part, axis=1))
-            found = (sorted(c for unit in each for c in self.units[unit]) for each in distinct)
-            numbers = [tasks.setdefault(tuple(task), len(tasks)) for task in found]
+            merged = (sorted(c for unit in each for c in self.units[unit]) for each in distinct)
+            numbers = [tasks.setdefault(tuple(task), len(tasks)) for task in merged]
             columns.append(np.array(numbers)[inverse])
         return Orders(list(tasks), np.column_stack(columns))
 
@@ -138,8 +138,8 @@ class Grouping:
         while True:
             more = np.tile(np.arange(len(self.units)), (count, 1))
             drawn = np.vstack([drawn, rng.permuted(more, axis=1)])
-            if (found := self.arrange(drawn).distinct()).count >= count:
-                return found.take(range(count)).compact().sorted()
+            if (distinct := self.arrange(drawn).distinct()).count >= count:
+                return distinct.take(range(count)).compact().sorted()
 
 
 Curricula = Grouping | Orders

@@ -63,17 +63,17 @@ def run(attempt: Attempt, report_id: int) -> None:
     from .building import ReportRequest
 
     report = Report.objects.get(pk=report_id)
-    given, studies = report.inputs, _in_order(Study, report.inputs["studies"])
+    inputs, studies = report.inputs, _in_order(Study, report.inputs["studies"])
     first = rosters.Roster(**report.roster) if report.roster else rosters.take(studies)
     roster = rosters.with_erasures(first, studies)
-    machine_runs = get_machine_runs(given["simulations"], given["designer_runs"])
+    machine_runs = get_machine_runs(inputs["simulations"], inputs["designer_runs"])
     request = ReportRequest(
-        [(name, uploads.read(sha256)) for name, sha256 in given["tables"]],
+        [(name, uploads.read(sha256)) for name, sha256 in inputs["tables"]],
         studies,
         machine_runs,
-        StimulusSet.objects.filter(pk=given["stimulus_set"]).first(),
+        StimulusSet.objects.filter(pk=inputs["stimulus_set"]).first(),
         Options(**report.options),
-        given["title"],
+        inputs["title"],
         roster,
     )
     built = request.build(lambda: attempt.report(0))
@@ -141,7 +141,7 @@ def get_machine_runs(simulations: list[int], designer_runs: list[int]) -> list[C
 
 
 def _in_order(model: type[M], ids: list[int]) -> list[M]:
-    found: Any = model._default_manager.in_bulk(ids)
-    for pk in set(ids) - set(found):
+    by_id: Any = model._default_manager.in_bulk(ids)
+    for pk in set(ids) - set(by_id):
         raise ValueError(f"There is no {model._meta.verbose_name} {pk}. It may have been deleted.")
-    return [found[pk] for pk in dict.fromkeys(ids)]
+    return [by_id[pk] for pk in dict.fromkeys(ids)]

@@ -31,13 +31,13 @@ class Lwf(Learner):
             for batch in block.batches():
                 block.step(block.gradient(batch))
             return
-        before, scale = block.previous_weights(), 1 / self.temperature
+        previous, scale = block.previous_weights(), 1 / self.temperature
         only_earlier = block.was_taught.log()[:, :, None]
         weight = self.weight(block.earlier_task_count) * scale
         # As in Avalanche, the old head's dropout stays on, with draws of its own.
-        for batch, again in zip(block.batches(), block.batches("teacher"), strict=True):
+        for batch, teacher_batch in zip(block.batches(), block.batches("teacher"), strict=True):
             outputs = block.outputs(batch)
             gap = only_earlier.add(outputs, alpha=scale).softmax(1)
-            gap -= only_earlier.add(block.outputs(again, before), alpha=scale).softmax(1)
+            gap -= only_earlier.add(block.outputs(teacher_batch, previous), alpha=scale).softmax(1)
             errors = block.loss_gradient(batch, outputs).add_(gap, alpha=weight)
             block.step(block.backward(batch, outputs, errors))

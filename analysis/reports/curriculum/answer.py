@@ -84,7 +84,7 @@ def _without_rankings(findings: Findings, people: Source, subject: str, cannot: 
             return [f"{cannot}, because all their curricula tie."]
         return [f"{cannot}: no machine shares enough curricula with them for a test."]
 
-    def whose(chosen: Sequence[Contrast]) -> str:
+    def pickers(chosen: Sequence[Contrast]) -> str:
         return "; ".join(
             f"{each.name.removeprefix(BEST_AND_WORST)} "
             f"({number(abs(100 * each.estimate.value), 1)} points, corrected "
@@ -93,14 +93,14 @@ def _without_rankings(findings: Findings, people: Source, subject: str, cannot: 
         )
 
     outcomes = [
-        f"{word} accurate on the best order than on the worst, as picked by {whose(clear)}"
+        f"{word} accurate on the best order than on the worst, as picked by {pickers(clear)}"
         for word, sign in (("more", 1), ("less", -1))
         if (clear := [e for e in picks if e.is_significant and sign * e.estimate.value > 0])
     ]
     closest = min(picks, key=lambda each: each.estimate.p_value or 0)
     unclear = (
         f"{cannot}: no machine's best order clearly differs from its worst. The clearest "
-        f"difference in final accuracy is for {whose([closest])}."
+        f"difference in final accuracy is for {pickers([closest])}."
     )
     return [
         f"{subject} ended {', and '.join(outcomes)}." if outcomes else unclear,

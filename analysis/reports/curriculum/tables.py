@@ -103,11 +103,11 @@ def _recall(kind: str, findings: Findings) -> Iterator[Row]:
     rows: dict[tuple[Any, ...], dict[str, Row]] = {}
     for recalls in findings.recalls:
         if recalls.references[0].kind == kind:
-            whose = [recalls.reference_name] * (kind == "people")
+            group = [recalls.reference_name] * (kind == "people")
             for designer, points in recalls.points.items():
                 for k, point in points.items():
                     cells = [point.recall, recalls.chance[k], point.p_value, point.p_corrected]
-                    rows.setdefault((*whose, designer.name, k), {})[recalls.measure] = cells
+                    rows.setdefault((*group, designer.name, k), {})[recalls.measure] = cells
     for key, by_measure in rows.items():
         yield [*key, *(v for m in MEASURES for v in by_measure.get(m, [None] * len(RECALL)))]
 

@@ -19,7 +19,7 @@ def agreement(findings: Findings) -> Iterator[Section]:
     header += ["H (95% interval)", "H by chance", "Corrected p (plain p)"]
     shown = []
     notes: dict[tuple[str, str, str], list[str]] = defaultdict(list)
-    for is_secondary, whose in ((False, ""), (True, ": the other pairs with designers")):
+    for is_secondary, suffix in ((False, ""), (True, ": the other pairs with designers")):
         for measure in ("alpha", "f"):
             rows = [
                 _agreement_row(each)
@@ -27,7 +27,7 @@ def agreement(findings: Findings) -> Iterator[Section]:
                 if each.is_meaningful
                 and (each.measure, each.is_secondary) == (measure, is_secondary)
             ]
-            title = f"By {MEASURES[measure]}{whose}"
+            title = f"By {MEASURES[measure]}{suffix}"
             shown.append(Table(title, header, rows, "agreement", 2, is_secondary))
     for each in findings.agreements:
         if each.note:
