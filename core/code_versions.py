@@ -20,7 +20,7 @@ DOTTED_PATH = re.compile(r"(\w+(?:\.\w+)+)(?::\w+)?")
 # an edit, put in the new digest, and raise the version if any value could differ.
 PINNED: dict[tuple[str, ...], tuple[int, int]] = {
     ("stimuli.features",): (0x656877FCBDE1, 1),
-    ("analysis.sweeps.class_features", "stimuli.features"): (0xFA6686E6B7BF, 1),
+    ("analysis.sweeps.class_features", "stimuli.features"): (0xC636D2310A08, 1),
 }
 
 

@@ -17,7 +17,8 @@ from jobs.models import Job
 
 from . import features, giveaways
 from .models import Stimulus, StimulusSet
-from .readers import depth, frames, label_tables, layout, solids, sources, splits
+from .readers import depth, frames, layout, solids, sources, splits
+from .readers.label_tables import read_features, read_labels
 from .readers.layout import Layout
 from .readers.staging import ProgressCallback, StagedImage, StagingArea
 
@@ -59,9 +60,9 @@ def import_set(
 
         arranged = layout.read(
             open_files(images),
-            labels and label_tables.read_labels(labels.name, labels.read()),
-            feature_table and label_tables.read_features(feature_table.name, feature_table.read()),
-            explanations and open_files(explanations),
+            read_labels(labels.name, labels.read()) if labels else None,
+            read_features(feature_table.name, feature_table.read()) if feature_table else None,
+            open_files(explanations) if explanations else None,
         )
         arranged.warnings += encoding_notes
         staging = StagingArea(Path(stack.enter_context(tempfile.TemporaryDirectory())), arranged)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from PIL.ImageFile import ImageFile
 from PIL.TiffImagePlugin import (
     BITSPERSAMPLE,
     PHOTOMETRIC_INTERPRETATION,
@@ -31,9 +32,9 @@ KINDS = {"u": "unsigned integer", "i": "signed integer", "f": "floating-point"}
 TIFF_SIGNED, TIFF_MIN_IS_WHITE, TIFF_PLANAR = 2, 0, 2
 # libtiff unpacks into this computer's byte order, and Pillow would swap these bytes again.
 NATIVE_MODES = {"I;16BS": "I;16NS", "I;32BS": "I;32NS", "F;32BF": "F;32NF"}
-DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
+DEEP_COLOUR = re.compile(r"(RGB[AX]?|LA);16[BLN]")
 
-Opener = Callable[[], AbstractContextManager[Image.Image]]
+Opener = Callable[[], AbstractContextManager[ImageFile]]
 
 
 class PixelRange(NamedTuple):
@@ -68,13 +69,10 @@ def _range(values: NDArray[Any]) -> PixelRange:
 
 def choose_scales(ranges: Mapping[str, PixelRange]) -> dict[str, Scale]:
     """Return a scale for each kind of number. They differ only if the kinds' units seem to."""
-    by_kind: dict[str, list[PixelRange]] = {}
-    for pixels in ranges.values():
-        by_kind.setdefault(pixels.kind, []).append(pixels)
-    if not by_kind:
+    if not ranges:
         return {}
-    shared = _scale(list(ranges.values()))
-    own = {kind: _scale(each) for kind, each in sorted(by_kind.items())}
+    shared, kinds = _scale(list(ranges.values())), sorted({each.kind for each in ranges.values()})
+    own = {kind: _scale([each for each in ranges.values() if each.kind == kind]) for kind in kinds}
     narrowest = min(scale.white - scale.black for scale in own.values())
     are_alike = narrowest * MAX_RANGE_RATIO >= shared.white - shared.black
     return dict.fromkeys(own, shared) if are_alike else own
@@ -146,7 +144,10 @@ def _values(reopen: Opener) -> NDArray[Any] | None:
         if not _is_deep(image):
             return None
         _change_raw_modes(image, lambda mode: NATIVE_MODES.get(mode, mode), only_codec="libtiff")
-        is_colour = _is_deep_colour(image)
+        if (is_colour := _is_deep_colour(image)) and _raw_mode(image.tile[0]) == "LA;16B":
+            # Read as 8-bit RGBA, the four channels are the two bytes each of grey and opacity.
+            _change_raw_modes(image, lambda mode: "RGBA")
+            return np.asarray(image).view(">u2")[..., [0, 0, 0, 1]]
         values: NDArray[Any] = np.atleast_3d(np.asarray(image))
         # Pillow takes all 8-bit samples for unsigned, and all 32-bit ones for signed.
         if _tag(image, SAMPLEFORMAT) == TIFF_SIGNED and _tag(image, BITSPERSAMPLE) == 8:

@@ -53,9 +53,7 @@ def read_features(name: str, content: bytes) -> LabelTable:
         for index in left_out
     )
     if (largest := np.abs(label_table.features).max()) > MAX_MAGNITUDE:
-        raise InputError(
-            f"{name} has a feature of size {largest:g}. The limit is {MAX_MAGNITUDE:g}."
-        )
+        raise InputError(f"{name} has a feature of size {largest:g}, above {MAX_MAGNITUDE:g}.")
     return label_table
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pi_heif
 from numpy.typing import ArrayLike, NDArray
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
 
 from core.errors import InputError
 
@@ -119,7 +120,7 @@ def spotlight(content: bytes, explanation: ArrayLike) -> bytes:
 
 
 @contextlib.contextmanager
-def _opened(content: bytes) -> Iterator[Image.Image]:
+def _opened(content: bytes) -> Iterator[ImageFile]:
     try:
         # Pillow warns of odd metadata, which is dropped, and of sizes that are checked here.
         with (
@@ -128,6 +129,9 @@ def _opened(content: bytes) -> Iterator[Image.Image]:
         ):
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if image.format == "PPM" and image.tile[0][::3] == ("ppm", ("RGB", 65535)):
+                # Pillow would keep only 8 of the 16 bits, before the set's scale is known.
+                image.tile = [image.tile[0]._replace(codec_name="raw", args="RGB;16B")]
             yield image
     except InputError:
         raise

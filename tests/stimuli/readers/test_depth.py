@@ -28,10 +28,11 @@ def retagged(content, tag, value):
     return content[:place] + struct.pack("<H", value) + content[place + 2 :]
 
 
-def colour_png(values):
-    """Write a PNG with 16 bits for each colour, which Pillow cannot do."""
+def deep_png(values):
+    """Write a PNG of 16-bit colour, or of 16-bit grey and opacity, which Pillow cannot do."""
     rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
-    size = struct.pack(">IIBBBBB", values.shape[1], values.shape[0], 16, 2, 0, 0, 0)
+    height, width, channels = values.shape
+    size = struct.pack(">IIBBBBB", width, height, 16, {2: 4, 3: 2}[channels], 0, 0, 0)
     chunks = [b"IHDR" + size, b"IDAT" + zlib.compress(rows), b"IEND"]
     return b"\x89PNG\r\n\x1a\n" + b"".join(
         struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each))
@@ -56,13 +57,19 @@ def left_and_right_greys(content):
 
 
 SIGNED_BYTES = tiff((STEP * 200 - 100).astype(np.int8).view(np.uint8), "u1", tiffinfo={339: 2})
+PPM = b"P6 32 32 65535\n"
 CASES = {
     "12 bits in 16": (tiff(1000 + STEP * 2000, "u2"), (62, 187)),
     "big-endian": (tiff(20_000 + STEP * 20_000, ">u2"), (78, 156)),
     "compressed": (tiff(20_000 + STEP * 20_000, "u2", compression="tiff_lzw"), (78, 156)),
     "big-endian floats": (big_endian_tiff((0.2 + STEP * 0.4).astype("f4"), 1, 3), (51, 153)),
     "big-endian signed": (big_endian_tiff((STEP * 2000 - 1000).astype("i2"), 1, 2), (0, 255)),
-    "12-bit colour": (colour_png(np.dstack([1000 + STEP * 2000] * 3)), (62, 187)),
+    "12-bit colour": (deep_png(np.dstack([1000 + STEP * 2000] * 3)), (62, 187)),
+    "12-bit grey with opacity": (deep_png(np.dstack([STEP + 3000, STEP * 65535])), (128, 187)),
+    "12-bit colour in a PPM": (
+        PPM + (1000 + STEP * 2000).repeat(3).astype(">u2").tobytes(),
+        (62, 187),
+    ),
     "floats from 0 to 1": (tiff(0.2 + STEP * 0.4, "f4"), (51, 153)),
     "floats from 0 to 255": (tiff(50 + STEP * 100, "f4"), (50, 150)),
     "tiny floats": (tiff(1e-6 + STEP * 3e-6, "f4"), (64, 255)),
