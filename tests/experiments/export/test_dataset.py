@@ -7,8 +7,6 @@ from datetime import UTC, datetime
 
 import pytest
 from django.core.management import CommandError, call_command
-from hypothesis import given
-from hypothesis import strategies as st
 
 from core.tables.cells import cell
 from experiments.export import dataset
@@ -140,10 +138,9 @@ def test_the_admin_s_download_is_the_same_dataset(busy_study, admin_client, tmp_
     )
 
 
-@given(st.text() | st.booleans() | st.integers(-2, 2) | st.floats(-2, 2))
-def test_equal_values_are_written_alike_so_that_their_text_can_be_cached(value):
-    equals = [each for each in (True, False, *range(-2, 3), 0.0, -0.0, 1.0) if each == value]
-    assert {str(cell(each)) for each in equals} <= {str(cell(value))}
+@pytest.mark.parametrize("equals", [(0, False, 0.0, -0.0), (1, True, 1.0), (-2, -2.0)])
+def test_equal_values_are_written_alike_so_that_their_text_can_be_cached(equals):
+    assert {str(cell(each)) for each in equals} == {str(equals[0])}
 
 
 def test_each_trial_s_columns_are_its_own(busy_study, tmp_path):
