@@ -3,7 +3,6 @@ import csv
 import io
 import json
 import re
-import signal
 import tempfile
 import zipfile
 from collections import Counter
@@ -15,7 +14,6 @@ from typing import IO, Any
 
 from django.utils import timezone
 
-from core import processes
 from core.tables.cells import cell
 from experiments.errors import ActionRefusedError
 from experiments.models import ConsentText, Participation, Study
@@ -23,12 +21,9 @@ from experiments.privacy import audit
 from experiments.studies import designs
 
 from . import columns, runs, tables
+from .process_pool import parallel_map
 
 DESCRIPTION_FILE = "dataset_description.json"
-# With fewer batches than this, starting processes costs more time than it saves.
-MIN_PARALLEL_BATCHES = 10
-# This bounds the memory that finished batches take while they wait for a slow disk.
-MAX_PENDING_BATCHES = 24
 ROWS: dict[str, Callable[[runs.Run], Iterator[tables.Row | tables.Cells]]] = {
     "participants": tables.participants,
     "trials": tables.trials,
@@ -95,24 +90,12 @@ def _write_tables(
             path = folder / f"{prefix}_table-{table}_data.csv"
             files[table] = stack.enter_context(path.open("w", encoding="utf-8", newline=""))
             csv.writer(files[table]).writerow(names)
-        for batch in _format_batches(reader, layout, process_count):
+        format_batch = partial(_format_batch, reader, layout)
+        for batch in parallel_map(format_batch, reader.batches(), process_count):
             for table, (count, text) in batch.items():
                 files[table].write(text)
                 counts[table] += count
     return counts
-
-
-def _format_batches(
-    reader: runs.Reader, layout: dict[str, list[str]], process_count: int
-) -> Iterator[dict[str, tuple[int, str]]]:
-    format_batch, batches = partial(_format_batch, reader, layout), reader.batches()
-    if process_count == 1 or len(batches) < MIN_PARALLEL_BATCHES:
-        yield from map(format_batch, batches)
-        return
-    ignore_ctrl_c = processes.after_setup(signal.signal, signal.SIGINT, signal.SIG_IGN)
-    with processes.CONTEXT.Pool(process_count, ignore_ctrl_c) as pool:
-        for start in range(0, len(batches), MAX_PENDING_BATCHES):
-            yield from pool.imap(format_batch, batches[start : start + MAX_PENDING_BATCHES], 2)
 
 
 def _format_batch(

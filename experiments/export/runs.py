@@ -19,7 +19,7 @@ from stimuli.models import Stimulus
 from . import records
 from .records import EventRow, TrialRow
 
-PARTICIPANTS_PER_READ = 50
+PARTICIPANTS_PER_READ = 20
 
 
 @dataclass

@@ -8,7 +8,7 @@ from django.conf import settings
 
 from benchmarks.scale import multiply
 from experiments.export import runs
-from experiments.export.dataset import MIN_PARALLEL_BATCHES
+from experiments.export.process_pool import MIN_PARALLEL_BATCHES
 from experiments.models import Payment
 from tests.support import crowds
 from tests.support.paying import run_jobs

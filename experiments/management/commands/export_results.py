@@ -7,7 +7,7 @@ from django.core.management import BaseCommand, CommandParser
 from experiments.export import dataset
 from experiments.management.arguments import export_errors, study_named
 
-# Each process takes about 50 MB of memory.
+# Each process takes about 90 MB of memory.
 PROCESS_COUNT = min(os.cpu_count() or 1, 3)
 
 
