@@ -93,7 +93,7 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
             scheduling.schedule_listings(study)
             return redirect_to("recruiting", study.pk)
     minutes, wanted = study.current_design().minutes, places.wanted_count(study)
-    intro = f"The study is estimated at {minutes} minutes, and needs {wanted} more finishers."
+    intro = f"The study is estimated at {minutes} minutes. Finishers still needed: {wanted}."
     return render_page(request, study, "form", "Pay and budget", form=form, intro=intro)
 
 

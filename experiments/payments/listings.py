@@ -41,7 +41,7 @@ def cost(listing: Listing, place_count: int, recruitment: Recruitment) -> Cost:
     if hourly_cents < least_cents:
         warnings.append(f"The recruiter's minimum is {study.money(least_cents)} an hour.")
     if place_count > (wanted := places.wanted_count(study)):
-        warnings.append(f"The study needs only {wanted} more finishers, and turns others away.")
+        warnings.append(f"The study needs only {wanted} more, and turns any others away.")
     if study.is_plain_link_on and study.follows_id is None:
         warnings.append(
             "The study's plain link is on. Anyone who shortens their link can take a place, and "
