@@ -16,7 +16,7 @@ for name in list(os.environ):
         del os.environ[name]
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 if os.environ.get("TEST_DATABASE") == "postgresql":
-    # A fixture starts it.
+    # The `postgresql` fixture starts this server.
     os.environ["DATABASE_URL"] = f"postgres://test@127.0.0.1:{free_port()}/psychlab"
 # The tests keep every core busy, and a library's threads would spin as they waited for one.
 os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LP_NUM_THREADS"], "1")
@@ -26,13 +26,13 @@ os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 from psychlab.settings import *  # noqa: E402, F403
 from psychlab.settings import DATABASES, JOB_KINDS  # noqa: E402
 
-# The site's own database, so that a server or command started by a test shares it.
+# Tests use the site's own database, so that a server or command that they start shares it.
 DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}
 JOB_KINDS |= {
     "count": ("tests.support.job_kinds.count", "default"),
     "repeat": ("tests.support.job_kinds.repeat", "default"),
     "count_in_parts": ("tests.support.job_kinds.count_in_parts", "default"),
 }
-# Or each test client would list every static file.
+# Without this, each test client would list every static file.
 WHITENOISE_AUTOREFRESH = True
 PASSWORD_HASHERS = ["tests.support.hashers.QuickHasher"]

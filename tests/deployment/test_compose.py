@@ -88,7 +88,7 @@ def test_its_commands_serve_a_study_over_https_from_s3(services, bucket, tmp_pat
         own |= bucket
 
         def here(text):
-            """What a container's volumes and network would give, on this machine."""
+            """Maps a container's volumes and network addresses to this machine's."""
             text = re.sub(r"\b(postgres|redis|web)(?=:\d)|0\.0\.0\.0", "127.0.0.1", text)
             text = re.sub("|".join(ports), lambda match: ports[match[0]], text).replace("$$", "$")
             text = text.replace("/secrets", str(secrets)).replace("/etc/caddy", str(ROOT))

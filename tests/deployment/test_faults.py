@@ -61,7 +61,7 @@ def test_no_trial_and_no_job_is_lost(nod, redis, postgresql):
         refusals = [person.errors["503"] for person in crowd]
         wait_until(lambda: all(p.errors["503"] > n for p, n in zip(crowd, refusals, strict=True)))
         if postgresql:
-            # It stops when it cannot write its log, and a supervisor starts it again.
+            # PostgreSQL stops when it cannot write its log, and a supervisor starts it again.
             postgresql.kill()
             postgresql.start()
         else:

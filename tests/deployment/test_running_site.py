@@ -78,7 +78,7 @@ def test_a_backup_of_a_running_study_restores_whole_and_pays_nobody_twice(
         prolific.study.current_design().stimulus_set, {"training_s": 2}, slug="long"
     )
     backup = tmp_path / "backup.zip"
-    # With Redis it starts no workers, so the payments stay confirmed.
+    # With Redis the server starts no workers, so the payments stay confirmed.
     with Server(REDIS_URL=redis.url) as web:
         crowd = crowds.start_crowd(web.url, study, 3, speed=6)
         before = len(crowds.acknowledged(crowd))

@@ -14,7 +14,7 @@ from tests.support.processes import ROOT, Server, manage
 from tests.support.studies import read_dataset
 
 STORED = ROOT / "tests/stored"
-# Erases one more person, runs every job but the recruiter's, and says how things then stand.
+# This script erases one more person, runs every job but the recruiter's, and prints the state.
 AFTER_THE_UPGRADE = """
 import io, json, pandas
 from analysis.reports import stored
@@ -77,7 +77,7 @@ def test_a_backup_restores(tmp_path):
 def test_a_study_file_imports_and_runs(transactional_db):
     with (STORED / "study-1.zip").open("rb") as file:
         study = reading.read(file)
-    # As format 1's release gave it. A new text belongs in protocol.LATER_TEXTS.
+    # Format 1's release gave this fingerprint. A new text belongs in protocol.LATER_TEXTS.
     assert protocol.fingerprint(study).startswith("7bbe5ac2e84c4c926f1cd00bc2945d58")
     for part in study.parts:
         assert Simulator(part, seed=0).take_part()

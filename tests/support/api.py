@@ -58,7 +58,7 @@ class Visitor:
         return Participation.objects.distinct().get(holds_it)
 
     def script(self):
-        """Every record of a whole run."""
+        """Returns every record of a whole run."""
         person = self.participation
         records = behaviour_of(person.design)(person.plan, np.random.default_rng(0))
         return list(map(stamp, records))

@@ -22,7 +22,7 @@ def acknowledged(crowd):
 
 
 def wait_for_more(crowd):
-    """Until everyone has been answered again."""
+    """Waits until the server has acknowledged another record from everyone."""
     counts = [len(person.acknowledged) for person in crowd]
     wait_until(lambda: all(len(p.acknowledged) > n for p, n in zip(crowd, counts, strict=True)), 60)
 

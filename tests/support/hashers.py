@@ -2,6 +2,6 @@ from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
 
 class QuickHasher(PBKDF2PasswordHasher):
-    """A real server can still check what it writes."""
+    """This hasher is quick, and a real server can still check the passwords that it stores."""
 
     iterations = 1

@@ -43,7 +43,7 @@ class PostgreSQL(Process):
         return self
 
     def kill(self, number=signal.SIGKILL):
-        """Each of its children has a process group of its own."""
+        """Signals PostgreSQL's children one by one, since each has its own process group."""
         family = descendants(self.child.pid)
         status = super().kill(number)
         for pid in family:

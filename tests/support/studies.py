@@ -89,7 +89,7 @@ def let_time_pass(participations, **duration):
 def everything_stored():
     """Returns every byte in the home, except images and arrays."""
     if connection.vendor == "postgresql":
-        # Its files keep deleted rows until they are vacuumed, so only its tables are read.
+        # PostgreSQL's files keep deleted rows until a vacuum, so only its tables are read.
         dump = [program("pg_dump"), "--data-only", os.environ["DATABASE_URL"]]
         return subprocess.run(dump, capture_output=True, check=True).stdout
     # Closing a file here would drop this process's locks on the database.

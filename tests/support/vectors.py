@@ -17,7 +17,7 @@ needs_fashion_mnist = pytest.mark.skipif(
 
 
 def overlapping(train_counts=(90, 140, 60, 115), width=12, test_count=400, seed=0):
-    """Classes of unequal size, close enough together that every learner makes errors."""
+    """Makes classes of unequal size, close enough together that every learner errs."""
     rng = np.random.default_rng(seed)
     centres = rng.normal(0.6, 0.7, (len(train_counts), width))
 
@@ -44,7 +44,7 @@ def npz(data=None, **changes):
 
 
 def write_mnist(folder, per_class=12, pack=gzip.compress, suffix=".gz"):
-    """In MNIST's own format. Each class is a bright row, in noise."""
+    """Writes a data set in MNIST's format, in which each class is a bright row in noise."""
     folder.mkdir(parents=True)
     for seed, side in enumerate(("train", "t10k")):
         labels = np.tile(np.arange(10, dtype=np.uint8), per_class)

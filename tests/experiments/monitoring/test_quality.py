@@ -26,7 +26,7 @@ def study(nod):
 
 
 def take_part(study, change=lambda records, plan: None, device=None, minutes=5):
-    """As an attentive person would, but for the change."""
+    """Takes the study as an attentive person would, except for what `change` does."""
     visitor = Visitor(study)
     visitor.try_to_enrol(device=device or {"browser": "chrome"})
     visitor.open_window()

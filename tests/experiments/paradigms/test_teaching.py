@@ -11,7 +11,6 @@ from experiments.models import Preparation, Study
 from jobs import running
 from tests.support.admin import STUDIES, save
 from tests.support.api import Visitor, mturk, stamp
-from tests.support.material import import_folder, lab_files, write
 from tests.support.studies import export, teaching_study
 
 PAPER = {"random", "strict", "explain+explanations", "alta+review"}
@@ -153,10 +152,9 @@ def test_a_sister_study_refuses_only_those_who_began_the_other(trees):
         ({"features": "eyes"}, "no features named"),
     ],
 )
-def test_a_design_that_could_not_run_is_refused_before_launch(
-    admin_client, transactional_db, tmp_path, changes, cause
-):
-    study = teaching_study(import_folder(write(tmp_path, lab_files())), "alta")
+def test_a_design_that_could_not_run_is_refused_before_launch(admin_client, trees, changes, cause):
+    trees.stimuli.update(explanation_sha256="", explanation_entropy=None)
+    study = teaching_study(trees, "alta", teaching_sets=1)
     response = save(admin_client, study, **{f"setting_{k}": v for k, v in changes.items()})
     assert cause in response.text
     assert study.current_design().version == 1

@@ -31,7 +31,9 @@ def test_every_text_that_the_page_asks_for_exists():
 
 def test_questions_are_read_however_they_are_spaced():
     [check] = comprehension.parse("\r\n Why?\r\n\r\n* [X]  Because \r\n-[] No idea\r\n[ ] Pass")
-    assert check == comprehension.ComprehensionQuestion("Why?", ["Because", "No idea", "Pass"], ["Because"])
+    assert check == comprehension.ComprehensionQuestion(
+        "Why?", ["Because", "No idea", "Pass"], ["Because"]
+    )
 
 
 @pytest.mark.parametrize(

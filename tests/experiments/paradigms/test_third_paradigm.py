@@ -74,7 +74,7 @@ def test_its_quality_rules_and_phases_reach_the_admin(study, admin_client):
         "data": "Download",
     }.items():
         assert expected in words(admin_client.get(f"{STUDIES}/{study.pk}/{page}/")), page
-    page = admin_client.get(f"/admin/experiments/participation/{person.pk}/change/")
+    page = admin_client.get(study.admin_url("timeline", person.pk))
     assert "Hint taken" in page.text
 
 

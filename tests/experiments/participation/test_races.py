@@ -36,7 +36,7 @@ def is_locked(request, monkeypatch):
 @pytest.fixture
 def race(monkeypatch):
     def run(contestants, owner, name):
-        """Each waits after `name` for the others. Under a lock they cannot come, so it goes on."""
+        """Each contestant waits after `name` for the others, and goes on if a lock holds them."""
         barrier, read = threading.Barrier(len(contestants)), getattr(owner, name)
 
         def read_and_wait(*arguments, **options):
@@ -89,7 +89,9 @@ def test_two_finishes_are_both_answered_and_owed_once(study, race, is_locked):
     visitor = Visitor(study, **mturk()).enrol()
     visitor.send_all(visitor.script())
     Participation.objects.update(device={"is_automated": True})
-    replies = race([lambda: visitor.post("participation/finish", {})] * 2, progress, "read_progress")
+    replies = race(
+        [lambda: visitor.post("participation/finish", {})] * 2, progress, "read_progress"
+    )
     assert ((statuses(replies), Payment.objects.count()) == ([200, 200], 1)) == is_locked
 
 

@@ -36,7 +36,7 @@ def erase(visitor):
 
 
 def ways_in(visitor):
-    """What every route that shows or ends a run says to this browser."""
+    """Collects this browser's replies from every route that shows or ends a run."""
     calls = {"windows": {"window": visitor.window}, "finish": {}, "withdrawal": {"erase": False}}
     replies = [visitor.post(f"participation/{path}", body) for path, body in calls.items()]
     return {refusal(each) for each in [*replies, visitor.get("progress"), erase(visitor)]}

@@ -176,7 +176,7 @@ def test_the_launch_check_names_what_is_missing_until_it_is_mended(study, admin_
 def test_a_study_with_a_lost_image_cannot_open(trees, admin_client, request):
     study = create_study(trees, {"task_sizes": [3]}, state="draft")
     sha256 = trees.stimuli.first().sha256
-    # Later tests need it.
+    # Later tests need the image.
     request.addfinalizer(partial(images.store, images.read(sha256)))
     images.delete(sha256)
     page = admin_client.post(f"{STUDIES}/{study.pk}/state/", {"state": "open"}, follow=True)

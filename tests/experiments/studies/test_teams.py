@@ -1,10 +1,12 @@
 """Who reaches what. The routes are read from the URL configuration, so a new one is tested too."""
 
 import re
+from functools import partial
 
 import pytest
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.contrib.messages import get_messages
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -26,7 +28,7 @@ from tests.support.studies import add_follow_up, create_study, teaching_study
 
 MARK = "zebra"
 ACCOUNTS = ("auth/", "login", "logout", "password_change", "(?P<url>")
-# These take anyone to the page that is then checked.
+# These routes only redirect to another page, which is then checked.
 REDIRECTS = ("r/", "<path:object_id>/")
 
 
@@ -41,9 +43,9 @@ def routes(patterns=None, prefix=""):
 
 @pytest.fixture
 def world(trees, django_user_model):
-    """One of everything, all of it another researcher's."""
+    """Creates one of everything, all owned by another researcher."""
     owner = django_user_model.objects.create_superuser("founder")
-    study = teaching_study(trees, slug=MARK, test_share=0.5)
+    study = teaching_study(trees, slug=MARK, test_share=0.5, teaching_sets=1)
     Visitor(study, **mturk(worker="AZEBRA")).enrol().complete()
     add_follow_up(study)
     scheduling.schedule(study.recruitments.get())
@@ -111,15 +113,16 @@ def test_a_stranger_reaches_nothing_by_any_route(world, client, colleague):
         url = filled(route, world)
         is_ones = re.search(r"<\w+:(pk|object_id|job_id)>", route) and not route.endswith(REDIRECTS)
         given = query if "autocomplete" in url else {}
-        requests = [lambda url=url, given=given: client.get(url, given, follow=True)]
-        requests += [
-            lambda url=url, form=form: client.post(url, form, follow=True) for form in forms
-        ]
+        requests = [partial(client.get, url, given), *(partial(client.post, url, f) for f in forms)]
         for request in requests:
             response, writes = writes_of(request)
+            shown = [response.getvalue().decode(), *map(str, get_messages(response.wsgi_request))]
+            client.cookies.pop("messages", None)
             assert writes == [], url
-            assert MARK not in response.getvalue().decode().lower(), url
-            is_sent_home = response.redirect_chain[-1:] == [("/admin/", 302)]
+            assert MARK not in " ".join(shown).lower(), url
+            # Redirects are not followed, since each leads to a route that is checked in its turn.
+            target = response.get("Location", "")
+            is_sent_home = target == "/admin/"
             assert not is_ones or is_sent_home or response.status_code in (403, 404, 405), url
 
 
