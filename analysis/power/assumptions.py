@@ -54,8 +54,8 @@ def resolve(options: Options, pilot: Pilot | None) -> Assumptions:
     paradigm = pilot.paradigm if pilot else options.paradigm
 
     def choose(name: str, guess: Any, how: str = "a guess") -> tuple[Any, str]:
-        for holder, provenance in ((options, "as stated"), (pilot, "from the pilot")):
-            if (value := getattr(holder, name, None)) not in (None, []):
+        for values, provenance in ((options, "as stated"), (pilot, "from the pilot")):
+            if (value := getattr(values, name, None)) not in (None, []):
                 return value, provenance
         return guess, how
 

@@ -22,8 +22,8 @@ def least_filled(study: Study, conditions: list[str], mode: str) -> list[str]:
     """Lists the conditions that the next person may get, or none if a live study is full."""
     # This differs from USABLE only in that previews, too, are balanced among themselves.
     finished = ELIGIBLE & Q(status=Status.FINISHED)
-    holders = study.participations.filter(finished | reserved(), mode=mode)
-    taken = dict(holders.values_list("condition").annotate(Count("pk")))
+    placed = study.participations.filter(finished | reserved(), mode=mode)
+    taken = dict(placed.values_list("condition").annotate(Count("pk")))
     fewest = min(taken.get(condition, 0) for condition in conditions)
     if mode == Participation.Mode.LIVE and fewest >= study.places_per_condition:
         return []
