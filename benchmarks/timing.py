@@ -21,7 +21,7 @@ from rich.table import Table
 from experiments.paradigms.common.timing import is_mistimed
 
 REQUESTED_MS = 200
-# Headless Chromium's screen.
+# Headless Chromium's screen runs at 60 Hz.
 FRAME_MS = 1000 / 60
 RIGHT_FRAMES = 12
 CATEGORIES = ["benchmark", "devtools.timeline", "disabled-by-default-devtools.timeline.frame"]
@@ -31,7 +31,7 @@ ISOLATION = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Embedder-Policy": "require-corp",
 }
-# Plugin, whether the page is cross-origin isolated (it is not inside a frame), and CPU slowdown.
+# A case is a plugin, whether the page is cross-origin isolated (unframed), and a CPU slowdown.
 CASES = [
     (plugin, isolated, slowdown)
     for slowdown in (1, 6)
@@ -48,7 +48,7 @@ def build_page(folder: Path) -> None:
 
 
 def traced_durations_ms(trace: bytes) -> list[float]:
-    """From the first frame displayed after each onset to the first displayed after its offset."""
+    """Time each showing between the first frames displayed after its onset and its offset."""
     events = sorted(json.loads(trace)["traceEvents"], key=lambda event: event["ts"])
     displayed = [event["ts"] for event in events if event["name"] == "Display::FrameDisplayed"]
     shown: dict[str, list[float]] = {"onset": [], "offset": []}
@@ -62,7 +62,7 @@ def traced_durations_ms(trace: bytes) -> list[float]:
 def measure(
     browser: Browser, folder: Path, case: tuple[str, bool, int], count: int
 ) -> list[tuple[float, dict[str, Any] | None]]:
-    """Each showing's traced duration, and what the plugin recorded of it."""
+    """Return each showing's traced duration, with what the plugin recorded of it."""
     plugin, isolated, slowdown = case
 
     def serve(route: Route) -> None:
@@ -76,7 +76,7 @@ def measure(
     page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": slowdown})
     showings: list[tuple[float, dict[str, Any] | None]] = []
     while len(showings) < count:
-        # In batches, so that the trace's buffer never fills.
+        # Tracing in batches keeps the trace's buffer from filling.
         browser.start_tracing(page=page, categories=CATEGORIES)
         recorded = page.evaluate("([p, n]) => run(p, n)", [plugin, min(count - len(showings), 50)])
         showings += zip(traced_durations_ms(browser.stop_tracing()), recorded, strict=True)

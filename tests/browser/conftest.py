@@ -3,7 +3,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.support import chromium
 from tests.support.admin import log_in
-from tests.support.person import Person
+from tests.support.person import PAGE_CLOCK, Person
 from tests.support.processes import MANAGE, Process, Server
 
 
@@ -14,7 +14,10 @@ def _committed(transactional_db):
 
 @pytest.fixture(scope="session")
 def nod_rows(rendered_rows):
-    return rendered_rows
+    """Real renders fill the set, but a turntable has only four frames, since decoding is slow."""
+    return [
+        row for row in rendered_rows if row["role"] != "training" or row["azimuth_deg"] % 90 == 0
+    ]
 
 
 @pytest.fixture(scope="session")
@@ -36,7 +39,7 @@ def server(django_db_setup):
 
 @pytest.fixture
 def workers(transactional_db):
-    """For one test, or they would take other tests' jobs."""
+    """The workers run for one test only, or they would take other tests' jobs."""
     with Process([*MANAGE, "run_workers"]) as running:
         yield running
 
@@ -49,19 +52,25 @@ def admin(new_page, server, django_user_model):
 
 @pytest.fixture
 def new_page(browser):
-    """Each page has a clean profile, unless given another page's context. Errors fail the test."""
+    """Open pages, each with a clean profile unless it is given another page's context.
+
+    A study runs on the test clock unless `real_time` is set. Any error in a page fails the test.
+    """
     errors, contexts = [], []
 
-    def note(message):
+    def collect_violation(message):
         if "Content Security Policy" in message.text:
             errors.append(message.text)
 
-    def open_page(context=None, **options):
-        contexts.append(context or browser.new_context(**options))
-        page = contexts[-1].new_page()
+    def open_page(context=None, real_time=False, **options):
+        if context is None:
+            contexts.append(context := browser.new_context(**options))
+            if not real_time:
+                context.add_init_script(PAGE_CLOCK)
+        page = context.new_page()
         page.set_default_timeout(15_000)
         page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", note)
+        page.on("console", collect_violation)
         return page
 
     yield open_page

@@ -7,7 +7,7 @@ import pytest
 from experiments.models import Participation, Study, Trial
 from tests.support import chromium
 from tests.support.api import Visitor
-from tests.support.person import CONSENT, FINISHED, Person
+from tests.support.person import CONSENT, FINISHED, NO_CONNECTION, PAGE_CLOCK, Person
 
 SUBMIT_URL = "https://www.mturk.com/mturk/externalSubmit"
 DENY_STORAGE = """for (const name of ["localStorage", "indexedDB"])
@@ -16,7 +16,7 @@ DENY_STORAGE = """for (const name of ["localStorage", "indexedDB"])
 
 @pytest.fixture
 def fake_mturk(server):
-    """Another site, which shows the study in a sandboxed frame and passes its query on."""
+    """Serve another site, which shows the study in a sandboxed frame and passes its query on."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -50,6 +50,7 @@ def test_field_failure_8_preview_accept_and_submit_in_a_frame_without_cookies(
     with chromium.ordinary_tab(playwright, *flags) as tab:
         page = tab.page
         page.route(SUBMIT_URL, submit)
+        page.add_init_script(PAGE_CLOCK)
         if storage == "denied":
             page.add_init_script(DENY_STORAGE)
         page.goto(fake_mturk + "assignmentId=ASSIGNMENT_ID_NOT_AVAILABLE&hitId=3HIT")
@@ -81,7 +82,7 @@ def test_without_storage_each_answer_waits_for_the_server_and_a_reload_resumes(
     person = visit(page=page).go_until("choice", answers=2)
     page.context.set_offline(True)
     person.choose()
-    person.wait_for("notice: Waiting for the server")
+    person.wait_for(NO_CONNECTION)
     page.context.set_offline(False)
     person.wait_for("start")
     page.reload()

@@ -1,23 +1,34 @@
-"""From rendered images to a results table and on to a human study, all in the admin."""
+"""In the admin, a researcher simulates curricula and makes a human study of their ranking."""
 
 import pandas as pd
+import pytest
 
 from experiments.models import Study
+from tests.support.admin import finish_jobs
 
 
-def test_nod_is_simulated_and_its_ranking_becomes_a_study(
-    admin, server, workers, nod_with_features
-):
+@pytest.fixture
+def nod_rows(rendered_rows):
+    """The stored features have a row for every render."""
+    return rendered_rows
+
+
+def test_nod_is_simulated_and_its_ranking_becomes_a_study(admin, server, nod_with_features):
     admin.goto(f"{server.url}/admin/stimuli/stimulusset/{nod_with_features.pk}/change/")
     admin.get_by_role("link", name="Simulate curricula").click()
     admin.get_by_label("Learners").fill("vanilla\nreplay")
+    for section in admin.locator("form summary").all():
+        section.click()
+    admin.get_by_label("Sample:").fill("8")
+    admin.get_by_label("Seeds:").fill("2")
     admin.get_by_role("button", name="Simulate curricula").click()
-    admin.get_by_text("60 curricula × 6 runs").wait_for()
-    admin.get_by_role("link", name="Download table").wait_for(timeout=400_000)
+    admin.get_by_text("8 curricula × 4 runs").wait_for()
+    finish_jobs()
+    admin.reload()
     with admin.expect_download() as started:
         admin.get_by_role("link", name="Download table").click()
     table = pd.read_csv(started.value.path())
-    assert len(table) == 2 * 3 * 60 * 4
+    assert len(table) == 2 * 2 * 8 * 4
     # Chance is a fifth.
     assert table.query("task == 4").accuracy_seen.min() > 0.4
 

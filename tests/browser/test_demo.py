@@ -1,4 +1,4 @@
-"""The main job, end to end: `make demo`, Chromium, and `export_results`."""
+"""The demo works from end to end: `make demo`, both studies in Chromium, and `export_results`."""
 
 import base64
 import contextlib
@@ -6,13 +6,14 @@ import io
 import re
 import shutil
 import sqlite3
-import time
+from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from tests.support.admin import edit_design
-from tests.support.person import FINISHED, Person
+from tests.support.person import CONSENT, DEBRIEF, FINISHED, Person
 from tests.support.processes import Server, free_port, manage, wait_until
 from tests.support.studies import read_dataset
 
@@ -20,18 +21,50 @@ QUICK_PACE = {"training_s": "0.5", "fixation_ms": "200", "blank_ms": "0"}
 
 
 class Observer(Person):
-    """Also keeps a small copy of every picture that it is shown."""
+    """This person clicks through the pages for real, and keeps a small copy of each test image."""
 
-    patience_s = 1200
+    timeout_s = 1200
 
     def __init__(self, page):
         super().__init__(page)
         self.seen = []
 
-    def start(self):
-        url = self.page.evaluate("document.querySelector('canvas').toDataURL('image/jpeg', 1)")
-        self.seen.append(thumbnail(io.BytesIO(base64.b64decode(url.split(",")[1]))))
-        super().start()
+    def act(self, screen):
+        if screen == "start":
+            url = self.page.evaluate("document.querySelector('canvas').toDataURL('image/jpeg', 1)")
+            self.seen.append(thumbnail(io.BytesIO(base64.b64decode(url.split(",")[1]))))
+            self.click("Start")
+        elif screen == CONSENT:
+            self.click("I agree to take part")
+        elif screen.startswith(("page: Round", "page: Test", "feedback", DEBRIEF)):
+            self.click("Continue")
+        else:
+            super().act(screen)
+
+
+@pytest.fixture(scope="module")
+def demo(demo_home, tmp_path_factory):
+    """Run `make demo` on a copy of the demo's home."""
+    folder, port = tmp_path_factory.mktemp("demo"), free_port()
+    home, log = shutil.copytree(demo_home, folder / "home"), folder / "log"
+    with (
+        log.open("w") as stdout,
+        Server(["make", "demo", f"PORT={port}"], port, stdout=stdout, PSYCHLAB_HOME=home) as server,
+    ):
+        yield SimpleNamespace(url=server.url, home=home, output=log.read_text())
+
+
+def log_in(page, demo):
+    page.goto(f"{demo.url}/admin/experiments/study/")
+    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Password").fill(re.search(r"password: (\S+)", demo.output)[1])
+    page.get_by_role("button", name="Log in").click()
+    page.wait_for_url("**/study/")
+
+
+def query(home, sql, *parameters):
+    with contextlib.closing(sqlite3.connect(home / "psychlab.sqlite3")) as database:
+        return database.execute(sql, parameters).fetchall()
 
 
 def thumbnail(file):
@@ -39,18 +72,16 @@ def thumbnail(file):
 
 
 def stored_picture(home, name):
-    with contextlib.closing(sqlite3.connect(home / "psychlab.sqlite3")) as database:
-        query = "SELECT sha256 FROM stimuli_stimulus WHERE name = ?"
-        [sha256] = database.execute(query, [name]).fetchone()
+    [[sha256]] = query(home, "SELECT sha256 FROM stimuli_stimulus WHERE name = ?", name)
     return thumbnail(next(home.glob(f"files/images/*/{sha256}.webp")))
 
 
-def read_the_report(page, server):
-    """The workers build it, and would upset a participant's timing meanwhile."""
-    link = page.get_by_role("link", name="Simulated participants and machines on NOD")
-    reports = f"{server.url}/admin/analysis/report/"
-    wait_until(lambda: page.goto(reports) and link.count(), 900, lambda _: time.sleep(8))
-    link.click()
+def test_the_workers_build_the_demo_s_report(demo, new_page):
+    """This test comes first, because busy workers would upset a run in real time."""
+    wait_until(lambda: query(demo.home, "SELECT id FROM analysis_report"), 900)
+    log_in(page := new_page(), demo)
+    page.goto(f"{demo.url}/admin/analysis/report/")
+    page.get_by_role("link", name="Simulated participants and machines on NOD").click()
     page.get_by_role("link", name="Open the report").click(timeout=180_000)
     page.get_by_text("Simulated data.").wait_for()
     answer = page.locator("#answer").inner_text()
@@ -60,33 +91,21 @@ def read_the_report(page, server):
     assert page.locator("figure").count() == 8
 
 
-def test_chromium_takes_all_144_trials_and_the_export_matches(
-    demo_home, new_page, tmp_path, request
-):
-    home, port, page = shutil.copytree(demo_home, tmp_path / "home"), free_port(), new_page()
-    hosts = set()
+def test_chromium_takes_all_144_trials_and_the_export_matches(demo, new_page, tmp_path, request):
+    real_time = request.config.getoption("--real-time")
+    home, page, hosts = demo.home, new_page(real_time=real_time), set()
     page.on("request", lambda sent: hosts.add(sent.url.split("/")[2]))
-    log = tmp_path / "log"
-    with (
-        log.open("w") as stdout,
-        Server(["make", "demo", f"PORT={port}"], port, stdout=stdout, PSYCHLAB_HOME=home) as server,
-    ):
-        assert f"{server.url}/s/nod/" in log.read_text()
-        page.goto(f"{server.url}/admin/experiments/study/")
-        page.get_by_label("Username").fill("admin")
-        page.get_by_label("Password").fill(re.search(r"password: (\S+)", log.read_text())[1])
-        page.get_by_role("button", name="Log in").click()
-        read_the_report(page, server)
-        page.goto(f"{server.url}/admin/experiments/study/")
-        page.get_by_role("link", name="nod", exact=True).click()
-        if not request.config.getoption("--real-time"):
-            edit_design(page, **QUICK_PACE)
+    assert f"{demo.url}/s/nod/" in demo.output
+    log_in(page, demo)
+    page.get_by_role("link", name="nod", exact=True).click()
+    if not real_time:
+        edit_design(page, **QUICK_PACE)
 
-        page.goto(f"{server.url}/s/nod/")
-        person = Observer(page)
-        person.comment = "Hard, but fun"
-        person.go_until(FINISHED)
-        manage("export_results", "nod", "--output", tmp_path / "export", PSYCHLAB_HOME=home)
+    page.goto(f"{demo.url}/s/nod/")
+    person = Observer(page)
+    person.comment = "Hard, but fun"
+    person.go_until(FINISHED)
+    manage("export_results", "nod", "--output", tmp_path / "export", PSYCHLAB_HOME=home)
 
     tables = read_dataset(tmp_path / "export")
     trials, [participant] = tables["trials"], tables["participants"].to_dict("records")
@@ -103,5 +122,22 @@ def test_chromium_takes_all_144_trials_and_the_export_matches(
     assert participant["comment"] == person.comment
     assert list(tables["results"].task) == [1, 2, 3, 4]
     assert (tables["events"].event == "flash").sum() == 4
-    assert hosts == {f"localhost:{port}"}
-    print(f"{participant['duration_s']:.0f} s; {trials.flagged.sum()} of {len(trials)} flagged")
+    assert hosts == {demo.url.removeprefix("http://")}
+    if real_time:
+        print(f"{participant['duration_s']:.0f} s; {trials.flagged.sum()} of {len(trials)} flagged")
+    else:
+        assert (set(trials.measured_ms), trials.flagged.sum()) == ({200}, 0)
+
+
+def test_the_demo_serves_alta(demo, new_page, tmp_path):
+    (page := new_page()).goto(f"{demo.url}/s/alta/")
+    person = Person(page).go_until(FINISHED)
+    manage("simulate_participants", "alta", "--count", 4, PSYCHLAB_HOME=demo.home)
+    output = ["--output", tmp_path / "out", "--include", "simulated"]
+    manage("export_results", "alta", *output, PSYCHLAB_HOME=demo.home)
+    trials = read_dataset(tmp_path / "out")["trials"]
+    assert list(trials.query("mode == 'live'").response_label) == person.pressed
+    assert list(trials.kind) == (["teach"] * 10 + ["test"] * 20) * 5
+    assert set(trials.condition) == {"random", "strict", "explain+explanations", "alta+review"}
+    taught, tested = (set(trials.instance[trials.kind == kind]) for kind in ("teach", "test"))
+    assert not taught & tested

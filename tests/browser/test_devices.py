@@ -1,4 +1,4 @@
-"""Who is let in by their device. frontend/test/screens/device.test.ts has more kinds of device."""
+"""A study admits people by their device. frontend/test/screens/device.test.ts has more devices."""
 
 import pytest
 

@@ -1,11 +1,21 @@
-"""Both paradigms in Firefox, which Playwright cannot drive as Debian builds it."""
+"""Both paradigms run in Firefox, on its real clock. Playwright cannot drive Debian's build."""
 
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
-from experiments.models import Participation
-from tests.support.person import CHOICES, FINISHED, POOL, QUESTION, READ_SCREEN, RIGHT_ANSWERS
+from experiments.models import Participation, Trial
+from tests.support.frame_log import LOG_FRAMES, assert_timed_as_logged
+from tests.support.person import (
+    CALL_PERSON,
+    CHOICES,
+    FINISHED,
+    MAIN_BUTTONS,
+    PASSING,
+    POOL,
+    QUESTION,
+    RIGHT_ANSWERS,
+)
 from tests.support.processes import wait_until
 from tests.support.services import program
 from tests.support.studies import export, teaching_study
@@ -33,30 +43,30 @@ def test_a_whole_run_with_a_reload(paradigm, firefox, server, request, tmp_path)
     def find(selector):
         return firefox.find_elements(By.CSS_SELECTOR, selector)
 
+    def call_person(function, argument=None):
+        return firefox.execute_script(f"return ({CALL_PERSON})(arguments)", function, argument)
+
     def step():
-        screen = firefox.execute_script(f"return ({READ_SCREEN})()")
+        screen = call_person("nextScreen", {"goals": [], "passing": PASSING})
         if screen in ("choice", QUESTION) and len(pressed) in reloads:
             reloads.clear()
             firefox.refresh()
+            firefox.execute_script(LOG_FRAMES)
         elif screen in ("choice", QUESTION):
             pressed.append(find(f"{CHOICES} span")[1].text)
             if len(pressed) % 2:
                 webdriver.ActionChains(firefox).send_keys("2").perform()
             else:
                 find(CHOICES)[1].click()
-        elif screen.startswith(
-            ("page", "notice: What", "check", "rating", "start", "feedback")
-        ) or (screen in (POOL, "lesson feedback")):
-            labels = [
-                e for e in find("#task label") if RIGHT_ANSWERS.search(e.text) or e.text == "7"
-            ]
-            for each in [*labels, *find(".thumbnails button")[:1]]:
-                each.click()
-            find(":is(#notice, #task:not([inert])) .jspsych-btn")[0].click()
+        elif screen not in (FINISHED, *PASSING):
+            if screen == POOL:
+                find(".thumbnails button")[0].click()
+            ticks = f"{RIGHT_ANSWERS}|^7$"
+            call_person("proceed", {"labelPattern": ticks, "selector": MAIN_BUTTONS})
         return screen == FINISHED
 
     firefox.get(server.url.replace("localhost", "127.0.0.1") + study.link)
-    wait_until(step, 90)
+    wait_until(step, 90, pause=lambda _: None)
     tables = export(study, tmp_path / "out")
     [person], trials = tables["participants"].iloc, tables["trials"]
     assert (person.status, person.browser, person.page_loads) == ("finished", "firefox", 2)
@@ -64,8 +74,8 @@ def test_a_whole_run_with_a_reload(paradigm, firefox, server, request, tmp_path)
     assert list(trials.interrupted).count(1) == 1
     assert not Participation.objects.get().events.filter(kind="error").exists()
     if paradigm == "curriculum":
-        # A busy machine can only lengthen a showing by this clock.
         assert set(trials.clock) == {"animation_frame"}
-        assert 150 < trials.measured_ms.min() < 300
+        after_reload = Trial.objects.filter(index__gte=3).order_by("index")
+        assert_timed_as_logged(after_reload, firefox.execute_script("return window.showings"))
     else:
         assert person.reviews >= 4

@@ -1,16 +1,15 @@
-"""What a browser may see and delete of a run that is not, or is no longer, its own."""
+"""A browser may see and delete little of a run that is not, or is no longer, its own."""
 
 import pytest
 
 from experiments.models import Participation, Station, Trial
 from tests.support.admin import press
-from tests.support.person import FINISHED, WITHDRAW_QUESTION
+from tests.support.person import AS_WORKER, ERASE, FINISHED, KEEP, WITHDRAW_QUESTION
 from tests.support.studies import add_follow_up, redesign
 
-WORKER_LINK = "/s/shapes/mturk/?workerId=A1WORKER&assignmentId=3ASSIGNMENT&hitId=3HIT"
+WORKER_LINK = f"/s/shapes/{AS_WORKER}"
 CLOSED = "notice: This run is closed"
-KEEP, ERASE = "Withdraw, but keep my answers", "Withdraw and delete my answers"
-# Chromium keeps no such page in its back/forward cache, but Safari does, and sends these.
+# Safari keeps the page in its back/forward cache, unlike Chromium, and then sends these events.
 SEND_EVENT = "name => dispatchEvent(new PageTransitionEvent(name, { persisted: true }))"
 
 
@@ -28,7 +27,7 @@ def begin(person):
 def assert_closed(person):
     person.wait_for(CLOSED)
     assert (person.page.locator(".code").count(), person.can_withdraw()) == (0, False)
-    person.wait_until(lambda: person.stored() == [])
+    person.wait_until(lambda: person.stored_keys() == [])
 
 
 def test_after_next_participant_back_shows_nothing_of_the_last_one(study, visit):
@@ -37,7 +36,7 @@ def test_after_next_participant_back_shows_nothing_of_the_last_one(study, visit)
     page = person.page
     person.click("I cannot do this")
     person.go_until("start")
-    assert any("calibration" in key for key in person.stored())
+    assert any("calibration" in key for key in person.stored_keys())
     code = person.go_until(FINISHED).code()
 
     page.evaluate(SEND_EVENT, "pagehide")
@@ -54,10 +53,10 @@ def test_after_next_participant_back_shows_nothing_of_the_last_one(study, visit)
 def test_a_station_s_abandoned_run_is_closed_to_its_tab_and_cleared_up(study, visit, new_page):
     link = station_link(study)
     first = begin(visit(link)).go_until("feedback")
-    own_keys = [key for key in first.stored() if Participation.objects.get().token in key]
+    own_keys = [key for key in first.stored_keys() if Participation.objects.get().token in key]
     assert own_keys
     second = begin(visit(link, new_page(first.page.context))).go_until("check")
-    second.wait_until(lambda: not any(key in own_keys for key in second.stored()))
+    second.wait_until(lambda: not any(key in own_keys for key in second.stored_keys()))
 
     first.click("Withdraw")
     first.click(ERASE)
@@ -65,7 +64,7 @@ def test_a_station_s_abandoned_run_is_closed_to_its_tab_and_cleared_up(study, vi
     first.page.reload()
     first.wait_for(CLOSED)
     assert not first.can_withdraw()
-    assert not any("withdrawal" in key for key in first.stored())
+    assert not any("withdrawal" in key for key in first.stored_keys())
     assert Trial.objects.count() == 1
 
 

@@ -1,9 +1,9 @@
-"""Field failure 12: bad deliveries are retried, and no trial depends on the network."""
+"""A bad download of images is retried, and no trial depends on the network."""
 
 from collections import Counter
 
 from experiments.models import Trial
-from tests.support.person import FINISHED, TROUBLE
+from tests.support.person import FINISHED, NO_CONNECTION
 from tests.support.studies import THREE_CONDITIONS, create_study
 
 BUNDLES = "**/api/participation/bundles/**"
@@ -49,7 +49,7 @@ def test_field_failure_12_truncated_missing_garbled_and_uncacheable_images(nod, 
 def test_field_failure_12_no_trial_starts_until_its_image_is_whole(study, visit, new_page):
     page = new_page()
     page.route(BUNDLES, lambda route: route.fulfill(body=route.fetch().body()[:-1]))
-    person = visit(page=page).go_until(TROUBLE)
+    person = visit(page=page).go_until("page: Practice").go_until(NO_CONNECTION)
     assert page.locator(".timed-trial").count() == 0
     page.unroute(BUNDLES)
     person.wait_for("start")

@@ -1,4 +1,4 @@
-"""A lab's images, from their import through the admin and Chromium to an export."""
+"""A lab's own images go from their import, through the admin and Chromium, to an export."""
 
 import shutil
 
@@ -9,9 +9,8 @@ from experiments.models import Study
 from stimuli.models import StimulusSet
 from tests.support.admin import edit_design, finish_jobs, launch, open_tab
 from tests.support.material import PUBLIC_SETS, lab_files, needs_public_sets, write
-from tests.support.person import FINISHED, POOL, Person
-from tests.support.processes import Server, manage
-from tests.support.studies import export, read_dataset
+from tests.support.person import FINISHED, POOL
+from tests.support.studies import export
 
 
 def open_study(admin, server, paradigm, **settings):
@@ -29,7 +28,7 @@ def open_study(admin, server, paradigm, **settings):
 
 
 def take_part(person):
-    person.go_until((POOL, "page: Test"))
+    person.go_until(POOL, "page: Test")
     if person.screen() == POOL:
         person.page.keyboard.press("Digit1")
     person.go_until(FINISHED).page.close()
@@ -61,9 +60,11 @@ def test_the_woodpeckers_are_a_curriculum_study(admin, server, visit, tmp_path):
     pace = {"training_s": 2, "fixation_ms": 250, "blank_ms": 0, "test_trials_per_class": 1}
     open_study(admin, server, "curriculum", **pace)
     person = visit("/s/own/").go_until("training")
-    slides, page = set(), person.page
-    read = "document.querySelector('.training canvas')?.toDataURL()"
-    person.wait_until(lambda: slides.add(page.evaluate(read)) or len(slides - {None}) > 3)
+    slides = set()
+    for _ in range(4):
+        person.let_pass(400)
+        slides.add(person.page.evaluate("document.querySelector('.training canvas').toDataURL()"))
+    assert len(slides) == 4
     person.go_until(FINISHED)
 
     tables = export(Study.objects.get(), tmp_path)
@@ -76,24 +77,8 @@ def test_the_woodpeckers_are_a_curriculum_study(admin, server, visit, tmp_path):
     assert not trained & {trial.image_id for trial in plan.trials}
 
 
-def test_the_demo_serves_alta(demo_home, new_page, tmp_path):
-    home = shutil.copytree(demo_home, tmp_path / "home")
-    with Server(has_workers=False, PSYCHLAB_HOME=home) as server:
-        (page := new_page()).goto(f"{server.url}/s/alta/")
-        pressed = take_part(Person(page))
-    manage("simulate_participants", "alta", "--count", 4, PSYCHLAB_HOME=home)
-    output = ["--output", tmp_path / "out", "--include", "simulated"]
-    manage("export_results", "alta", *output, PSYCHLAB_HOME=home)
-    trials = read_dataset(tmp_path / "out")["trials"]
-    assert list(trials.query("mode == 'live'").response_label) == pressed
-    assert list(trials.kind) == (["teach"] * 10 + ["test"] * 20) * 5
-    assert set(trials.condition) == {"random", "strict", "explain+explanations", "alta+review"}
-    taught, tested = (set(trials.instance[trials.kind == kind]) for kind in ("teach", "test"))
-    assert not taught & tested
-
-
 def test_a_refused_zip_is_explained_and_the_mended_folder_uploads(
-    admin, server, workers, tmp_path, settings
+    admin, server, tmp_path, settings
 ):
     folder = write(tmp_path / "Bäume", lab_files(3, features=False) | {"ash/bad.jpg": b"words"})
 
@@ -103,7 +88,10 @@ def test_a_refused_zip_is_explained_and_the_mended_folder_uploads(
         admin.get_by_label("Name").fill("trees")
         choose()
         admin.wait_for_function("() => document.querySelector('[name=images]').validity.valid")
-        admin.get_by_role("button", name="Import images").click()
+        with admin.expect_navigation():
+            admin.get_by_role("button", name="Import images").click()
+        finish_jobs()
+        admin.reload()
 
     archive = shutil.make_archive(tmp_path / "trees", "zip", folder)
     upload(lambda: admin.set_input_files("[name=images]", archive))

@@ -1,4 +1,4 @@
-"""From the admin, through a recruiter's fake and a real participant, to the money."""
+"""A study goes from the admin, through a fake recruiter and a browser, to the payment."""
 
 import re
 from urllib.parse import parse_qsl, urlsplit
@@ -25,7 +25,7 @@ def reload_until(page, text):
 
 
 def catch_return(page):
-    """What the recruiter's site is given, as the participant goes back to it."""
+    """Collect what the recruiter's site is given when the participant returns to it."""
     given = {}
 
     def receive(route):

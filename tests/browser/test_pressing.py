@@ -1,4 +1,4 @@
-"""Field failure 14: one answer for each fresh press."""
+"""Each fresh press gives one answer, and an early, held or doubled press gives none."""
 
 import pytest
 
@@ -14,15 +14,15 @@ def person(nod, visit):
 
 
 def stays_on(person, screen):
-    person.page.wait_for_timeout(300)
+    person.let_pass(300)
     return person.screen() == screen
 
 
-def saved(person):
-    return person.wait_until(lambda: Trial.objects.first())
+def saved_trial(person):
+    return person.wait_until_saved(Trial.objects.first)
 
 
-def label_of(trial):
+def button_number(trial):
     choices = Participation.objects.get().plan.trials[trial.index].choices
     return list(choices.values()).index(trial.response) + 1
 
@@ -44,9 +44,9 @@ def test_field_failure_14_early_and_held_keys_answer_nothing(person):
     person.wait_for("start")
     keyboard.down("Space")
     assert stays_on(person, "start")
-    trial = saved(person)
-    assert (label_of(trial), trial.input_method) == (2, "keyboard")
-    assert trial.rt_ms > 300
+    trial = saved_trial(person)
+    assert (button_number(trial), trial.input_method) == (2, "keyboard")
+    assert trial.rt_ms == 300
 
 
 def test_field_failure_14_a_double_click_is_one_answer(person):
@@ -54,8 +54,9 @@ def test_field_failure_14_a_double_click_is_one_answer(person):
     person.wait_for("choice")
     assert stays_on(person, "choice")
     person.page.locator(".choice button").first.dblclick()
+    person.wait_for("start")
     assert stays_on(person, "start")
-    assert (label_of(saved(person)), Trial.objects.get().input_method) == (1, "pointer")
+    assert (button_number(saved_trial(person)), Trial.objects.get().input_method) == (1, "pointer")
 
 
 def test_field_failure_14_a_held_enter_or_a_double_click_skips_no_page(study, visit):
@@ -70,13 +71,10 @@ def test_field_failure_14_a_held_enter_or_a_double_click_skips_no_page(study, vi
 
 
 def test_response_time_is_the_event_s_and_not_the_busy_page_s(person):
-    person.start()
-    person.wait_for("choice")
-    person.page.evaluate("""addEventListener("keydown", () => {
-        const until = performance.now() + 1500; while (performance.now() < until);
-    }, { capture: true, once: true })""")
+    person.go_until("choice").let_pass(500)
+    person.page.evaluate("addEventListener('keydown', () => testClock.stall(1500), true)")
     person.page.keyboard.press("Numpad1")
-    assert 0 < saved(person).rt_ms < 1000
+    assert saved_trial(person).rt_ms == 500
 
 
 def test_the_whole_study_works_by_keyboard_alone(study, visit):

@@ -1,12 +1,12 @@
-"""Field failures 6 and 7: reloads, returns and second windows."""
+"""A run resumes after a reload, a later return or the opening of a second window."""
 
 import pytest
 
 from experiments.models import Event, Participation, Trial
-from tests.support.person import FINISHED
+from tests.support.person import AS_WORKER, FINISHED, SEND_DELAY_MS
 from tests.support.studies import TINY, create_study, export, let_time_pass
 
-WORKER_LINK = "/s/shapes/mturk/?workerId=A1WORKER&assignmentId=3ASSIGNMENT&hitId=3HIT"
+WORKER_LINK = f"/s/shapes/{AS_WORKER}"
 
 
 def test_field_failure_6_a_reload_in_any_phase_resumes_and_flags_what_it_cut(nod, visit, tmp_path):
@@ -14,9 +14,7 @@ def test_field_failure_6_a_reload_in_any_phase_resumes_and_flags_what_it_cut(nod
     person = visit().go_until("feedback")
     person.page.reload()
     for answered, phase in enumerate(["fixation", "image", "choice"], start=1):
-        person.go_until("start", answers=answered).start()
-        person.wait_for(phase)
-        person.page.wait_for_timeout(100)
+        person.go_until("start", answers=answered).go_until(phase).let_pass(100)
         person.page.reload()
         person.go_until("start")
         assert "was interrupted" in person.page.inner_text(".start")
@@ -34,17 +32,19 @@ def test_field_failure_6_a_reload_in_any_phase_resumes_and_flags_what_it_cut(nod
 def test_field_failure_6_a_reload_in_training_gives_only_the_rest_of_it(nod, visit):
     create_study(nod, TINY | {"training_s": 3})
     person = visit().go_until("training")
-    person.page.wait_for_timeout(2500)
+    person.let_pass(2500)
     person.page.reload()
-    person.go_until("training")
-    assert person.page.evaluate("document.querySelector('.training progress').value") >= 2000
+    person.go_until("training").let_pass(17)
+    shown_ms = person.page.evaluate("document.querySelector('.training progress').value")
+    assert shown_ms == pytest.approx(2500, abs=17)
     person.go_until("start")
     exposures = Event.objects.filter(kind="exposure", step="training-1")
-    assert sum(event.duration_ms for event in exposures) == pytest.approx(3000, abs=260)
+    assert sum(event.duration_ms for event in exposures) == pytest.approx(3000, abs=17)
 
 
 def test_field_failure_6_a_return_follows_the_study_s_limit(study, visit):
-    visit(WORKER_LINK).go_until("start", answers=3).wait_until(lambda: Trial.objects.count() == 3)
+    person = visit(WORKER_LINK).go_until("start", answers=3)
+    person.wait_until_saved(lambda: Trial.objects.count() == 3)
     let_time_pass(study.participations, hours=1)
     in_clean_browser = visit(WORKER_LINK).go_until("start")
     assert "3 of 5" in in_clean_browser.page.inner_text("#position")
@@ -59,9 +59,10 @@ def test_field_failure_6_a_return_follows_the_study_s_limit(study, visit):
 def test_field_failure_7_one_id_in_two_windows(study, visit, new_page, same_browser):
     stale = visit(WORKER_LINK).go_until("choice", answers=2)
     fresh = visit(WORKER_LINK, new_page(stale.page.context if same_browser else None))
-    fresh.go_until("start", answers=1)
+    fresh.go_until("start", answers=1).wait_until_saved(lambda: Trial.objects.count() == 3)
     if stale.screen() == "choice":
         stale.choose()
+        stale.let_pass(SEND_DELAY_MS)
     stale.wait_for("notice: The study is open in another window")
     fresh.go_until(FINISHED)
 

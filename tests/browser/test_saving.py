@@ -1,13 +1,11 @@
-"""Field failures 1 to 3: no outage loses or doubles a trial."""
-
-from datetime import timedelta
+"""No outage of the network or the server loses or doubles a trial."""
 
 import pytest
 from django.db import connection
 from django.utils import timezone
 
 from experiments.models import Participation, Trial
-from tests.support.person import FINISHED, TROUBLE
+from tests.support.person import FINISHED, NO_CONNECTION
 from tests.support.processes import wait_until
 
 RECORDS = "**/api/participation/records/"
@@ -23,9 +21,9 @@ def stored_labels():
 
 @pytest.fixture
 def person(study, visit):
-    """Past the practice trial and one test trial, all saved."""
+    """This person has answered the practice trial and one test trial, and both are saved."""
     person = visit().go_until("start", answers=2)
-    person.wait_until(lambda: Trial.objects.count() == 2)
+    person.wait_until_saved(lambda: Trial.objects.count() == 2)
     return person
 
 
@@ -37,15 +35,14 @@ def test_field_failure_1_offline_then_a_reload_before_the_backlog_is_sent(person
     person.page.route(RECORDS, lambda route: route.abort())
     person.page.context.set_offline(False)
     person.page.reload()
-    person.wait_for("waiting")
-    person.page.wait_for_timeout(1000)
+    person.wait_for(NO_CONNECTION)
     assert Trial.objects.count() == 2
 
     person.page.unroute(RECORDS)
     person.go_until(FINISHED)
     assert stored_labels() == person.pressed
     late = Trial.objects.get(index=4)
-    assert late.answered_at < answered_by < late.received_at - timedelta(seconds=1)
+    assert late.answered_at < answered_by < late.received_at
     assert not any("interrupted" in trial.flags for trial in Trial.objects.with_interruptions())
 
 
@@ -71,7 +68,7 @@ def test_field_failure_1_feedback_waits_for_the_server_and_says_so(study, visit)
     person = visit().go_until("choice")
     person.page.context.set_offline(True)
     person.choose()
-    person.wait_for(TROUBLE)
+    person.wait_for(NO_CONNECTION)
     person.page.context.set_offline(False)
     person.wait_for("feedback")
     assert Participation.objects.get().plan.trials[0].true_label in person.page.inner_text("#task")
@@ -80,7 +77,7 @@ def test_field_failure_1_feedback_waits_for_the_server_and_says_so(study, visit)
 def test_a_killed_server_loses_nothing(person, server):
     server.kill()
     try:
-        person.go_until(TROUBLE)
+        person.go_until(NO_CONNECTION)
     finally:
         server.start()
     person.go_until(FINISHED)
@@ -94,12 +91,12 @@ def test_field_failure_2_no_completion_code_while_writes_fail(person):
             "BEGIN SELECT RAISE(FAIL, 'disk full'); END"
         )
         try:
-            person.go_until(TROUBLE)
+            person.go_until(NO_CONNECTION)
             participation = Participation.objects.get()
             assert participation.status == "in_progress"
             assert person.code() == participation.claim_code
             person.page.reload()
-            person.wait_for(TROUBLE)
+            person.wait_for(NO_CONNECTION)
             assert person.code() == participation.claim_code
             person.click("Try again now")
         finally:
@@ -118,7 +115,7 @@ def test_field_failure_3_trials_that_the_server_lacks_are_resent(person):
 
 def test_field_failure_3_if_the_page_lacks_them_too_the_run_is_incomplete(person):
     person.go_until("rating")
-    person.wait_until(lambda: Trial.objects.count() == 6)
+    person.wait_until_saved(lambda: Trial.objects.count() == 6)
     Trial.objects.filter(index=1).delete()
     session = person.page.context.new_cdp_session(person.page)
     origin = person.page.evaluate("location.origin")

@@ -1,34 +1,42 @@
-"""The optional screens, and whether everyone can use them."""
+"""The optional screens work, and everyone can use them: by touch, or in another language."""
 
 import math
 import re
-import statistics
 
 import pytest
 
 from experiments.models import Participation
 from experiments.paradigms.common.markup import PLACEHOLDER
 from experiments.participation import arrivals
-from tests.support.person import CONSENT, DEBRIEF, FINISHED, POOL, QUESTION, Person
+from tests.support.person import (
+    CHOICES,
+    CONSENT,
+    DEBRIEF,
+    FINISHED,
+    PASSING,
+    POOL,
+    QUESTION,
+    TEACHING_FEEDBACK,
+    WITHDRAW_QUESTION,
+    Person,
+)
 from tests.support.processes import ROOT
 from tests.support.studies import SURVEY, add_follow_up, export, redesign, teaching_study
 
 AXE = (ROOT / "frontend/node_modules/axe-core/axe.min.js").read_text()
-CARD, DISTANCE = "page: Measure your screen", "page: Measure your distance"
-TIMED = ("waiting", "fixation", "image", "mask", "blank", "answered")
-NOTE_THE_MASK_S_OPACITY = """new MutationObserver(() => {
-  const mask = document.querySelector("[data-phase=mask] .mask");
-  if (mask) window.maskOpacity = getComputedStyle(mask).opacity;
-}).observe(document.body, { subtree: true, attributes: true })"""
+CARD = "page: Measure your screen"
+# After a frame and a pause of 700 ms, the dot moves from 150 px at 125 px a second.
+DOT_AT_300_PX_MS = 1000 / 60 + 700 + 1200
+RUN_AXE = "axe.run({ resultTypes: ['violations'] }).then((all) => all.violations)"
 
 
 class Respondent(Person):
-    """Also answers the survey, and gives up on a calibration."""
+    """This person also answers the survey, and gives up on the calibration."""
 
     def act(self, screen):
-        if screen == CARD:
-            self.click("Continue")
-        elif screen == "blind spot":
+        if screen == "blind spot":
+            # A press counts only once the dot has begun to move.
+            self.let_pass(1000)
             self.click("I cannot do this")
         elif screen == "survey":
             if self.page.get_by_label("Your age?").count():
@@ -46,38 +54,40 @@ class Respondent(Person):
 
 
 class Auditor(Respondent):
-    """Runs axe on each screen that waits for the participant."""
+    """This person runs axe on the training and on each screen that waits for a press."""
+
+    passing = [each for each in PASSING if each != "training"]
 
     def __init__(self, page):
         super().__init__(page)
         self.findings = {}
 
     def audit(self, screen):
-        self.page.evaluate(AXE)
-        violations = self.page.evaluate("axe.run().then(result => result.violations)")
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE)
+        violations = self.page.evaluate(RUN_AXE)
         serious = [each for each in violations if each["impact"] in ("serious", "critical")]
         self.findings[screen] = [(each["id"], each["nodes"][0]["html"]) for each in serious]
 
     def act(self, screen):
-        if screen not in (*TIMED, *self.findings):
+        if screen not in (*self.passing, *self.findings):
             self.audit(screen)
-        if screen == self.screen():
-            super().act(screen)
+        super().act(screen)
 
 
 @pytest.mark.parametrize("paradigm", ["curriculum", "teaching"])
 def test_no_screen_has_a_serious_axe_finding(paradigm, request, visit):
     if paradigm == "curriculum":
         study = request.getfixturevalue("study")
-        redesign(study, SURVEY, image_height_deg=8, training_s=1.5)
+        redesign(study, SURVEY, image_height_deg=8)
         expected = {CARD, "blind spot", "survey", "check", "training", "start", "choice"}
     else:
         study = teaching_study(request.getfixturevalue("trees"), "alta+review+explanations")
-        expected = {QUESTION, POOL, "lesson feedback"}
+        expected = {QUESTION, POOL, TEACHING_FEEDBACK}
     auditor = Auditor(visit(study.link).page).go_until(FINISHED)
     auditor.audit(FINISHED)
     auditor.click("Withdraw")
-    auditor.audit("withdrawal")
+    auditor.wait_for(WITHDRAW_QUESTION).audit("withdrawal")
     visit(f"{study.link}mturk/", auditor.page)
     auditor.audit("incomplete link")
     assert {screen: found for screen, found in auditor.findings.items() if found} == {}
@@ -90,18 +100,14 @@ def test_no_screen_has_a_serious_axe_finding(paradigm, request, visit):
 
 def test_a_survey_and_a_mask_reach_the_export(study, visit, tmp_path):
     redesign(study, SURVEY, mask_ms=300, image_height_deg=8)
-    person = Respondent(visit().page).go_until("start", answers=1)
-    person.page.evaluate(NOTE_THE_MASK_S_OPACITY)
+    person = Respondent(visit().page).go_until("mask")
+    assert person.page.evaluate("getComputedStyle(document.querySelector('.mask')).opacity") == "1"
     person.go_until(FINISHED)
-    assert person.page.evaluate("maskOpacity") == "1"
     tables = export(study, tmp_path)
     [row], trials = tables["participants"].iloc, tables["trials"]
     answers = row.survey_age, row.survey_hand, row.survey_aids_used, row.survey_method
     assert answers == (30, "Left", "Glasses | Notes", "'=1+1")
-    # A busy machine moves any one showing. Counted together, mask and image would make 500 ms.
-    assert 250 < trials.mask_ms.min() < 400
-    assert trials.measured_ms.min() < 400
-    assert trials.measured_ms.median() > 100
+    assert (set(trials.measured_ms), set(trials.mask_ms)) == ({200}, {300})
     assert math.isnan(row.viewing_distance_mm)
     assert trials.height_deg.isna().all()
 
@@ -113,82 +119,83 @@ def test_a_card_and_the_blind_spot_size_the_image_in_degrees(study, visit, tmp_p
     page.get_by_label("Width of the card").fill("428")
     assert page.locator(".bank-card").bounding_box()["width"] == 428
     person.go_until("blind spot")
-    # At 5 px a millimetre, from 250 mm, the blind spot is 300 px away.
-    gap = "parseFloat(document.querySelector('.dot').style.translate)"
-    page.evaluate(f"""gaps = []; addEventListener("keydown", () => {{
-        if (document.querySelector(".dot")) gaps.push(-{gap});
-    }}, {{ capture: true }})""")
+    # At 5 px a millimetre and from 250 mm, the blind spot is 300 px away.
     for _ in range(5):
-        page.wait_for_function(f"() => {gap} > -200")
-        page.wait_for_function(f"() => {gap} < -298")
+        person.let_pass(DOT_AT_300_PX_MS)
+        gap_px = page.evaluate("-parseFloat(document.querySelector('.dot').style.translate)")
+        assert gap_px == pytest.approx(300, abs=0.1)
         page.keyboard.press("Space")
-    # The dot goes on while a press is on its way.
-    distance_mm = statistics.mean(page.evaluate("gaps")) * 250 / 300
     person.go_until("start", answers=1)
     page.reload()
-    person.wait_until(lambda: person.screen() not in ("waiting", CARD))
+    assert person.wait_for("page: ").screen() != CARD
     height_px = person.go_until("start").page.locator("canvas").bounding_box()["height"]
     person.go_until(FINISHED)
 
     tables = export(study, tmp_path)
     [row] = tables["participants"].iloc
-    assert (row.px_per_mm, row.viewing_distance_mm) == (5, pytest.approx(distance_mm, abs=15))
+    assert (row.px_per_mm, row.viewing_distance_mm) == (5, 250)
     expected_px = 2 * 5 * row.viewing_distance_mm * math.tan(math.radians(5))
     assert height_px == pytest.approx(expected_px, abs=1)
     assert list(tables["trials"].height_deg) == pytest.approx([10] * 6, abs=0.05)
 
 
-class Toucher(Person):
+class TabletUser(Person):
+    """This person taps, and checks that each button is large enough and in view."""
+
+    last_tap = (0, 0)
+
     def choose(self):
         self.pressed.append(self.choices()[0])
-        button = self.page.locator(".teaching .controls button").first
-        tapped = button.element_handle()
-        self.press(button)
+        self.tap(self.page.locator(CHOICES).first)
         # A tap becomes a click a moment later.
-        self.page.wait_for_function("button => !button.isConnected", arg=tapped)
+        self.wait_for_element(".teaching:not([data-phase=question]), #task .card")
 
     def act(self, screen):
         if screen == POOL:
-            self.press(self.page.locator(".thumbnails button").last)
-            self.press(self.page.locator(".teaching .jspsych-btn"))
+            self.tap(self.page.locator(".thumbnails button").last)
+            self.wait_for_element(".figures canvas")
+            self.tap(self.page.locator(".teaching .jspsych-btn"))
+            self.wait_for_element(".teaching:not([data-phase=pool]), #task .card")
         else:
             super().act(screen)
 
-    def press(self, button):
+    def tap(self, button):
         box, window = button.bounding_box(), self.page.viewport_size
         assert min(box["width"], box["height"]) >= 44
         assert box["y"] + box["height"] <= window["height"]
         assert self.page.evaluate("document.documentElement.scrollWidth") <= window["width"]
-        # Any sooner, it would be half of a double tap, which the page ignores.
-        self.page.wait_for_timeout(600)
-        button.tap()
+        middle = (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        if math.dist(middle, self.last_tap) < 50:
+            # A quick tap this near would be half of a double tap, which the page ignores.
+            self.page.wait_for_timeout(600)
+        self.page.touchscreen.tap(*middle)
+        self.last_tap = middle
 
 
 @pytest.mark.parametrize("device", ["iPad (gen 7)", "iPad (gen 7) landscape"])
 def test_teaching_works_by_touch_on_a_tablet(trees, visit, new_page, playwright, device, tmp_path):
     study = teaching_study(trees, "alta+review+explanations")
     options = {k: v for k, v in playwright.devices[device].items() if k != "default_browser_type"}
-    person = Toucher(visit(study.link, new_page(**options)).page).go_until(FINISHED)
+    person = TabletUser(visit(study.link, new_page(**options)).page).go_until(FINISHED)
     tables = export(study, tmp_path / "out")
     assert list(tables["trials"].response_label) == person.pressed
     assert list(tables["participants"].reviews) == [4]
 
 
-class Foreigner(Person):
-    """Cannot read, so takes the first choice everywhere. Keeps all that is on the page."""
+class TextCollector(Person):
+    """This person presses the first button on every page, and keeps all the text on it."""
 
+    passing = Auditor.passing
     read = ""
 
     def act(self, screen):
         self.read += self.page.evaluate("""() => document.title + document.body.innerText + [
             ...document.querySelectorAll("[aria-label], [alt], [title]")
           ].map((each) => each.ariaLabel ?? each.alt ?? each.title)""")
-        if screen == "rating":
-            self.page.get_by_label("7", exact=True).check()
         if screen in ("choice", QUESTION):
             self.choose()
-        elif screen not in (*TIMED, "training"):
-            self.page.locator(":is(#notice, #task:not([inert])) .jspsych-btn").first.click()
+        elif screen not in PASSING:
+            self.proceed(ticking="^7$")
 
 
 @pytest.mark.parametrize("paradigm", ["curriculum", "teaching"])
@@ -207,7 +214,7 @@ def test_a_translated_study_shows_no_word_of_english(paradigm, request, visit):
     texts = {name: translate(text) for name, text in study.current_design().texts.items()}
     texts |= {"language": "he", "comprehension_questions": "", "finished": "# סוף"}
     redesign(study, texts=texts)
-    person = Foreigner(visit(study.link).page).go_until("notice: סוף")
+    person = TextCollector(visit(study.link).page).go_until("notice: סוף")
     plan = Participation.objects.get().plan
     names = {label for trial in plan.trials if trial.kind == "test" for label in trial.choices}
     assert set(re.findall("[A-Za-z]+", person.read)) <= set(" ".join(names).split())

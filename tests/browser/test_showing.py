@@ -1,4 +1,7 @@
-"""Field failure 13 in a real browser. frontend/test/timing/frames.test.ts has every refresh rate."""
+"""An image is shown for its duration, or its trial is flagged.
+
+frontend/test/timing/frames.test.ts has more refresh rates.
+"""
 
 import io
 
@@ -7,12 +10,10 @@ from PIL import Image
 
 from experiments.models import Event, Trial
 from tests.support import chromium
-from tests.support.person import Person
+from tests.support.frame_log import LOG_FRAMES, assert_timed_as_logged
+from tests.support.person import FINISHED, Person
 from tests.support.studies import TINY, create_study
 
-# Headless Chromium runs at 60 Hz only. Power saving halves the rate in just this way.
-HALVE_THE_RATE = """const request = requestAnimationFrame;
-window.requestAnimationFrame = (call) => request(() => request(call));"""
 STALL_DURING_THE_IMAGE = """new MutationObserver((_, observer) => {
   if (!document.querySelector(".timed-trial[data-phase=image]")) return;
   observer.disconnect();
@@ -26,31 +27,45 @@ def first_trial(person):
     return Trial.objects.with_interruptions().get()
 
 
-@pytest.mark.parametrize("hz", [30, 60])
-def test_field_failure_13_the_rate_is_measured_and_the_frames_fit_it(study, visit, new_page, hz):
-    page = new_page()
-    if hz == 30:
-        page.add_init_script(HALVE_THE_RATE)
-    visit(page=page).go_until("rating")
-    trials = Trial.objects.all()
-    assert {(trial.requested_ms, trial.clock) for trial in trials} == {(200, "presentation")}
-    assert sorted(trial.refresh_hz for trial in trials)[2] == pytest.approx(hz, rel=0.02)
-    for trial in trials:
-        assert trial.mistimed or trial.frames == round(0.2 * trial.refresh_hz)
-
-
-@pytest.mark.parametrize("clock", ["presentation", "animation_frame"])
-def test_field_failure_13_a_stall_is_measured_and_flagged(study, visit, new_page, clock):
-    page = new_page()
-    if clock == "animation_frame":
-        page.add_init_script(
-            "Object.defineProperty(PerformanceObserver, 'supportedEntryTypes', { value: [] })"
-        )
-    person = visit(page=page).go_until("start")
-    page.evaluate(STALL_DURING_THE_IMAGE)
+@pytest.mark.parametrize(("hz", "frames"), [(30, 6), (60, 12), (144, 29)])
+def test_field_failure_13_the_rate_is_measured_and_the_frames_fit_it(study, visit, hz, frames):
+    person = visit()
+    person.page.evaluate("hz => testClock.refreshHz = hz", hz)
+    # The image stays for all of its frames, and for no more.
+    person.go_until("image").let_pass((frames - 1) * 1000 / hz)
+    assert person.screen() == "image"
+    person.let_pass(1000 / hz)
+    assert person.screen() == "blank"
     trial = first_trial(person)
-    assert (trial.clock, trial.flags) == (clock, ["mistimed"])
+    assert (trial.requested_ms, trial.refresh_hz, trial.frames) == (200, hz, frames)
+    assert (trial.measured_ms, trial.flags) == (round(frames * 1000 / hz, 2), [])
+
+
+def test_field_failure_13_real_frames_end_the_image_and_real_paints_measure_it(
+    study, visit, new_page
+):
+    person = visit(page=new_page(real_time=True))
+    person.page.evaluate(LOG_FRAMES)
+    person.go_until(FINISHED)
+    trials = Trial.objects.order_by("index")
+    assert "presentation" in {trial.clock for trial in trials}
+    assert_timed_as_logged(trials, person.page.evaluate("showings"))
+
+
+def test_field_failure_13_a_stall_is_measured_by_paints_and_flagged(study, visit, new_page):
+    person = visit(page=new_page(real_time=True)).go_until("start")
+    person.page.evaluate(STALL_DURING_THE_IMAGE)
+    trial = first_trial(person)
+    assert (trial.clock, trial.flags) == ("presentation", ["mistimed"])
     assert trial.measured_ms > 400
+
+
+def test_field_failure_13_a_stall_is_measured_by_frames_and_flagged(study, visit):
+    person = visit().go_until("image")
+    person.page.evaluate("testClock.stall(450)")
+    trial = first_trial(person)
+    assert (trial.clock, trial.flags) == ("animation_frame", ["mistimed"])
+    assert (trial.measured_ms, trial.frames) == (466.67, 28)
 
 
 def test_field_failure_13_a_hidden_tab_flags_a_trial_and_pauses_training(nod, playwright, server):
@@ -71,13 +86,11 @@ def test_field_failure_13_a_hidden_tab_flags_a_trial_and_pauses_training(nod, pl
     assert Event.objects.get(kind="flash").duration_ms > 0
 
 
-def test_the_image_leaves_no_trace_outside_its_own_phase(nod, visit):
-    create_study(nod, TINY | {"fixation_ms": 2000, "image_ms": 2000, "blank_ms": 2000})
-    person = visit().go_until("start")
-    person.start()
+def test_the_image_leaves_no_trace_outside_its_own_phase(study, visit):
+    person = visit()
     colours = {}
     for phase in ["fixation", "image", "blank"]:
-        person.wait_for(phase)
+        person.go_until(phase)
         middle = person.page.screenshot(clip={"x": 400, "y": 120, "width": 480, "height": 480})
         colours[phase] = {
             c for _, c in Image.open(io.BytesIO(middle)).convert("RGB").getcolors(10**6)

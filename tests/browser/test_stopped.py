@@ -1,9 +1,9 @@
-"""Whatever stops an enrolled person tells the truth, and offers their code and Withdraw."""
+"""A notice that stops an enrolled person is truthful, and offers their code and Withdraw."""
 
 import pytest
 
 from experiments.models import Participation, Trial
-from tests.support.person import CONSENT, FINISHED, TROUBLE
+from tests.support.person import CONSENT, FINISHED, NO_CONNECTION
 
 SMALL, LARGE = {"width": 360, "height": 500}, {"width": 1280, "height": 720}
 ARRIVALS = "**/arrivals/"
@@ -16,7 +16,7 @@ def person(study, visit):
     return person
 
 
-def assert_helps(person, screen):
+def assert_offers_code(person, screen):
     person.wait_for(screen)
     assert "Nothing has been recorded" not in person.page.inner_text("body")
     assert (person.code(), person.can_withdraw()) == (Participation.objects.get().claim_code, True)
@@ -26,9 +26,9 @@ def test_a_small_window_stops_the_task_but_not_the_code_or_the_ending(person):
     page = person.page
     page.set_viewport_size(SMALL)
     page.reload()
-    assert_helps(person, "page: Please make this window larger")
+    assert_offers_code(person, "page: Please make this window larger")
     person.click("I cannot make it larger")
-    assert_helps(person, "notice: The study cannot go on here")
+    assert_offers_code(person, "notice: The study cannot go on here")
 
     page.set_viewport_size(LARGE)
     person.click("Carry on in this window")
@@ -44,11 +44,11 @@ def test_another_window_and_a_consent_page_left_open(study, visit, new_page):
     context = undecided.page.context
     stale = visit(page=new_page(context)).go_until("start")
     undecided.click("No, thank you")
-    assert_helps(undecided, "notice: The study is open in another window")
+    assert_offers_code(undecided, "notice: The study is open in another window")
     undecided.click("Carry on in this window")
     undecided.go_until("start")
     stale.page.keyboard.press("Space")
-    assert_helps(stale, "notice: The study is open in another window")
+    assert_offers_code(stale, "notice: The study is open in another window")
 
 
 def test_an_error_a_refusal_and_a_silent_server(person):
@@ -56,16 +56,16 @@ def test_an_error_a_refusal_and_a_silent_server(person):
     unknown = {"paradigm": "unknown"}
     page.route("**/windows/", lambda route: route.fulfill(json=route.fetch().json() | unknown))
     page.reload()
-    assert_helps(person, "notice: Something went wrong")
+    assert_offers_code(person, "notice: Something went wrong")
 
     refusal = {"code": "already_took_part", "detail": "No."}
     page.route(ARRIVALS, lambda route: route.fulfill(status=409, json=refusal))
     page.reload()
-    assert_helps(person, "notice: You have already taken part")
+    assert_offers_code(person, "notice: You have already taken part")
 
     page.route(ARRIVALS, lambda route: route.abort())
     page.reload()
-    assert_helps(person, TROUBLE)
+    assert_offers_code(person, NO_CONNECTION)
     person.click("Withdraw")
     person.click("Withdraw, but keep my answers")
     person.wait_for("notice: You have withdrawn")

@@ -1,19 +1,24 @@
-"""Field failure 19, from the participant's side."""
+"""A participant can withdraw at any time, even offline, and can also change their mind."""
 
 import pytest
 
 from experiments.models import Event, Participation, Trial
-from tests.support.person import FINISHED, TROUBLE, WITHDRAW_QUESTION
+from tests.support.person import (
+    ERASE,
+    FINISHED,
+    KEEP,
+    NO_CONNECTION,
+    THINKING_MS,
+    WITHDRAW_QUESTION,
+)
 from tests.support.studies import redesign
-
-KEEP, ERASE = "Withdraw, but keep my answers", "Withdraw and delete my answers"
 
 
 @pytest.fixture
 def person(study, visit):
-    """With two trials saved, and two more queued behind a broken connection."""
+    """This person has pressed Withdraw with two trials saved, and two that cannot be sent."""
     person = visit().go_until("start", answers=2)
-    person.wait_until(lambda: Trial.objects.count() == 2)
+    person.wait_until_saved(lambda: Trial.objects.count() == 2)
     person.page.route("**/api/participation/*/", lambda route: route.abort())
     person.go_until("start", answers=4).click("Withdraw")
     return person
@@ -27,7 +32,7 @@ def test_field_failure_19_a_choice_made_offline_is_honoured_after_a_reload(
     person, choice, ending, trial_count
 ):
     person.click(choice)
-    person.wait_for(TROUBLE)
+    person.wait_for(NO_CONNECTION)
     participation = Participation.objects.get()
     assert (participation.status, person.code()) == ("in_progress", participation.claim_code)
     assert person.can_withdraw()
@@ -46,7 +51,7 @@ def test_deleting_can_follow_a_choice_to_keep_that_is_still_on_its_way(person):
     person.click(ERASE)
     person.page.unroute_all()
     person.wait_for("notice: Your answers have been deleted")
-    assert (Trial.objects.count(), person.stored(), person.can_withdraw()) == (0, [], False)
+    assert (Trial.objects.count(), person.stored_keys(), person.can_withdraw()) == (0, [], False)
 
 
 def test_going_back_offline_costs_no_trial_and_no_typing_and_a_finisher_can_delete(study, visit):
@@ -59,7 +64,7 @@ def test_going_back_offline_costs_no_trial_and_no_typing_and_a_finisher_can_dele
         person.withdraw_at(f"[data-phase={phase}]")
         person.go_until(WITHDRAW_QUESTION)
         page.keyboard.press("Digit1")
-        page.wait_for_timeout(500)
+        person.let_pass(500)
         page.keyboard.press("Space")
         person.go_until("choice").choose()
     person.go_until("rating")
@@ -75,14 +80,10 @@ def test_going_back_offline_costs_no_trial_and_no_typing_and_a_finisher_can_dele
     assert Event.objects.get(kind="comment").response == "Half a thought"
     trials = Trial.objects.with_interruptions().order_by("index")
     assert Event.objects.filter(kind="showing").count() == len(trials) == len(person.pressed) == 6
-    # A busy host mistimes an image now and then, whatever the page does.
-    assert {flag for trial in trials for flag in trial.flags} <= {"mistimed"}
+    assert [trial.flags for trial in trials] == [[]] * 6
     pauses = Event.objects.filter(kind="pause").order_by("occurred_at")
     assert [each.trial_index for each in pauses] == [None, 2, 3, 4, None]
-    paused_trial = trials[4]
-    started_at = Event.objects.get(kind="showing", trial_index=4).occurred_at
-    whole_ms = (paused_trial.answered_at - started_at).total_seconds() * 1000
-    assert paused_trial.rt_ms + paused_trial.fixation_ms + pauses[3].duration_ms < whole_ms
+    assert (pauses[3].duration_ms, trials[4].rt_ms) == (500, THINKING_MS)
 
     person.click("Withdraw")
     assert not page.get_by_role("button", name=KEEP).count()

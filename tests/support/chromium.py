@@ -25,14 +25,14 @@ def executable(*preferred):
 
 
 def launch(playwright):
-    """The headless shell is the same engine, without a browser's window to draw for each page."""
+    """Launch the headless shell, which has Chromium's engine but no window to draw per page."""
     path = executable("chromium-headless-shell")
     return playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @contextlib.contextmanager
 def ordinary_tab(playwright, *arguments):
-    """Without Playwright's launch options, which switch off storage partitioning."""
+    """Open a tab without Playwright's launch options, which switch off storage partitioning."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         command = [executable(), "--headless", "--remote-debugging-port=0", *QUIET, *arguments]
         command += [f"--user-data-dir={profile}", "--window-size=1280,900", "about:blank"]

@@ -1,145 +1,171 @@
-"""Takes a study in a real browser, by what is on the screen, and remembers what it pressed."""
+"""A scripted participant takes a study in a real browser, going by what is on the screen.
+
+On a page with the test clock, time passes only while the person waits or calls `let_pass`. So a
+screen that the person has waited for stays up, however brief it would be in real time.
+"""
 
 import contextlib
 import random
 import re
+from pathlib import Path
 
 from playwright.sync_api import Error
 
 from .processes import wait_until
 
-READ_SCREEN = """() => {
-  const has = (selector) => document.querySelector(selector);
-  const notice = has("#notice")?.innerText;
-  if (notice) return has("#notice h1") ? "notice: " + has("#notice h1").innerText : "waiting";
-  if (has(".timed-trial")) return has(".timed-trial").dataset.phase;
-  if (has(".teaching")) return "lesson " + has(".teaching").dataset.phase;
-  if (has(".blind-spot")) return "blind spot";
-  if (has(".survey")) return "survey";
-  if (has(".training")) return "training";
-  if (has("#task .scale")) return "rating";
-  if (has("#task fieldset")) return "check";
-  if (has("#task .feedback")) return "feedback";
-  return has("#task h1") ? "page: " + has("#task h1").innerText : "waiting";
-}"""
-# Waiting in the page costs far less than asking it again and again.
-AWAIT_CHANGE = f"""(screen) => new Promise((resolve) => {{
-  const read = {READ_SCREEN};
-  const end = () => resolve(observer.disconnect());
-  const observer = new MutationObserver(() => read() === screen || end());
-  observer.observe(document, {{ subtree: true, childList: true, attributes: true }});
-  setTimeout(end, read() === screen ? 250 : 0);
-}})"""
-WITHDRAW_AT = """(selector) => new MutationObserver((_, observer) => {
-  if (!document.querySelector(selector)) return;
-  observer.disconnect();
-  document.querySelector("#withdraw").click();
-}).observe(document, { subtree: true, childList: true, attributes: true })"""
-STORED_KEYS = """async () => {
-  const done = (request) => new Promise((end) => (request.onsuccess = () => end(request.result)));
-  const database = await done(indexedDB.open("psychlab"));
-  const records = await done(database.transaction("records").objectStore("records").getAllKeys());
-  return [...records, ...Object.keys(localStorage)].filter((key) => key !== "psychlab-browser-key");
-}"""
+PAGE_CLOCK = Path(__file__).with_name("page_clock.js").read_text()
+PERSON_SCRIPT = Path(__file__).with_name("person.js").read_text()
+CALL_PERSON = f"([name, argument]) => {{ {PERSON_SCRIPT}; return testPerson[name](argument); }}"
+
 CONSENT = "page: Before you begin"
 DEBRIEF = "notice: What this study was about"
 FINISHED = "notice: You have finished"
-QUESTION, VERDICT, POOL = "lesson question", "lesson feedback", "lesson pool"
-RIGHT_ANSWERS = re.compile("Its shape|While I learn|Make my best guess")
-CHOICES = ":is(.choice, .teaching .controls) button"
 WITHDRAW_QUESTION = "notice: Do you want to withdraw?"
-TROUBLE = "notice: Waiting for the server"
+NO_CONNECTION = "notice: Waiting for the server"
+QUESTION, TEACHING_FEEDBACK, POOL = "teaching question", "teaching feedback", "teaching pool"
+# These screens move on without a press.
+PASSING = ["waiting", "training", "fixation", "image", "mask", "blank", "answered"]
+PASSING += ["teaching blank", "teaching answered"]
+
+RIGHT_ANSWERS = "Its shape|While I learn|Make my best guess"
+CHOICES = ":is(.choice, .teaching .controls) button"
+MAIN_BUTTONS = ":is(#notice, #task:not([inert])) .jspsych-btn"
+KEEP, ERASE = "Withdraw, but keep my answers", "Withdraw and delete my answers"
+AS_WORKER = "mturk/?workerId=A1WORKER&assignmentId=3ASSIGNMENT&hitId=3HIT"
+
+THINKING_MS = 400
+# The page holds a record back for at most this long.
+SEND_DELAY_MS = 5000
+# The page says that it has no connection after waiting for this long.
+RETRY_NOTICE_MS = 5000
 
 
 class Person:
+    timeout_s = 60
+    passing = PASSING
+
     def __init__(self, page, frame=None):
         self.page, self.frame = page, frame or page
         self.pressed = []
         self.comment = ""
         self.rng = random.Random(0)
 
+    def in_page(self, function, argument=None):
+        """Call a function of person.js."""
+        return self.frame.evaluate(CALL_PERSON, [function, argument])
+
     def screen(self):
-        return self.frame.evaluate(READ_SCREEN)
+        return self.in_page("screen")
+
+    def screens(self, goals):
+        """Yield each screen that needs a press or starts with one of `goals`, as it appears."""
+        options = {"goals": goals, "passing": self.passing, "isFirstLook": True}
+        options["skipsWaitsMs"] = RETRY_NOTICE_MS if NO_CONNECTION in goals else 0
+        while True:
+            try:
+                yield self.in_page("nextScreen", options)
+            except Error as error:
+                if "context was destroyed" not in error.message:
+                    raise
+            else:
+                options["isFirstLook"] = False
+
+    def watch(self, goals, is_done):
+        screens, seen = self.screens(goals), [None]
+
+        def step():
+            seen[0] = next(screens)
+            return is_done(seen[0])
+
+        try:
+            wait_until(step, self.timeout_s, pause=lambda _: None)
+        except AssertionError as error:
+            error.add_note(f"The person was waiting for {goals}, and last saw {seen[0]!r}.")
+            raise
+        return self
+
+    def wait_for(self, *goals):
+        return self.watch(goals, lambda screen: screen.startswith(goals))
+
+    def go_until(self, *goals, answers=0):
+        """Act on each screen until one of `goals`, once at least `answers` trials are answered."""
+        goals = goals or (FINISHED,)
+
+        def step(screen):
+            if screen.startswith(goals) and len(self.pressed) >= answers:
+                return True
+            self.act(screen)
+            return False
+
+        return self.watch(goals, step)
+
+    def wait_for_element(self, selector):
+        wait_until(lambda: self.in_page("waitForElement", selector), pause=lambda _: None)
 
     def wait_until(self, condition, timeout_s=30):
         # Playwright handles routes and events only while it is the one waiting.
         return wait_until(condition, timeout_s, lambda s: self.page.wait_for_timeout(s * 1000))
 
-    def wait_for(self, *screens):
-        self.watch(lambda screen: screen.startswith(screens), 30)
+    def let_pass(self, duration_ms):
+        self.frame.evaluate("ms => testClock.advance(ms)", duration_ms)
 
-    def watch(self, is_enough, timeout_s):
-        def step():
-            if is_enough(screen := self.screen()):
-                return True
-            # The page may be left meanwhile.
-            with contextlib.suppress(Error):
-                self.frame.evaluate(AWAIT_CHANGE, screen)
-
-        wait_until(step, timeout_s, pause=lambda _: None)
-
-    def go_until(self, goal=FINISHED, *, answers=None):
-        """Act on each screen until `goal`, once at least `answers` trials have been answered."""
-
-        def step(screen):
-            if screen.startswith(goal) and len(self.pressed) >= (answers or 0):
-                return True
-            self.act(screen)
-            return False
-
-        self.watch(step, self.patience_s)
-        return self
-
-    patience_s = 60
+    def wait_until_saved(self, condition):
+        """Have the page send the records that it is holding back, and wait for `condition`."""
+        self.frame.evaluate("ms => testClock.stall(ms)", SEND_DELAY_MS)
+        return self.wait_until(condition)
 
     def act(self, screen):
-        if screen == "start":
-            self.start()
-        elif screen in ("choice", QUESTION):
+        if screen in ("choice", QUESTION):
             self.choose()
-        elif screen == POOL:
-            self.frame.locator(".teaching .jspsych-btn").click()
         elif screen == "check":
-            for label in self.frame.locator("label", has_text=RIGHT_ANSWERS).all():
-                label.click()
-            self.click("Continue")
+            self.proceed(ticking=RIGHT_ANSWERS)
         elif screen == "rating":
-            self.frame.get_by_label("7", exact=True).check()
-            self.frame.locator("textarea").fill(self.comment)
-            self.click("Continue")
-        elif screen == CONSENT:
-            self.click("I agree to take part")
-        elif screen == "page: Which shape flashed?":
-            self.click("Star")
-        elif screen in ("feedback", VERDICT, DEBRIEF) or screen.startswith("page: "):
-            self.click("Continue")
+            if self.comment:
+                self.frame.locator("textarea").fill(self.comment)
+            self.proceed(ticking="^7$")
+        elif screen.startswith(("page: ", "start", "feedback", TEACHING_FEEDBACK, POOL, DEBRIEF)):
+            self.proceed()
+
+    def proceed(self, ticking=None):
+        """Press the first button by script, which costs far less than a real click."""
+        self.in_page("proceed", {"labelPattern": ticking, "selector": MAIN_BUTTONS})
 
     def click(self, name):
-        self.frame.get_by_role("button", name=name, exact=True).click()
+        """Click a button with the real mouse, once nothing covers it."""
+        if self.frame is not self.page:
+            return self.frame.get_by_role("button", name=name, exact=True).click()
+        button = {"selector": "button, [type=submit]", "pattern": f"^{re.escape(name)}$"}
 
-    def withdraw_at(self, selector):
-        """Have Withdraw pressed as soon as the selector matches, however brief that is."""
-        self.frame.evaluate(WITHDRAW_AT, selector)
+        def locate():
+            with contextlib.suppress(Error):
+                return self.in_page("locate", button)
 
-    def drop_requests(self):
-        """Until the next load. A route would miss the requests that a page makes as it closes."""
-        self.frame.evaluate("() => { window.fetch = () => new Promise(() => undefined); }")
+        return self.page.mouse.click(**wait_until(locate, pause=lambda _: None))
 
-    def start(self):
-        self.click("Start")
+    def read_choices(self):
+        return self.in_page("readChoices", {"selector": CHOICES, "thinkingMs": THINKING_MS})
 
     def choices(self):
-        return self.frame.locator(f"{CHOICES} span").all_text_contents()
+        return [button["label"] for button in self.read_choices()]
 
     def choose(self):
-        """A random button, by key and by mouse in turn."""
-        labels = self.choices()
-        index = self.rng.randrange(len(labels))
-        self.pressed.append(labels[index])
+        """Press a random button for real, by key and by mouse in turn."""
+        buttons = self.read_choices()
+        index = self.rng.randrange(len(buttons))
+        self.pressed.append(buttons[index]["label"])
         if len(self.pressed) % 2:
             self.page.keyboard.press(f"Digit{index + 1}")
+        elif self.frame is self.page:
+            self.page.mouse.click(**buttons[index]["point"])
         else:
             self.frame.locator(CHOICES).nth(index).click()
+
+    def withdraw_at(self, selector):
+        self.in_page("withdrawAt", selector)
+
+    def drop_requests(self):
+        """Lose every request until the next load. A route would miss those of a closing page."""
+        self.frame.evaluate("() => { window.fetch = () => new Promise(() => undefined); }")
 
     def code(self):
         return self.frame.locator(":is(#notice, #task:not([inert])) .code").inner_text()
@@ -147,6 +173,6 @@ class Person:
     def can_withdraw(self):
         return self.frame.locator("#withdraw").is_visible()
 
-    def stored(self):
-        """The keys of all that the browser keeps, but for its own anonymous key."""
-        return self.frame.evaluate(STORED_KEYS)
+    def stored_keys(self):
+        """List the keys of all that the browser keeps, apart from its own anonymous key."""
+        return self.in_page("storedKeys")
