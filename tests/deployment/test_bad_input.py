@@ -68,10 +68,12 @@ def oversized(tmp_path_factory):
     folder = tmp_path_factory.mktemp("oversized")
     with (folder / "huge.csv").open("wb") as sparse:
         sparse.truncate(2**30 + 1)
-    with zipfile.ZipFile(folder / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(
+        folder / "bomb.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1
+    ) as archive:
         for name in ("study.json", "ash/1.png"):
             archive.writestr(name, bytes(101 * 2**20))
-        picture = encoded(Image.new("1", (12_000, 12_000)))
+        picture = encoded(Image.new("1", (12_000, 12_000)), compress_level=1)
         for name in ("ash", "birch"):
             archive.writestr(f"{name}/2.png", picture)
     classes = np.repeat(np.arange(12), 3)
