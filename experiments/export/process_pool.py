@@ -1,7 +1,7 @@
 """Runs an export's batches in several processes.
 
 Each worker keeps its function, and so its cached designs and stimuli, and collects garbage only
-between batches. A plain `Pool.imap` takes half as much processor time again.
+between batches. `Pool.imap` takes a quarter more processor time, and more memory.
 """
 
 import gc
