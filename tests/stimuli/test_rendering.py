@@ -27,19 +27,20 @@ def object_mask(content):
     return (np.abs(pixels(content) - 128) > 20).any(axis=2)
 
 
-def test_every_image_of_nod_is_a_whole_object_on_plain_grey(nod):
-    assert Counter(nod.stimuli.values_list("role", flat=True)) == {
+@pytest.mark.slow
+def test_every_image_of_nod_is_a_whole_object_on_plain_grey(rendered_rows):
+    assert Counter(row["role"] for row in rendered_rows) == {
         "training": 15 * 36,
         "test": 10 * 48,
         "solid": 4 * 9,
     }
     is_object = [abs(level - 128) > 20 for level in range(256)] * 3
-    for stimulus in nod.stimuli.all():
-        image = Image.open(io.BytesIO(images.read(stimulus.sha256))).convert("RGB")
+    for row in rendered_rows:
+        image = Image.open(io.BytesIO(images.read(row["sha256"]))).convert("RGB")
         assert image.size == (640, 480)
         left, top, right, bottom = image.point(is_object).getbbox()
-        assert min(left - 80, top, 560 - right, 480 - bottom) >= 4, stimulus.name
-        assert max(right - left, bottom - top) > 150, stimulus.name
+        assert min(left - 80, top, 560 - right, 480 - bottom) >= 4, row["name"]
+        assert max(right - left, bottom - top) > 150, row["name"]
 
 
 @pytest.mark.slow
