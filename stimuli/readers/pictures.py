@@ -43,6 +43,7 @@ class Header(NamedTuple):
     is_cut_out: bool = False
     # Only an image of more than 8 bits has this.
     pixel_range: depth.PixelRange | None = None
+    is_multi_frame: bool = False
 
 
 def read_header(content: bytes) -> Header:
@@ -59,7 +60,10 @@ def read_header(content: bytes) -> Header:
             and "jpeg" not in str(image.info.get("compression"))
         )
         is_cut_out = image.has_transparency_data and _is_cut_out(image)
-    return Header(size, is_lossless, is_cut_out, depth.measure_range(partial(_opened, content)))
+        # A phone's JPEG, whose format is MPO, has further frames that are only previews or maps.
+        is_multi_frame = image.format != "MPO" and getattr(image, "is_animated", False)
+    pixel_range = depth.measure_range(partial(_opened, content))
+    return Header(size, is_lossless, is_cut_out, pixel_range, is_multi_frame)
 
 
 def resize_to_frame(

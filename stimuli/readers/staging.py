@@ -47,6 +47,11 @@ class StagingArea:
                 items.append(item)
         if not items:
             return []
+        if names := [i.name for i, h in zip(items, headers, strict=True) if h.is_multi_frame]:
+            self._layout.notes.append(
+                "Only the first page or frame is used of a file that has several, such as "
+                f"{names[0]} ({len(names):,} in all)."
+            )
         classes, instances = [i.class_name for i in items], [i.instance for i in items]
         self.frame = frames.choose(headers, classes, instances, fit)
         ranges = ((item.name, h.pixel_range) for item, h in zip(items, headers, strict=True))

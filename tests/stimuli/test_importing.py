@@ -15,7 +15,15 @@ from core.storage import images
 from stimuli import features
 from stimuli.models import Stimulus, StimulusSet
 from stimuli.readers import layout, pictures, sources
-from tests.support.material import encoded, feature_table, import_folder, lab_files, picture, write
+from tests.support.material import (
+    encoded,
+    feature_table,
+    import_folder,
+    lab_files,
+    picture,
+    scene,
+    write,
+)
 
 pytestmark = pytest.mark.django_db
 RED, BLUE, GREY = (220, 30, 30), (30, 30, 220), (128, 128, 128)
@@ -180,3 +188,11 @@ def test_a_zips_paths_are_only_names_and_a_cut_zip_is_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(InputError, match="neither a folder nor a whole zip"):
         import_folder(path, "cut")
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "GIF"])
+def test_a_file_of_several_pages_is_named(tmp_path, kind):
+    stack = encoded(scene(1), kind, save_all=True, append_images=[scene(2)])
+    files = {f"ash/stack.{kind.lower()}": stack, f"oak/one.{kind.lower()}": encoded(scene(3), kind)}
+    notes = import_folder(write(tmp_path, files)).notes
+    assert f"such as ash/stack.{kind.lower()} (1 in all)" in notes
