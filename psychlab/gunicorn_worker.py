@@ -1,7 +1,7 @@
-"""Gunicorn's threaded worker, with threads set aside for saving records and for a study's lock.
+"""Extends Gunicorn's threaded worker with separate threads for saving records and for enrolling.
 
-A burst of arrivals would otherwise wait for the lock in every thread, and leave none to save a
-trial. Those threads are few, since each slows whoever holds the lock by its turn at the GIL.
+A burst of arrivals would otherwise wait for the study's lock in every thread, leaving none to save
+a trial. The extra threads are few, since each competes for the GIL with the lock's holder.
 While records queue for a thread, other requests give way, so that the cores go to saving.
 """
 
@@ -16,12 +16,12 @@ from typing import Any
 
 from gunicorn.workers.gthread import ThreadWorker
 
-TAKES_THE_LOCK = re.compile(rb"POST /api/\S+/(enrolments|finish)/")
-KEEPS_A_RUN_GOING = re.compile(rb"\w+ /api/participation/(records|progress)/")
+LOCKING_REQUEST = re.compile(rb"POST /api/\S+/(enrolments|finish)/")
+SAVING_REQUEST = re.compile(rb"\w+ /api/participation/(records|progress)/")
 SAVING_THREADS = 2
-# Bounded, so that pages are still served when saving never catches up.
+# The wait is bounded, so that pages are still served when saving never catches up.
 MAX_GIVE_WAY_S = 0.25
-# Linux has the first.
+# Only Linux has POLLRDHUP, which reports a client's disconnection sooner.
 HUNG_UP = getattr(select, "POLLRDHUP", select.POLLHUP)
 
 Handle = Callable[[Any], Any]
@@ -32,16 +32,16 @@ class RequestPools:
         self.ordinary, self.saving, self.locking = map(
             ThreadPoolExecutor, (threads, SAVING_THREADS, 1)
         )
-        self.saves_in_hand, self.caught_up = 0, threading.Condition()
+        self.pending_saves, self.caught_up = 0, threading.Condition()
 
     def submit(self, handle: Handle, connection: Any) -> Future[Any]:
         start = b""
         # A request whose first line is yet to come is taken for an ordinary one.
         with contextlib.suppress(OSError):
             start = connection.sock.recv(128, socket.MSG_PEEK | socket.MSG_DONTWAIT)
-        if TAKES_THE_LOCK.match(start):
-            return self.locking.submit(self._after_saves, _unless_given_up, handle, connection)
-        if not KEEPS_A_RUN_GOING.match(start):
+        if LOCKING_REQUEST.match(start):
+            return self.locking.submit(self._after_saves, _handle_if_connected, handle, connection)
+        if not SAVING_REQUEST.match(start):
             return self.ordinary.submit(self._after_saves, handle, connection)
         self._count_saves(+1)
         save = self.saving.submit(handle, connection)
@@ -49,11 +49,11 @@ class RequestPools:
         return save
 
     def _has_caught_up(self) -> bool:
-        return self.saves_in_hand <= SAVING_THREADS
+        return self.pending_saves <= SAVING_THREADS
 
     def _count_saves(self, change: int) -> None:
         with self.caught_up:
-            self.saves_in_hand += change
+            self.pending_saves += change
             if self._has_caught_up():
                 self.caught_up.notify_all()
 
@@ -67,8 +67,8 @@ class RequestPools:
             pool.shutdown(wait)
 
 
-def _unless_given_up(handle: Handle, connection: Any) -> Any:
-    """A page that tires of waiting asks again. To answer both would keep the queue growing."""
+def _handle_if_connected(handle: Handle, connection: Any) -> Any:
+    """A page that times out asks again, so answering its first request would lengthen the queue."""
     watcher = select.poll()
     watcher.register(connection.sock, HUNG_UP)
     return not watcher.poll(0) and handle(connection)
