@@ -114,8 +114,7 @@ class TimelineBuilder {
       load: () => this.decode(bundle, offset),
       on_showing: async () => {
         await this.clock.excluding(session.record({ kind: "showing", trial_index }));
-        // This record closes the pool for every browser, so it must arrive before a test image
-        // shows.
+        // This record closes the pool for every browser, so it must precede any test image.
         if (trial_index === plan.test.first_index)
           await session.whileSaving(session.outbox.drain());
       },
