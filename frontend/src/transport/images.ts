@@ -75,8 +75,7 @@ export class ImageLoader {
         cache,
         signal: download.signal,
       });
-      if (response.status === 409)
-        throw new ApiError("pool_closed", "The test has begun.");
+      if (response.status === 409) throw new ApiError("pool_closed", "The test has begun.");
       if (!response.ok) throw new Error(`The server answered ${response.status}.`);
       const bytes = await new Response(response.body?.pipeThrough(watchdog)).arrayBuffer();
       this.loaded.set(bundle.name, unpack(bytes, bundle.count));

@@ -105,8 +105,7 @@ export class Outbox {
         await this.send(this.uncleared(batch).map((entry) => entry.record));
         return undefined;
       } catch (error) {
-        if (error instanceof ApiError && BAD_RECORD_CODES.includes(error.code))
-          return error;
+        if (error instanceof ApiError && BAD_RECORD_CODES.includes(error.code)) return error;
         throw new Error("The records were not stored.", { cause: error });
       }
     });

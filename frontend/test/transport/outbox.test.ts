@@ -51,11 +51,7 @@ test("one participant's backlog is never sent as another's", async () => {
 
 test("passing faults lose nothing and keep the order", async () => {
   let calls = 0;
-  const faults = [
-    new TypeError("offline"),
-    new ApiError("wrong_token", "restoring"),
-    undefined,
-  ];
+  const faults = [new TypeError("offline"), new ApiError("wrong_token", "restoring"), undefined];
   const { send, stored } = server(() => faults[calls++ % faults.length]);
   const outbox = new Outbox(send);
   const retrying = setInterval(retryNow, 1);
