@@ -102,7 +102,11 @@ class Server(Process):
 
     def start(self, timeout_s=60):
         super().start()
-        wait_until(self.is_up, timeout_s)
+        try:
+            wait_until(self.is_up, timeout_s)
+        except BaseException:
+            self.kill()
+            raise
         return self
 
     def is_up(self):
