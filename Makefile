@@ -7,6 +7,8 @@ NPM := npm --prefix frontend --silent
 INSTALL := PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --only-binary :all: \
 	--constraint constraints.txt --editable
 PORT ?= 8000
+# Some tests wait, so one process more than there are cores keeps them all busy.
+IN_PARALLEL := --numprocesses=$(shell expr $$(getconf _NPROCESSORS_ONLN) + 1) --maxprocesses=8
 ON_POSTGRESQL := tests/experiments tests/jobs \
 	$(addprefix tests/deployment/test_,faults.py running_site.py bursts.py)
 
@@ -15,7 +17,8 @@ unexport PYTHONDONTWRITEBYTECODE
 # Huge pages for malloc. Page faults are slow in a virtual machine.
 test test-fast: export GLIBC_TUNABLES := glibc.malloc.hugetlb=1
 
-.PHONY: demo test test-fast test-in-process test-sqlite test-postgresql setup setup-checks check bundle constraints
+.PHONY: demo test test-fast test-in-process test-sqlite test-postgresql
+.PHONY: setup setup-checks check bundle constraints
 
 demo: setup
 	@$(BIN)/python manage.py demo --port $(PORT)
@@ -28,11 +31,11 @@ test-fast: setup-checks
 	@$(MAKE) --no-print-directory --jobs=2 --output-sync test-in-process check
 
 test-in-process: setup-checks
-	+$(BIN)/pytest --numprocesses=2 -m "not slow" --ignore=tests/browser --ignore=tests/deployment
+	+$(BIN)/pytest $(IN_PARALLEL) -m "not slow" --ignore=tests/browser --ignore=tests/deployment
 
 # The + lets its progress show. The others, which run beside it, are printed when they end.
 test-sqlite: setup-checks
-	+$(BIN)/pytest --numprocesses=3
+	+$(BIN)/pytest $(IN_PARALLEL)
 
 test-postgresql: setup-checks
 	TEST_DATABASE=postgresql $(BIN)/pytest $(ON_POSTGRESQL)
