@@ -21,7 +21,10 @@ def test_several_uploads_become_a_report_whose_figures_show(admin, server):
     admin.get_by_label("Other tables").set_input_files(uploads)
     admin.get_by_role("button", name="Compare rankings").click()
     wait_for_job(admin)
-    admin.get_by_role("link", name="Open the report").click()
+    link = admin.get_by_role("link", name="Open the report")
+    button, title = link.bounding_box(), admin.locator("#content h1").bounding_box()
+    assert button["y"] >= title["y"] + title["height"]
+    link.click()
     admin.get_by_text("People agree with").wait_for()
     assert admin.wait_for_function(f"() => {ALL_DRAWN}").json_value() == 6
 

@@ -8,6 +8,7 @@ import ssl
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 import boto3
@@ -58,6 +59,12 @@ def test_every_lasting_service_restarts_and_is_checked_and_only_the_web_is_publi
     assert services["gpu"]["command"] == services["simulator"]["command"]
     targets = {s["build"]["target"] for s in services.values() if "build" in s}
     assert targets <= set(re.findall(r"FROM .* AS (\w+)", (ROOT / "Dockerfile").read_text()))
+
+
+def test_every_package_goes_into_the_image():
+    tools = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]
+    packages = {name.rstrip("*") for name in tools["setuptools"]["packages"]["find"]["include"]}
+    assert packages <= set(re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.M))
 
 
 @pytest.mark.parametrize(
