@@ -31,11 +31,13 @@ def fingerprint(study: Study) -> str:
     # A set's own hash covers its images, and `prepared` all that the features decide.
     left_out: Any = {"made_by": True, "title": True, "name": True, "features": True}
     content = writing.build_manifest(study).model_dump(exclude=left_out | {"stimuli": {"name"}})
-    defaults = study.paradigm.Texts()
-    for texts in (content[part]["texts"] for part in ("design", "follow_up") if content[part]):
-        for name in LATER_TEXTS:
-            if texts[name] == getattr(defaults, name):
-                del texts[name]
+    paradigm = study.paradigm
+    models: Any = {"settings": paradigm.Settings, "texts": paradigm.Texts}
+    for stage in filter(None, [content["design"], content["follow_up"]]):
+        for kind, model in models.items():
+            for name in {*LATER_TEXTS, *paradigm.later_fields} & stage[kind].keys():
+                if stage[kind][name] == model.model_fields[name].default:
+                    del stage[kind][name]
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 

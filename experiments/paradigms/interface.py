@@ -107,6 +107,9 @@ class Paradigm(ABC, Generic[S, T]):
     measures: Mapping[str, str] = {}
     # This is the URL name of the admin's page of results, if the paradigm has one.
     results_page: str = ""
+    # A protocol's fingerprint may have been preregistered before these settings and texts existed.
+    # So that an upgrade does not change it, each of them counts only once it has been edited.
+    later_fields: frozenset[str] = frozenset()
 
     @abstractmethod
     def start(self, material: Material) -> StartingDesign:

@@ -32,6 +32,12 @@ class Material:
     # Explanations can be drawn only from features that come with spatial maps.
     has_maps: bool = False
     prepared: Mapping[str, Any] = field(default_factory=dict)
+    # In some sets the parts of the objects can swap roles. Each instance then maps to its parts.
+    parts: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    # This loads the features of a prepared design, in the order of `examples`.
+    vectors: Callable[[], NDArray[np.float64]] | None = None
+    # A paradigm may keep here what it derives, since a design's material stays in memory.
+    derived: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def examples(self) -> list[Image]:

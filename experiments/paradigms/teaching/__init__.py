@@ -6,16 +6,17 @@ from experiments.paradigms.common.material import FeatureStore, Image, Material
 from experiments.paradigms.common.plans import TrialKind
 from experiments.paradigms.interface import Behaviour, Paradigm, Preparer
 
-from .conditions import list_conditions, placeholders, start
+from .conditions import list_conditions, placeholders
 from .events import EVENT_KINDS
 from .galleries import galleries
 from .planning import FACTORS, draw_plan, first_test_index
 from .prepared import image_hashes
 from .retest import TeachingRetest
 from .scoring import MEASURES, measure
-from .settings import SELECTION_SETTINGS, Settings
+from .settings import LATER_SETTINGS, SELECTION_SETTINGS, Settings
 from .split import split_images
-from .texts import Texts
+from .starting import start
+from .texts import LATER_TEXTS, Texts
 
 
 class TeachingSets(Preparer[Settings]):
@@ -46,6 +47,7 @@ class Teaching(Paradigm[Settings, Texts]):
     factors = FACTORS
     measures = MEASURES
     results_page = "admin:analysis_teaching_results"
+    later_fields = LATER_SETTINGS | LATER_TEXTS
 
     start = staticmethod(start)
     conditions = staticmethod(list_conditions)

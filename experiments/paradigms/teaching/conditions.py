@@ -3,45 +3,15 @@
 import math
 
 from experiments.paradigms.common.material import Material
-from experiments.paradigms.interface import Placeholders, StartingDesign
+from experiments.paradigms.interface import Placeholders
 
-from . import arms
 from .settings import MAX_CLASSES, Settings
 from .split import split_images
-from .texts import Texts
 
 # These go into the estimate of a study's length. The paper's people took 12 s per example.
 READING_S = 90
 TEACHING_S_PER_TRIAL = 12
 TESTING_S_PER_TRIAL = 4
-
-
-def start(material: Material) -> StartingDesign:
-    """Starts from the paper's design with the first class as target, as the images allow."""
-    settings, notes = Settings(target_class=material.classes()[0]), []
-    if not (material.has_maps or all(image.explanation_sha256 for image in material.examples)):
-        listed = [str(arm.without("explanations")) for arm in arms.PAPER]
-        settings = settings.model_copy(update={"design": "listed", "conditions": listed})
-        notes.append(
-            "These images have no explanations, so unlike the paper's, EXPLAIN shows none."
-        )
-    # A small set still gets a draft, in which the researcher can weigh the choices.
-    for share, test_trials in [(0.2, 20), (0.35, 20), (0.5, 20), (0.5, 10), (0.5, 4)]:
-        trial = settings.model_copy(update={"test_share": share, "test_trials": test_trials})
-        try:
-            list_conditions(trial, material)
-        except ValueError:
-            continue
-        if trial != settings:
-            is_fixed = all(image.split for image in material.examples)
-            source = "the set's own test images" if is_fixed else f"{share:.0%} of the images"
-            notes.append(
-                f"There are too few images for the paper's test, so this one has {test_trials} "
-                f"trials, from {source}."
-            )
-        settings = trial
-        break
-    return StartingDesign(settings, Texts(), " ".join(notes))
 
 
 def list_conditions(settings: Settings, material: Material) -> list[str]:

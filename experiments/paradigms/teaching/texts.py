@@ -68,14 +68,37 @@ class Texts(CommonTexts):
         "Each time we tell you the answer, a second picture shows where to look. Its brighter "
         "parts matter most."
     )
+    study_intro: Markdown = (
+        "# Learn\n\nEach picture is one of these: {names}.\n\nYou will see {study_trials} "
+        "examples, each with its name. Look at them carefully."
+    )
+    criterion_intro: Markdown = (
+        "This part ends early once you get {criterion_right} of the last {criterion_trials} right."
+    )
+    timed_intro: Markdown = "Each picture is shown only briefly. Look at the cross before it."
+    pretest_intro: Markdown = (
+        "# Before you learn\n\nEach of these {pretest_trials} pictures is one of: {names}. Say "
+        "what you think, or guess. You will not be told whether you are right.\n\nClick or tap an "
+        "answer, or press its number key."
+    )
     test_intro: Markdown = (
         "# Test\n\nThere are {test_trials} new pictures. You will not be told whether you are "
         "right."
     )
+    old_test_intro: Markdown = Field(
+        default="# Test\n\nThere are {trials} pictures. You have seen some or all of them before. "
+        "You will not be told whether you are right.",
+        description="It replaces the test's introduction if the test has taught images.",
+    )
+    rest: Markdown = "# Time for a rest\n\nYou have finished block {block}."
     question: Label = "Which is this?"
     other_label: Label = Field(default="Not {name}", description="For all that is not the target.")
     feedback_right: Label = "Right: {answer}"
     feedback_wrong: Label = "Wrong. The answer is: {answer}"
+    study_heading: Label = "This is: {answer}"
+    start_button: Label = "Start"
+    start_hint: Label = "Click, or press the space bar"
+    interrupted: Label = "This one was interrupted, so you will see it again."
     explanation_caption: Label = "Where to look"
     pool_heading: Label = "Your examples so far"
     last_pool_heading: Label = "A last look before the test"
@@ -84,7 +107,25 @@ class Texts(CommonTexts):
         "the two."
     )
     close_hint: Label = "Choose it again, or press Esc, to close it."
+    earlier_button: Label = "Earlier"
+    later_button: Label = "Later"
+    all_examples: Label = "All"
+    pool_range: Label = "{first}–{last} of {count}"
     next_example_button: Label = "Next example"
     to_test_button: Label = "Go on to the test"
     teaching_label: Label = "Example {number} of {teaching_trials}"
+    criterion_label: Label = "Example {number} of at most {teaching_trials}"
+    pretest_label: Label = "Before you learn · {number} of {pretest_trials}"
     test_label: Label = "Test · {number} of {test_trials}"
+    old_test_label: Label = "Test · {number} of {trials}"
+
+
+# `Paradigm.later_fields` says why these are listed.
+LATER_TEXTS = frozenset(
+    {
+        *("study_intro", "criterion_intro", "timed_intro", "pretest_intro", "old_test_intro"),
+        *("rest", "study_heading", "start_button", "start_hint", "interrupted", "earlier_button"),
+        *("later_button", "all_examples", "pool_range", "criterion_label", "pretest_label"),
+        "old_test_label",
+    }
+)

@@ -9,7 +9,8 @@ from experiments.errors import ApiError
 from experiments.models import Participation
 from experiments.paradigms.common import records
 from experiments.paradigms.common.records import Id, Payload, TrialRecord
-from experiments.participation.progress import Progress
+from experiments.paradigms.common.showing import TrialToShow
+from experiments.participation.progress import Feedback, Progress
 from experiments.recruiters import HandBack
 
 MAX_RECORDS_PER_REQUEST = 200
@@ -98,9 +99,13 @@ class Run(BaseModel):
     paradigm: str
     texts: Mapping[str, str] = Field(description="As HTML.")
     questions: list[OpenQuestion]
-    trial_count: int
+    trial_count: int = Field(description="The most trials that the run can have.")
     plan: dict[str, Any] = Field(description="Its shape depends on the paradigm.")
     progress: Progress
+    trials: list[TrialToShow] = Field(
+        default=[],
+        description="In a teaching study: the last answered trial, and all decided after it.",
+    )
 
 
 class EventRecord(records.EventRecord):
@@ -132,6 +137,14 @@ class RecordsRequest(WindowRequest):
 class Receipt(BaseModel):
     status: Participation.Status
     is_current_window: bool
+    feedback: dict[int, Feedback] = Field(
+        default={}, description="By index, for the trials in this request that give it."
+    )
+    trials: list[TrialToShow] = Field(
+        default=[],
+        description="In a teaching study: what follows the last trial in this request. That is "
+        "the next trial, with any that were decided together with it, or none at the end.",
+    )
 
 
 class FinishRequest(Payload):

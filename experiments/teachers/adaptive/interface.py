@@ -1,0 +1,64 @@
+"""Defines what an adaptive teacher is given, and what it must provide."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from experiments.teachers import ADAPTIVE_TEACHERS
+
+
+class FeatureSpace:
+    """Holds a pool's standardised features. Everyone in a study shares one, across threads."""
+
+    def __init__(self, features: NDArray[np.float64]) -> None:
+        # Rounding gives a constant feature a tiny spread, which must not be blown up.
+        scales = np.where(np.ptp(features, axis=0) > 0, features.std(axis=0), np.inf)
+        self.points = ((features - features.mean(axis=0)) / scales).astype(np.float32)
+
+
+class AdaptiveTeacher(ABC):
+    """Teaches one person. An example is a row of the space, and a class is a number from 0.
+
+    A server rebuilds a teacher by calling `observe` for each stored trial, and never `choose`. So
+    `choose` must change nothing, and must draw its random numbers from `self.generator()`.
+    """
+
+    # A teacher that does not look at the answers can also teach by study trials alone.
+    needs_answers = True
+
+    def __init__(self, space: FeatureSpace, members: Sequence[Sequence[int]], seed: int) -> None:
+        """`members` lists, for each class, the examples that this person may be shown."""
+        self.space, self.seed = space, seed
+        self.members = [np.asarray(each, dtype=np.int64) for each in members]
+        self.labels = np.full(len(space.points), -1)
+        for label, own in enumerate(self.members):
+            self.labels[own] = label
+        self.times_shown = np.zeros(len(space.points), np.int64)
+        self.trial_count = 0
+
+    @abstractmethod
+    def choose(self) -> int:
+        """Return the next example."""
+
+    def observe(self, example: int, answer: int | None) -> None:
+        """Note the class that the person chose. A study trial has no answer."""
+        self.times_shown[example] += 1
+        self.trial_count += 1
+
+    def generator(self) -> Generator:
+        return np.random.default_rng([self.seed, self.trial_count])
+
+    def least_shown(self, label: int) -> NDArray[np.int64]:
+        """List a class's candidates, so that no image repeats while the class has an unseen one."""
+        counts = self.times_shown[self.members[label]]
+        candidates: NDArray[np.int64] = self.members[label][counts == counts.min()]
+        return candidates
+
+
+def load(name: str) -> type[AdaptiveTeacher]:
+    teacher: type[AdaptiveTeacher] = pkgutil.resolve_name(ADAPTIVE_TEACHERS[name])
+    return teacher
