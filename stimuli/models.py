@@ -55,6 +55,17 @@ class StimulusSet(models.Model):
     def class_counts(self) -> dict[str, int]:
         return dict(sorted(Counter(example.class_name for example in self.examples()).items()))
 
+    def exchangeable_parts(self) -> dict[str, tuple[int, ...]]:
+        """Map each instance of a Shepard set to its three parts' values, which are 0 or 1.
+
+        The result is empty for any other set. The values are read from names such as `fa1_121`,
+        so a study file carries them.
+        """
+        if not str(self.recipe.get("structure")).startswith("shepard"):
+            return {}
+        names = sorted({example.instance for example in self.examples()})
+        return {name: tuple(int(digit == "2") for digit in name[-3:]) for name in names}
+
 
 class Stimulus(models.Model):
     """A stimulus is one image, which shows one instance of a class."""
