@@ -156,8 +156,9 @@ def read(
 ) -> Table:
     """The header is the first row that has all the `required` columns."""
     find = partial(_find_header, required=required, synonyms=synonyms)
-    needed = f"a header row with the columns {' and '.join(required)}"
-    return replace(_read(name, content, find, needed), max_rows=max_rows)
+    one_column = len(required) == 1
+    needed = f"a header row with the column{'' if one_column else 's'} {' and '.join(required)}"
+    return replace(_read(name, content, find, needed, one_column), max_rows=max_rows)
 
 
 def read_square(name: str, content: bytes) -> Table:
@@ -170,13 +171,19 @@ def _check_size(name: str, size_bytes: int) -> None:
         raise InputError(f"{name} is past the limit of {MAX_BYTES // 1024**2:,} MiB for a table.")
 
 
-def _read(name: str, content: bytes, find: Callable[..., Table | None], needed: str) -> Table:
+def _read(
+    name: str,
+    content: bytes,
+    find: Callable[..., Table | None],
+    needed: str,
+    one_column: bool = False,
+) -> Table:
     _check_size(name, len(content))
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{name} is an old or locked Excel file. Save it as .xlsx or as CSV.")
     is_workbook = content.startswith(b"PK\x03\x04")
     text, notes = ("", []) if is_workbook else decoding.decode_table(name, content)
-    readers = _sheet_readers(name, content) if is_workbook else _csv_readers(name, text)
+    readers = _sheet_readers(name, content) if is_workbook else _csv_readers(name, text, one_column)
     tables = [table for rows in readers if (table := find(name, rows))]
     if not tables:
         raise InputError(f"{name} needs {needed}.")
@@ -228,7 +235,7 @@ def _make_table(name: str, header: list[str], rows: RowReader, line: int) -> Tab
     return table
 
 
-def _csv_readers(name: str, text: str) -> list[RowReader]:
+def _csv_readers(name: str, text: str, one_column: bool) -> list[RowReader]:
     """Return a reader for each separator. The right one is the one that finds the header.
 
     csv.Sniffer and clevercsv go by the shape of the rows, and titles above a header mislead them.
@@ -243,7 +250,8 @@ def _csv_readers(name: str, text: str) -> list[RowReader]:
             raise InputError(f"{name}, line {reader.line_num}: {error}.") from error
 
     # A separator that the file does not use would make each long line one oversized cell.
-    return [partial(rows, separator) for separator in SEPARATORS if separator in text]
+    used = [each for each in SEPARATORS if each in text or (one_column and each == ",")]
+    return [partial(rows, separator) for separator in used]
 
 
 def _sheet_readers(name: str, content: bytes) -> list[RowReader]:

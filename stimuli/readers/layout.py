@@ -1,7 +1,6 @@
 """Works out what each of a lab's files is: its class, its row in the tables, its explanation."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
@@ -10,6 +9,7 @@ from core.tables import reading
 
 from . import class_names, label_tables, pictures, splits
 from .label_tables import LabelTable
+from .paths import PathIndex
 from .sources import File
 
 MAX_IMAGES = 50_000
@@ -137,31 +137,9 @@ def _attach_explanations(explanation_files: list[File], layout: Layout) -> None:
         layout.notes += [f"{name} has no explanation." for name in lacking]
 
 
-class _FileIndex:
-    """Finds a file by a path as a table gives it: longer, shorter, or spelt another way."""
-
+class _FileIndex(PathIndex):
     def __init__(self, files: Sequence[File]) -> None:
-        self._exact = {str(file.path): index for index, file in enumerate(files)}
-        self._depths = [len(file.path.parts) for file in files]
-        self._by_ending: dict[tuple[str, ...], list[int]] = defaultdict(list)
-        for index, file in enumerate(files):
-            for path in (file.path, file.path.with_suffix("")):
-                for ending in self._endings(path.parts):
-                    self._by_ending[ending].append(index)
-
-    def find(self, text: str) -> list[int]:
-        if text in self._exact:
-            return [self._exact[text]]
-        path = PurePosixPath(text.replace("\\", "/"))
-        for spelling in (path, path.with_suffix("")) if path.name else ():
-            for ending in self._endings(spelling.parts):
-                matches = self._by_ending.get(ending, [])
-                # One path must end with all of the other, or cats/1.jpg would find dogs/1.jpg.
-                if len(ending) < len(path.parts):
-                    matches = [index for index in matches if self._depths[index] == len(ending)]
-                if matches:
-                    return matches
-        return []
+        super().__init__([file.path for file in files])
 
     def rows(self, table: LabelTable, layout: Layout) -> dict[int, int]:
         """Map the index of each file to its row in the table."""
@@ -175,11 +153,6 @@ class _FileIndex:
                 earlier = table.files[rows[matches[0]]]
                 raise InputError(f"{table.name} has both {earlier} and {text}.")
         return rows
-
-    @staticmethod
-    def _endings(parts: tuple[str, ...]) -> Iterable[tuple[str, ...]]:
-        folded = tuple(reading.tidy(part).casefold() for part in parts)
-        return (folded[start:] for start in range(len(folded)))
 
 
 def _is_image(file: File) -> bool:
