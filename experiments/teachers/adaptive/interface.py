@@ -3,12 +3,20 @@
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from experiments.teachers import ADAPTIVE_TEACHERS
+
+from . import exemplar_model
+
+MEDIAN_SAMPLE_SIZE = 300
+# People whose classes differ, as with a target class each, need different samples of the pool.
+CACHED_SAMPLES = 24
+ROWS_PER_BATCH = 1000
 
 
 class FeatureSpace:
@@ -18,6 +26,28 @@ class FeatureSpace:
         # Rounding gives a constant feature a tiny spread, which must not be blown up.
         scales = np.where(np.ptp(features, axis=0) > 0, features.std(axis=0), np.inf)
         self.points = ((features - features.mean(axis=0)) / scales).astype(np.float32)
+        # A sample takes the rows of the lowest ranks, so it is random but the same for everyone.
+        self.ranks = np.random.default_rng(0).permutation(len(features))
+        self.similarities_to = lru_cache(CACHED_SAMPLES)(self._similarities_to)
+
+    @property
+    def median_sample(self) -> NDArray[np.float32]:
+        """Give the points among which the median distance is measured."""
+        return self.points[self.ranks < MEDIAN_SAMPLE_SIZE]
+
+    @cached_property
+    def median_distance(self) -> float:
+        return exemplar_model.median_distance(self.median_sample)
+
+    def _similarities_to(self, sample: tuple[int, ...]) -> NDArray[np.float32]:
+        """Give the exemplar model's similarity of every row to each row of the sample."""
+        others = self.points[list(sample)].astype(float)
+        similarities = np.empty((len(self.points), len(sample)), np.float32)
+        for start in range(0, len(self.points), ROWS_PER_BATCH):
+            batch = slice(start, start + ROWS_PER_BATCH)
+            apart = exemplar_model.distances(self.points[batch], others)
+            similarities[batch] = exemplar_model.similarity(apart, self.median_distance)
+        return similarities
 
 
 class AdaptiveTeacher(ABC):
