@@ -109,6 +109,7 @@ class Texts(CommonTexts):
     close_hint: Label = "Choose it again, or press Esc, to close it."
     earlier_button: Label = "Earlier"
     later_button: Label = "Later"
+    pool_filter: Label = "Show"
     all_examples: Label = "All"
     pool_range: Label = "{first}–{last} of {count}"
     next_example_button: Label = "Next example"
@@ -126,6 +127,6 @@ LATER_TEXTS = frozenset(
         *("study_intro", "criterion_intro", "timed_intro", "pretest_intro", "old_test_intro"),
         *("rest", "study_heading", "start_button", "start_hint", "interrupted", "earlier_button"),
         *("later_button", "all_examples", "pool_range", "criterion_label", "pretest_label"),
-        "old_test_label",
+        *("old_test_label", "pool_filter"),
     }
 )
