@@ -1,13 +1,20 @@
 """Derives Django form fields from pydantic models, so that each option is defined once."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import pydantic
 from django import forms
+from django.core.files.uploadedfile import UploadedFile
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from core.errors import InputError
+from core.tables import stored
+
 Model = TypeVar("Model", bound=pydantic.BaseModel)
+# A table's file field has this before the name of the table's own field.
+UPLOAD = "upload_"
 
 
 class LinesField(forms.CharField):
@@ -35,6 +42,88 @@ class TextField(forms.CharField):
     def to_python(self, value: Any) -> Any:
         # Browsers post CRLF, which would make every untouched text look edited.
         return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class TableInput(forms.Textarea):
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> Any:
+        # The admin's script sends the text as a file, since Django limits a form's other fields.
+        if (file := files.get(name)) is None:
+            return super().value_from_datadict(data, files, name)
+        file.seek(0)
+        return file.read(stored.MAX_FILE_BYTES).decode(errors="replace")
+
+
+class TableField(TextField):
+    """The user pastes a table, or edits the one that is stored."""
+
+    widget = TableInput(
+        {"rows": 8, "cols": 70, "wrap": "off", "spellcheck": "false", "class": "table"}
+    )
+
+    def __init__(self, table: stored.StoredTable, **options: Any) -> None:
+        # A pasted header may begin with an empty cell.
+        super().__init__(required=False, strip=False, **options)
+        self.table = table
+
+    def clean(self, value: Any) -> str:
+        if not (text := super().clean(value)).strip():
+            return ""
+        try:
+            self.table.read(str(self.label), text)
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error
+        return str(text)
+
+
+class TableUploadField(forms.FileField):
+    """This field cleans a file to its table as text, and to notes on how it was read."""
+
+    widget = forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx"})
+
+    def __init__(self, table: stored.StoredTable) -> None:
+        super().__init__(
+            required=False,
+            label="Or upload it",
+            help_text="A CSV or Excel file, which replaces the table above.",
+        )
+        self.table = table
+
+    def clean(self, data: "UploadedFile[bytes] | None", initial: Any = None) -> Any:
+        if (file := super().clean(data)) is None:
+            return None
+        try:
+            return self.table.to_text(file.name, file.read(stored.MAX_FILE_BYTES + 1))
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error
+
+
+def table_of(info: FieldInfo) -> stored.StoredTable | None:
+    return next((each for each in info.metadata if isinstance(each, stored.StoredTable)), None)
+
+
+def upload_fields(fields: Mapping[str, forms.Field | None]) -> dict[str, forms.Field]:
+    return {
+        UPLOAD + name: TableUploadField(field.table)
+        for name, field in fields.items()
+        if isinstance(field, TableField)
+    }
+
+
+def take_uploads(form: Any) -> dict[str, list[str]]:
+    """Put each uploaded table in its text field, and return that field's notes by its name.
+
+    A browser forgets a file when a form comes back with an error, but the text is shown again.
+    """
+    notes = {}
+    for upload, field in form.fields.items():
+        if isinstance(field, TableUploadField) and form.cleaned_data.get(upload):
+            name = upload.removeprefix(UPLOAD)
+            text, notes[name] = form.cleaned_data[upload]
+            form.data, form.files = form.data.copy(), form.files.copy()
+            form.data[name] = form.cleaned_data[name] = text
+            form.files.pop(name, None)
+            form.errors.pop(name, None)
+    return notes
 
 
 def fields_for(model: type[pydantic.BaseModel], prefix: str = "") -> dict[str, forms.Field]:
@@ -76,6 +165,8 @@ def _field(name: str, info: FieldInfo) -> forms.Field:
         "help_text": info.description or "",
         "initial": default,
     }
+    if table := table_of(info):
+        return TableField(table, **options)
     if type_ is bool:
         return forms.BooleanField(required=False, **options)
     if type_ in (int, int | None):

@@ -23,6 +23,7 @@ class StoredTable:
     synonyms: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def read(self, name: str, text: str) -> reading.Table:
+        _check_length(name, len(text))
         # The byte order mark tells the reader the encoding.
         return self._read(name, text.encode("utf-8-sig"))
 
@@ -38,12 +39,19 @@ class StoredTable:
             if missing := [c for c, cell in zip(self.required, cells, strict=False) if not cell]:
                 raise table.error_at(line, f"it has no {missing[0]}.")
             writer.writerow(cells)
-            if text.tell() > MAX_LENGTH:
-                raise InputError(f"{name} is past the limit of {MAX_LENGTH:,} characters.")
-        return text.getvalue().strip(), list(table.notes)
+            _check_length(name, text.tell())
+        notes = list(table.notes)
+        if others := [each[:30] for each in table.header if each and each not in columns]:
+            notes.append(f"These columns of {name} were left out: {', '.join(others[:10])}.")
+        return text.getvalue().strip(), notes
 
     def _read(self, name: str, content: bytes) -> reading.Table:
         table = reading.read(name, content, self.required, self.synonyms, MAX_ROWS)
         if repeated := [each for each in self.optional if table.header.count(each) > 1]:
             raise InputError(f"{name} has two columns named {repeated[0]}.")
         return table
+
+
+def _check_length(name: str, length: int) -> None:
+    if length > MAX_LENGTH:
+        raise InputError(f"{name} is past the limit of {MAX_LENGTH:,} characters.")

@@ -6,6 +6,7 @@ from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 
+from core.settings_forms import UPLOAD
 from core.storage import images
 from experiments.models import Design, Study
 from experiments.paradigms.interface import Placeholders
@@ -28,15 +29,28 @@ def format_estimate(placeholders: Placeholders, condition_count: int) -> str:
 def estimate(request: HttpRequest, study: Study) -> JsonResponse:
     """Estimate the study's length from its form while that is being edited, without saving."""
     studies: Any = admin.site.get_model_admin(Study)
-    form = studies.get_form(request, study, change=True)(request.POST, instance=study)
-    if not form.is_valid():
+    form = studies.get_form(request, study, change=True)(
+        request.POST, request.FILES, instance=study
+    )
+    reply = {"is_valid": form.is_valid(), "uploads": _uploads(form)}
+    if form.errors:
         name, [problem, *_] = next(iter(form.errors.items()))
         text = f"{form[name].label}: {problem}" if name in form.fields else problem
-        return JsonResponse({"is_valid": False, "text": text})
+        return JsonResponse(reply | {"text": text})
     survey_length, is_retest = len(study.current_design().survey), study.follows_id is not None
     settings, conditions = form.design[1], form.conditions
     values = study.paradigm.all_placeholders(settings, conditions[0], survey_length, is_retest)
-    return JsonResponse({"is_valid": True, "text": format_estimate(values, len(conditions))})
+    return JsonResponse(reply | {"text": format_estimate(values, len(conditions))})
+
+
+def _uploads(form: Any) -> dict[str, dict[str, str | None]]:
+    """Give the table in each chosen file, so that the page can show it before it is saved."""
+    uploads: dict[str, dict[str, str | None]] = {}
+    for name in form.fields.keys() & form.files.keys():
+        if (target := name.removeprefix(UPLOAD)) != name:
+            text, notes = form.cleaned_data.get(name) or (None, form.errors[name])
+            uploads[name] = {"target": target, "table": text, "note": " ".join(notes)}
+    return uploads
 
 
 def galleries(request: HttpRequest, study: Study) -> HttpResponse:

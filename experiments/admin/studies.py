@@ -75,6 +75,8 @@ class StudyAdmin(OwnedAdmin[Study]):
     def save_model(self, request: HttpRequest, obj: Study, form: Any, change: bool) -> None:
         if change:
             obj.save(update_fields=_own_fields(obj))
+            for notes in filter(None, form.table_notes.values()):
+                messages.warning(request, " ".join(notes))
         else:
             obj.owner_id = request.user.pk
             obj.save()
@@ -129,6 +131,7 @@ class StudyAdmin(OwnedAdmin[Study]):
                 "total": places.totals(places.by_condition(study)),
                 "estimate": format_estimate(design.placeholders(), len(design.conditions)),
                 "all_settings": design_changes.settings_in_words(design),
+                "tables": design_changes.tables(design),
             }
         else:
             context["title"] = "New study"

@@ -11,7 +11,7 @@ from experiments import paradigms
 from experiments.models import Study
 from experiments.paradigms.common.settings import CommonSettings
 from experiments.paradigms.common.texts import CommonTexts
-from experiments.studies import design_changes, designs
+from experiments.studies import design_changes, designs, study_templates
 from stimuli.admin.forms import selectable_sets
 from stimuli.models import StimulusSet
 
@@ -45,12 +45,18 @@ class StudyForm(forms.ModelForm[Study]):
             }
         if template := fields.get("paradigm_name"):
             template.label = "Template"
-            template.choices = [(name, paradigms.load(name).title) for name in paradigms.PARADIGMS]
+            templates = study_templates.by_name().items()
+            template.choices = [(name, each.template.title) for name, each in templates]
         if sisters := fields.get("sister_studies"):
             others = Study.objects.filter(follows=None).exclude(pk=self.instance.pk)
             sisters.queryset = visible_to(self.user, others).order_by("slug")
         if "stimulus_set" in fields:
             fields["stimulus_set"].queryset = selectable_sets(self.user)
+
+    def clean_paradigm_name(self) -> str:
+        """The user chooses a template, and the study stores that template's paradigm."""
+        self.template = study_templates.by_name()[self.cleaned_data["paradigm_name"]]
+        return self.template.paradigm_name
 
     def clean_sister_studies(self) -> list[Study]:
         """Keep any studies that a colleague chose and this user cannot see."""
@@ -66,13 +72,17 @@ class StudyForm(forms.ModelForm[Study]):
             values |= {k: v for k, v in self.initial.items() if k not in {*self.fields, *values}}
         if study.pk:
             paradigm = study.paradigm
+            self.table_notes = settings_forms.take_uploads(self)
             settings = settings_forms.read(self, paradigm.Settings, SETTING)
             texts = settings_forms.read(self, paradigm.Texts, TEXT)
             if values.get("edited_version") != self.initial["edited_version"]:
                 raise forms.ValidationError(CHANGED_ELSEWHERE)
         elif not self.errors:
             paradigm = paradigms.load(values["paradigm_name"])
-            settings, texts, self.note = designs.start(paradigm, values["stimulus_set"])
+            try:
+                settings, texts, self.note = self.template.start(values["stimulus_set"])
+            except ValueError as error:
+                raise forms.ValidationError(str(error)) from error
         if not self.errors:
             assert settings
             assert texts
@@ -91,6 +101,7 @@ def for_study(study: Study) -> type[StudyForm]:
         **{SETTING + name: settings[name] for name in design_changes.used_settings(study)},
         **settings_forms.fields_for(study.paradigm.Texts, TEXT),
     }
+    fields |= settings_forms.upload_fields(fields)
     if study.follows_id:
         fields["stimulus_set"] = None
     return type("StudyForm", (StudyForm,), fields)
@@ -113,6 +124,8 @@ def _sections(
         title = model.sections.get(name, title)
         if name in used:
             sections[title].append(prefix + name)
+            if settings_forms.table_of(model.model_fields[name]):
+                sections[title].append(settings_forms.UPLOAD + prefix + name)
     return [
         (title, {"fields": names, "classes": ["collapse"]})
         for title, names in sections.items()

@@ -82,6 +82,7 @@ def _describe(study: Study) -> dict[str, Any]:
         "main_texts": {name: texts.pop(name) for name in ("consent", "instructions", "debrief")},
         "other_texts": {name.replace("_", " "): html for name, html in texts.items()},
         "all_settings": design_changes.settings_in_words(design),
+        "tables": design_changes.tables(design),
     }
 
 

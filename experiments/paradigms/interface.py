@@ -37,6 +37,13 @@ class StartingDesign(NamedTuple):
     note: str = ""
 
 
+class Template(NamedTuple):
+    # The title is a name, and then a sentence about the design.
+    title: str
+    # This has the arguments of `Paradigm.start_around`.
+    start: Callable[[Material, Mapping[str, Any]], StartingDesign]
+
+
 class Preparer(ABC, Generic[S]):
     """Work on the stimuli's features that a design needs before launch. It runs as a job."""
 
@@ -96,6 +103,8 @@ class Paradigm(ABC, Generic[S, T]):
     Settings: type[S]
     Texts: type[T]
     trial_kinds: Mapping[str, TrialKind]
+    # A new study may start from one of these instead of from `start`.
+    templates: Mapping[str, Template] = {}
     # The page may send these events as well as the common ones.
     event_kinds: Mapping[str, EventKind] = {}
     quality_rules: Sequence[Rule[S]] = COMMON_RULES
@@ -132,6 +141,11 @@ class Paradigm(ABC, Generic[S, T]):
     @abstractmethod
     def simulate(self, settings: S, material: Material, store: FeatureStore | None) -> Behaviour:
         """Makes simulated participants. Only a paradigm with a preparer is given a store."""
+
+    def start_around(self, material: Material, chosen: Mapping[str, Any]) -> StartingDesign:
+        """Starts with the `chosen` settings. A paradigm may override this to fit the rest."""
+        start = self.start(material)
+        return start._replace(settings=self.Settings(**{**dict(start.settings), **chosen}))
 
     def held_out(self, settings: S, material: Material) -> list[Image]:
         """Lists the images that are kept for tests. A study file records them."""

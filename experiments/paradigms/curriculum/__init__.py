@@ -51,7 +51,7 @@ class Curriculum(Paradigm[Settings, Texts]):
     }
     results_page = "admin:analysis_report_study"
 
-    start = staticmethod(start)
+    start = start_around = staticmethod(start)
     conditions = staticmethod(list_conditions)
     draw_plan = staticmethod(draw_plan)
     placeholders = staticmethod(placeholders)

@@ -15,7 +15,7 @@ from .retest import TeachingRetest
 from .scoring import MEASURES, measure
 from .settings import LATER_SETTINGS, SELECTION_SETTINGS, Settings
 from .split import split_images
-from .starting import start
+from .starting import TEMPLATES, start
 from .texts import LATER_TEXTS, Texts
 
 
@@ -49,7 +49,9 @@ class Teaching(Paradigm[Settings, Texts]):
     results_page = "admin:analysis_teaching_results"
     later_fields = LATER_SETTINGS | LATER_TEXTS
 
-    start = staticmethod(start)
+    templates = TEMPLATES
+
+    start = start_around = staticmethod(start)
     conditions = staticmethod(list_conditions)
     draw_plan = staticmethod(draw_plan)
     placeholders = staticmethod(placeholders)

@@ -1,5 +1,13 @@
 /** Updates the estimate of length and cost on the admin's study form as the researcher types. */
 
+import { sendTablesAsFiles, showUpload, type Upload } from "./tables";
+
+interface Reply {
+  text: string;
+  is_valid: boolean;
+  uploads: Record<string, Upload>;
+}
+
 const DEBOUNCE_MS = 400;
 
 const output = document.querySelector<HTMLOutputElement>("output#estimate");
@@ -12,16 +20,20 @@ async function updateEstimate(output: HTMLOutputElement, form: HTMLFormElement):
   const request = { method: "POST", body: new FormData(form), signal: latestRequest.signal };
   try {
     const response = await fetch(output.dataset.url ?? "", request);
-    const reply = (await response.json()) as { text: string; is_valid: boolean };
+    const reply = (await response.json()) as Reply;
     output.value = reply.text;
     output.classList.toggle("bad", !reply.is_valid);
+    for (const [name, upload] of Object.entries(reply.uploads)) showUpload(form, name, upload);
   } catch {
     // An old estimate would mislead.
     if (!request.signal.aborted) output.value = "No estimate: the site did not answer.";
   }
 }
 
+output?.form?.addEventListener("formdata", sendTablesAsFiles);
 output?.form?.addEventListener("input", () => {
+  // A late reply must not put an uploaded table over what has been typed or chosen since.
+  latestRequest.abort();
   clearTimeout(debounce);
   debounce = setTimeout(() => output.form && void updateEstimate(output, output.form), DEBOUNCE_MS);
 });
