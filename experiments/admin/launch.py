@@ -2,11 +2,9 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, HttpResponseBase
 
 from experiments.errors import ActionRefusedError
-from experiments.launch import checklist, protocol
+from experiments.launch import checklist, protocol, states
 from experiments.models import Study
 from experiments.monitoring import obstacles
-from experiments.payments import scheduling
-from experiments.privacy import audit
 
 from .pages import file_response, redirect_to, render_page, site_url
 
@@ -45,13 +43,7 @@ def set_state(request: HttpRequest, study: Study) -> HttpResponse:
     state = request.POST.get("state", "")
     if state not in STATE_MESSAGES:
         return HttpResponseBadRequest("A study can be set to open, paused or closed.")
-    if state == State.OPEN and (errors := checklist.errors(study)):
-        raise ActionRefusedError(" ".join(errors))
-    study.state = state
-    study.save(update_fields=["state"])
-    scheduling.schedule_listings(study)
-    detail = f"{state.capitalize()}, with {study.current_design()} of the design."
-    audit.record(study, request.user.get_username(), audit.Action.SET_STATE, detail)
+    states.set_state(study, state, request.user.get_username())
     messages.success(request, STATE_MESSAGES[state])
     return redirect_to("monitor", study.pk)
 

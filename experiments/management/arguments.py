@@ -2,6 +2,7 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from django.contrib.auth.models import User
 from django.core.management import CommandError
 
 from experiments.errors import ActionRefusedError
@@ -13,6 +14,13 @@ def study_named(slug: str) -> Study:
         return study
     known = ", ".join(Study.objects.order_by("slug").values_list("slug", flat=True))
     raise CommandError(f"There is no study {slug!r}. The studies are: {known or 'none yet'}.")
+
+
+def account_named(username: str | None) -> User | None:
+    user = User.objects.filter(username=username).first()
+    if username and user is None:
+        raise CommandError(f"There is no account {username!r}.")
+    return user
 
 
 @contextlib.contextmanager

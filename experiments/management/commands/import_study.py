@@ -1,10 +1,10 @@
 from pathlib import Path
 from typing import Any
 
-from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from experiments.errors import ActionRefusedError
+from experiments.management.arguments import account_named
 from experiments.study_files import reading
 
 
@@ -17,9 +17,7 @@ class Command(BaseCommand):
         parser.add_argument("--owner", metavar="USERNAME", help="by default only superusers see it")
 
     def handle(self, *, file: Path, name: str, owner: str | None, **options: Any) -> None:
-        user = User.objects.filter(username=owner).first()
-        if owner and user is None:
-            raise CommandError(f"There is no account {owner!r}.")
+        user = account_named(owner)
         try:
             with file.open("rb") as opened:
                 study = reading.read(opened, user, name)

@@ -1,0 +1,101 @@
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from experiments import paradigms
+from experiments.errors import ActionRefusedError
+from experiments.launch import checklist, states
+from experiments.management.arguments import account_named
+from experiments.models import Study
+from experiments.privacy import audit
+from experiments.studies import study_templates
+from experiments.study_files import config, creating
+from jobs import foreground, lifecycle
+from stimuli.management.arguments import get_finished_set
+
+MAX_SHOWN_CONDITIONS = 8
+
+
+class Command(BaseCommand):
+    help = "Create a study from a template, with the changes that a JSON file gives."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name", help="the study's short name, which goes in its links")
+        parser.add_argument("--stimuli", required=True, metavar="SET")
+        start = parser.add_mutually_exclusive_group(required=True)
+        start.add_argument("--template", metavar="NAME", help=", ".join(study_templates.by_name()))
+        start.add_argument(
+            "--paradigm", type=str.lower, choices=paradigms.PARADIGMS, help="its paper's design"
+        )
+        parser.add_argument(
+            "--config",
+            dest="config_path",
+            type=Path,
+            metavar="FILE",
+            help="a JSON object of the settings, texts and survey to change",
+        )
+        parser.add_argument("--open", action="store_true", help="open it to participants")
+        parser.add_argument("--owner", metavar="USERNAME", help="by default only superusers see it")
+
+    def handle(self, *, name: str, stimuli: str, config_path: Path | None, **options: Any) -> None:
+        stimulus_set, owner = get_finished_set(stimuli), account_named(options["owner"])
+        try:
+            template = study_templates.find(options["paradigm"] or options["template"])
+            changes = config.Config()
+            if config_path:
+                changes = config.read(config_path, template.paradigm_name)
+            study, is_new, note = creating.get_or_create(
+                name, stimulus_set, template, changes, owner
+            )
+        except ValueError as error:
+            raise CommandError(error) from error
+        try:
+            _prepare(study)
+            if options["open"]:
+                _open(study)
+        except BaseException:
+            # Ctrl-C must not leave a half-made study either.
+            if is_new and not study.participations.exists():
+                study.delete()
+            raise
+        for line in filter(None, [*changes.notes, note]):
+            self.stdout.write(line)
+        self._describe(study, is_new)
+
+    def _describe(self, study: Study, is_new: bool) -> None:
+        design, site = study.current_design(), settings.PUBLIC_URL or "http://localhost:8000"
+        conditions = ", ".join(design.conditions[:MAX_SHOWN_CONDITIONS])
+        if (more := len(design.conditions) - MAX_SHOWN_CONDITIONS) > 0:
+            conditions += f" and {more:,} more"
+        lines = [
+            f"Created the study {study}." if is_new else f"The study {study} exists already.",
+            f"State: {study.state}",
+            f"Conditions: {conditions} ({study.places_per_condition:,} places each)",
+            f"Length: about {design.minutes} minutes",
+            f"Link: {site}{study.link}" if study.is_plain_link_on else "The plain link is off.",
+            f"Admin: {site}{study.admin_url('study_change')}",
+        ]
+        if study.state == Study.State.OPEN:
+            warnings = [each for each in checklist.check(study) if each.level == "warning"]
+            lines += [f"Launch check: {each.subject}. {each.text}" for each in warnings]
+        self.stdout.write("\n".join(lines))
+
+
+def _prepare(study: Study) -> None:
+    if job := study.current_design().unfinished_job:
+        lifecycle.retry(job)
+        foreground.run_with_progress_bar(job)
+
+
+def _open(study: Study) -> None:
+    if study.state in (Study.State.PAUSED, Study.State.CLOSED):
+        raise CommandError(
+            f"The study {study} has been {study.state}, and stays so. Open it again in the admin."
+        )
+    if study.state == Study.State.DRAFT:
+        try:
+            states.set_state(study, Study.State.OPEN, audit.COMMAND_LINE)
+        except ActionRefusedError as error:
+            raise CommandError(f"The study cannot be opened. {error}") from error
