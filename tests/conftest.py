@@ -7,7 +7,7 @@ from django.core.cache import cache
 from django.db import connection
 from hypothesis import settings as hypothesis_settings
 
-from experiments.participation import image_bundles, token_cache
+from experiments.participation import image_bundles, token_cache, tutoring
 from tests.support.services import PostgreSQL
 from tests.support.studies import TINY, create_study
 
@@ -98,6 +98,7 @@ def _flush_by_deleting():
 @pytest.fixture(autouse=True)
 def _forget_earlier_tests():
     cache.clear()
+    tutoring.kept.clear()
     for function in (image_bundles.read_image, image_bundles.pack_shared, token_cache.look_up):
         function.cache_clear()
 

@@ -29,7 +29,7 @@ def start(feature_set: FeatureSet, options: Options, owner: User | None) -> Teac
 
 def run(attempt: Attempt, simulation_id: int) -> None:
     # These modules are slow to import, and the admin loads this one at start-up.
-    from experiments.paradigms.teaching.preparing import examples_of, explain
+    from experiments.paradigms.teaching import preparing
     from experiments.teachers.pools import Floats, Problem
 
     from . import curves
@@ -39,12 +39,12 @@ def run(attempt: Attempt, simulation_id: int) -> None:
     feature_set = features.extract_features(attempt, simulation.features_id)
     material = preparations.material_of(feature_set.stimulus_set, feature_set)
     store = preparations.open_feature_store(feature_set)
-    examples = examples_of(material.examples, store.vectors)
+    examples = preparing.examples_of(material.examples, store.vectors)
 
     def entropies(problem: Problem) -> Floats | None:
         if "explain" not in options.teachers:
             return None
-        return explain(problem, problem.pool.rows.tolist(), material, store)[1]
+        return preparing.map_entropies(problem, material.examples, material, store)
 
     # Learners from before an upgrade must not be averaged with those from after it.
     version = code_versions.version_of(__name__)

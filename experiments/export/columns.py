@@ -11,7 +11,7 @@ DESCRIPTIONS = {
     "mode": "live for a real participant; otherwise simulated or preview.",
     "design_version": "The version of the settings, texts and stimuli that the participant had.",
     "condition": "In a curriculum study, the curriculum: > between tasks and + within one. "
-    "In a teaching study, the teacher, with +review and +explanations if they were on.",
+    "In a teaching study, the teacher, with +yoked, +review and +explanations where they apply.",
     "status": "finished; in_progress; abandoned (their place expired); screened_out (failed the "
     "comprehension check); timed_out (too long a break); incomplete (data went missing); "
     "withdrawn (by their own choice); or erased (by a researcher).",
@@ -34,7 +34,7 @@ DESCRIPTIONS = {
     "recruiter_status": "Their submission, as the recruiter last reported it: working, submitted, "
     "approved, rejected, returned, timed_out or other. Empty unless psychlab published the study.",
     "station": "The lab's station at which they sat.",
-    "seed": "The seed from which their whole plan was drawn.",
+    "seed": "The seed from which their trials were drawn.",
     "started_at": "When they consented, by the server's clock (UTC).",
     "finished_at": "When the server ended their run (UTC).",
     "duration_s": "Seconds from started_at to finished_at, breaks included.",
@@ -82,8 +82,8 @@ DESCRIPTIONS = {
     "true_class": "The right answer, as a class. Where one class is taught against the rest, "
     "any other is `not` and that class's name.",
     "stimulus_class": "The image's own class.",
-    "response": "The class that the participant chose.",
-    "correct": "1 if the answer was right, and 0 if not.",
+    "response": "The class that the participant chose. Empty for a study trial.",
+    "correct": "1 if the answer was right, and 0 if not. Empty for a study trial.",
     "rt_ms": "Milliseconds from the frame that drew the choices to the key or button going down, "
     "less any pause.",
     "flagged": "1 if interrupted, mistimed or tab_hidden. Flagged trials are left out of scores.",
@@ -118,14 +118,14 @@ DESCRIPTIONS = {
     "exposure (a stretch of training), flash, flash_report, showing (a trial was started), "
     "second_answer (from another window, not counted), feedback (a look at it), review (an "
     "example in the history pool was enlarged, at occurred_at), teaching_time (a stretch of it), "
-    "pause (the question of Withdraw covered the task), rating or comment.",
+    "rest (between blocks), pause (the question of Withdraw covered the task), rating or comment.",
     "before_trial_index": "For a review, the trial that was due next.",
     "beside_trial_index": "For a review, the example that was already enlarged beside it, if any.",
     "step": "The question or stretch of training that the event belongs to. For "
     "teaching_time: shown, reviewing or hidden. For feedback: interrupted, if it left the screen "
     "before they moved on.",
-    "duration_ms": "How long the exposure, flash, feedback, review, pause or stretch lasted, in "
-    "milliseconds.",
+    "duration_ms": "How long the exposure, flash, feedback, review, rest, pause or stretch lasted, "
+    "in milliseconds.",
     "value": "The answer, comment or error message.",
     "source": "human for live participants; otherwise simulated or preview.",
     "run": "The participant.",
@@ -172,7 +172,7 @@ RETENTION_COLUMNS = """
 def columns_by_table(study: Study) -> dict[str, list[str]]:
     columns, paradigm = {table: names.split() for table, names in COLUMNS.items()}, study.paradigm
     columns["participants"] += [*paradigm.factors, *paradigm.measures, *_survey_descriptions(study)]
-    columns["trials"] += paradigm.factors
+    columns["trials"] += [*paradigm.factors, *paradigm.trial_columns]
     if study.follows_id:
         columns["participants"].append("delay_hours")
     if study.second_part:
@@ -184,6 +184,7 @@ def columns_by_table(study: Study) -> dict[str, list[str]]:
 def descriptions(study: Study, columns: dict[str, list[str]]) -> dict[str, str]:
     paradigm = study.paradigm
     known = {**DESCRIPTIONS, **paradigm.factors, **paradigm.measures, **_survey_descriptions(study)}
+    known |= paradigm.trial_columns
     kinds, scored = ", ".join(paradigm.trial_kinds), " and ".join(paradigm.scored_kinds)
     known["kind"] = f"The kind of trial: {kinds}. Only {scored} trials are scored."
     return {name: known[name] for names in columns.values() for name in names}

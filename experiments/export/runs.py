@@ -126,6 +126,9 @@ class Reader:
             runs[pk].trials += trials
         for pk, events in groupby(records.events_of(runs), itemgetter(0)):
             runs[pk].events += events
+        for run in runs.values():
+            # A plan is read after the records, so that it has every trial that they name.
+            run.participation.refresh_plan()
         shown = {trial.stimulus_id for run in runs.values() for trial in run.trials}
         self.stimuli |= Stimulus.objects.in_bulk(shown - self.stimuli.keys())
         # Someone erased during this read must not appear as finished with their trials missing.

@@ -118,21 +118,25 @@ def trials(run: Run) -> Iterator[Cells]:
     """Yield tuples in the order of `columns.COLUMNS`, since dicts are too slow for long tables."""
     plan, exposure_ms = run.participation.plan, run.exposure_ms
     name, *identifiers = _identifiers(run).values()
-    factors = [plan.factors.get(factor) for factor in run.participation.study.paradigm.factors]
+    paradigm = run.participation.study.paradigm
+    factors = [plan.factors.get(factor) for factor in paradigm.factors]
+    described = paradigm.describe_trials(plan)
     for t in run.trials:
         planned, stimulus = plan.trials[t.trial_index], run.stimuli[t.stimulus_id]
         labels, classes = list(planned.choices), list(planned.choices.values())
         position, taught_in_task = classes.index(t.response), planned.taught_in_task
+        # A trial with one button asks nothing, and must not count as a right answer.
+        answer = (t.response, t.correct) if len(labels) > 1 else (None, None)
         yield (
-            *(name, t.trial_index, t.task, t.kind, stimulus.name, t.true_class, t.response),
-            *(t.correct, t.rt_ms, t.is_flagged, t.interrupted, t.mistimed, t.tab_hidden),
+            *(name, t.trial_index, t.task, t.kind, stimulus.name, t.true_class, *answer),
+            *(t.rt_ms, t.is_flagged, t.interrupted, t.mistimed, t.tab_hidden),
             *(*identifiers, stimulus.class_name, stimulus.instance, stimulus.azimuth_deg),
             *(stimulus.elevation_deg, taught_in_task),
             taught_in_task and exposure_ms.get(t.true_class),
             *(labels[classes.index(t.true_class)], labels[position], len(labels), position + 1),
             *(t.input_method, t.requested_ms, t.measured_ms, t.frames, t.refresh_hz, t.clock),
             *(t.longest_frame_ms, t.fixation_ms, t.mask_ms, t.blank_ms, t.height_deg),
-            *(t.occurred_at, t.received_at, *factors),
+            *(t.occurred_at, t.received_at, *factors, *described[t.trial_index]),
         )
 
 

@@ -28,7 +28,7 @@ def check(study: Study) -> list[Check]:
     design = study.current_design()
     parts = (
         *(_material, _giveaways, _consent, _translation, _preview, _site, _pay, _recruitments),
-        _follow_up,
+        *(_yoking, _bonus, _follow_up),
     )
     found = [each for part in parts for each in part(study, design)]
     return sorted(found, key=lambda each: ["error", "warning", "ok"].index(each.level))
@@ -154,6 +154,26 @@ def _pay(study: Study, design: Design) -> Iterator[Check]:
             "fees not yet quoted. That is more than is left."
         )
         yield Check("Budget", "warning", text, url)
+
+
+def _bonus(study: Study, design: Design) -> Iterator[Check]:
+    if study.max_bonus_cents and study.first_part.current_design().is_ready:
+        plan = designs.sample_plan(design)
+        kinds = {*plan.undecided, *(trial.kind for trial in plan.trials)}
+        if kinds.isdisjoint(study.paradigm.scored_kinds):
+            text = "It is for accuracy in the test. This design has none, so nobody can earn it."
+            yield Check("Bonus", "warning", text, study.admin_url("pay"))
+
+
+def _yoking(study: Study, design: Design) -> Iterator[Check]:
+    yoked = [name for name in design.conditions if study.paradigm.donor_condition(name)]
+    if yoked and not study.follows_id:
+        others = (len(design.conditions) - len(yoked)) * study.places_per_condition
+        text = (
+            f"Each place in {', '.join(yoked)} opens only when its donor has finished. If a crowd "
+            f"will come at once, invite {others} people first, and the rest when those are done."
+        )
+        yield Check("Yoking", "ok", text)
 
 
 def _recruitments(study: Study, design: Design) -> Iterator[Check]:

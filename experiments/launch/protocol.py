@@ -64,7 +64,7 @@ def _describe(study: Study) -> dict[str, Any]:
     design = study.current_design()
     settings, plan, texts = (
         design.typed_settings(),
-        designs.sample_plan(design),
+        designs.decide_all(design, designs.sample_plan(design)),
         dict(design.html_texts()),
     )
     return {
@@ -89,7 +89,8 @@ def _describe(study: Study) -> dict[str, Any]:
 def _samples(study: Study) -> list[tuple[str, str]]:
     """Returns an image of each class that is shown in a trial, as a data URL."""
     design = study.current_design()
-    tested = {trial.image_id for trial in designs.sample_plan(design).trials}
+    plan = designs.decide_all(design, designs.sample_plan(design))
+    tested = {trial.image_id for trial in plan.trials}
     chosen: dict[str, Image] = {}
     for image in preparations.material_of_design(design).examples:
         if image.id in tested:

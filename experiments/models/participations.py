@@ -7,7 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from experiments.paradigms.common.phases import Phase
-from experiments.paradigms.common.plans import Plan
+from experiments.paradigms.common.plans import Extension, Plan
 
 from .recruitments import Recruitment
 from .studies import Design, Study
@@ -59,6 +59,8 @@ class Participation(models.Model):
     first_part = models.OneToOneField("self", models.PROTECT, null=True, related_name="follow_up")
     # They came to this follow-up with more than a recruiter's id to show that part one is theirs.
     may_erase_first_part = models.BooleanField(default=False)
+    # Someone in a yoked condition was given the trials of this earlier finisher.
+    donor = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
 
     token = models.CharField(max_length=64, unique=True)
     # The hash finds an anonymous participant again, even if their enrolment's reply was lost.
@@ -111,7 +113,12 @@ class Participation(models.Model):
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan.model_validate_json(self.stored_plan.json)
+        return PlanExtension.add_to(Plan.model_validate_json(self.stored_plan.json), self.pk)
+
+    def refresh_plan(self) -> Plan:
+        """Adds the trials decided since the plan was read, so it covers any record read so far."""
+        self.plan = PlanExtension.add_to(self.plan, self.pk)
+        return self.plan
 
     @property
     def skipped_phases(self) -> list[Phase]:
@@ -183,6 +190,37 @@ class StoredPlan(models.Model):
 
     def __str__(self) -> str:
         return f"Plan of {self.participation}"
+
+
+class PlanExtension(models.Model):
+    """Holds the trials that were decided on an answer, and is committed with that answer.
+
+    They could be worked out again, but then an upgrade might change what someone was shown.
+    """
+
+    participation = models.ForeignKey(
+        Participation, models.CASCADE, related_name="extensions", db_index=False
+    )
+    first_index = models.PositiveIntegerField()
+    json = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["participation", "first_index"], name="one_per_answer")
+        ]
+
+    def __str__(self) -> str:
+        return f"Plan of {self.participation}, from trial {self.first_index}"
+
+    @classmethod
+    def add_to(cls, plan: Plan, participation_id: int) -> Plan:
+        """Reads only the extensions that the plan lacks, and leaves the given plan as it is."""
+        if not plan.undecided:
+            return plan
+        rows = cls.objects.filter(participation=participation_id, first_index__gte=len(plan.trials))
+        texts = rows.order_by("first_index").values_list("json", flat=True)
+        return plan.extended(*map(Extension.model_validate_json, texts))
 
 
 class RecruiterIdentity(models.Model):

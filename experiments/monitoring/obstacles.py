@@ -22,7 +22,7 @@ def find(study: Study, recruitments: Sequence[Recruitment] | None = None) -> lis
         return []
     if recruitments is None:
         recruitments = list(study.recruitments.select_related("listing").order_by("pk"))
-    found = [*_budget(study, recruitments)]
+    found = [*_budget(study, recruitments), *_donors(study)]
     if not (recruitments or study.is_plain_link_on or study.follows_id):
         cause = "Nobody can begin, because the plain link is off and there is no recruitment."
         found.append(Obstacle(cause, "Add a recruitment", study.admin_url("recruiting")))
@@ -60,6 +60,17 @@ def _budget(study: Study, recruitments: Sequence[Recruitment]) -> Iterator[Obsta
             f"{study.money(balance.committed_cents + wanted * cents)}."
         )
         yield Obstacle(cause, "Raise the budget", study.admin_url("pay"))
+
+
+def _donors(study: Study) -> Iterator[Obstacle]:
+    if study.follows_id:
+        return
+    if waiting := places.waiting_for_donors(study):
+        cause = (
+            f"The places that are left are in {', '.join(waiting)}. Each opens when someone "
+            "finishes whose examples it can use, and until then newcomers find the study full."
+        )
+        yield Obstacle(cause, "See who is under way", study.admin_url("monitor"))
 
 
 def _has_place_again(recruitment: Recruitment) -> bool:

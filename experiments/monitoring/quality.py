@@ -32,7 +32,8 @@ def assess(person: Participation) -> None:
     run = FinishedRun(
         plan,
         responses,
-        scored,
+        # A design without a test is judged by its other answers.
+        scored or [each for each in responses if len(each.trial.choices) > 1],
         _away_s(tab_events.order_by("occurred_at", "pk").values_list("kind", "occurred_at")),
         (person.finished_at - person.started_at).total_seconds(),
         bool(person.device.get("is_automated")),

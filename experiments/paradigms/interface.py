@@ -14,9 +14,18 @@ from typing_extensions import TypeVar
 from .common.events import COMMON_EVENT_KINDS, EventKind
 from .common.material import FeatureStore, Gallery, Image, Material
 from .common.phases import Phase, list_phases
-from .common.plans import Answer, Plan, RecordedEvent, TaskResult, TrialKind
+from .common.plans import (
+    Answer,
+    Extension,
+    Plan,
+    PlannedTrial,
+    RecordedEvent,
+    TaskResult,
+    TrialKind,
+)
 from .common.quality_rules import COMMON_RULES, Rule
 from .common.settings import CommonSettings
+from .common.showing import TrialToShow
 from .common.texts import CommonTexts
 
 # These go into the estimate of a study's length. They are guesses, not measurements.
@@ -44,6 +53,13 @@ class Template(NamedTuple):
     start: Callable[[Material, Mapping[str, Any]], StartingDesign]
 
 
+class Donor(NamedTuple):
+    """A donor is a finisher whose trials a yoked participant is given."""
+
+    name: str
+    plan: Plan
+
+
 class Preparer(ABC, Generic[S]):
     """Work on the stimuli's features that a design needs before launch. It runs as a job."""
 
@@ -65,6 +81,21 @@ class Preparer(ABC, Generic[S]):
     @abstractmethod
     def image_hashes(self, material: Material) -> list[str]:
         """Lists the images that `run` made, and refuses a result that does not fit the material."""
+
+
+class Tutor(ABC):
+    """Decides one person's further trials from their answers, while their plan has undecided ones.
+
+    Any process may rebuild it from the plan and the stored answers, so it keeps nothing else.
+    """
+
+    @abstractmethod
+    def observe(self, trial: PlannedTrial, chosen_class: str) -> None:
+        """Takes in an answer. Answers come in the order of the trials."""
+
+    @abstractmethod
+    def decide(self, plan: Plan) -> Extension:
+        """Is called once the plan's last trial is answered, and must not change the tutor."""
 
 
 class Retest(ABC, Generic[S, T]):
@@ -114,6 +145,8 @@ class Paradigm(ABC, Generic[S, T]):
     # These two give the columns' descriptions.
     factors: Mapping[str, str] = {}
     measures: Mapping[str, str] = {}
+    # The trials table gets these columns, whose values come from `describe_trials`.
+    trial_columns: Mapping[str, str] = {}
     # This is the URL name of the admin's page of results, if the paradigm has one.
     results_page: str = ""
     # A protocol's fingerprint may have been preregistered before these settings and texts existed.
@@ -132,7 +165,10 @@ class Paradigm(ABC, Generic[S, T]):
     def draw_plan(
         self, settings: S, texts: T, condition: str, turn: int, material: Material, rng: Generator
     ) -> Plan:
-        """Draws one participant's trials. `turn` counts those who had this condition before."""
+        """Draws one participant's trials. `turn` counts those who had this condition before.
+
+        A yoked condition comes here only for a preview that has no donor.
+        """
 
     @abstractmethod
     def placeholders(self, settings: S, condition: str) -> Placeholders:
@@ -146,6 +182,39 @@ class Paradigm(ABC, Generic[S, T]):
         """Starts with the `chosen` settings. A paradigm may override this to fit the rest."""
         start = self.start(material)
         return start._replace(settings=self.Settings(**{**dict(start.settings), **chosen}))
+
+
+    def fit_texts(self, settings: S, texts: T) -> T:
+        """May reword the texts that a researcher has not edited, so that they suit the settings."""
+        return texts
+
+    def tutor(self, settings: S, plan: Plan, material: Material) -> Tutor:
+        """Only a paradigm whose plans have undecided trials needs this."""
+        raise NotImplementedError
+
+    def trials_to_show(self, plan: Plan, start: int, stop: int) -> list[TrialToShow]:
+        """Describes a range of trials to a page that does not find them in `Plan.page`."""
+        return []
+
+    def donor_condition(self, condition: str) -> str | None:
+        """Names the condition from whose finishers a yoked condition takes its trials."""
+        return None
+
+    def draw_yoked_plan(
+        self,
+        settings: S,
+        texts: T,
+        condition: str,
+        donor: Donor,
+        material: Material,
+        rng: Generator,
+    ) -> Plan:
+        """Only a paradigm with yoked conditions needs this."""
+        raise NotImplementedError
+
+    def describe_trials(self, plan: Plan) -> list[tuple[object, ...]]:
+        """Returns each trial's values for `trial_columns`."""
+        return [()] * len(plan.trials)
 
     def held_out(self, settings: S, material: Material) -> list[Image]:
         """Lists the images that are kept for tests. A study file records them."""
@@ -176,6 +245,16 @@ class Paradigm(ABC, Generic[S, T]):
 
     def phases(self, plan: Plan) -> list[Phase]:
         return list_phases(plan, self.trial_kinds)
+
+    def decide_all(self, settings: S, plan: Plan, material: Material) -> Plan:
+        """Completes a plan that nobody will answer. Wrong answers make it as long as it can be."""
+        if plan.undecided:
+            plan, tutor = plan.extended(), self.tutor(settings, plan, material)
+            while plan.undecided:
+                trial = plan.trials[-1]
+                tutor.observe(trial, min(trial.choices.values(), key=trial.true_class.__eq__))
+                plan.extend(tutor.decide(plan))
+        return plan
 
     def describe_quality_rules(self, settings: S) -> dict[str, str]:
         """Maps the title of each rule that is on to its description."""

@@ -22,6 +22,8 @@ from experiments.models import (
     Ticket,
 )
 from experiments.models.recruitments import CODE_ALPHABET
+from experiments.paradigms.common.phases import Phase
+from experiments.paradigms.common.plans import Plan
 from experiments.payments import budget, claims
 from experiments.privacy import browser_access
 from experiments.privacy.browser_access import Access
@@ -64,7 +66,7 @@ def find_opening(arrival: Arrival, browser_key: str, design: Design) -> Opening:
         raise ApiError("not_open", "The study's material is not ready yet.")
     if arrival.condition in design.conditions:
         return Opening([arrival.condition])
-    if conditions := places.least_filled(study, design.conditions, arrival.mode):
+    if conditions := places.least_filled(study, design, arrival.mode):
         return Opening(conditions)
     raise ApiError("study_full", "Every place is taken.")
 
@@ -95,14 +97,18 @@ def enrol(
         condition = conditions[np.random.default_rng([seed, 1]).integers(len(conditions))]
         turn = places.turn(study, design, condition, arrival.mode)
         rng = np.random.default_rng(seed)
-        plan = designs.draw_plan(design, condition, turn, material, rng, first_part)
-        phase_names = [each.name for each in study.paradigm.phases(plan)]
-        plan.first_phase = arrival.first_phase if arrival.first_phase in phase_names else ""
+        donor = (
+            None if study.follows_id else places.next_donor(study, design, condition, arrival.mode)
+        )
+        plan = designs.draw_plan(design, condition, turn, material, rng, first_part, donor)
+        phases = study.paradigm.phases(plan)
+        plan = _start_at(arrival.first_phase, phases, design, plan)
         is_known = arrival.identity or (first_part and arrival.mode == Mode.LIVE)
         participation = study.participations.create(
             design=design,
             consent=consent,
             first_part=first_part,
+            donor=donor,
             may_erase_first_part=bool(
                 first_part and arrivals.proves_first_part(arrival, first_part, browser_key)
             ),
@@ -114,7 +120,7 @@ def enrol(
             token=secrets.token_urlsafe(32),
             browser_hash=None if is_known else arrival.browser_hash(browser_key),
             device=device,
-            phase=phase_names[0],
+            phase=phases[0].name,
             completion_code=get_random_string(8, CODE_ALPHABET),
             claim_code=f"HELP-{get_random_string(6, CODE_ALPHABET)}",
             reserved_until=timezone.now() + timedelta(minutes=study.reservation_minutes),
@@ -136,6 +142,15 @@ def enrol(
         if arrival.mode == Mode.LIVE or (listing and listing.is_sandbox):
             claims.create_for(participation)
     return Access(participation)
+
+
+def _start_at(name: str, phases: list[Phase], design: Design, plan: Plan) -> Plan:
+    """Starts a preview at a later phase, and decides the trials that depend on skipped ones."""
+    if name in (names := [each.name for each in phases]):
+        if not any(each.trial_indices for each in phases[names.index(name) :]):
+            plan = designs.decide_all(design, plan)
+        plan.first_phase = name
+    return plan
 
 
 def _require_open(study: Study) -> None:

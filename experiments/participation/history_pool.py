@@ -1,14 +1,19 @@
 """The history pool: the examples that a participant has answered, until their test begins."""
 
+from django.db.models import Q
 from pydantic import BaseModel
 
 from experiments.errors import ApiError
-from experiments.models import Participation
+from experiments.models import Event, Participation, Trial
+from experiments.paradigms.common.plans import Plan
+from experiments.paradigms.common.showing import ImagePlace, image_places
+from experiments.paradigms.interface import Paradigm
 
 
 class Example(BaseModel):
     trial_index: int
     label: str
+    image: ImagePlace
 
 
 class HistoryPool(BaseModel):
@@ -16,17 +21,18 @@ class HistoryPool(BaseModel):
 
 
 def open_pool(participation: Participation) -> HistoryPool:
-    plan = participation.plan
-    if not plan.pool:
-        raise ApiError("no_pool", "This condition has no history pool.", 404)
-    require_before_test(participation)
     answered = {
         *participation.trials.values_list("index", flat=True),
         *participation.skipped_trials,
     }
+    plan = participation.refresh_plan()
+    if not plan.pool:
+        raise ApiError("no_pool", "This condition has no history pool.", 404)
+    require_before_test(participation)
+    places = image_places(plan, 0, len(plan.trials))
     return HistoryPool(
         examples=[
-            Example(trial_index=index, label=plan.trials[index].true_label)
+            Example(trial_index=index, label=plan.trials[index].true_label, image=places[index])
             for index in plan.pool
             if index in answered
         ]
@@ -34,9 +40,13 @@ def open_pool(participation: Participation) -> HistoryPool:
 
 
 def require_before_test(participation: Participation) -> None:
-    first = participation.study.paradigm.hides_examples_from(participation.plan)
-    if first is not None and (
-        participation.events.filter(kind="showing", trial_index__gte=first).exists()
-        or participation.trials.filter(index__gte=first).exists()
-    ):
+    if has_begun_test(participation.study.paradigm, participation.plan, participation.pk):
         raise ApiError("pool_closed", "The examples cannot be seen once the test has begun.")
+
+
+def has_begun_test(paradigm: Paradigm, plan: Plan, participation_id: int) -> bool:
+    first, own = paradigm.hides_examples_from(plan), Q(participation=participation_id)
+    return first is not None and (
+        Event.objects.filter(own, kind="showing", trial_index__gte=first).exists()
+        or Trial.objects.filter(own, index__gte=first).exists()
+    )

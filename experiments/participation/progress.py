@@ -1,6 +1,7 @@
 """A participant's position, worked out from their stored records, and how their run ends."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import timedelta
 
 from django.db import transaction
@@ -8,13 +9,16 @@ from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from experiments import recruiters
-from experiments.models import Claim, Participation, Study
+from experiments.models import Claim, Participation, Study, Trial
 from experiments.monitoring import quality
+from experiments.paradigms.common.plans import Plan
 from experiments.paradigms.common.records import INTERRUPTED
+from experiments.paradigms.common.showing import TrialToShow
 from experiments.payments import claims
 from experiments.studies import invitations
 
-from . import departures
+from . import departures, history_pool
+from .token_cache import CachedRun
 
 Status = Participation.Status
 
@@ -53,8 +57,8 @@ class Outcome(BaseModel):
 
 
 def read_progress(participation: Participation) -> Progress:
-    plan = participation.plan
     correct = dict(participation.trials.values_list("index", "correct"))
+    plan = participation.refresh_plan()
     started, settled, failed, flashed = set(), set(), set(), set()
     exposure_ms: dict[str, float] = defaultdict(float)
     skipped, skipped_trials = participation.skipped_phases, participation.skipped_trials
@@ -97,6 +101,26 @@ def read_progress(participation: Participation) -> Progress:
     )
 
 
+def feedback_on(run: CachedRun, plan: Plan, indices: Sequence[int]) -> dict[int, Feedback]:
+    """Gives feedback on the stored answers, which another window may have given first."""
+    wanted = [index for index in indices if plan.trials[index].gives_feedback]
+    if not wanted or history_pool.has_begun_test(run.paradigm, plan, run.participation_id):
+        return {}
+    stored = Trial.objects.filter(participation=run.participation_id, index__in=wanted)
+    return {
+        index: Feedback(correct=is_correct, answer=plan.trials[index].true_label)
+        for index, is_correct in stored.values_list("index", "correct")
+    }
+
+
+def trials_after(run: CachedRun, plan: Plan, index: int) -> list[TrialToShow]:
+    """Describes the trial that follows an answer, and any others which that answer decided."""
+    has_decided = run.is_tutored and plan.trials[index].gives_feedback
+    return run.paradigm.trials_to_show(
+        plan, index + 1, len(plan.trials) if has_decided else index + 2
+    )
+
+
 @transaction.atomic
 def open_window(participation: Participation, window: str) -> None:
     """The newest window is the one that may go on; any other is told so."""
@@ -123,7 +147,7 @@ def finish(participation: Participation, *, accept_incomplete: bool) -> Outcome:
     apply_break_limit(participation, participation.study.longest_break_minutes)
     if participation.status in (Status.WITHDRAWN, Status.ERASED):
         return outcome_of(participation)
-    plan = participation.plan
+    plan = participation.refresh_plan()
     answered_at = dict(participation.trials.values_list("index", "answered_at"))
     missing_trials = sorted(
         {*range(len(plan.trials))} - {*answered_at, *participation.skipped_trials}

@@ -1,6 +1,7 @@
 """Stores a page's records. A batch is stored whole or not at all, and a resend changes nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -12,29 +13,32 @@ from experiments.models import Event, Participation, Trial
 from experiments.paradigms.common import timing
 from experiments.paradigms.common.plans import Plan, require_on_offer
 from experiments.paradigms.common.records import INTERRUPTED, EventRecord, Presentation, TrialRecord
+from experiments.paradigms.interface import Paradigm
 
 from . import progress
 from .saving_sql import RecordQueries
 from .token_cache import CachedRun
+from .tutoring import GrowingPlan
 
 # A participant in a default study sends about 250 events.
 MAX_EVENTS = 50_000
 Record = TrialRecord | EventRecord
 
 
-def store(run: CachedRun, records: Sequence[Record]) -> Participation:
-    """Valid records are stored whatever the participant's status, unless the run was erased."""
+def store(run: CachedRun, records: Sequence[Record]) -> tuple[Participation, Plan]:
+    """Valid records are stored whatever the participant's status, unless the run was erased.
+
+    The plan that is returned has any trials that these answers decided.
+    """
     sql, now = RecordQueries(run.participation_id), timezone.now()
     if not records:
-        return sql.read_participation(locks=False)
+        return sql.read_participation(locks=False), run.plan
     with transaction.atomic():
         person = sql.read_participation(locks=True)
         if person.erased_at:
-            return person
-        try:
-            trials, events = _new_rows(sql, run, records, now)
-        except ValueError as error:
-            raise ApiError("invalid_record", str(error), 400) from error
+            return person, run.plan
+        growing = GrowingPlan(run)
+        trials, events = _new_rows(sql, run, growing, records, now)
         sql.insert(trials)
         sql.insert(events)
 
@@ -46,9 +50,9 @@ def store(run: CachedRun, records: Sequence[Record]) -> Participation:
                 has_erred = any(e.kind == "comprehension" and not e.correct for e in events)
                 if has_erred and _has_failed_comprehension(person):
                     person.status = Participation.Status.SCREENED_OUT
-            _update_summary(person, run, trials, events)
+            _update_summary(person, run, growing.plan, trials, events)
             sql.update(person)
-    return person
+    return person, growing.plan
 
 
 def _is_idle(run: CachedRun, event: Event) -> bool:
@@ -57,18 +61,34 @@ def _is_idle(run: CachedRun, event: Event) -> bool:
 
 
 def _update_summary(
-    person: Participation, run: CachedRun, trials: list[Trial], events: list[Event]
+    person: Participation, run: CachedRun, plan: Plan, trials: list[Trial], events: list[Event]
 ) -> None:
     person.timed_trials += sum(trial.requested_ms is not None for trial in trials)
     person.mistimed_trials += sum(trial.mistimed for trial in trials)
     touched = [*(t.index for t in trials), *(k for e in events for k in (e.trial_index, e.step))]
-    number, name = max(run.phase_of.get(key, (0, "")) for key in touched)
-    if number > person.phase_number:
-        person.phase, person.phase_number = name, number
+    for key in touched:
+        name = run.phase_of.get(key, "")
+        if not name and isinstance(key, int):
+            name = run.paradigm.trial_kinds[plan.trials[key].kind].phase
+        if (number := run.phase_numbers.get(name, 0)) > person.phase_number:
+            person.phase, person.phase_number = name, number
+
+
+@contextmanager
+def _blaming_the_record() -> Iterator[None]:
+    """A page gives up on a record that is refused, so this must cover no fault of the server's."""
+    try:
+        yield
+    except ValueError as error:
+        raise ApiError("invalid_record", str(error), 400) from error
 
 
 def _new_rows(
-    sql: RecordQueries, run: CachedRun, records: Sequence[Record], now: datetime
+    sql: RecordQueries,
+    run: CachedRun,
+    growing: GrowingPlan,
+    records: Sequence[Record],
+    now: datetime,
 ) -> tuple[list[Trial], list[Event]]:
     indices = [record.trial_index for record in records if isinstance(record, TrialRecord)]
     answered, known, event_count = sql.find_stored(indices, [record.id for record in records])
@@ -76,15 +96,18 @@ def _new_rows(
     events: dict[str, Event] = {}
     for record in records:
         if isinstance(record, TrialRecord):
-            trial = _trial(run.plan, record, participation_id=sql.id, received_at=now)
+            with _blaming_the_record():
+                trial = _trial(growing.plan, record, participation_id=sql.id, received_at=now)
             if record.trial_index not in answered:
                 trials.append(trial)
+                growing.take_answer(trial)
             if answered.setdefault(record.trial_index, record.id) == record.id:
                 continue
             # Another window answered first. Its answer stands, and this one is kept beside it.
             event = Event(kind="second_answer", trial_index=trial.index, response=record.response)
         else:
-            event = _event(run, record)
+            with _blaming_the_record():
+                event = _event(run.paradigm, growing.plan, record)
         event.participation_id, event.record_id = sql.id, record.id
         event.occurred_at, event.received_at = record.at, now
         if record.id not in known:
@@ -123,16 +146,16 @@ def _trial(plan: Plan, record: TrialRecord, **row: object) -> Trial:
     )
 
 
-def _event(run: CachedRun, record: EventRecord) -> Event:
-    if (kind := run.paradigm.event_kind(record.kind)) is None:
+def _event(paradigm: Paradigm, plan: Plan, record: EventRecord) -> Event:
+    if (kind := paradigm.event_kind(record.kind)) is None:
         raise ValueError(f"This study has no event of the kind {record.kind!r}.")
     if record.trial_index is not None:
-        run.plan.trial_at(record.trial_index)
-    kind.check(run.plan, record)
+        plan.trial_at(record.trial_index)
+    kind.check(plan, record)
     if not kind.is_review and {record.before_trial_index, record.beside_trial_index} != {None}:
         raise ValueError("Only a review is before or beside a trial.")
     event = Event(**record.model_dump(exclude={"id", "at"}))
-    question = run.plan.questions.get(record.step)
+    question = plan.questions.get(record.step)
     if question and question.kind == record.kind and question.answer is not None:
         event.correct = record.response == question.answer
     return event

@@ -5,7 +5,7 @@ They cannot see, so they read their plan's answer key from the database, which t
 
 import secrets
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import httpx
@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from experiments.models import Design, Participation, Study
 from experiments.paradigms.common.plans import Plan, Question
-from experiments.paradigms.interface import Behaviour, Paradigm, SimulatedRecord
+from experiments.paradigms.interface import Behaviour, SimulatedRecord
 from experiments.studies import preparations
 from jobs.running import Attempt
 
@@ -111,7 +111,7 @@ def behaviour_of(design: Design) -> Behaviour:
     preparation = design.preparation
     store = preparations.open_feature_store(preparation.features) if preparation else None
     material, paradigm = preparations.material_of_design(design), design.study.paradigm
-    own_part: Behaviour = partial(_recall, paradigm)
+    own_part: Behaviour = _recall
     if design.study.follows_id is None:
         own_part = paradigm.simulate(design.typed_settings(), material, store)
 
@@ -124,10 +124,18 @@ def behaviour_of(design: Design) -> Behaviour:
         yield {"kind": "page_opened"}
         for kind in ("calibration", "survey", "comprehension"):
             yield from answers(kind)
+        # The trials that the server will decide are worked out here too, so records can be batched.
+        plan = plan.extended()
+        tutor = paradigm.tutor(design.typed_settings(), plan, material) if plan.undecided else None
         for record in own_part(plan, rng):
             if record["kind"] == "trial":
-                shown = _presentation(plan.trials[record["trial_index"]].requested_ms)
+                trial = plan.trials[record["trial_index"]]
+                shown = _presentation(trial.requested_ms)
                 record |= {"input_method": "simulated", "presentation": shown}
+                if tutor and plan.undecided:
+                    tutor.observe(trial, trial.choices[record["response"]])
+                    if trial is plan.trials[-1]:
+                        plan.extend(tutor.decide(plan))
             yield record
         yield from answers("survey", is_closing=True)
         yield from answers("rating")
@@ -142,9 +150,10 @@ def _answer(question: Question, rng: np.random.Generator) -> str:
     return {"number": "0", "text": "simulated"}.get(question.form, "")
 
 
-def _recall(paradigm: Paradigm, plan: Plan, rng: np.random.Generator) -> Iterator[SimulatedRecord]:
+def _recall(plan: Plan, rng: np.random.Generator) -> Iterator[SimulatedRecord]:
     for index, trial in enumerate(plan.trials):
-        knows = trial.kind not in paradigm.scored_kinds or rng.random() < RECALL
+        is_easy = trial.kind in ("practice", "catch")
+        knows = is_easy or rng.random() < RECALL
         response = trial.true_label if knows else str(rng.choice(list(trial.choices)))
         rt_ms = round(rng.lognormal(7, 0.3), 1)
         yield {"kind": "showing", "trial_index": index}

@@ -1,12 +1,12 @@
-"""Keeps in memory, by token, the parts of a run that never change between requests."""
+"""Keeps in memory, by token, the parts of a run that never change once they are decided."""
 
 import threading
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from cachetools import LRUCache, cached
 
 from experiments.errors import ApiError
-from experiments.models import Resumption, StoredPlan
+from experiments.models import PlanExtension, Resumption, StoredPlan
 from experiments.paradigms.common.plans import Plan
 from experiments.paradigms.interface import Paradigm
 
@@ -14,22 +14,33 @@ from experiments.paradigms.interface import Paradigm
 MAX_TRIALS_KEPT = 150_000
 
 
-class CachedRun(NamedTuple):
+@dataclass
+class CachedRun:
     participation_id: int
+    # This is the token of the enrolment. Unlike an id, it is never used again.
+    own_token: str
     # The token that was issued at enrolment has no resumption.
     resumption_id: int | None
     paradigm: Paradigm
-    # The plan's `page` is left out. Threads share the plan, so nothing may change it.
+    # The plan's `page` is left out. Threads share the plan, so it is replaced and never changed.
     plan: Plan
-    # Each trial index and each step maps to the number and name of its phase.
-    phase_of: dict[int | str | None, tuple[int, str]]
+    # The plan had undecided trials at enrolment.
+    is_tutored: bool
+    # Each trial index and each step that was known at enrolment maps to its phase's name.
+    phase_of: dict[int | str | None, str]
+    phase_numbers: dict[str, int]
+
+    def latest_plan(self) -> Plan:
+        """Never call this after adding an extension that is not yet committed."""
+        self.plan = plan = PlanExtension.add_to(self.plan, self.participation_id)
+        return plan
 
 
 def wrong_token() -> ApiError:
     return ApiError("wrong_token", "The request needs a participant's bearer token.", 401)
 
 
-@cached(LRUCache(MAX_TRIALS_KEPT, lambda run: len(run.plan.trials)), lock=threading.Lock())
+@cached(LRUCache(MAX_TRIALS_KEPT, lambda run: run.plan.most_trials), lock=threading.Lock())
 def look_up(token: str) -> CachedRun:
     plans = StoredPlan.objects.select_related("participation__study")
     stored, resumption = plans.filter(participation__token=token).first(), None
@@ -39,7 +50,14 @@ def look_up(token: str) -> CachedRun:
         raise wrong_token()
     plan = Plan.model_validate_json(stored.json)
     plan.page, paradigm = {}, stored.participation.study.paradigm
-    phase_of: dict[int | str | None, tuple[int, str]] = {}
-    for number, phase in enumerate(paradigm.phases(plan)):
-        phase_of |= dict.fromkeys([*phase.trial_indices, *phase.steps], (number, phase.name))
-    return CachedRun(stored.pk, resumption.pk if resumption else None, paradigm, plan, phase_of)
+    phases = paradigm.phases(plan)
+    return CachedRun(
+        stored.pk,
+        stored.participation.token,
+        resumption.pk if resumption else None,
+        paradigm,
+        plan,
+        bool(plan.undecided),
+        {key: phase.name for phase in phases for key in [*phase.trial_indices, *phase.steps]},
+        {phase.name: number for number, phase in enumerate(phases)},
+    )

@@ -74,7 +74,7 @@ def _erase(
 
 
 def _delete_answers(person: Participation, status: str, username: str) -> None:
-    for records in (person.trials, person.events, person.flags):
+    for records in (person.trials, person.events, person.flags, person.extensions):
         records.all().delete()
     Participation.objects.filter(pk=person.pk).update(
         status=status,

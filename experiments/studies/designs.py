@@ -13,7 +13,7 @@ from experiments.paradigms.common.plans import Plan, Question
 from experiments.paradigms.common.settings import CommonSettings
 from experiments.paradigms.common.survey import SurveyQuestion
 from experiments.paradigms.common.texts import CommonTexts
-from experiments.paradigms.interface import Paradigm, StartingDesign
+from experiments.paradigms.interface import Donor, Paradigm, StartingDesign
 from stimuli import features
 from stimuli.models import StimulusSet
 
@@ -61,6 +61,7 @@ def save(
 
     Without a `survey`, the latest is kept. Only an imported design brings a `preparation`.
     """
+    texts = study.paradigm.fit_texts(settings, texts)
     conditions = check(study.paradigm, stimulus_set, settings, texts, study.follows)
     if study.follows is None and preparation is None:
         preparation = preparations.start(study, stimulus_set, settings)
@@ -100,17 +101,22 @@ def draw_plan(
     material: Material,
     rng: Generator,
     first_part: Participation | None = None,
+    donor: Participation | None = None,
 ) -> Plan:
     """Adds the questions that open and close every study to the paradigm's plan.
 
     A follow-up takes its first part's material. Its preview draws a first part's plan too.
     """
     settings, texts, study = design.typed_settings(), design.typed_texts(), design.study
-    if study.follows is None:
+    if donor:
+        given = Donor(str(donor), donor.plan)
+        plan = study.paradigm.draw_yoked_plan(settings, texts, condition, given, material, rng)
+    elif study.follows is None:
         plan = study.paradigm.draw_plan(settings, texts, condition, turn, material, rng)
     else:
         first = first_part.design if first_part else study.follows.current_design()
         seen = first_part.plan if first_part else draw_plan(first, condition, turn, material, rng)
+        seen = study.paradigm.decide_all(first.typed_settings(), seen, material)
         plan = study.paradigm.require_retest().draw_plan(
             settings, texts, first.typed_settings(), seen, material, rng
         )
@@ -134,10 +140,15 @@ def draw_plan(
 
 
 def sample_plan(design: Design) -> Plan:
-    """Draws a plan that nobody gets, by which to describe the design."""
+    """Draws a plan that nobody gets, by which to describe the design. It may be undecided."""
     first = design.study.follows.current_design() if design.study.follows else design
     material = preparations.material_of_design(first)
     return draw_plan(design, first.conditions[0], 0, material, default_rng(0))
+
+
+def decide_all(design: Design, plan: Plan) -> Plan:
+    material = preparations.material_of_design(design)
+    return design.study.paradigm.decide_all(design.typed_settings(), plan, material)
 
 
 def _check_follow_up(settings: CommonSettings, first: Study) -> list[str]:

@@ -1,9 +1,10 @@
 """Counts a study's places. An abandoned place frees itself when its reservation expires."""
 
+import math
 from collections import Counter
 from typing import Any
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from experiments.models import Design, Participation, Study
@@ -12,22 +13,75 @@ from experiments.models.usable import ELIGIBLE, EXCLUDED, USABLE
 from . import invitations
 
 Status = Participation.Status
+# This differs from USABLE only in that previews, too, are balanced and yoked among themselves.
+FINISHED = ELIGIBLE & Q(status=Status.FINISHED)
 
 
 def reserved() -> Q:
     return ELIGIBLE & Q(status=Status.IN_PROGRESS, reserved_until__gt=timezone.now())
 
 
-def least_filled(study: Study, conditions: list[str], mode: str) -> list[str]:
-    """Lists the conditions that the next person may get, or none if a live study is full."""
-    # This differs from USABLE only in that previews, too, are balanced among themselves.
-    finished = ELIGIBLE & Q(status=Status.FINISHED)
-    placed = study.participations.filter(finished | reserved(), mode=mode)
-    taken = dict(placed.values_list("condition").annotate(Count("pk")))
-    fewest = min(taken.get(condition, 0) for condition in conditions)
-    if mode == Participation.Mode.LIVE and fewest >= study.places_per_condition:
+def least_filled(study: Study, design: Design, mode: str) -> list[str]:
+    """Lists the conditions that the next person may get, or none if a live study has no place."""
+    taken = _taken_where_there_is_room(study, design, mode)
+    offered = _allow_for_donors(study, design, list(taken), mode)
+    fewest = min((taken.get(name, 0) for name in offered), default=0)
+    return [name for name in offered if taken.get(name, 0) == fewest]
+
+
+def waiting_for_donors(study: Study) -> list[str]:
+    """Lists the yoked conditions that have room, if nobody can begin until they have a donor."""
+    design, mode = study.current_design(), Participation.Mode.LIVE
+    if not any(map(study.paradigm.donor_condition, design.conditions)):
         return []
-    return [condition for condition in conditions if taken.get(condition, 0) == fewest]
+    with_room = list(_taken_where_there_is_room(study, design, mode))
+    return [] if _allow_for_donors(study, design, with_room, mode) else with_room
+
+
+def donor_uses(study: Study, design: Design, condition: str, mode: str) -> dict[int, int]:
+    """Maps a yoked condition's donors, earliest first, to how many place holders have each."""
+    if (partner := study.paradigm.donor_condition(condition)) is None:
+        return {}
+    donors = _peers(study, design, partner, mode).filter(FINISHED).order_by("finished_at", "pk")
+    uses = Counter(_placed(study, mode).filter(condition=condition).values_list("donor", flat=True))
+    return {pk: uses[pk] for pk in donors.values_list("pk", flat=True)}
+
+
+def next_donor(study: Study, design: Design, condition: str, mode: str) -> Participation | None:
+    uses = donor_uses(study, design, condition, mode)
+    return study.participations.get(pk=min(uses, key=uses.__getitem__)) if uses else None
+
+
+def _taken_where_there_is_room(study: Study, design: Design, mode: str) -> dict[str, int]:
+    taken = Counter(dict(_placed(study, mode).values_list("condition").annotate(Count("pk"))))
+    most = study.places_per_condition if mode == Participation.Mode.LIVE else math.inf
+    return {name: taken[name] for name in design.conditions if taken[name] < most}
+
+
+def _allow_for_donors(study: Study, design: Design, with_room: list[str], mode: str) -> list[str]:
+    """A yoked condition is open while it has an unused donor, and otherwise as a last resort.
+
+    It waits for anyone who may yet become a donor, or a crowd would all get the first finisher's
+    trials. If nobody may, it uses a donor again, or else hands its place to its partner.
+    """
+    offered, last_resort = [], []
+    for name in with_room:
+        partner = study.paradigm.donor_condition(name)
+        if partner is None or 0 in (uses := donor_uses(study, design, name, mode)).values():
+            offered.append(name)
+        elif not _peers(study, design, partner, mode).filter(reserved()).exists():
+            last_resort.append(name if uses else partner)
+    return offered or last_resort
+
+
+def _placed(study: Study, mode: str) -> QuerySet[Participation]:
+    return study.participations.filter(FINISHED | reserved(), mode=mode)
+
+
+def _peers(study: Study, design: Design, condition: str, mode: str) -> QuerySet[Participation]:
+    """Selects those who have begun this condition on the same prepared material."""
+    peers = study.participations.filter(mode=mode, condition=condition)
+    return peers.filter(design__preparation=design.preparation_id)
 
 
 def targets(study: Study) -> dict[str, int]:
@@ -51,9 +105,7 @@ def wanted_count(study: Study) -> int:
 
 
 def turn(study: Study, design: Design, condition: str, mode: str) -> int:
-    """Counts those who have begun this condition on the same prepared material."""
-    peers = study.participations.filter(mode=mode, condition=condition)
-    return peers.filter(design__preparation=design.preparation_id).count()
+    return _peers(study, design, condition, mode).count()
 
 
 def surplus_ids(study: Study) -> set[int]:

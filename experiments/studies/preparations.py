@@ -31,6 +31,8 @@ def material_of(
         sorted(map(Image._make, shown.values_list(*Image._fields))),
         has_maps=bool(feature_set and feature_set.may_have_maps),
         prepared=(preparation and preparation.content) or {},
+        parts=stimulus_set.exchangeable_parts(),
+        vectors=partial(features.vectors, feature_set) if feature_set else None,
     )
 
 

@@ -63,6 +63,18 @@ class Visitor:
         records = behaviour_of(person.design)(person.plan, np.random.default_rng(0))
         return list(map(stamp, records))
 
+    def answer_record(self, index, is_right=True):
+        """Makes an answer to a self-paced trial that has been decided."""
+        trial = self.participation.plan.trials[index]
+        label = next(e for e in trial.choices if (e == trial.true_label) == bool(is_right))
+        press = {"rt_ms": 900, "input_method": "pointer", "presentation": {"tab_hidden": False}}
+        return stamp({"kind": "trial", "trial_index": index, "response": label, **press})
+
+    def answer(self, index, is_right=True):
+        response = self.send([self.answer_record(index, is_right)])
+        assert response.status_code == 200, response.json()
+        return response.json()
+
     def send(self, records):
         return self.post("participation/records", {"window": self.window, "records": records})
 

@@ -40,4 +40,6 @@ def list_phases(plan: Plan, trial_kinds: Mapping[str, TrialKind]) -> list[Phase]
         phase("Training", exposure.task).steps.append(step)
     for index, trial in enumerate(plan.trials):
         phase(trial_kinds[trial.kind].phase, trial.task).trial_indices.append(index)
+    for kind in plan.undecided:
+        phase(trial_kinds[kind].phase, plan.trials[-1].task)
     return [phases[key] for key in sorted(phases)]

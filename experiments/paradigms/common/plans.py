@@ -29,6 +29,8 @@ class PlannedTrial(BaseModel):
     requested_ms: float | None = None
     taught_in_task: int | None = None
     gives_feedback: bool = False
+    # Blocks count from 1, and a rest comes between them.
+    block: int | None = None
 
     @property
     def true_label(self) -> str:
@@ -67,18 +69,47 @@ class Bundle(BaseModel):
     closes_at_test: bool = False
 
 
-class Plan(BaseModel):
+class Extension(BaseModel):
+    """Holds trials that were decided together, with their images. A plan grows by these."""
+
     trials: list[PlannedTrial] = []
-    # Questions and exposures are keyed by the step name that events quote.
-    questions: dict[str, Question] = {}
-    exposures: dict[str, Exposure] = {}
     bundles: dict[str, Bundle] = {}
     # The history pool lists the trials whose images can be reviewed once they are answered.
     pool: list[int] = []
+    # Each kind maps to the most trials that may still be added. It is empty once all are decided.
+    undecided: dict[str, int] = {}
+
+    def add_bundle(
+        self,
+        images: Sequence[Image],
+        *,
+        explanations: Sequence[str] = (),
+        is_shared: bool = False,
+        closes_at_test: bool = False,
+        salt: str = "",
+    ) -> str:
+        """Names a bundle by its content and salt, so that the same images have the same URL."""
+        hashes = [*(image.sha256 for image in images), *explanations, salt]
+        name = hashlib.sha256("".join(hashes).encode()).hexdigest()
+        self.bundles[name] = Bundle(
+            image_ids=[image.id for image in images],
+            explanations=list(explanations),
+            is_shared=is_shared,
+            closes_at_test=closes_at_test,
+        )
+        return name
+
+
+class Plan(Extension):
+    # Questions and exposures are keyed by the step name that events quote.
+    questions: dict[str, Question] = {}
+    exposures: dict[str, Exposure] = {}
     # Factors are the parts of the condition, which the export gives as columns.
     factors: dict[str, str | int | bool | None] = {}
     # The browser gets only `page`, which must therefore never hold a test item's class.
     page: dict[str, Any] = {}
+    # The paradigm keeps here whatever else it needs to know about this person.
+    details: dict[str, Any] = {}
     # A preview can start part of the way through, at this phase.
     first_phase: str = ""
 
@@ -88,24 +119,23 @@ class Plan(BaseModel):
             raise ValueError(f"The plan has trials 0 to {last}, and no trial {index}.")
         return self.trials[index]
 
-    def add_bundle(
-        self,
-        images: Sequence[Image],
-        *,
-        explanations: Sequence[str] = (),
-        is_shared: bool = False,
-        closes_at_test: bool = False,
-    ) -> str:
-        """Names a bundle by its content, so that the same images always have the same URL."""
-        hashes = [*(image.sha256 for image in images), *explanations]
-        name = hashlib.sha256("".join(hashes).encode()).hexdigest()
-        self.bundles[name] = Bundle(
-            image_ids=[image.id for image in images],
-            explanations=list(explanations),
-            is_shared=is_shared,
-            closes_at_test=closes_at_test,
-        )
-        return name
+    @property
+    def most_trials(self) -> int:
+        return len(self.trials) + sum(self.undecided.values())
+
+    def extend(self, extension: Extension) -> None:
+        self.trials += extension.trials
+        self.bundles |= extension.bundles
+        self.pool += extension.pool
+        self.undecided = extension.undecided
+
+    def extended(self, *extensions: Extension) -> "Plan":
+        """Extends a copy, since threads may share this plan."""
+        parts = {"trials": [*self.trials], "bundles": {**self.bundles}, "pool": [*self.pool]}
+        plan = self.model_copy(update=parts)
+        for extension in extensions:
+            plan.extend(extension)
+        return plan
 
 
 def require_on_offer(response: str, options: Sequence[str]) -> None:

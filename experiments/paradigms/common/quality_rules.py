@@ -5,7 +5,7 @@ No rule may look at the condition or at test accuracy, because that would bias t
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean, pstdev
 from typing import Generic, NamedTuple, TypeVar
 
@@ -132,6 +132,25 @@ class Automation(Rule[CommonSettings]):
         needed_s = (training_ms + sum(each.requested_ms or 0 for each in run.plan.trials)) / 1000
         if run.duration_s < MIN_SHARE_OF_SHOWING_TIME * needed_s:
             yield f"The run took {run.duration_s:.0f} s, and its images need {needed_s:.0f} s."
+
+
+class BadTiming(Rule[S_contra]):
+    """A paradigm with timed images adds this rule, and says where its settings have the limit."""
+
+    name, title = "timing", "Bad timing"
+
+    def __init__(self, percent_of: Callable[[S_contra], int | None]) -> None:
+        self.percent_of = percent_of
+
+    def describe(self, settings: S_contra) -> str | None:
+        percent = self.percent_of(settings)
+        return f"{percent}% or more of images are shown for the wrong time." if percent else None
+
+    def check(self, settings: S_contra, run: FinishedRun) -> str | None:
+        timed = [each.mistimed for each in run.responses if each.trial.requested_ms]
+        if reaches(sum(timed), len(timed), self.percent_of(settings)):
+            return f"{sum(timed)} of {len(timed)} images were shown for the wrong time."
+        return None
 
 
 COMMON_RULES = (FastAnswers(), SameButton(), TimeAway(), Automation())

@@ -37,22 +37,23 @@ class TrialToShow(BaseModel):
     joins_pool: bool = Field(description="Whether it enters the history pool once answered.")
 
 
-def image_places(plan: Plan, start: int) -> list[ImagePlace]:
-    """Finds the images of the trials from `start` on. The bundles must be in the trials' order."""
+def image_places(plan: Plan, start: int, stop: int) -> list[ImagePlace]:
+    """Finds the images of a range of trials. The plan's bundles must be in the trials' order."""
     places: list[ImagePlace] = []
-    wanted = len(plan.trials) - start
+    first = len(plan.trials)
     # Going backwards keeps this quick for the latest trials of a long run.
     for name, bundle in reversed(plan.bundles.items()):
-        count, is_explained = len(bundle.image_ids), bool(bundle.explanations)
-        for offset in reversed(range(count)):
-            if len(places) >= wanted:
-                return places[::-1]
-            places.append(
-                ImagePlace(
-                    bundle=name,
-                    bundle_size=count + len(bundle.explanations),
-                    offset=offset,
-                    explanation_offset=count + offset if is_explained else None,
-                )
+        if first <= start:
+            break
+        count = len(bundle.image_ids)
+        first -= count
+        places += [
+            ImagePlace(
+                bundle=name,
+                bundle_size=count + len(bundle.explanations),
+                offset=offset,
+                explanation_offset=count + offset if bundle.explanations else None,
             )
+            for offset in reversed(range(max(start - first, 0), min(stop - first, count)))
+        ]
     return places[::-1]

@@ -3,13 +3,19 @@
 from experiments.paradigms.common.events import EventKind, check_answer
 from experiments.paradigms.common.material import FeatureStore, Material
 from experiments.paradigms.common.plans import Plan, TrialKind
-from experiments.paradigms.common.quality_rules import Automation, FastAnswers, SameButton, TimeAway
+from experiments.paradigms.common.quality_rules import (
+    Automation,
+    BadTiming,
+    FastAnswers,
+    SameButton,
+    TimeAway,
+)
 from experiments.paradigms.common.records import EventRecord
 from experiments.paradigms.interface import Behaviour, Paradigm
 
 from .conditions import held_out, list_conditions, placeholders
 from .planning import draw_plan
-from .quality_rules import BadTiming, CatchErrors
+from .quality_rules import CatchErrors
 from .retest import CurriculumRetest
 from .scoring import score
 from .settings import Settings
@@ -42,7 +48,7 @@ class Curriculum(Paradigm[Settings, Texts]):
         FastAnswers(),
         SameButton(),
         TimeAway(),
-        BadTiming(),
+        BadTiming[Settings](lambda settings: settings.flag_mistimed_percent),
         Automation(),
     )
     retest = CurriculumRetest()

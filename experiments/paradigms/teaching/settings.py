@@ -1,4 +1,5 @@
 import itertools
+import math
 from copy import copy
 from typing import Any, ClassVar, Literal, Self
 
@@ -11,6 +12,7 @@ from experiments.teachers.splitting import TEST_SHARE
 
 from . import arms
 from .arms import ALL_TEACHERS, Arm
+from .details import Criterion
 from .lab_tables import DifficultyTable, TeachingList
 
 MAX_CLASSES = 20
@@ -246,6 +248,12 @@ class Settings(Parameters, CommonSettings):
             arms.parse(teacher)._replace(review=review, explanations=shows)
             for teacher, review, shows in itertools.product(self.teachers, [False, True], explained)
         ]
+
+    @property
+    def criterion(self) -> Criterion | None:
+        if trials := self.criterion_trials:
+            return Criterion(math.ceil(trials * self.criterion_percent / 100), trials)
+        return None
 
     @property
     def is_timed(self) -> bool:

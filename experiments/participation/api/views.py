@@ -14,7 +14,7 @@ from core.settings_forms import describe_errors
 from experiments.errors import ApiError
 from experiments.models import Participation
 from experiments.paradigms.common.plans import Plan
-from experiments.paradigms.common.records import Payload
+from experiments.paradigms.common.records import Payload, TrialRecord
 from experiments.participation import (
     arrivals,
     departures,
@@ -116,7 +116,7 @@ class ParticipantView(APIView):
         people = Participation.objects.select_related("study", "ticket")
         if (person := people.filter(pk=run.participation_id).first()) is None:
             raise token_cache.wrong_token()
-        person.plan = run.plan
+        person.plan = run.latest_plan()
         resumption = person.resumptions.get(pk=pk) if (pk := run.resumption_id) else None
         return Access(person, resumption).require_open()
 
@@ -130,10 +130,15 @@ class Windows(ParticipantView):
 
     @documented(payloads.WindowRequest, payloads.Run)
     def post(self, request: Request) -> Response:
-        participation, plan = self.participation, self.participation.plan
+        participation = self.participation
         window = read(request, payloads.WindowRequest).window
         self.access.take_over()
         progress.open_window(participation, window)
+        position, plan = progress.read_progress(participation), participation.plan
+        trials = []
+        if participation.status == Participation.Status.IN_PROGRESS:
+            last_answered = max(position.next_trial - 1, 0)
+            trials = self.run.paradigm.trials_to_show(plan, last_answered, len(plan.trials))
         return reply(
             payloads.Run(
                 status=Participation.Status(participation.status),
@@ -143,26 +148,33 @@ class Windows(ParticipantView):
                     payloads.OpenQuestion(step=step, **question.model_dump(exclude={"answer"}))
                     for step, question in plan.questions.items()
                 ],
-                trial_count=len(plan.trials),
+                trial_count=plan.most_trials,
                 plan=Plan.model_validate_json(participation.stored_plan.json).page,
-                progress=progress.read_progress(participation),
+                progress=position,
+                trials=trials,
             )
         )
 
 
 class Records(ParticipantView):
-    """Store trials and events. A 200 means that all are committed, unless the run was erased."""
+    """Store trials and events, and get the feedback and the next trial.
+
+    A 200 means that all are committed, unless the run was erased.
+    """
 
     @documented(payloads.RecordsRequest, payloads.Receipt)
     def post(self, request: Request) -> Response:
         body = read(request, payloads.RecordsRequest)
-        participation = saving.store(self.run, body.records)
-        return reply(
-            payloads.Receipt(
-                status=Participation.Status(participation.status),
-                is_current_window=participation.window == body.window,
-            )
+        participation, plan = saving.store(self.run, body.records)
+        receipt = payloads.Receipt(
+            status=Participation.Status(participation.status),
+            is_current_window=participation.window == body.window,
         )
+        answered = [each.trial_index for each in body.records if isinstance(each, TrialRecord)]
+        if answered and not participation.erased_at:
+            receipt.feedback = progress.feedback_on(self.run, plan, answered)
+            receipt.trials = progress.trials_after(self.run, plan, max(answered))
+        return reply(receipt)
 
 
 class Progress(ParticipantView):
@@ -211,7 +223,7 @@ class Bundles(ParticipantView):
         }
     )
     def get(self, request: Request, name: str) -> HttpResponse:
-        bundle = self.run.plan.bundles.get(name)
+        bundle = self.run.plan.bundles.get(name) or self.run.latest_plan().bundles.get(name)
         if bundle is None:
             raise ApiError("unknown_bundle", "The plan has no such bundle.", 404)
         caching = f"{'public' if bundle.is_shared else 'private'}, max-age=86400, immutable"

@@ -66,9 +66,9 @@ def test_the_pool_grows_with_answers_and_closes_as_the_test_begins(trees):
     examples = f"bundles/{plan.page['teaching']['bundle']}"
     for answered in (0, 2, 4):
         visitor.send_all(before(records, "showing", answered))
-        assert visitor.get("pool").json()["examples"] == [
-            {"trial_index": index, "label": plan.trials[index].true_label}
-            for index in range(answered)
+        pool = visitor.get("pool").json()["examples"]
+        assert [(each["trial_index"], each["label"], each["image"]["offset"]) for each in pool] == [
+            (index, plan.trials[index].true_label, index) for index in range(answered)
         ]
     assert visitor.get(examples).status_code == 200
     visitor.send_all(before(records, "trial", 4))
