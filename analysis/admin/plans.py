@@ -9,7 +9,7 @@ from django.urls import URLPattern, path
 
 from analysis.models import StudyPlan
 from analysis.power import assumptions, stored
-from analysis.power.options import Options, Pilot
+from analysis.power.options import Options, Outline, Pilot
 from core.access import visible_to
 from experiments.models import Study
 from stimuli.admin.forms import TABLE_KINDS, LimitedFileField
@@ -21,6 +21,11 @@ from .reports import MAX_UPLOAD_BYTES
 class PlanForm(StartForm):
     Options = Options
 
+    design = forms.ModelChoiceField(
+        Study.objects.none(),
+        required=False,
+        help_text="Optional. The study that you are planning gives its conditions and its length.",
+    )
     pilot = forms.ModelChoiceField(
         Study.objects.none(),
         required=False,
@@ -34,14 +39,20 @@ class PlanForm(StartForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["pilot"].queryset = visible_to(self.user, Study.objects.all())  # type: ignore[attr-defined]
+        for name in ("design", "pilot"):
+            self.fields[name].queryset = visible_to(self.user, Study.objects.all())  # type: ignore[attr-defined]
 
     def prepare(self, options: Any, data: dict[str, Any]) -> None:
-        self.inputs = options, self._pilot(data)
+        self.inputs = options, self._pilot(data), self._outline(data)
         assumptions.resolve(*self.inputs)
 
     def start(self) -> StudyPlan:
         return stored.start(*self.inputs, self.user)
+
+    def _outline(self, data: dict[str, Any]) -> Outline | None:
+        from analysis.power import outlines
+
+        return outlines.from_study(data["design"]) if data["design"] else None
 
     def _pilot(self, data: dict[str, Any]) -> Pilot | None:
         from analysis.power import pilots
@@ -62,11 +73,14 @@ class StudyPlanAdmin(JobResultAdmin):
     start_form, start_label = PlanForm, "Plan a study"
     results_template = "admin/analysis/studyplan.html"
     form_fieldsets = [
-        (None, {"fields": ["paradigm", "participants", "effect", "person_sd"]}),
+        (None, {"fields": ["design", "paradigm", "participants", "effect", "person_sd"]}),
         ("From a pilot", {"fields": ["pilot", "simulated_pilot", "pilot_file"]}),
         ("Cost", {"fields": ["minutes", "hourly_pay", "fee_percent", "unusable_percent"]}),
         collapsed("A curriculum study", ["task_sizes", "few_curricula", "machine_agreement"]),
-        collapsed("A teaching study", ["conditions", "teaching_sets", "set_sd"]),
+        collapsed(
+            "A teaching study",
+            ["conditions", "teaching_sets", "set_sd", "yoked_controls", "pair_correlation"],
+        ),
         collapsed("Simulation", ["simulations", "seed"]),
     ]
 

@@ -1,6 +1,7 @@
-"""Each number in a plan is as the researcher stated it, or else from the pilot, or else a guess."""
+"""Each number in a plan is as stated, or else from the design or the pilot, or else a guess."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, assert_never
@@ -9,21 +10,23 @@ from analysis.stats.formatting import count, number, span
 from experiments import paradigms
 from experiments.paradigms.curriculum import curricula
 
-from .options import MAX_CURRICULA, Options, Pilot
+from .options import MAX_CURRICULA, Options, Outline, Pilot
 
 # Neither paper published its participants' data, so these guesses are no more than plausible.
 GUESSES = {
     "curriculum": {"effect": 4, "person_sd": 15},
-    "teaching": {"effect": 8, "person_sd": 15, "set_sd": 3},
+    "teaching": {"effect": 8, "yoked_effect": 4, "person_sd": 15, "set_sd": 3},
 }
 MEANINGS = {
     "curriculum": "Curricula's true final accuracies have a standard deviation of",
     "teaching": "The best condition is above the others by",
+    "yoked_effect": "An adaptive teacher is above its yoked control by",
     "person_sd": "People within a condition have a standard deviation of",
     "set_sd": "One teacher's sets have a standard deviation of",
 }
 PAPER_PEOPLE_PER_CONDITION = {"curriculum": 4, "teaching": 30}
 PAPER_TASK_SIZES, PAPER_CONDITIONS = [2, 1, 1, 1], 4
+USUAL_TEACHING_SETS = 10
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,19 @@ class Assumptions:
     person_sd: float
     set_sd: float
     sentences: list[str]
+    # Nobody shares a set if this is 0.
+    teaching_sets: int
+    yoked_controls: int
+    yoked_effects: list[float]
+    pair_correlation: float
+
+    @property
+    def total_sd(self) -> float:
+        return math.hypot(self.person_sd, self.set_sd)
+
+    @property
+    def has_unpaired_comparison(self) -> bool:
+        return bool(self.effects)
 
     def cost_cents(self, participants: int) -> int:
         options = self.options
@@ -49,17 +65,40 @@ class Assumptions:
         return math.ceil(paid * math.ceil(hourly * 100 * minutes / 60) * (100 + fee) / 100)
 
 
-def resolve(options: Options, pilot: Pilot | None) -> Assumptions:
-    """Fill in every assumption, or raise ValueError if the study cannot be planned."""
-    paradigm = pilot.paradigm if pilot else options.paradigm
+@dataclass(frozen=True)
+class _Sources:
+    options: Options
+    outline: Outline | None
+    pilot: Pilot | None
 
-    def choose(name: str, guess: Any, how: str = "a guess") -> tuple[Any, str]:
-        for values, provenance in ((options, "as stated"), (pilot, "from the pilot")):
-            if (value := getattr(values, name, None)) not in (None, []):
+    def choose(self, name: str, guess: Any, how: str = "a guess") -> tuple[Any, str]:
+        """Return a value and where it came from."""
+        outline, pilot = self.outline, self.pilot
+        # A pilot of the very design has measured the time that the design only estimates.
+        if outline and pilot and name == "minutes" and outline.name == pilot.name:
+            outline = None
+        stated = getattr(self.options, "effect" if name == "yoked_effect" else name, None)
+        for value, provenance in (
+            (stated, "as stated"),
+            (getattr(outline, name, None), "the design's estimate"),
+            (getattr(pilot, name, None), "from the pilot"),
+        ):
+            if value not in (None, []):
                 return value, provenance
         return guess, how
 
-    sizes = choose("task_sizes", PAPER_TASK_SIZES)[0]
+
+def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = None) -> Assumptions:
+    """Fill in every assumption, or raise ValueError if the study cannot be planned."""
+    if outline and pilot and outline.paradigm != pilot.paradigm:
+        raise ValueError(
+            f"The design is of a {outline.paradigm} study, and the pilot of a {pilot.paradigm} one."
+        )
+    if outline and pilot and outline.score != pilot.score:
+        raise ValueError(f"The design's score is {outline.score}, and the pilot's {pilot.score}.")
+    paradigm, sources = (outline or pilot or options).paradigm, _Sources(options, outline, pilot)
+    sizes, yoked = sources.choose("task_sizes", PAPER_TASK_SIZES)[0], 0
+    sets = sources.choose("teaching_sets", USUAL_TEACHING_SETS)[0]
     if paradigm == "curriculum":
         conditions = curricula.count(sizes)
         if not 2 <= conditions <= MAX_CURRICULA:
@@ -70,8 +109,13 @@ def resolve(options: Options, pilot: Pilot | None) -> Assumptions:
         condition = ">".join("+".join("x" * size) for size in sizes)
         fewest = min(options.few_curricula, conditions)
     elif paradigm == "teaching":
-        fewest = conditions = choose("conditions", PAPER_CONDITIONS)[0]
-        condition = "random"
+        fewest = conditions = sources.choose("conditions", PAPER_CONDITIONS)[0]
+        condition, yoked = "random", sources.choose("yoked_controls", 0)[0]
+        if 2 * yoked > conditions:
+            raise ValueError(
+                f"Each yoked control needs its adaptive teacher, so {conditions} conditions have "
+                f"room for {conditions // 2}, and not {yoked}. Give the number of yoked controls."
+            )
     else:
         assert_never(paradigm)
     usual_count = PAPER_PEOPLE_PER_CONDITION[paradigm] * conditions
@@ -81,31 +125,49 @@ def resolve(options: Options, pilot: Pilot | None) -> Assumptions:
             f"{fewest} conditions need {2 * fewest} participants or more, for any test."
         )
 
-    values, sentences = {}, []
-    if pilot:
-        finishers = count(pilot.participants, "usable finisher")
-        sentences.append(f"The pilot is {pilot.name}, with {finishers}.")
+    values: dict[str, list[float]] = {}
+    sentences = list(_introduce(outline, pilot))
+    unneeded = {
+        "effect": conditions == 2 and yoked,
+        "yoked_effect": not yoked,
+        "set_sd": not (sets or sources.choose("set_sd", 0)[0]),
+    }
     for name, guess in GUESSES[paradigm].items():
-        values[name], provenance = choose(name, guess)
+        if unneeded.get(name):
+            continue
+        value, provenance = sources.choose(name, guess)
         meaning = MEANINGS[paradigm if name == "effect" else name]
-        sentences.append(f"{meaning} {number(values[name], 1)} points ({provenance}).")
-    effects = [values["effect"]]
-    if pilot and pilot.effect_interval and options.effect is None:
-        effects += pilot.effect_interval
-        sentences.append(
-            f"The pilot fits any effect from {span(*pilot.effect_interval, 1)} points (95% "
-            "interval), so both ends are shown. Plan for the least effect that would matter."
-        )
-        if paradigm == "teaching":
-            sentences.append("The lead of whichever condition did best in a pilot flatters it.")
+        sentences.append(f"{meaning} {number(value, 1)} points ({provenance}).")
+        ends = getattr(pilot, f"{name}_interval", None) if options.effect is None else None
+        values[name] = list(dict.fromkeys([value, *(ends or ())]))
+        if ends:
+            sentences.append(
+                f"The pilot fits any effect from {span(ends[0], ends[1], 1)} points (95% "
+                "interval), so both ends are shown. Plan for the least effect that would matter."
+            )
+            if (paradigm, name) == ("teaching", "effect"):
+                sentences.append("The lead of whichever condition did best in a pilot flatters it.")
+    correlation, provenance = sources.choose("pair_correlation", 0, "a cautious guess")
+    if yoked:
+        sentences.append(f"A yoked pair's scores correlate at {correlation:.2f} ({provenance}).")
+    if paradigm == "teaching":
+        shared = f"A teacher has {count(sets, 'teaching set')}."
+        sentences.append(shared if sets else "Everyone has examples of their own.")
+
     design = paradigms.load(paradigm)
     estimate = design.placeholders(design.Settings(), condition)["minutes"]
-    minutes, provenance = choose("minutes", estimate, "the estimate for the paper's design")
+    minutes, provenance = sources.choose("minutes", estimate, "the estimate for the paper's design")
     sentences.append(
         f"A person takes {minutes:g} minutes ({provenance}), at {number(options.hourly_pay)} "
         f"an hour and a fee of {options.fee_percent:g}%. Of those paid, "
         f"{options.unusable_percent:g}% are unusable."
     )
+    if (planned := outline or pilot) and planned.has_criterion:
+        sentences.append(
+            "With a criterion, people take unequal times. A design's estimate allows for all the "
+            "trials, while half of a pilot's people took longer than its median. The power is not "
+            "that of the test of trials to criterion."
+        )
     return Assumptions(
         options,
         paradigm,
@@ -113,8 +175,21 @@ def resolve(options: Options, pilot: Pilot | None) -> Assumptions:
         conditions,
         sizes,
         minutes,
-        list(dict.fromkeys(effects)),
-        values["person_sd"],
-        values.get("set_sd", 0),
+        values.get("effect", []),
+        values["person_sd"][0],
+        values.get("set_sd", [0])[0],
         sentences,
+        sets,
+        yoked,
+        values.get("yoked_effect", []),
+        correlation,
     )
+
+
+def _introduce(outline: Outline | None, pilot: Pilot | None) -> Iterator[str]:
+    if outline:
+        yield f"The design is {outline.name}."
+    if pilot:
+        yield f"The pilot is {pilot.name}, with {count(pilot.participants, 'usable finisher')}."
+    if (planned := outline or pilot) and planned.score:
+        yield f"The score is {planned.score}."

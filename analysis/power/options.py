@@ -6,13 +6,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 MAX_PARTICIPANTS = 100_000
 MAX_CURRICULA = 720
+MAX_PAIR_CORRELATION = 0.95
 
 
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     paradigm: Literal["curriculum", "teaching"] = Field(
-        default="curriculum", description="A pilot decides this, if there is one."
+        default="curriculum", description="A design or a pilot decides this, if there is one."
     )
     participants: list[Annotated[int, Field(ge=4, le=MAX_PARTICIPANTS)]] = Field(
         default=[],
@@ -26,7 +27,8 @@ class Options(BaseModel):
         le=100,
         title="Effect (points)",
         description="For curricula, the standard deviation of their true final accuracies. For "
-        "teaching, how far the best condition is above the others.",
+        "teaching, how far the best condition is above the others, and an adaptive teacher above "
+        "its yoked control.",
     )
     person_sd: float | None = Field(
         default=None,
@@ -37,7 +39,7 @@ class Options(BaseModel):
     )
 
     task_sizes: list[Annotated[int, Field(ge=1, le=20)]] = Field(
-        default=[], max_length=20, description="By default the pilot's, or 2, 1, 1, 1."
+        default=[], max_length=20, description="By default the design's or pilot's, or 2, 1, 1, 1."
     )
     few_curricula: int = Field(
         default=4, ge=2, le=9, description="How many curricula the smaller designs test."
@@ -47,9 +49,29 @@ class Options(BaseModel):
     )
 
     conditions: int | None = Field(
-        default=None, ge=2, le=24, description="By default the pilot's, or 4."
+        default=None, ge=2, le=24, description="By default the design's or pilot's, or 4."
     )
-    teaching_sets: int = Field(default=10, ge=1, le=100, description="Sets for each teacher.")
+    yoked_controls: int | None = Field(
+        default=None,
+        ge=0,
+        le=12,
+        description="How many of the conditions are yoked controls. By default the design's or "
+        "pilot's, or 0.",
+    )
+    pair_correlation: float | None = Field(
+        default=None,
+        ge=0,
+        le=MAX_PAIR_CORRELATION,
+        description="Between the scores of a donor and of the person yoked to them. By default "
+        "the pilot's, or 0.",
+    )
+    teaching_sets: int | None = Field(
+        default=None,
+        ge=0,
+        le=100,
+        description="Sets for each teacher. 0 means that everyone has examples of their own, as "
+        "with random and adaptive teachers. By default the design's or pilot's, or 10.",
+    )
     set_sd: float | None = Field(
         default=None, ge=0, le=50, title="SD between sets (points)", description="Within a teacher."
     )
@@ -58,7 +80,8 @@ class Options(BaseModel):
         default=None,
         gt=0,
         le=600,
-        description="How long one person takes. By default the pilot's median, or an estimate.",
+        description="How long one person takes. By default the design's estimate, or the pilot's "
+        "median.",
     )
     hourly_pay: float = Field(default=12, ge=0, le=10**7, description="In your currency.")
     fee_percent: float = Field(
@@ -72,16 +95,29 @@ class Options(BaseModel):
     seed: int = Field(default=0, ge=0, lt=2**31, description="The simulations' random seed.")
 
 
-class Pilot(BaseModel):
-    """These are estimates from an earlier study. One that its data cannot give is None."""
+class Outline(BaseModel):
+    """This is what a study's design says before anyone takes part. What it lacks is None."""
 
     name: str
     paradigm: Literal["curriculum", "teaching"]
+    minutes: float | None = None
+    task_sizes: list[int] | None = None
+    conditions: int | None = None
+    yoked_controls: int | None = None
+    teaching_sets: int | None = None
+    # This says which score a teaching study's effects are in.
+    score: str | None = None
+    has_criterion: bool = False
+
+
+class Pilot(Outline):
+    """These are estimates from an earlier study. One that its data cannot give is None."""
+
     participants: int
     person_sd: float
     effect: float | None = None
     effect_interval: tuple[float, float] | None = None
     set_sd: float | None = None
-    minutes: float | None = None
-    task_sizes: list[int] | None = None
-    conditions: int | None = None
+    yoked_effect: float | None = None
+    yoked_effect_interval: tuple[float, float] | None = None
+    pair_correlation: float | None = None

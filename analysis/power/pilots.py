@@ -1,6 +1,5 @@
 """A pilot's data give estimates of the size of effects and of noise."""
 
-from collections import defaultdict
 from statistics import fmean, median, variance
 
 import numpy as np
@@ -10,15 +9,21 @@ from analysis.reports import participants, rosters
 from analysis.reports.curriculum import gathering
 from analysis.reports.curriculum.inputs import Input
 from analysis.reports.options import Options
-from analysis.reports.teaching import page, results
+from analysis.reports.teaching import reading, results
+from analysis.reports.teaching.findings import Findings
+from analysis.reports.teaching.people import by_arm
 from analysis.stats import contrasts, effects
+from analysis.stats.contrasts import Estimate, Group
 from experiments.models import Participation, Study
 from experiments.models.usable import USABLE
 from experiments.paradigms.curriculum import curricula
 
-from .options import Pilot
+from . import outlines
+from .options import MAX_PAIR_CORRELATION, Pilot
 
 MIN_PARTICIPANTS = 5
+# A correlation from fewer pairs could make a plan much too hopeful.
+MIN_PAIRS = 10
 Mode = Participation.Mode
 
 
@@ -74,40 +79,75 @@ def _from_curriculum_study(study: Study, last: Participation, name: str) -> Pilo
 
 
 def _from_teaching_study(study: Study, last: Participation, name: str) -> Pilot:
-    people, _ = page.read(study, [last.design], last.mode)
-    by_arm = defaultdict(list)
-    for person in people:
-        if (accuracy := person.measures["accuracy"]) is not None:
-            by_arm[person.arm].append((accuracy, person.teaching_set))
+    found = reading.read(study, [last.design], last.mode)
+    measure = found.main.measure
+    scored = [person for person in found.people if person.measures[measure] is not None]
     variances, weights, set_variances = [], [], []
-    for members in by_arm.values():
-        accuracies, sets = map(list, zip(*members, strict=True))
-        variances.append(_sd(accuracies) ** 2)
+    for members in by_arm(scored, found.arms).values():
+        scores = [person.measures[measure] or 0 for person in members]
+        variances.append(_sd(scores) ** 2)
         weights.append(len(members) - 1)
+        sets = [person.teaching_set for person in members]
         numbers = np.array(list(map(sets.index, sets)))
         if components := effects.variance_components(
-            np.array(accuracies), numbers, np.zeros_like(numbers), 100
+            np.array(scores), numbers, np.zeros_like(numbers), 100
         ):
             set_variances.append(components.between_sd**2)
     total = fmean(variances, weights) if sum(weights) else 0
     between_sets = fmean(set_variances) if set_variances else None
-    count = sum(map(len, by_arm.values()))
-    person_sd = _check_size(name, count, max(total - (between_sets or 0), 0) ** 0.5)
+    person_sd = _check_size(name, len(scored), max(total - (between_sets or 0), 0) ** 0.5)
 
-    groups = results.outcome(people, list(by_arm), "accuracy").groups.values()
-    *others, best = sorted(groups, key=lambda group: group.mean)
-    lead = contrasts.estimate({best: 1.0} | {each: -1 / len(others) for each in others})
-    ends = (max(lead.low, 0), lead.high) if others and lead.low is not None and lead.high else None
+    effect, effect_interval = _with_ends(_best_lead(found))
+    yoked_effect, yoked_interval = _with_ends(_yoked_lead(found))
     return Pilot(
-        name=name,
-        paradigm="teaching",
-        participants=count,
+        **outlines.from_design(last.design).model_dump(),
+        participants=len(scored),
         person_sd=person_sd,
         set_sd=between_sets and between_sets**0.5,
-        effect=lead.value if ends else None,
-        effect_interval=ends,
-        conditions=len(by_arm) if others else None,
+        effect=effect,
+        effect_interval=effect_interval,
+        yoked_effect=yoked_effect,
+        yoked_effect_interval=yoked_interval,
+        pair_correlation=_pair_correlation(found),
     )
+
+
+def _best_lead(found: Findings) -> Estimate | None:
+    """Leave out the best condition's yoked partner, since that difference is planned apart."""
+    groups, sign = found.comparable(found.main).groups, 1 if found.has_test else -1
+    best = max(groups, key=lambda arm: sign * groups[arm].mean, default=None)
+    others = [a if b == best else b for a, b in results.pairs(list(groups)) if best in (a, b)]
+    if not (best and others):
+        return None
+    weights = {groups[arm]: -sign / len(others) for arm in others}
+    return contrasts.estimate({groups[best]: sign} | weights)
+
+
+def _yoked_lead(found: Findings) -> Estimate | None:
+    """Average over all the pairs, so that no teacher is picked for its luck."""
+    leads = [own - theirs for scores in _pair_scores(found) for own, theirs in scores]
+    return contrasts.estimate({Group(leads, [None] * len(leads)): 1}) if leads else None
+
+
+def _pair_correlation(found: Findings) -> float | None:
+    # Differences between conditions must not pass for a likeness within pairs.
+    centred = [np.array(each) - np.mean(each, axis=0) for each in _pair_scores(found)]
+    if sum(map(len, centred)) < MIN_PAIRS or not (pairs := np.concatenate(centred)).std(0).all():
+        return None
+    return float(np.corrcoef(pairs.T)[0, 1].clip(0, MAX_PAIR_CORRELATION))
+
+
+def _pair_scores(found: Findings) -> list[list[tuple[float, float]]]:
+    """List each yoked condition's pairs. Without a test they cannot be compared."""
+    single = [each for each in found.yoked if found.has_test and not each.is_pooled]
+    return [scores for each in single if (scores := each.scores(found.main.measure))]
+
+
+def _with_ends(lead: Estimate | None) -> tuple[float | None, tuple[float, float] | None]:
+    if lead is None or lead.low is None or lead.high is None:
+        return None, None
+    value, low, high = np.clip([lead.value, lead.low, lead.high], 0, 100).tolist()
+    return value, (low, high)
 
 
 READERS = {"curriculum": _from_curriculum_study, "teaching": _from_teaching_study}

@@ -28,7 +28,8 @@ Results = dict[str, Any]
 def simulate(
     assumed: Assumptions, on_progress: Callable[[int, int], None] = lambda *_: None
 ) -> Results:
-    effects = np.unique([0, *assumed.effects, *(GRID * assumed.person_sd).clip(max=100)])
+    grid = (GRID * assumed.person_sd).clip(max=100)
+    effects = np.unique([0, *assumed.effects, *assumed.yoked_effects, *grid])
     rng, rounds = np.random.default_rng(assumed.options.seed), []
     simulator = SIMULATORS[assumed.paradigm]
     round_count = -(-assumed.options.simulations // SIMULATIONS_AT_ONCE)
@@ -39,9 +40,10 @@ def simulate(
     if not rounds[0]:
         raise ValueError("That is too few participants to put two on any curriculum.")
 
-    rows, curves, indices = [], [], effects.searchsorted(assumed.effects)
+    rows, curves = [], []
     for alike in zip(*rounds, strict=True):
         first: Projection = alike[0]
+        reported = assumed.yoked_effects if first.is_yoked else assumed.effects
         means = {
             name: np.mean([getattr(each, name) for each in alike], axis=0).clip(0, 1)
             for name in ("power", "power_agreement", "reliability")
@@ -59,7 +61,7 @@ def simulate(
                 **{name: round(float(v[index]), 4) for name, v in means.items()},
                 "detectable_effect": _detectable(effects, means["power"]),
             }
-            for effect, index in zip(assumed.effects, indices, strict=True)
+            for effect, index in zip(reported, effects.searchsorted(reported), strict=True)
         ]
     return {
         "paradigm": assumed.paradigm,

@@ -16,6 +16,8 @@ class Projection:
     power: Floats
     reliability: Floats
     power_agreement: Floats | None = None
+    # It compares an adaptive teacher with its yoked control, for which the effect may be another.
+    is_yoked: bool = False
 
 
 def group_sizes(people: int, groups: int) -> Indices:

@@ -6,13 +6,16 @@ from analysis.models import StudyPlan
 from jobs.running import Attempt
 
 from . import assumptions
-from .options import Options, Pilot
+from .options import Options, Outline, Pilot
 
 
-def start(options: Options, pilot: Pilot | None, owner: User | None) -> StudyPlan:
-    assumed = assumptions.resolve(options, pilot)
+def start(
+    options: Options, pilot: Pilot | None, outline: Outline | None, owner: User | None
+) -> StudyPlan:
+    assumed = assumptions.resolve(options, pilot, outline)
     title = f"A {assumed.paradigm} study of {', '.join(map(str, assumed.participants))} people"
     plan = StudyPlan(owner=owner, title=title, options=options.model_dump())
+    plan.options["design"] = outline and outline.model_dump()
     plan.pilot = pilot and pilot.model_dump()
     plan.start_job("plan_study", "plan_id")
     return plan
@@ -24,7 +27,8 @@ def run(attempt: Attempt, plan_id: int) -> None:
 
     plan = StudyPlan.objects.get(pk=plan_id)
     pilot = Pilot(**plan.pilot) if plan.pilot else None
-    plan.results = plans.simulate(
-        assumptions.resolve(Options(**plan.options), pilot), attempt.report
-    )
+    options = dict(plan.options)
+    outline = Outline(**design) if (design := options.pop("design", None)) else None
+    assumed = assumptions.resolve(Options(**options), pilot, outline)
+    plan.results = plans.simulate(assumed, attempt.report)
     plan.save(update_fields=["results"])

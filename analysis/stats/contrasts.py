@@ -3,10 +3,11 @@
 People who were taught with one set are not independent, so the set is the unit: a jackknife leaves
 out one set at a time. Sets from one seed are left out together, which pairs them across groups.
 With equal numbers this is exactly the t test on the sets' means, paired or Welch's as fits.
+A sequence that an adaptive teacher made is a set too, which its yoked controls share.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -29,15 +30,19 @@ class Estimate:
 
 
 class Group:
-    def __init__(self, values: Sequence[float], sets: Sequence[Hashable | None]) -> None:
-        """A person whose set is None shares it with nobody."""
+    def __init__(
+        self, values: Sequence[float], sets: Sequence[Hashable | None], *, needs_sets: bool = False
+    ) -> None:
+        """A person whose set is None shares it with nobody.
+
+        With one set there is no spread between sets to measure, so the person is the unit and the
+        claim is about that set. With `needs_sets` there is then no interval at all.
+        """
         self.count, self.mean = len(values), fmean(values)
-        # With one set there is no spread between sets to measure, so the claim is about that set.
-        self.has_one_set = len(set(sets)) == 1 and sets[0] is not None
-        self.is_paired = not self.has_one_set and None not in sets
+        self.has_one_set = not needs_sets and len(set(sets)) == 1 and sets[0] is not None
         units: dict[Hashable, list[float]] = defaultdict(list)
-        for person, (value, its_set) in enumerate(zip(values, sets, strict=True)):
-            units[its_set if self.is_paired else person].append(value)
+        for value, its_set in zip(values, sets, strict=True):
+            units[object() if self.has_one_set or its_set is None else its_set].append(value)
         scale = (1 - 1 / len(units)) ** 0.5
         self.influences = {
             unit: scale * (sum(own) - len(own) * self.mean) / (self.count - len(own))
@@ -51,9 +56,8 @@ def estimate(weights: Mapping[Group, float], level: float = LEVEL) -> Estimate:
     value = sum(weight * group.mean for group, weight in weights.items())
     if not all(group.influences for group in weights):
         return Estimate(value)
-    paired = [group for group in weights if group.is_paired]
     variances, dofs = [], []
-    for block in filter(None, [paired, *([group] for group in weights if not group.is_paired)]):
+    for block in _linked(weights):
         influences: dict[Hashable, float] = defaultdict(float)
         for group in block:
             for unit, influence in group.influences.items():
@@ -68,6 +72,17 @@ def estimate(weights: Mapping[Group, float], level: float = LEVEL) -> Estimate:
     margin = error * float(stats.t.ppf((1 + level) / 2, dof))
     p_value = 2 * float(stats.t.sf(abs(value) / error, dof))
     return Estimate(value, value - margin, value + margin, p_value)
+
+
+def _linked(groups: Iterable[Group]) -> list[list[Group]]:
+    """Sort the groups into blocks that share no set, and so are independent of each other."""
+    blocks: list[list[Group]] = []
+    for group in groups:
+        units = group.influences.keys()
+        apart = [b for b in blocks if all(units.isdisjoint(each.influences) for each in b)]
+        joined = [each for block in blocks if block not in apart for each in block]
+        blocks = [*apart, [*joined, group]]
+    return blocks
 
 
 def corrected(family: Mapping[str, Estimate]) -> dict[str, Estimate]:

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from analysis.management import arguments
-from analysis.power import assumptions, pilots, plans
+from analysis.power import assumptions, outlines, pilots, plans
 from analysis.power.options import Options
 from analysis.reports.curriculum import inputs
 from core.tables import reading
@@ -19,6 +19,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         one_of, add = parser.add_mutually_exclusive_group().add_argument, parser.add_argument
+        add("--design", metavar="STUDY", help="a study whose design gives conditions and minutes")
         one_of("--pilot", metavar="STUDY", help="a study whose data give effects, noise and times")
         one_of("--pilot-file", type=Path, metavar="FILE", help="or a results table that does")
         add("--simulated-pilot", action="store_true", help="use the study's simulated participants")
@@ -42,9 +43,11 @@ class Command(BaseCommand):
                 for note in read.notes:
                     self.stdout.write(note)
                 pilot = pilots.from_results(read)
-            if pilot and given.get("paradigm", pilot.paradigm) != pilot.paradigm:
-                raise CommandError(f"The pilot is a {pilot.paradigm} study. Drop --paradigm.")
-            results = plans.simulate(assumptions.resolve(options, pilot))
+            outline = outlines.from_study(study_named(given["design"])) if given["design"] else None
+            for role, each in {"pilot": pilot, "design": outline}.items():
+                if each and given.get("paradigm", each.paradigm) != each.paradigm:
+                    raise CommandError(f"The {role} is a {each.paradigm} study. Drop --paradigm.")
+            results = plans.simulate(assumptions.resolve(options, pilot, outline))
             if output:
                 output.write_text(plans.as_csv(results), encoding="utf-8")
             if figure:

@@ -1,38 +1,205 @@
-from collections.abc import Sequence
+"""This module draws the figures of a teaching study's results page."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from analysis import plotting
 from analysis.stats import contrasts
-from analysis.teaching.figures import add_legend, plot_with_bars, tidy_axes
+from analysis.stats.contrasts import Estimate
+from analysis.stats.effectiveness import Floats
+from experiments.paradigms.teaching.arms import AIDS, Arm
 
-from .results import Person
+from . import learning, tables
+from .findings import Findings
+from .people import Person, by_arm, group
+
+WIDTH_IN = 10
+MAX_LINES_IN_PANEL = 6
+PERCENT_LIMITS = (-3, 103)
+Style = dict[str, Any]
 
 
-def review_behaviour(people: Sequence[Person], example_count: int, title: str = "") -> Figure:
-    """Draw when people reviewed, what they reviewed, and their accuracy by number of reviews."""
-    figure = Figure(figsize=(10, 3.4), layout="constrained")
-    when, which, gain = figure.subplots(1, 3)
-    numbers = np.arange(1, example_count + 1)
-    arms = sorted({person.arm for person in people if person.arm.review})
-    for style, arm in enumerate(arms, start=1):
-        members = [person for person in people if person.arm == arm]
-        sets = [person.teaching_set for person in members]
-        shift = 0.5 * (style / (len(arms) + 1) - 0.5)
-        for axes, part in ((when, "after_example"), (which, "example")):
-            counts = [
-                [sum(getattr(r, part) == n for r in p.reviews) for p in members] for n in numbers
-            ]
-            means = [contrasts.estimate({contrasts.Group(each, sets): 1}) for each in counts]
-            margins = [np.nan if each.high is None else each.high - each.value for each in means]
-            values = [each.value for each in means]
-            plot_with_bars(axes, style, str(arm), numbers + shift, values, margins)
-        scored = [(len(p.reviews), a) for p in members if (a := p.measures["accuracy"]) is not None]
-        gain.plot(*np.reshape(scored, (-1, 2)).T, linestyle="", alpha=0.6, **plotting.style(style))
-    when.set(xlabel="After example", ylabel="Reviews per person (95% interval)", ylim=(0, None))
-    which.set(xlabel="Example reviewed", ylabel="Reviews per person (95% interval)", ylim=(0, None))
-    gain.set(xlabel="A person's reviews", ylabel="Their test accuracy (%)", ylim=(-3, 103))
-    tidy_axes(gain)
-    add_legend(figure, when, title)
+def accuracies(found: Findings, title: str = "") -> Figure:
+    columns = [each for each in (*tables.TESTS, tables.PRETEST) if each in found.scores]
+    row_in = 0.2 + 0.1 * len(columns)
+    figure = Figure(figsize=(WIDTH_IN, 1.1 + row_in * len(found.arms)), layout="constrained")
+    axes, styles = figure.subplots(), {}
+    for number, column in enumerate(columns):
+        values, lows, highs = _ends([found.outcomes[column].mean(arm) for arm in found.arms], 100)
+        rows = np.arange(len(found.arms)) + 0.24 * (number - (len(columns) - 1) / 2)
+        style = plotting.style(0 if column == tables.PRETEST else number + 1) | {"markersize": 6}
+        axes.errorbar(
+            values, rows, xerr=np.array([values - lows, highs - values]), linestyle="", **style
+        )
+        styles[column.title.removesuffix(" (% right)")] = style
+    if found.chance_percent:
+        styles["Guessing"] = {"color": plotting.GREY, "linestyle": ":"}
+        axes.axvline(found.chance_percent, **styles["Guessing"])
+    plotting.label_rows(axes, list(map(str, found.arms)), width=44)
+    axes.set(xlabel="Right (%, with 95% interval)", xlim=(0, 101))
+    axes.spines[["top", "right"]].set_visible(False)
+    _legend(figure, styles, title)
     return figure
+
+
+def learning_curves(found: Findings, title: str = "") -> Figure:
+    figure, panels = _panels(found.arms, "Teaching trial", "Right (%, with 95% band)", title)
+    last_trial = max(points[-1].last_trial for points in found.curves.values())
+    for axes, styles in panels:
+        for arm, style in styles.items():
+            if points := found.curves.get(arm):
+                _draw_curve(axes, points, style)
+        if found.chance_percent:
+            axes.axhline(found.chance_percent, color=plotting.GREY, linestyle=":", linewidth=1)
+        if study_trials := min(each.study_trials for each in found.versions):
+            axes.axvspan(0, study_trials + 0.5, color=plotting.GREY, alpha=0.12, linewidth=0)
+        axes.set_xlim(0, 1.02 * last_trial + 0.5)
+    return figure
+
+
+def trials_to_criterion(found: Findings, title: str = "") -> Figure:
+    labels = "Teaching trials taken", "Not yet at criterion (%, with 95% band)"
+    figure, panels = _panels(found.arms, *labels, title, shown=list(found.attainments), marks=False)
+    for axes, styles in panels:
+        for arm, style in styles.items():
+            curve, times = found.attainments[arm].curve, found.attainments[arm].times
+            trials = np.r_[0, curve.trials]
+            remaining, low, high = (
+                100 * np.r_[1, line] for line in (curve.remaining, curve.low, curve.high)
+            )
+            axes.step(trials, remaining, where="post", **style)
+            _band(axes, trials, low, high, style, step="post")
+            censored = np.isin(trials, times.trials[~times.reached])
+            axes.plot(trials[censored], remaining[censored], "|", color=style["color"], ms=9)
+        axes.axhline(50, color=plotting.GREY, linestyle=":", linewidth=1)
+    panels[0][0].set_xlim(left=0)
+    return figure
+
+
+def review_behaviour(found: Findings, title: str = "") -> Figure:
+    """Draw when people reviewed, what they reviewed, and their score by number of reviews."""
+    reviewers = by_arm(found.people, [arm for arm in found.arms if arm.review])
+    figure = Figure(figsize=(WIDTH_IN, 3.4 + 0.07 * len(reviewers)), layout="constrained")
+    when, which, gain = figure.subplots(1, 3)
+    trial_count = max(len(each.lesson.correct) for own in reviewers.values() for each in own)
+    # Short teaching is drawn example by example, as in the paper.
+    width = 1 if trial_count <= learning.MAX_POINTS else learning.bin_width(trial_count)
+    starts = np.arange(0, trial_count, width)
+    middles = (starts + 1 + np.minimum(starts + width, trial_count)) / 2
+    styles = _styles(found.arms, list(reviewers))
+    for number, (arm, members) in enumerate(reviewers.items(), start=1):
+        shift = 0.5 * width * (number / (len(reviewers) + 1) - 0.5)
+        for axes, part in ((when, "after_example"), (which, "example")):
+            values, lows, highs = _ends(list(_review_rates(members, part, starts)))
+            bars = np.array([values - lows, highs - values])
+            axes.errorbar(middles + shift, values, bars, elinewidth=0.6, lw=1.1, **styles[arm])
+        scores = [(len(each.reviews), each.measures[found.main.measure]) for each in members]
+        gain.plot(*np.array(scores, float).T, alpha=0.6, **styles[arm] | {"linestyle": ""})
+    label = f"Reviews per person{' and example' if width > 1 else ''}\n(95% interval)"
+    when.set(xlabel="After example", ylabel=label, ylim=(0, None))
+    which.set(xlabel="Example reviewed", ylabel=label, ylim=(0, None))
+    gain.set(xlabel="A person's reviews", ylabel=found.main.title, ylim=PERCENT_LIMITS)
+    for axes in (when, which, gain):
+        _tidy(axes, 5)
+    _legend(figure, {str(arm): style for arm, style in styles.items()}, title)
+    return figure
+
+
+def _review_rates(members: Sequence[Person], part: str, starts: Any) -> Iterator[Estimate | None]:
+    """Yield the reviews for each example of a bin, among the people who got as far as it."""
+    rates = []
+    for person in members:
+        edges = np.r_[starts, np.inf]
+        counts = np.histogram([getattr(each, part) - 1 for each in person.reviews], edges)[0]
+        shown = np.diff(edges.clip(max=len(person.lesson.correct)))
+        rates.append(
+            [n / trials if trials else None for n, trials in zip(counts, shown, strict=True)]
+        )
+    for in_bin in zip(*rates, strict=True):
+        yield (own := group(members, in_bin)) and contrasts.estimate({own: 1})
+
+
+def _draw_curve(axes: Axes, points: Sequence[learning.Point], style: Style) -> None:
+    trials = np.array([(each.first_trial + each.last_trial) / 2 for each in points])
+    values, lows, highs = _ends([each.percent_right for each in points], 100)
+    observed = sum(2 * each.answering >= each.people for each in points)
+    axes.plot(trials[:observed], values[:observed], **style)
+    # The rest of the curve is more assumed than seen.
+    assumed = slice(max(observed - 1, 0), None)
+    axes.plot(trials[assumed], values[assumed], alpha=0.4, **style | {"marker": ""})
+    if len(points) == 1:
+        axes.vlines(trials, lows, highs, color=style["color"])
+    _band(axes, trials, np.fmin(lows, values), np.fmax(highs, values), style)
+
+
+def _band(axes: Axes, x: Floats, low: Floats, high: Floats, style: Style, **how: Any) -> None:
+    axes.fill_between(x, low, high, color=style["color"], alpha=0.11, linewidth=0, **how)
+
+
+def _ends(estimates: Sequence[Estimate | None], most: float = np.inf) -> Floats:
+    """Return the rows of values, low ends and high ends. Whatever is missing is not a number."""
+    rows = [(each.value, each.low, each.high) if each else (None,) * 3 for each in estimates]
+    return np.array(rows, float).T.clip(0, most)
+
+
+def _panels(
+    arms: Sequence[Arm],
+    x_label: str,
+    y_label: str,
+    title: str,
+    shown: Sequence[Arm] = (),
+    *,
+    marks: bool = True,
+) -> tuple[Figure, list[tuple[Axes, dict[Arm, Style]]]]:
+    """Give few conditions one panel. Give many a panel for each combination of aids."""
+    shown = shown or arms
+    is_split = len(shown) > MAX_LINES_IN_PANEL
+    names = {arm: Arm(arm.teacher, yoked=arm.yoked) if is_split else arm for arm in arms}
+    styles = _styles(list(names.values()), [names[arm] for arm in shown])
+    if not marks:
+        styles = {name: style | {"marker": ""} for name, style in styles.items()}
+    contents: dict[str, dict[Arm, Style]] = {}
+    for arm in shown:
+        aids = " and ".join(aid for aid in AIDS if getattr(arm, aid)) or "no aids"
+        contents.setdefault(f"With {aids}" if is_split else "", {})[arm] = styles[names[arm]]
+    row_count, column_count = -(-len(contents) // 2), min(len(contents), 2)
+    figure = Figure(figsize=(WIDTH_IN, 1 + 3 * row_count), layout="constrained")
+    panels: list[tuple[Axes, dict[Arm, Style]]] = []
+    for number, (heading, own) in enumerate(contents.items(), start=1):
+        first = panels[0][0] if panels else None
+        axes = figure.add_subplot(row_count, column_count, number, sharex=first)
+        axes.set(xlabel=x_label, ylabel=y_label, ylim=PERCENT_LIMITS)
+        axes.set_title(heading, fontsize=10)
+        _tidy(axes, 8)
+        panels.append((axes, own))
+    _legend(figure, {str(name): style for name, style in styles.items()}, title)
+    return figure, panels
+
+
+def _styles(arms: Sequence[Arm], shown: Sequence[Arm]) -> dict[Arm, Style]:
+    """A condition looks the same in every figure, and its yoked control is that look, dashed."""
+    looks = list(dict.fromkeys(arm.without("yoked") for arm in arms))
+    return {
+        arm: plotting.style(looks.index(arm.without("yoked")) + 1)
+        | ({"linestyle": "--", "marker": "+"} if arm.yoked else {"linestyle": "-"})
+        for arm in shown
+    }
+
+
+def _legend(figure: Figure, styles: Mapping[str, Style], title: str) -> None:
+    handles = [Line2D([], [], **style) for style in styles.values()]
+    columns = max(1, 120 // (max(map(len, styles)) + 9))
+    place: Any = "outside upper center"
+    figure.legend(handles, list(styles), loc=place, ncols=columns, frameon=False, title=title)
+
+
+def _tidy(axes: Axes, tick_count: int) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    locator = MaxNLocator(tick_count, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
+    axes.xaxis.set_major_locator(locator)

@@ -1,157 +1,125 @@
-"""A teaching study's results page has the paper's Tables 1 and 2, and review behaviour."""
+"""A teaching study's results page gives the answer, and then the sections that its design has."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from math import inf
-from statistics import fmean
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
 
 from analysis import plotting
 from analysis.stats import formatting
-from analysis.stats.contrasts import Estimate
-from experiments.export import runs
 from experiments.models import Design, Participation, Study
-from experiments.paradigms.teaching import arms
-from experiments.paradigms.teaching.arms import Arm
 
-from . import figures, results
-from .results import Outcome, Person, Review
-
-
-@dataclass(frozen=True)
-class Column:
-    measure: str
-    title: str
-    decimals: int = 1
-    limits: tuple[float, float] = (-inf, inf)
-
-    def write(self, estimate: Estimate | None, *, is_difference: bool = False) -> dict[str, str]:
-        if estimate is None:
-            return {"value": "no data"}
-        least, most = (-inf, inf) if is_difference else self.limits
-        value, interval = formatting.number(estimate.value, self.decimals), "no interval"
-        if estimate.low is not None and estimate.high is not None:
-            low, high = max(estimate.low, least), min(estimate.high, most)
-            interval = formatting.span(low, high, self.decimals)
-        return {"value": value, "interval": interval, "p": formatting.p_value(estimate.p_corrected)}
-
-
-ACCURACY = Column("accuracy", "Accuracy (%)", limits=(0, 100))
-D_PRIME, CRITERION = Column("d_prime", "d′", 2), Column("criterion", "Criterion", 2)
-TIME = Column("teaching_time_s", "Teaching time (s)", limits=(0, inf))
-REVIEWING = [
-    Column("review_time_s", "Of which reviewing (s)", limits=(0, inf)),
-    Column("reviews", "Reviews", limits=(0, inf)),
-]
+from . import answer, cautions, figures, reading, tables
+from .findings import Findings
 
 
 def context(study: Study, designs: Sequence[Design], mode: str) -> dict[str, Any]:
-    people, tallies = read(study, designs, mode)
-    names = dict.fromkeys(name for design in designs for name in design.conditions)
-    conditions = list(map(arms.parse, names))
-    has_target = any(design.settings["target_class"] for design in designs)
-    scores = [ACCURACY, D_PRIME, CRITERION] if has_target else [ACCURACY]
-    outcomes = {
-        c: results.outcome(people, conditions, c.measure) for c in [*scores, TIME, *REVIEWING]
-    }
-
-    def means(columns: list[Column]) -> dict[str, Any]:
-        rows = [
-            {
-                "name": str(arm),
-                "tally": tallies.get(arm, Counter()),
-                "sets": len({each.teaching_set or id(each) for each in people if each.arm == arm}),
-                "cells": [
-                    None
-                    if column in REVIEWING and not arm.review
-                    else column.write(outcomes[column].means.get(arm))
-                    for column in columns
-                ],
-            }
-            for arm in conditions
-        ]
-        return {"columns": columns, "rows": rows}
-
-    def differences(kind: str) -> dict[str, Any]:
-        columns = [*scores[:2], TIME]
-        estimates = {column: getattr(outcomes[column], kind) for column in columns}
-        rows = {
-            name: [
-                column.write(estimates[column].get(name), is_difference=True) for column in columns
-            ]
-            for name in dict.fromkeys(name for each in estimates.values() for name in each)
-        }
-        return {"columns": columns, "rows": rows}
-
-    return {
-        "people_count": len(people),
-        "accuracy": means(scores),
-        "time": means([TIME, *REVIEWING]),
-        "pairs": differences("pairs"),
-        "effects": differences("effects"),
-        "cautions": list(_cautions(conditions, outcomes[ACCURACY], people)),
-        "figure": _figure(people, designs, mode),
-    }
-
-
-def read(
-    study: Study, designs: Sequence[Design], mode: str
-) -> tuple[list[Person], dict[Arm, Counter[str]]]:
-    """Return the usable finishers, and for each condition a tally of what became of everyone."""
-    people: list[Person] = []
-    tallies: dict[Arm, Counter[str]] = {}
-    for run in runs.Reader(study, [mode]):
-        participation = run.participation
-        if participation.design not in designs:
-            continue
-        arm, tests = arms.parse(participation.condition), run.trials_of("test")
-        tally = tallies.setdefault(arm, Counter())
-        # Previews are never usable, but whoever asks for their results wants to see them.
-        if run.unusable_reason not in ("", "preview"):
-            tally["excluded" if participation.exclusion_reason else "unfinished"] += 1
-            continue
-        used = [trial.correct for trial in tests if not trial.is_flagged]
-        tally.update(people=1, flagged=len(tests) - len(used))
-        set_number = participation.plan.factors["teaching_set"]
-        people.append(
-            Person(
-                arm,
-                (participation.design.preparation_id, set_number) if set_number else None,
-                {**run.measures, "accuracy": 100 * fmean(used) if used else None},
-                [
-                    Review((event.trial_index or 0) + 1, event.before_trial_index or 0)
-                    for event in run.events_of("review")
-                ],
-            )
-        )
-    return people, tallies
-
-
-def _cautions(conditions: list[Arm], accuracy: Outcome, people: list[Person]) -> Iterator[str]:
-    effects = dict(results.effects(conditions))
-    for aid in arms.AIDS:
-        is_crossed = any(name.startswith(aid.capitalize()) for name in effects)
-        if len({getattr(arm, aid) for arm in conditions}) > 1 and not is_crossed:
-            yield (
-                f"No two conditions differ in {aid} alone, so a difference between them cannot be "
-                f"put down to {aid} or to the teacher."
-            )
-    if single := [str(arm) for arm, group in accuracy.groups.items() if group.has_one_set]:
-        yield (
-            f"Everyone in {', '.join(single)} had the same teaching set. Those intervals and tests "
-            "speak of that set, and not of its teacher."
-        )
-    if unscored := sum(person.measures["accuracy"] is None for person in people):
-        yield f"{unscored} finishers have no accuracy, because all their test trials are flagged."
-    if hidden := sum((person.measures["hidden_time_s"] or 0) > 60 for person in people):
-        yield f"The teaching time of {hidden} people includes over a minute with the tab hidden."
-
-
-def _figure(people: list[Person], designs: Sequence[Design], mode: str) -> str:
-    if not any(person.arm.review for person in people):
-        return ""
-    example_count = max(design.settings["teaching_trials"] for design in designs)
+    found = reading.read(study, designs, mode)
     title = "" if mode == Participation.Mode.LIVE else f"{mode.capitalize()} participants"
-    drawn = figures.review_behaviour(people, example_count, title)
-    return plotting.data_url(plotting.encode(drawn, "svg"))
+    mixes_stimuli = len({design.stimuli_sha256 for design in designs}) > 1
+    return sections(found, title) | {"mixes_stimuli": mixes_stimuli}
+
+
+def sections(found: Findings, figure_title: str = "") -> dict[str, Any]:
+    if not found.people:
+        return {"people_count": 0}
+
+    def drawn(draw: Callable[[Findings, str], Figure], applies: object) -> str:
+        if not applies:
+            return ""
+        return plotting.data_url(plotting.encode(draw(found, figure_title), "svg"))
+
+    def means(columns: Sequence[tables.Column]) -> tables.Table:
+        counts = {arm: sum(each.arm == arm for each in found.people) for arm in found.arms}
+        return tables.means({column: found.outcomes[column] for column in columns}, counts)
+
+    has_review = any(arm.review for arm in found.arms)
+    return {
+        "people_count": len(found.people),
+        "has_test": found.has_test,
+        "answer": answer.paragraphs(found),
+        "cautions": list(cautions.general(found)),
+        "scores": means(found.scores) | {"notes": list(cautions.on_scores(found))},
+        "time": means([tables.TIME, *(tables.REVIEWING if has_review else [])]),
+        "pairs": tables.differences(found.pairs),
+        "effects": tables.differences(found.effects),
+        "yoked": _yoked(found),
+        "learning": _learning(found),
+        "criterion": _criterion(found),
+        "tallies": _tallies(found),
+        "figures": {
+            "accuracies": drawn(figures.accuracies, found.has_test),
+            "learning": drawn(figures.learning_curves, found.curves),
+            "criterion": drawn(figures.trials_to_criterion, found.attainments),
+            "reviews": drawn(figures.review_behaviour, any(p.reviews for p in found.people)),
+        },
+    }
+
+
+def _yoked(found: Findings) -> tables.Table | None:
+    if not (found.yoked and found.has_test):
+        return None
+    notes = list(cautions.on_yoking(found))
+    return tables.yoked(found.yoked, found.yoked_differences) | {"notes": notes}
+
+
+def _learning(found: Findings) -> dict[str, Any] | None:
+    if not found.curves:
+        return None
+    numbers = pd.DataFrame(
+        {
+            "condition": str(arm),
+            "first_trial": point.first_trial,
+            "last_trial": point.last_trial,
+            "people": point.people,
+            "still_answering": point.answering,
+            "percent_right": point.percent_right.value,
+            "low": point.percent_right.low,
+            "high": point.percent_right.high,
+        }
+        for arm, points in found.curves.items()
+        for point in points
+    )
+    numbers[["low", "high"]] = numbers[["low", "high"]].astype(float).clip(0, 100)
+    return {
+        "width": int((numbers.last_trial - numbers.first_trial).max()) + 1,
+        "distortions": [each.sentence for each in found.distortions],
+        "holds_people": any(person.lesson.spared_trials for person in found.people),
+        "has_study_trials": any(each.study_trials for each in found.versions),
+        "is_pooled": len({(each.study_trials, each.teaching_trials) for each in found.versions})
+        > 1,
+        "csv": plotting.data_url(numbers.round(2).to_csv(index=False).encode(), "text/csv"),
+    }
+
+
+def _criterion(found: Findings) -> tables.Table | None:
+    if not found.attainments:
+        return None
+    tests = {column: found.outcomes[column] for column in found.scores if column in tables.TESTS}
+    rules = {
+        (v.criterion_percent, v.criterion_trials) for v in found.versions if v.criterion_trials
+    }
+    return tables.to_criterion(found.attainments, tests) | {
+        "rule": ", or ".join(
+            f"{share}% right over the last {n} trials" for share, n in sorted(rules)
+        ),
+        "tests": {
+            f"{a} and {b}": formatting.p_value(p) for (a, b), p in found.criterion_tests.items()
+        },
+        "stopped": sum(each.stopped for each in found.attainments.values()),
+        "is_distorted": not found.attainments.keys() <= set(found.undistorted),
+        "has_yoked": bool(found.yoked),
+    }
+
+
+def _tallies(found: Findings) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": str(arm),
+            "tally": found.sample.tallies.get(arm, Counter()),
+            "sets": len({each.unit or id(each) for each in found.people if each.arm == arm}),
+        }
+        for arm in found.arms
+    ]

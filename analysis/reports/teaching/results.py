@@ -1,59 +1,61 @@
 """This module estimates a teaching study's means, and the effects that its design separates."""
 
 import itertools
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from analysis.stats import contrasts
 from analysis.stats.contrasts import Estimate, Group
 from experiments.paradigms.teaching.arms import AIDS, Arm
 
+from .people import Person, by_arm, group
+
 Weights = dict[Arm, float]
-
-
-class Review(NamedTuple):
-    # Both numbers count from 1.
-    example: int
-    after_example: int
-
-
-@dataclass(frozen=True)
-class Person:
-    arm: Arm
-    # The set is None if it was drawn for this person alone.
-    teaching_set: Hashable | None
-    measures: Mapping[str, float | None]
-    reviews: Sequence[Review] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """This is one measure. Conditions in which nobody has it are absent."""
+
     groups: dict[Arm, Group]
-    means: dict[Arm, Estimate]
-    pairs: dict[str, Estimate]
-    effects: dict[str, Estimate]
+
+    def mean(self, arm: Arm) -> Estimate | None:
+        return contrasts.estimate({self.groups[arm]: 1}) if arm in self.groups else None
+
+    def among(self, arms: Sequence[Arm]) -> "Outcome":
+        return Outcome({arm: own for arm, own in self.groups.items() if arm in arms})
+
+    @property
+    def pairs(self) -> dict[str, Estimate]:
+        return self._family({f"{b} − {a}": {b: 1.0, a: -1.0} for a, b in pairs(list(self.groups))})
+
+    @property
+    def effects(self) -> dict[str, Estimate]:
+        return self._family(dict(effects(list(self.groups))))
+
+    def _family(self, named: Mapping[str, Weights]) -> dict[str, Estimate]:
+        return contrasts.corrected(
+            {
+                name: contrasts.estimate({self.groups[arm]: w for arm, w in weights.items()})
+                for name, weights in named.items()
+            }
+        )
 
 
 def outcome(people: Sequence[Person], arms: Sequence[Arm], measure: str) -> Outcome:
-    """Estimate one measure. Conditions in which nobody has it are absent from the result."""
-    groups = {}
-    for arm in arms:
-        measured = [
-            (value, person.teaching_set)
-            for person in people
-            if person.arm == arm and (value := person.measures.get(measure)) is not None
-        ]
-        if measured:
-            groups[arm] = Group([value for value, _ in measured], [each for _, each in measured])
+    return Outcome(
+        {
+            arm: found
+            for arm, members in by_arm(people, arms).items()
+            if (found := group(members, [each.measures.get(measure) for each in members]))
+        }
+    )
 
-    def family(named: Mapping[str, Weights]) -> dict[str, Estimate]:
-        by_group = {name: {groups[arm]: w for arm, w in own.items()} for name, own in named.items()}
-        return contrasts.corrected({name: contrasts.estimate(w) for name, w in by_group.items()})
 
-    pairs = {f"{b} − {a}": {b: 1.0, a: -1.0} for a, b in itertools.combinations(groups, 2)}
-    means = {arm: contrasts.estimate({group: 1}) for arm, group in groups.items()}
-    return Outcome(groups, means, family(pairs), family(dict(effects(list(groups)))))
+def pairs(arms: Sequence[Arm]) -> list[tuple[Arm, Arm]]:
+    """Leave out a teacher against its own yoked control, which `yoking` compares within pairs."""
+    every = itertools.combinations(arms, 2)
+    return [(a, b) for a, b in every if a.without("yoked") != b.without("yoked")]
 
 
 def effects(arms: Sequence[Arm]) -> Iterator[tuple[str, Weights]]:
@@ -67,18 +69,27 @@ def effects(arms: Sequence[Arm]) -> Iterator[tuple[str, Weights]]:
     for aid, matched in aided.items():
         if matched:
             yield f"{aid.capitalize()}: on − off", _mean_difference(matched)
-    teacher_pairs = list(itertools.combinations(dict.fromkeys(arm.teacher for arm in arms), 2))
-    for a, b in teacher_pairs:
-        rivals = [(arm, arm._replace(teacher=a)) for arm in arms if arm.teacher == b]
+    teachers = list(dict.fromkeys(map(teacher_of, arms)))
+    for a, b in pairs(teachers):
+        rivals = [(arm, _taught_by(arm, a)) for arm in arms if teacher_of(arm) == b]
         if matched := [(arm, rival) for arm, rival in rivals if rival in arms]:
             yield f"Teacher: {b} − {a}", _mean_difference(matched)
-    for a, b in teacher_pairs:
-        with_b = [pair for pair in aided["review"] if pair[0].teacher == b]
-        with_a = [(on._replace(teacher=a), off._replace(teacher=a)) for on, off in with_b]
+    for a, b in itertools.combinations(teachers, 2):
+        with_b = [pair for pair in aided["review"] if teacher_of(pair[0]) == b]
+        with_a = [(_taught_by(on, a), _taught_by(off, a)) for on, off in with_b]
         both = [pair for pair in zip(with_b, with_a, strict=True) if pair[1] in aided["review"]]
         if both:
             gain_b, gain_a = (_mean_difference(side) for side in zip(*both, strict=True))
             yield f"Gain from review: {b} − {a}", gain_b | {k: -w for k, w in gain_a.items()}
+
+
+def teacher_of(arm: Arm) -> Arm:
+    """Drop the aids. A yoked control counts as a teacher of its own."""
+    return Arm(arm.teacher, yoked=arm.yoked)
+
+
+def _taught_by(arm: Arm, teacher: Arm) -> Arm:
+    return arm._replace(teacher=teacher.teacher, yoked=teacher.yoked)
 
 
 def _mean_difference(matched: Sequence[tuple[Arm, Arm]]) -> Weights:

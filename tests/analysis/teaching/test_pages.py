@@ -37,14 +37,14 @@ def test_the_tables_agree_with_the_export_and_keep_simulated_people_apart(
     people = export(study, tmp_path / "out", ["simulated"])["participants"]
     usable = people.query("status == 'finished' and excluded == 0").groupby("condition")
     for table, means in [
-        ("accuracy", 100 * usable.test_accuracy.mean()),
+        ("scores", 100 * usable.test_accuracy.mean()),
         ("time", usable.teaching_time_s.mean()),
     ]:
         found = {
             row["name"]: float(row["cells"][0]["value"]) for row in page.context[table]["rows"]
         }
         assert found == pytest.approx(means.to_dict(), abs=0.051)
-    tallies = [row["tally"] for row in page.context["accuracy"]["rows"]]
+    tallies = [row["tally"] for row in page.context["tallies"]]
     assert sum(t["people"] + t["unfinished"] + t["excluded"] for t in tallies) == 30
     assert len(page.context["pairs"]["rows"]) == 6
     assert {"Review: on − off", "Teacher: alta − random"} < set(page.context["effects"]["rows"])

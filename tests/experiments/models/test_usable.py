@@ -9,7 +9,7 @@ import pytest
 
 from analysis.power import pilots
 from analysis.reports.building import ReportRequest
-from analysis.reports.teaching import page
+from analysis.reports.teaching import reading
 from experiments.models import Claim, Participation, Study
 from experiments.monitoring import dashboard, summaries
 from experiments.studies import invitations, places
@@ -72,8 +72,9 @@ def test_teaching_results_leave_out_a_finisher_who_returned_the_study(trees):
         Visitor(study).enrol().complete()
     Claim.objects.filter(participation__number=1).update(submission_status="returned")
     study.live.filter(number=1).update(left_recruiter=True)
-    people, tallies = page.read(study, [study.current_design()], "live")
-    assert (len(people), [each["unfinished"] for each in tallies.values()]) == (2, [1])
+    sample = reading.read(study, [study.current_design()], "live").sample
+    assert (len(sample.people), sample.unfinished) == (2, [])
+    assert [each["unfinished"] for each in sample.tallies.values()] == [1]
 
 
 def test_a_sandbox_worker_is_a_preview_and_is_owed_nothing(sona, tmp_path):
