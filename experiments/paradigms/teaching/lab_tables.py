@@ -3,6 +3,8 @@
 A design keeps each table as text, so that its versions and its study file hold the table too.
 """
 
+import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
@@ -10,7 +12,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from core.tables.reading import Table
+from core.tables.reading import NO_VALUE, Table
 from core.tables.stored import MAX_LENGTH, StoredTable
 from experiments.paradigms.common.material import Image
 from stimuli.readers.label_tables import SYNONYMS
@@ -18,6 +20,7 @@ from stimuli.readers.paths import PathIndex
 
 # An export calls the image `stimulus`.
 FILE_SYNONYMS = {**SYNONYMS, "stimulus": "file"}
+SPREADSHEET_ERROR = re.compile(r"#[\w/]+[!?]")
 LISTS = StoredTable(("file",), ("block", "list"), FILE_SYNONYMS)
 DIFFICULTIES = StoredTable(("file", "difficulty"), (), FILE_SYNONYMS)
 
@@ -55,8 +58,8 @@ def _parse_lists(text: str, names: tuple[str, ...]) -> list[list[ListedTrial]]:
     lists: dict[str, list[ListedTrial]] = {}
     block_numbers: dict[str, dict[str, int]] = {}
     for (line, image_name), block, list_name in rows:
-        numbers = block_numbers.setdefault(list_name.casefold(), {})
-        number = numbers.setdefault(block.casefold(), len(numbers) + 1)
+        numbers = block_numbers.setdefault(list_name, {})
+        number = numbers.setdefault(block, len(numbers) + 1)
         if number < len(numbers):
             raise table.error_at(
                 line,
@@ -65,7 +68,7 @@ def _parse_lists(text: str, names: tuple[str, ...]) -> list[list[ListedTrial]]:
                 "column called list.",
             )
         trial = ListedTrial(image_name, number if block else None)
-        lists.setdefault(list_name.casefold(), []).append(trial)
+        lists.setdefault(list_name, []).append(trial)
     return list(lists.values())
 
 
@@ -100,7 +103,10 @@ def _image_names(table: Table, names: Sequence[str]) -> Iterator[tuple[int, str]
 
 def _labels(table: Table, column: str) -> list[str]:
     """Returns an optional column, which must be filled in every row or in none."""
-    cells = {line: cell for line, (cell,) in table.texts(column)}
+    cells = {}
+    for line, (cell,) in table.texts(column):
+        label = unicodedata.normalize("NFKC", cell).casefold()
+        cells[line] = "" if label in NO_VALUE or SPREADSHEET_ERROR.fullmatch(label) else label
     if any(cells.values()) and (empty := [line for line, cell in cells.items() if not cell]):
         raise table.error_at(empty[0], f"it has no {column}, though other rows have one.")
     return list(cells.values())

@@ -64,6 +64,8 @@ def test_difficulties_may_have_decimal_commas_and_repeat_a_row():
         (read_lists, "file\n1.png", "line 2: “1.png” could be ash/1.png or birch/1.png"),
         (read_lists, "file,block\n2,a\n2,b\n2,a", "line 4: the block “a” comes back"),
         (read_lists, "file,block\n2,a\n2,", "line 3: it has no block"),
+        (read_lists, "file,block\n2,1\n2,NA", "line 3: it has no block"),
+        (read_lists, "file,block\n2,1\n2,#DIV/0!", "line 3: it has no block"),
         (read_lists, "file,list\n2,\n2,a", "line 2: it has no list"),
         (read_lists, "file,block\n,a", "line 2: it has no file"),
         (read_lists, "file,list,list\n2,a,b", "two columns named list"),
