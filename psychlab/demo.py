@@ -13,7 +13,7 @@ from django.core.management import CommandError
 from django.db import transaction
 
 from experiments.models import Study
-from experiments.studies import designs
+from experiments.studies import designs, study_templates
 from jobs import foreground, lifecycle
 from stimuli import features, rendering
 from stimuli.backbones import DEFAULT_BACKBONE
@@ -27,7 +27,7 @@ from .home import stored_secret
 ADMIN_NAME = "admin"
 HAS_TORCH = importlib.util.find_spec("timm") is not None
 WITHOUT_TORCH = (
-    "The teaching study and the report are left out, since they need the `ml` extra. "
+    "The teaching studies and the report are left out, since they need the `ml` extra. "
     "An Intel Mac can have that only in Docker."
 )
 SHORT_SETTINGS: dict[str, Any] = {
@@ -39,6 +39,13 @@ SHORT_SETTINGS: dict[str, Any] = {
     "fixation_ms": 800,
 }
 ALTA_SETTINGS: dict[str, Any] = {"target_class": "fa1", "names": ["fa1 = Miller"]}
+# A yoked place needs a finisher to follow, so the first newcomer meets the adaptive teacher.
+ADAPTIVE_SETTINGS: dict[str, Any] = {
+    "conditions": ["tracking", "tracking+yoked"],
+    "classes": ["fa1", "fb1", "fc1"],
+    "teaching_trials": 12,
+    "test_trials": 6,
+}
 
 
 def set_up(weights: bytes | None = None, timeout_s: float = math.inf) -> str | None:
@@ -67,6 +74,9 @@ def set_up(weights: bytes | None = None, timeout_s: float = math.inf) -> str | N
         fields = {"paradigm_name": "teaching", "places_per_condition": 30}
         alta = open_study("alta", "Teaching (ALTA)", ALTA_SETTINGS, **fields)
         _prepare(alta, weights, deadline_s)
+        fields |= {"template_name": "adaptive-teaching"}
+        adaptive = open_study("adaptive", "Adaptive teaching", ADAPTIVE_SETTINGS, **fields)
+        _prepare(adaptive, weights, deadline_s)
         # The server's workers build the report. Its study stays a draft, so nobody can take it.
         draft = create("nod-simulated", "Novel objects, simulated people", {})
         demo_report.start(draft, alta.current_design().settings["features"])
@@ -95,12 +105,22 @@ def _prepare(study: Study, weights: bytes | None, deadline_s: float) -> None:
 
 @transaction.atomic
 def _get_or_create_study(
-    stimuli: StimulusSet, owner: User, slug: str, title: str, changes: dict[str, Any], **fields: Any
+    stimuli: StimulusSet,
+    owner: User,
+    slug: str,
+    title: str,
+    changes: dict[str, Any],
+    template_name: str = "",
+    **fields: Any,
 ) -> Study:
     fields |= {"owner": owner, "title": title}
     study, is_new = Study.objects.get_or_create(slug=slug, defaults=fields)
     if is_new:
-        designs.save(study, stimuli, study.paradigm.Settings(**changes), study.paradigm.Texts())
+        if template_name:
+            chosen, texts, _ = study_templates.find(template_name).start(stimuli, changes)
+        else:
+            chosen, texts = study.paradigm.Settings(**changes), study.paradigm.Texts()
+        designs.save(study, stimuli, chosen, texts)
         if study.state == Study.State.OPEN:
             study.recruitments.create(name="mturk", recruiter="mturk", is_example=True)
     return study
@@ -109,6 +129,7 @@ def _get_or_create_study(
 def format_links(base_url: str, password: str | None) -> str:
     with_torch = f"""\
 Teaching study (ALTA)     {base_url}/s/alta/
+Adaptive teacher          {base_url}/s/adaptive/
 Report (simulated data)   {base_url}/admin/analysis/report/ (a few minutes after the server starts)\
 """
     return f"""

@@ -141,3 +141,14 @@ def test_the_demo_serves_alta(demo, new_page, tmp_path):
     assert set(trials.condition) == {"random", "strict", "explain+explanations", "alta+review"}
     taught, tested = (set(trials.instance[trials.kind == kind]) for kind in ("teach", "test"))
     assert not taught & tested
+
+
+def test_the_demo_s_first_newcomer_meets_the_adaptive_teacher(demo, new_page, tmp_path):
+    assert f"{demo.url}/s/adaptive/" in demo.output
+    (page := new_page()).goto(f"{demo.url}/s/adaptive/")
+    Person(page).go_until(FINISHED)
+    manage("export_results", "adaptive", "--output", tmp_path / "out", PSYCHLAB_HOME=demo.home)
+    trials = read_dataset(tmp_path / "out")["trials"]
+    assert list(trials.kind) == ["teach"] * 12 + ["test"] * 6
+    assert set(trials.condition) == {"tracking"}
+    assert len(query(demo.home, "SELECT id FROM stimuli_featureset")) == 1
