@@ -13,15 +13,11 @@ from experiments.paradigms.common.plans import Plan, Question
 from experiments.paradigms.common.settings import CommonSettings
 from experiments.paradigms.common.survey import SurveyQuestion
 from experiments.paradigms.common.texts import CommonTexts
-from experiments.paradigms.interface import Donor, Paradigm, StartingDesign
+from experiments.paradigms.interface import Donor, Paradigm
 from stimuli import features
 from stimuli.models import StimulusSet
 
 from . import preparations
-
-
-def start(paradigm: Paradigm, stimulus_set: StimulusSet) -> StartingDesign:
-    return paradigm.start(preparations.material_of(stimulus_set, features.find(stimulus_set, "")))
 
 
 def check(

@@ -11,7 +11,7 @@ from typing import Any, get_origin
 from pydantic.fields import FieldInfo
 
 from core.errors import InputError
-from core.settings_forms import table_of
+from core.settings_forms import field_label, table_of
 from core.tables import decoding, reading
 from experiments import paradigms
 from experiments.paradigms.common.texts import MARKDOWN
@@ -55,6 +55,15 @@ def read(path: Path, paradigm_name: str) -> Config:
         else:
             raise InputError(f"{path}: {_why_unknown(name, paradigm_name)}")
     return config
+
+
+def describe_keys(paradigm_name: str) -> Iterator[str]:
+    """Gives each setting's key beside its label and help in the admin, and then the other keys."""
+    paradigm = paradigms.load(paradigm_name)
+    for name, info in paradigm.Settings.model_fields.items():
+        yield f"{name}: {field_label(name, info)}. {info.description}"
+    yield f"\nThe study's own: {', '.join(STUDY_FIELDS)}, survey"
+    yield f"\nTexts: {', '.join(paradigm.Texts.model_fields)}"
 
 
 def _entries(path: Path) -> dict[str, Any]:

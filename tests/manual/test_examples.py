@@ -54,7 +54,7 @@ FIXTURES = {
     "docs/analysis/teachers.md": ["photos"],
     "docs/operating/site.md": ["typed_account"],
     "docs/studies/data.md": ["pilot"],
-    "docs/studies/designing.md": ["short_study", "admin_user"],
+    "docs/studies/designing.md": ["short_study", "admin_user", "nod_with_features", "study_config"],
     "docs/studies/images.md": ["photos"],
     "docs/studies/objects.md": ["complete_nod", "meshes"],
     "docs/studies/payments.md": ["short_study"],
@@ -112,6 +112,12 @@ def meshes(folder):
 @pytest.fixture
 def distances(folder):
     Path("distances.csv").write_text(csv_example("docs/analysis/designers.md"))
+
+
+@pytest.fixture
+def study_config(folder):
+    [text] = [text for kind, text in blocks("docs/studies/designing.md") if kind == "json"]
+    Path("spacing.json").write_text(text)
 
 
 @pytest.fixture
@@ -207,6 +213,7 @@ def test_the_examples_of_a_page_run(page, folder, request):
 @pytest.mark.parametrize("page", PAGES)
 def test_no_block_escapes_the_tests_by_its_language(page):
     allowed = {"sh", "python", "csv", "text", *(["r"] if page.endswith("tutorial.md") else [])}
+    allowed |= {"json"} if page.endswith("designing.md") else set()
     assert {kind for kind, _ in blocks(page)} <= allowed
 
 

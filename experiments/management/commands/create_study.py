@@ -38,11 +38,19 @@ class Command(BaseCommand):
         )
         parser.add_argument("--open", action="store_true", help="open it to participants")
         parser.add_argument("--owner", metavar="USERNAME", help="by default only superusers see it")
+        parser.add_argument(
+            "--list-keys",
+            action="store_true",
+            help="print what the file may hold, and create nothing",
+        )
 
     def handle(self, *, name: str, stimuli: str, config_path: Path | None, **options: Any) -> None:
         stimulus_set, owner = get_finished_set(stimuli), account_named(options["owner"])
         try:
             template = study_templates.find(options["paradigm"] or options["template"])
+            if options["list_keys"]:
+                self.stdout.write("\n".join(config.describe_keys(template.paradigm_name)))
+                return
             changes = config.Config()
             if config_path:
                 changes = config.read(config_path, template.paradigm_name)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from experiments.paradigms.common.material import Material
 from experiments.paradigms.interface import StartingDesign, Template
 
-from . import arms, template_texts
+from . import arms, lab_tables, template_texts
 from .conditions import list_conditions
 from .settings import MAX_CLASSES, Settings
 from .split import split_images
@@ -40,7 +40,7 @@ class Length(NamedTuple):
 
 def start(material: Material, chosen: Mapping[str, Any] = {}) -> StartingDesign:
     """Starts from the paper's design with the first class as target, as the images allow."""
-    chosen = _with_implied(chosen)
+    chosen = _with_implied(material, chosen)
     if material.parts:
         return _classic(material, chosen)
     fitted: dict[str, Any] = {"target_class": _classes(material, chosen)[0]}
@@ -74,7 +74,7 @@ def start(material: Material, chosen: Mapping[str, Any] = {}) -> StartingDesign:
 
 def start_schedules(material: Material, chosen: Mapping[str, Any] = {}) -> StartingDesign:
     """Compares blocked with interleaved study trials, each shown for the same time."""
-    chosen = _with_implied(chosen)
+    chosen = _with_implied(material, chosen)
     fitted = _listed("blocked", "interleaved")
     if material.parts:
         fitted |= NOTHING_HELD_OUT | {"teaching_trials": 48}
@@ -101,7 +101,7 @@ def start_adaptive(material: Material, chosen: Mapping[str, Any] = {}) -> Starti
             "Jenkins set has only the eight that are taught. Use the teaching experiment's own "
             "template, or another stimulus set."
         )
-    chosen = _with_implied(chosen)
+    chosen = _with_implied(material, chosen)
     # A teacher that had to show every image could choose only their order.
     lengths, notes = _fit_all_classes(material, chosen, least_per_class=8, spare=2)
     fitted = _listed("interleaved", "tracking", "tracking+yoked") | lengths
@@ -116,9 +116,9 @@ def _classic(material: Material, chosen: Mapping[str, Any]) -> StartingDesign:
     settings = _settings(fitted, chosen)
     if settings.teaching_trials > 16:
         fitted["block_trials"] = 16
-    if "criterion_trials" not in chosen and (
-        settings.teaching_trials - settings.study_trials >= CLASSIC_CRITERION_TRIALS
-    ):
+    has_room = settings.teaching_trials - settings.study_trials >= CLASSIC_CRITERION_TRIALS
+    is_blocked = any(arm.teacher == "blocked" for arm in settings.arms)
+    if has_room and not is_blocked and "criterion_trials" not in chosen:
         fitted |= {"criterion_trials": CLASSIC_CRITERION_TRIALS, "criterion_percent": 100}
     note = (
         "This is a Shepard, Hovland and Jenkins set, so the study starts from their design: all "
@@ -182,7 +182,7 @@ def _fit_all_classes(
     return fitted, notes
 
 
-def _with_implied(chosen: Mapping[str, Any]) -> dict[str, Any]:
+def _with_implied(material: Material, chosen: Mapping[str, Any]) -> dict[str, Any]:
     """Adds the settings without which the chosen ones would have no effect."""
     values = dict(chosen)
     if isinstance(names := values.get("names"), dict):
@@ -198,6 +198,11 @@ def _with_implied(chosen: Mapping[str, Any]) -> dict[str, Any]:
                 f"Only the {design} design uses “{name}”, and this one is {values['design']}. "
                 "Leave out one of the two."
             )
+    if values.get("teaching_list") and "teaching_trials" not in values:
+        given = Settings(**values)
+        if any(arm.teacher == arms.LIST for arm in given.arms):
+            lists = lab_tables.read_lists(given.teaching_list, material.examples)
+            values["teaching_trials"] = len(lists[0])
     return values
 
 
@@ -225,6 +230,9 @@ def _test_source(settings: Settings, material: Material) -> str:
 
 
 def _design(settings: Settings, notes: list[str]) -> StartingDesign:
+    for name, teacher in [("teaching_list", arms.LIST), ("difficulties", "easy-first")]:
+        if getattr(settings, name) and all(arm.teacher != teacher for arm in settings.arms):
+            notes.append(f"The table in {name} has no effect, since no condition is {teacher}.")
     if "primary_outcome" not in settings.model_fields_set:
         outcome = template_texts.primary_outcome(settings)
         settings = settings.model_copy(update={"primary_outcome": outcome})

@@ -16,23 +16,17 @@ ADAPTIVE_DEBRIEF = (
     "want to know whether teaching that adapts to you helps you to learn."
 )
 LEARNING_DEBRIEF = (
-    "You learned to sort pictures into categories. Some ways of grouping the same pictures are "
-    "much harder to learn than others. We want to know how quickly people learn, and which "
-    "mistakes they make on the way."
+    "You learned to sort pictures into categories. We want to know how quickly people learn them, "
+    "and which mistakes they make on the way."
 )
 
-STUDY_QUESTION = """\
+STUDY_QUESTIONS = """\
 What should you do while you are shown the examples?
 - [ ] Write their names down
 - [x] Look carefully, and learn which is which
-- [ ] Nothing, since there is no test"""
-FEEDBACK_QUESTION = """\
-How will you find out which picture is which?
-- [ ] By looking them up
-- [x] I will be told the right answers while I learn
-- [ ] I will never be told"""
-GUESS_QUESTION = """\
-What should you do if you are not sure of an answer?
+- [ ] Nothing, since there is no test
+
+What should you do in the test if you are not sure?
 - [ ] Reload the page
 - [ ] Look it up
 - [x] Make my best guess"""
@@ -60,10 +54,8 @@ def primary_outcome(settings: Settings) -> str:
 
 def texts(settings: Settings) -> Texts:
     wording = {"debrief": _debrief(settings)}
-    if not (settings.test_trials or settings.old_test_trials):
-        wording["comprehension_questions"] = f"{FEEDBACK_QUESTION}\n\n{GUESS_QUESTION}"
-    elif settings.study_trials >= settings.teaching_trials:
-        wording["comprehension_questions"] = f"{STUDY_QUESTION}\n\n{GUESS_QUESTION}"
+    if settings.study_trials >= settings.teaching_trials:
+        wording["comprehension_questions"] = STUDY_QUESTIONS
     return Texts(**wording)
 
 

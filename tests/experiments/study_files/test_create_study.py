@@ -77,6 +77,16 @@ def test_a_table_is_found_beside_the_config(create, tmp_path):
     assert settings().difficulties == 'file,difficulty\nash/1.png,"0,5"'
 
 
+def test_a_list_alone_sets_the_condition_and_the_length(create):
+    create({"teaching_list": "file\nash/1\nbirch/2\nash/1", "test_trials": 4})
+    assert (settings().conditions, settings().teaching_trials) == (["list"], 3)
+
+
+def test_the_keys_can_be_listed(create):
+    assert "rest_s: Shortest rest (s)." in create({}, *TEACHING, "--list-keys")
+    assert not Study.objects.exists()
+
+
 @pytest.mark.parametrize(
     ("changes", "classes", "task_sizes"),
     [
