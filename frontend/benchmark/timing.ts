@@ -5,7 +5,7 @@ import "../src/screens/page.css";
 import imageKeyboardResponse from "@jspsych/plugin-image-keyboard-response";
 import { initJsPsych } from "jspsych";
 
-import { TimedImagePlugin, type TimedImageTrial } from "../src/paradigms/curriculum/timed-image";
+import { TimedImagePlugin, type TimedImageTrial } from "../src/paradigms/timed-image";
 import type { Answer } from "../src/transport/payloads";
 
 const IMAGE_URL = "/image.webp";

@@ -100,17 +100,25 @@ async function takePart(current: Session): Promise<void> {
   if (run.status === "in_progress") {
     const paradigm = PARADIGMS[run.paradigm];
     if (!paradigm) throw new Error(`This page does not know the paradigm ${run.paradigm}.`);
-    const timeline = [
+    const opening = [
       ...calibration(current, run),
       ...survey(current, run, "before"),
       ...instructions(current, run),
-      ...paradigm(current, run),
+    ];
+    const task = paradigm(current, run);
+    const closing = [
       ...survey(current, run, "after"),
       ...closingQuestions(current, run),
       // Saving before the session stops lets this window learn if another has taken over.
       actionStep(() => current.whileSaving(current.outbox.drain())),
     ];
-    if ((await Promise.race([current.interrupted, runTimeline(timeline)])) === "other_window") {
+    const runAll = async () => {
+      if (opening.length > 0) await runTimeline(opening);
+      if (typeof task === "function") await task();
+      else if (task.length > 0) await runTimeline(task);
+      await runTimeline(closing);
+    };
+    if ((await Promise.race([current.interrupted, runAll()])) === "other_window") {
       notices.showReloadEnding("other_window");
       return;
     }

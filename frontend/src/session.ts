@@ -8,19 +8,32 @@ import { ImageLoader } from "./transport/images";
 import { Outbox } from "./transport/outbox";
 import type {
   Enrolment,
+  Feedback,
   NewRecord,
   Progress,
   Receipt,
   Run,
   StampedRecord,
+  TrialRecord,
+  TrialToShow,
 } from "./transport/payloads";
 import { RecordStore } from "./transport/record-store";
 
 /** An idle window asks this often whether another window has taken over. */
 const IDLE_CHECK_MS = 8000;
 const MAX_ERRORS_REPORTED = 20;
+/** A record with this delay mostly goes with the next answer, and so never holds that answer up. */
+export const LONG_SEND_DELAY_MS = 5000;
 /** A delayed answer is sent with the start of the next trial, which halves the server's work. */
-const SEND_DELAY_MS: Partial<Record<NewRecord["kind"], number>> = { trial: 1500, exposure: 5000 };
+const SEND_DELAY_MS: Partial<Record<NewRecord["kind"], number>> = {
+  trial: 1500,
+  exposure: LONG_SEND_DELAY_MS,
+  feedback: LONG_SEND_DELAY_MS,
+  rest: LONG_SEND_DELAY_MS,
+  review: LONG_SEND_DELAY_MS,
+  review_time: LONG_SEND_DELAY_MS,
+  teaching_time: LONG_SEND_DELAY_MS,
+};
 
 type Interruption = "other_window" | "ended";
 
@@ -30,7 +43,10 @@ export class Session {
   readonly outbox: Outbox;
   /** Resolves if the server says that this window must stop. */
   readonly interrupted: Promise<Interruption>;
+  /** These are the trials that the server has decided, by index. A task removes those it has run. */
+  readonly trials = new Map<number, TrialToShow>();
   hasEnded = false;
+  private readonly feedback = new Map<number, Feedback>();
   private readonly windowId = randomId();
   private interrupt!: (reason: Interruption) => void;
   private isRunning = false;
@@ -64,14 +80,33 @@ export class Session {
     await this.whileSaving(this.outbox.recover().then(() => this.outbox.drain()));
     const run = await this.whileLoading(this.request<Run>("windows", { window: this.windowId }));
     setTexts(run.texts);
+    this.trials.clear();
+    for (const trial of run.trials) this.trials.set(trial.index, trial);
     if (run.status === "in_progress" && !this.isStopped) this.start();
     return run;
   }
 
   /** Resolves once the record cannot be lost. In a stopped window it never does. */
-  async record(record: NewRecord): Promise<void> {
+  async record(record: NewRecord, delayMs?: number): Promise<void> {
     if (!this.isRunning) return new Promise(() => undefined);
-    if (!(await this.queue(record))) await this.whileSaving(this.outbox.drain());
+    if (!(await this.queue(record, delayMs))) await this.whileSaving(this.outbox.drain());
+  }
+
+  /** Resolves once the server has replied to the record. In a stopped window it never does. */
+  async deliver(record: NewRecord): Promise<void> {
+    this.noteUnanswered(record);
+    if (this.isRunning) await this.outbox.addAndDeliver(record);
+    // The reply itself can stop this window.
+    if (!this.isRunning) return new Promise(() => undefined);
+  }
+
+  /** Sends an answer at once. The same request brings its feedback, and any next trial. */
+  async feedbackOn(answer: TrialRecord): Promise<Feedback> {
+    await this.deliver(answer);
+    const given = this.feedback.get(answer.trial_index);
+    this.feedback.clear();
+    if (!given) throw new Error(`The server has no feedback on trial ${answer.trial_index}.`);
+    return given;
   }
 
   recordInBackground(record: NewRecord): void {
@@ -121,10 +156,14 @@ export class Session {
     find(document, "#task", HTMLElement).hidden = true;
   }
 
-  private queue(record: NewRecord): Promise<boolean> {
+  private queue(record: NewRecord, delayMs = SEND_DELAY_MS[record.kind]): Promise<boolean> {
+    this.noteUnanswered(record);
+    return this.outbox.add(record, document.hidden ? 0 : delayMs);
+  }
+
+  private noteUnanswered(record: NewRecord): void {
     if (record.kind === "showing") this.unansweredTrial = record.trial_index;
     else if (record.kind === "trial") this.unansweredTrial = undefined;
-    return this.outbox.add(record, document.hidden ? 0 : SEND_DELAY_MS[record.kind]);
   }
 
   private start(): void {
@@ -151,6 +190,10 @@ export class Session {
     this.idleCheck = setTimeout(() => this.checkStatus(), IDLE_CHECK_MS);
     const body = { window: this.windowId, records };
     const receipt = await request<Receipt>("participation/records", this.enrolment.token, body);
+    for (const trial of receipt.trials) this.trials.set(trial.index, trial);
+    for (const [index, given] of Object.entries(receipt.feedback)) {
+      this.feedback.set(Number(index), given);
+    }
     if (this.isRunning && !(receipt.is_current_window && receipt.status === "in_progress")) {
       this.stop();
       this.interrupt(receipt.status === "in_progress" ? "other_window" : "ended");

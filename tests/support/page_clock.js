@@ -31,7 +31,8 @@
       else window.clearTimeout(id);
       callback();
     };
-    const id = (repeats ? setInterval : setTimeout)(fire, delayMs);
+    const fireInRealTime = () => delayMs < testClock.longestRealTimerMs && fire();
+    const id = (repeats ? setInterval : setTimeout)(fireInRealTime, delayMs);
     timers.set(id, { fire, dueMs: nowMs + delayMs });
     return id;
   };
@@ -53,6 +54,8 @@
 
   window.testClock = {
     refreshHz: 60,
+    /** A test that counts requests lowers this, so that a busy machine cannot add any. */
+    longestRealTimerMs: Infinity,
     realTimeout: setTimeout.bind(window),
     wantsFrame: () => frames.size > 0,
 

@@ -87,6 +87,11 @@ window.testPerson ??= (() => {
       }));
     },
 
+    readHeading(thinkingMs) {
+      window.testClock?.stall(thinkingMs);
+      return find("#task h1").textContent;
+    },
+
     /** Presses Withdraw as soon as the selector matches, however briefly it does. */
     withdrawAt(selector) {
       new MutationObserver((_, observer) => {

@@ -23,6 +23,7 @@ FINISHED = "notice: You have finished"
 WITHDRAW_QUESTION = "notice: Do you want to withdraw?"
 NO_CONNECTION = "notice: Waiting for the server"
 QUESTION, TEACHING_FEEDBACK, POOL = "teaching question", "teaching feedback", "teaching pool"
+STUDY, REST = "teaching study", "page: Time for a rest"
 # These screens move on without a press.
 PASSING = ["waiting", "training", "fixation", "image", "mask", "blank", "answered"]
 PASSING += ["teaching blank", "teaching answered"]
@@ -117,6 +118,11 @@ class Person:
     def act(self, screen):
         if screen in ("choice", QUESTION):
             self.choose()
+        elif screen == STUDY:
+            self.study()
+        elif screen == REST:
+            self.frame.evaluate("testClock.stall(1000)")
+            self.proceed()
         elif screen == "check":
             self.proceed(ticking=RIGHT_ANSWERS)
         elif screen == "rating":
@@ -159,6 +165,16 @@ class Person:
             self.page.mouse.click(**buttons[index]["point"])
         else:
             self.frame.locator(CHOICES).nth(index).click()
+
+    def study(self):
+        """Read a study trial's label, which counts as its answer, and press the space bar."""
+        self.pressed.append(self.in_page("readHeading", THINKING_MS).removeprefix("This is: "))
+        self.page.keyboard.press("Space")
+
+    def pictures(self, where=".figures"):
+        """Return the pixels of each picture, as a data URL."""
+        canvases = self.frame.locator(f"{where} canvas")
+        return canvases.evaluate_all("canvases => canvases.map((each) => each.toDataURL())")
 
     def withdraw_at(self, selector):
         self.in_page("withdrawAt", selector)

@@ -1,18 +1,35 @@
-import { escapeHtml } from "../screens/html";
+import { escapeHtml, find } from "../screens/html";
+
+export interface Picture {
+  image: ImageBitmap;
+  captionHtml: string;
+}
 
 /** A canvas needs no image URL, which the page may not make, and offers no "open in new tab". */
-export function toCanvas(image: ImageBitmap): HTMLCanvasElement {
+export function toCanvas(image: ImageBitmap | HTMLCanvasElement): HTMLCanvasElement {
   const canvas = document.createElement("canvas");
   [canvas.width, canvas.height] = [image.width, image.height];
   canvas.getContext("2d", { alpha: false })?.drawImage(image, 0, 0);
   return canvas;
 }
 
-export function toFigure(image: ImageBitmap, captionHtml = ""): HTMLElement {
+export function toFigure(image: ImageBitmap | HTMLCanvasElement, captionHtml = ""): HTMLElement {
   const element = document.createElement("figure");
   element.innerHTML = `<figcaption>${captionHtml}</figcaption>`;
   element.prepend(toCanvas(image));
   return element;
+}
+
+/** Draws pictures into a teaching layout, and closes their images. */
+export function drawPictures(layout: HTMLElement, pictures: Picture[]): void {
+  for (const { image, captionHtml } of pictures) {
+    find(layout, ".figures", HTMLElement).append(toFigure(image, captionHtml));
+    image.close();
+  }
+}
+
+export function continueButton(html: string): string {
+  return `<button type="button" class="jspsych-btn">${html}</button>`;
 }
 
 /** Only the first ten buttons have a number key. */

@@ -9,21 +9,34 @@ import { escapeHtml, find } from "./html";
 import { text } from "./texts";
 
 export type Timeline = Extract<Parameters<JsPsych["run"]>[0], unknown[]>;
+/** A task that cannot list its steps beforehand is a function, which runs them as they come. */
+export type Task = Timeline | (() => Promise<void>);
 /** The height is a function, which jsPsych calls as the trial begins, after any calibration. */
 export type WithLazyHeight<Trial> = Omit<Trial, "image_height_px"> & {
   image_height_px: () => number;
 };
 type Html = string | (() => string);
 
+let jsPsych: JsPsych | undefined;
+
+/** jsPsych keeps nothing of a timeline once the next one runs, so a long task runs as many. */
 export async function runTimeline(timeline: Timeline): Promise<void> {
   const task = find(document, "#task", HTMLElement);
   task.replaceChildren();
-  await initJsPsych({
+  jsPsych ??= initJsPsych({
     display_element: task,
     on_trial_start: () => task.scrollTo(0, 0),
-    // Web Audio would leave a thread running beside the timed trials for each timeline.
+    // Web Audio would leave a thread running beside the timed trials.
     use_webaudio: false,
-  }).run(timeline);
+  });
+  jsPsych.data.reset();
+  await jsPsych.run(timeline);
+}
+
+/** Runs one step, and resolves to the data that its plugin gives. */
+export async function runStep<Data>(step: Timeline[number]): Promise<Data> {
+  await runTimeline([step]);
+  return jsPsych?.data.get().values()[0] as Data;
 }
 
 /** Shows a text until the participant presses Enter or clicks Continue. */

@@ -33,11 +33,19 @@ export class ImageLoader {
   prefetch(bundles: Bundle[]): void {
     for (const bundle of bundles) {
       if (this.loaded.has(bundle.name) || this.downloads.has(bundle.name)) continue;
-      const download = this.download(bundle, "default", this.prefetching.signal)
-        .catch(() => undefined)
-        .finally(() => this.downloads.delete(bundle.name));
-      this.downloads.set(bundle.name, download);
+      this.downloadOnce(bundle, "default", this.prefetching.signal).catch(() => undefined);
     }
+  }
+
+  /** Resolves when the downloads that are under way have ended, whether or not they succeeded. */
+  async settle(): Promise<void> {
+    await Promise.allSettled(this.downloads.values());
+  }
+
+  /** Frees the memory of every other bundle. */
+  keepOnly(bundles: Bundle[]): void {
+    const kept = new Set(bundles.map((bundle) => bundle.name));
+    for (const name of this.loaded.keys()) if (!kept.has(name)) this.loaded.delete(name);
   }
 
   /** Cancels background downloads, to leave the network and the processor to the timed trials. */
@@ -46,14 +54,29 @@ export class ImageLoader {
     this.prefetching = new AbortController();
   }
 
-  /** Passes a bundle's images to `decode`. If that or the download fails, it downloads again. */
+  /** Passes a bundle's images to `use`. If that or the download fails, it downloads again. */
   async use<T>(bundle: Bundle, use: (images: Blob[]) => Promise<T>): Promise<T> {
-    await this.downloads.get(bundle.name);
+    await this.downloads.get(bundle.name)?.catch(() => undefined);
     return withRetries(async (failures) => {
-      if (failures > 0) await this.download(bundle, "reload");
-      else if (!this.loaded.has(bundle.name)) await this.download(bundle, "default");
-      return use(this.loaded.get(bundle.name) ?? []);
+      if (!this.loaded.has(bundle.name)) {
+        await this.downloadOnce(bundle, failures > 0 ? "reload" : "default");
+      }
+      try {
+        return await use(this.loaded.get(bundle.name) ?? []);
+      } catch (error) {
+        this.loaded.delete(bundle.name);
+        throw error;
+      }
     });
+  }
+
+  /** Joins any download of the bundle that is under way. */
+  private downloadOnce(bundle: Bundle, cache: RequestCache, stop?: AbortSignal): Promise<void> {
+    const download =
+      this.downloads.get(bundle.name) ??
+      this.download(bundle, cache, stop).finally(() => this.downloads.delete(bundle.name));
+    this.downloads.set(bundle.name, download);
+    return download;
   }
 
   private async download(bundle: Bundle, cache: RequestCache, stop?: AbortSignal): Promise<void> {
@@ -81,6 +104,7 @@ export class ImageLoader {
       this.loaded.set(bundle.name, unpack(bytes, bundle.count));
     } finally {
       clearTimeout(stall);
+      stop?.removeEventListener("abort", abort);
     }
   }
 }

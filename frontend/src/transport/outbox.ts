@@ -13,6 +13,7 @@ const BAD_RECORD_CODES = ["malformed", "invalid_record", "too_large", "too_many_
  * them. They are kept until the run has finished, in case the server turns out to lack one.
  */
 export class Outbox {
+  /** A record leaves memory once both the server and the store have it. */
   private readonly entries = new Map<string, OutboxEntry>();
   private sending?: Promise<void>;
   private sendTimer?: ReturnType<typeof setTimeout>;
@@ -22,10 +23,12 @@ export class Outbox {
     private readonly store?: RecordStore,
   ) {}
 
-  /** Loads the records that an earlier page left in the store. */
+  /** Loads the records that an earlier page left unsent in the store. */
   async recover(): Promise<void> {
-    for (const entry of (await this.store?.all().catch(() => [])) ?? []) {
-      if (!this.entries.has(entry.record.id)) this.entries.set(entry.record.id, entry);
+    for (const entry of await this.stored()) {
+      if (!entry.sent && !this.entries.has(entry.record.id)) {
+        this.entries.set(entry.record.id, entry);
+      }
     }
   }
 
@@ -38,16 +41,19 @@ export class Outbox {
     return isDurable;
   }
 
+  /** Resolves once the server has replied to the record, without waiting for any later one. */
+  async addAndDeliver(record: NewRecord): Promise<void> {
+    const entry = this.queue(record);
+    void this.save([entry]);
+    void this.drain();
+    await this.sendWhile(() => this.unsent().includes(entry));
+  }
+
   /** Resolves when nothing is left to send. */
   async drain(): Promise<void> {
     clearTimeout(this.sendTimer);
     this.sendTimer = undefined;
-    while (this.unsent().length > 0) {
-      this.sending ??= this.deliver(this.unsent().slice(0, BATCH_SIZE)).finally(() => {
-        this.sending = undefined;
-      });
-      await this.sending;
-    }
+    await this.sendWhile(() => this.unsent().length > 0);
   }
 
   /** Stores and sends without waiting, since a closing page has no time to wait. */
@@ -59,7 +65,10 @@ export class Outbox {
   }
 
   async resendAll(): Promise<void> {
-    await this.recover();
+    const entries = [...(await this.stored()), ...this.entries.values()];
+    // The server takes an adaptive teacher's trials only in order, so the oldest go first.
+    this.entries.clear();
+    for (const entry of entries) this.entries.set(entry.record.id, entry);
     for (const entry of this.entries.values()) entry.sent = false;
     await this.drain();
   }
@@ -67,6 +76,19 @@ export class Outbox {
   async clear(): Promise<void> {
     this.entries.clear();
     await this.store?.clear().catch(() => undefined);
+  }
+
+  private async sendWhile(isNeeded: () => boolean): Promise<void> {
+    while (isNeeded()) {
+      this.sending ??= this.deliver(this.unsent().slice(0, BATCH_SIZE)).finally(() => {
+        this.sending = undefined;
+      });
+      await this.sending;
+    }
+  }
+
+  private async stored(): Promise<OutboxEntry[]> {
+    return (await this.store?.all().catch(() => [])) ?? [];
   }
 
   private unsent(): OutboxEntry[] {
@@ -119,6 +141,8 @@ export class Outbox {
       .map(({ record }) => `Refused: ${refusal?.message ?? ""} ${JSON.stringify(record)}`)
       .map((response) => this.queue({ kind: "error", response }));
     for (const entry of batch) entry.sent = true;
-    await this.save([...batch, ...reports]);
+    if (await this.save([...batch, ...reports])) {
+      for (const entry of batch) if (entry.sent) this.entries.delete(entry.record.id);
+    }
   }
 }

@@ -7,16 +7,20 @@ export type Schemas = components["schemas"];
 export type Device = Schemas["Device"];
 export type DeviceRequirements = Schemas["DeviceRequirements"];
 export type Enrolment = Schemas["Enrolment"];
+export type Feedback = Schemas["Feedback"];
 export type HandBack = Schemas["HandBack"];
 export type HistoryPool = Schemas["HistoryPool"];
+export type ImagePlace = Schemas["ImagePlace"];
 export type Outcome = Schemas["Outcome"];
 export type Progress = Schemas["Progress"];
 export type Question = Schemas["OpenQuestion"];
 export type Receipt = Schemas["Receipt"];
+export type Rest = Schemas["Rest"];
 export type Run = Schemas["Run"];
+export type TrialToShow = Schemas["TrialToShow"];
 export type Welcome = Schemas["Welcome"];
 
-type TrialRecord = Omit<Schemas["TrialRecord"], "id" | "at">;
+export type TrialRecord = Omit<Schemas["TrialRecord"], "id" | "at">;
 type EventRecord = Omit<Schemas["EventRecord"], "id" | "at">;
 
 export type Answer = Omit<TrialRecord, "kind" | "trial_index">;

@@ -120,6 +120,41 @@ test("a lingering record is safe at once, and leaves with the next or when its t
   await vi.waitFor(() => expect(sizes).toEqual([2, 1]));
 });
 
+test("an answer takes lingering records along, and waits for no later one", async () => {
+  const replies: (() => void)[] = [];
+  const send = vi.fn<(records: StampedRecord[]) => Promise<void>>(
+    () => new Promise((resolve) => replies.push(resolve)),
+  );
+  const outbox = new Outbox(send);
+  await outbox.add(showing(0), 60_000);
+  const delivery = outbox.addAndDeliver(showing(1));
+  await outbox.add(showing(2));
+  replies[0]?.();
+  await delivery;
+  expect(send.mock.calls).toMatchObject([[[showing(0), showing(1)]], [[showing(2)]]]);
+});
+
+test("records that both the server and the store have are not held in memory", async () => {
+  const { send, stored, forget } = server();
+  const store = await RecordStore.open(randomId());
+  const outbox = new Outbox(send, store);
+  for (const index of [0, 1, 2]) await outbox.addAndDeliver(showing(index));
+  await outbox.recover();
+  await store?.clear();
+  forget();
+  await outbox.resendAll();
+  expect(stored()).toEqual([]);
+});
+
+test("without storage, acknowledged records can still be sent again", async () => {
+  const { send, stored, forget } = server();
+  const outbox = new Outbox(send);
+  await outbox.addAndDeliver(showing(0));
+  forget();
+  await outbox.resendAll();
+  expect(stored()).toMatchObject([showing(0)]);
+});
+
 test("without storage, the caller is told that a record is not yet safe", async () => {
   expect(await new Outbox(never).add(showing(0))).toBe(false);
 });

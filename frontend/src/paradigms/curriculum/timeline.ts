@@ -14,8 +14,8 @@ import { text } from "../../screens/texts";
 import type { Session } from "../../session";
 import type { Bundle } from "../../transport/images";
 import type { Answer, Run } from "../../transport/payloads";
+import { TimedImagePlugin, type TimedImageTrial } from "../timed-image";
 import type { Block, Plan, Task, Training } from "./plan";
-import { TimedImagePlugin, type TimedImageTrial } from "./timed-image";
 import { TurntablePlugin, type TurntableTrial } from "./turntable";
 
 export function curriculumTimeline(session: Session, run: Run): Timeline {
@@ -154,24 +154,20 @@ class TimelineBuilder {
         question_html: planned.solid ? text("solid_question") : text("test_question"),
       };
       const count = text("trial_label", { number: position + 1, trials: block.trials.length });
-      const save = ({ answer }: { answer: Answer }) =>
-        session.record({ kind: "trial", trial_index, ...answer });
+      let feedbackHtml = "";
+      const save = async ({ answer }: { answer: Answer }) => {
+        const record = { kind: "trial", trial_index, ...answer } as const;
+        if (!withFeedback) return session.record(record);
+        const given = await session.whileSaving(session.feedbackOn(record));
+        const name = given.correct ? "feedback_right" : "feedback_wrong";
+        feedbackHtml = `<h1 class="feedback">${text(name, { answer: given.answer })}</h1>`;
+      };
       return [
         this.positionStep(`${label} · ${count}`, trial_index),
         { type: TimedImagePlugin, ...trial, on_finish: save },
-        ...(withFeedback ? this.feedback(trial_index) : []),
+        ...(withFeedback ? [textStep(() => feedbackHtml)] : []),
       ];
     });
-  }
-
-  private feedback(trialIndex: number): Timeline {
-    let html = "";
-    const fetchFeedback = async () => {
-      const given = (await this.session.progress()).feedback[trialIndex];
-      const values = { answer: given?.answer ?? "" };
-      html = given?.correct ? text("feedback_right", values) : text("feedback_wrong", values);
-    };
-    return [actionStep(fetchFeedback), textStep(() => `<h1 class="feedback">${html}</h1>`)];
   }
 
   private positionStep(label: string, trialIndex: number) {

@@ -4,21 +4,27 @@ import { escapeHtml, find } from "../../screens/html";
 import { definePlugin } from "../../screens/plugin";
 import { nextPress, numberKeyIndex } from "../../timing/presses";
 import { isCovered } from "../../timing/visibility";
-import { keyHint, teachingLayout, toCanvas, toFigure } from "../elements";
+import type { HistoryPool } from "../../transport/payloads";
+import { continueButton, keyHint, teachingLayout, toCanvas, toFigure } from "../elements";
+import { PoolPages } from "./pool-pages";
+import { PoolToolbar } from "./pool-toolbar";
 
 const MAX_ENLARGED = 2;
+const ROW_LENGTH = 10;
+/** In a lower window, a second row of thumbnails would leave the enlarged examples too small. */
+const TWO_ROWS_FROM_PX = 640;
 
-export interface Example {
-  trial_index: number;
-  label: string;
-  image: ImageBitmap;
-}
+export type Example = HistoryPool["examples"][number];
 
 export interface HistoryPoolTrial {
-  /** The plugin closes the examples' images when it ends. */
-  load: () => Promise<Example[]>;
+  /** These are in the order of teaching. */
+  examples: () => Example[];
+  /** This decodes the examples that come into view. The plugin closes their images. */
+  load: (examples: Example[]) => Promise<ImageBitmap[]>;
   /** This is called as an example is enlarged, and the function that it returns as it is closed. */
   on_review: (example: Example, beside: Example | undefined) => () => void;
+  /** The filter lists labels in this order. */
+  labels: string[];
   image_height_px: number;
   heading_html: string;
   hint_html: string;
@@ -30,8 +36,10 @@ export interface HistoryPoolTrial {
 export const HistoryPoolPlugin = definePlugin<HistoryPoolTrial>({
   name: "psychlab-history-pool",
   parameters: {
+    examples: { type: ParameterType.FUNCTION },
     load: { type: ParameterType.FUNCTION },
     on_review: { type: ParameterType.FUNCTION },
+    labels: { type: ParameterType.STRING, array: true },
     image_height_px: { type: ParameterType.INT },
     heading_html: { type: ParameterType.HTML_STRING },
     hint_html: { type: ParameterType.HTML_STRING },
@@ -41,51 +49,70 @@ export const HistoryPoolPlugin = definePlugin<HistoryPoolTrial>({
   data: {},
 
   async trial(display, trial) {
-    const examples = await trial.load();
-    const controls = `<div class="thumbnails"></div>
-      <button type="button" class="jspsych-btn">${trial.button_html}</button>`;
+    const controls = `<div class="thumbnails"></div>${continueButton(trial.button_html)}`;
     const layout = teachingLayout(
       display,
-      "pool",
+      "blank",
       trial.image_height_px,
       trial.heading_html,
       controls,
     );
-    const pool = new PoolView(layout, trial, examples);
+    const pool = new PoolView(layout, trial);
+    await pool.showPage();
+    layout.dataset.phase = "pool";
 
     const listening = new AbortController();
     addEventListener("keydown", (event) => pool.onKey(event), { signal: listening.signal });
-    const continueButton = find(layout, ".jspsych-btn", HTMLElement);
-    continueButton.focus({ preventScroll: true });
-    await nextPress([continueButton], () => undefined, performance.now());
+    const button = find(layout, ".jspsych-btn", HTMLElement);
+    button.focus({ preventScroll: true });
+    const press = nextPress([button], () => undefined, performance.now());
+    // Pages load one at a time, and none is still loading when the next trial begins.
+    while (!(await Promise.race([press, pool.pageChanged]))) await pool.showPage();
     listening.abort();
-    layout.dataset.phase = "answered";
     pool.closeAll();
-    for (const { image } of examples) image.close();
+    layout.dataset.phase = "answered";
     return {};
   },
 });
 
 class PoolView {
-  /** This maps each enlarged example, oldest first, to the function to call when it closes. */
-  private readonly enlarged = new Map<Example, () => void>();
-  private readonly thumbnails = new Map<Example, HTMLElement>();
+  /** This resolves once a page other than the one last loaded is wanted. */
+  pageChanged = Promise.resolve(undefined);
+  private onPageChange?: (value: undefined) => void;
+  private readonly pages: PoolPages<Example>;
+  private readonly toolbar?: PoolToolbar;
+  /** These are oldest first. They stay while pages turn, so that any two can be compared. */
+  private readonly enlarged = new Map<Example, { figure: HTMLElement; onClose: () => void }>();
+  private thumbnails = new Map<Example, HTMLElement>();
 
   constructor(
     private readonly layout: HTMLElement,
     private readonly trial: HistoryPoolTrial,
-    private readonly examples: Example[],
   ) {
-    examples.forEach((example, index) => {
-      const thumbnail = document.createElement("button");
-      thumbnail.type = "button";
-      thumbnail.innerHTML = `${keyHint(index)}<span>${escapeHtml(example.label)}</span>`;
-      thumbnail.prepend(toCanvas(example.image));
-      // The second click of a double click would close what the first opened.
-      thumbnail.onclick = ({ detail }) => detail > 1 || this.toggle(example);
-      this.thumbnails.set(example, thumbnail);
-    });
-    find(layout, ".thumbnails", HTMLElement).append(...this.thumbnails.values());
+    const examples = trial.examples();
+    this.pages = new PoolPages(examples, ROW_LENGTH * (innerHeight < TWO_ROWS_FROM_PX ? 1 : 2));
+    if (this.pages.hasEarlier) {
+      const labels = trial.labels.filter((label) => examples.some((each) => each.label === label));
+      this.toolbar = new PoolToolbar(this.pages, labels, () => this.onPageChange?.(undefined));
+      find(layout, ".thumbnails", HTMLElement).before(this.toolbar.element);
+    }
+  }
+
+  async showPage(): Promise<void> {
+    this.pageChanged = new Promise((resolve) => (this.onPageChange = resolve));
+    const examples = this.pages.inView();
+    const images = await this.trial.load(examples);
+    const row = find(this.layout, ".thumbnails", HTMLElement);
+    const hadFocus = row.contains(document.activeElement);
+    // A short last page keeps the rows of a full one, so that the buttons do not move.
+    if (this.thumbnails.size > 0) row.style.minHeight = `${row.getBoundingClientRect().height}px`;
+    this.thumbnails = new Map(
+      examples.map((example, index) => [example, this.thumbnail(example, index, images[index])]),
+    );
+    for (const image of images) image.close();
+    row.replaceChildren(...this.thumbnails.values());
+    if (hadFocus) row.querySelector("button")?.focus({ preventScroll: true });
+    this.toolbar?.draw();
     this.draw();
   }
 
@@ -97,8 +124,13 @@ class PoolView {
       return;
     }
     if (event.key === "Escape") this.closeAll();
-    const example = this.examples[numberKeyIndex(event.code) ?? -1];
+    const example = [...this.thumbnails.keys()][numberKeyIndex(event.code) ?? -1];
     if (example) this.toggle(example);
+    else if (event.key === "ArrowLeft") this.toolbar?.turn("earlier");
+    else if (event.key === "ArrowRight") this.toolbar?.turn("later");
+    else return;
+    // The filter would otherwise take the same key as a choice of label.
+    event.preventDefault();
   }
 
   closeAll(): void {
@@ -106,19 +138,32 @@ class PoolView {
     this.draw();
   }
 
+  private thumbnail(example: Example, index: number, image?: ImageBitmap): HTMLElement {
+    const thumbnail = document.createElement("button");
+    thumbnail.type = "button";
+    thumbnail.innerHTML = `${keyHint(index)}<span>${escapeHtml(example.label)}</span>`;
+    if (image) thumbnail.prepend(toCanvas(image));
+    // The second click of a double click would close what the first opened.
+    thumbnail.onclick = ({ detail }) => detail > 1 || this.toggle(example);
+    return thumbnail;
+  }
+
   private toggle(example: Example): void {
+    const canvas = this.thumbnails.get(example)?.querySelector("canvas");
     if (this.enlarged.has(example)) this.close(example);
-    else {
+    else if (canvas) {
       const [oldest] = this.enlarged.keys();
       if (oldest && this.enlarged.size === MAX_ENLARGED) this.close(oldest);
       const [beside] = this.enlarged.keys();
-      this.enlarged.set(example, this.trial.on_review(example, beside));
+      const figure = toFigure(canvas, escapeHtml(example.label));
+      figure.onclick = () => this.toggle(example);
+      this.enlarged.set(example, { figure, onClose: this.trial.on_review(example, beside) });
     }
     this.draw();
   }
 
   private close(example: Example): void {
-    this.enlarged.get(example)?.();
+    this.enlarged.get(example)?.onClose();
     this.enlarged.delete(example);
   }
 
@@ -129,10 +174,6 @@ class PoolView {
     const figures = find(this.layout, ".figures", HTMLElement);
     figures.innerHTML =
       this.enlarged.size > 0 ? "" : `<p>${this.trial.hint_html}<br>${this.trial.close_html}</p>`;
-    for (const example of this.enlarged.keys()) {
-      const shown = toFigure(example.image, escapeHtml(example.label));
-      shown.onclick = () => this.toggle(example);
-      figures.append(shown);
-    }
+    for (const { figure } of this.enlarged.values()) figures.append(figure);
   }
 }

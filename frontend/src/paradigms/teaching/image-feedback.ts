@@ -5,28 +5,32 @@ import { definePlugin } from "../../screens/plugin";
 import { continueKeyIndex, nextPress } from "../../timing/presses";
 import { Stopwatch } from "../../timing/stopwatch";
 import * as visibility from "../../timing/visibility";
-import { roundToHundredths, teachingLayout, toFigure } from "../elements";
-
-export interface Feedback {
-  isCorrect: boolean;
-  html: string;
-  /** The plugin closes the images once it has drawn them. */
-  pictures: { image: ImageBitmap; captionHtml: string }[];
-}
+import {
+  continueButton,
+  drawPictures,
+  type Picture,
+  roundToHundredths,
+  teachingLayout,
+} from "../elements";
 
 export interface ImageFeedbackTrial {
-  load: () => Promise<Feedback>;
+  is_correct: boolean;
+  feedback_html: string;
+  /** The plugin closes the images once it has drawn them. */
+  pictures: () => Picture[];
   /** This gets the time on screen if the task stops before the participant has moved on. */
   on_interrupted: (durationMs: number) => void;
   image_height_px: number;
   button_html: string;
 }
 
-/** Shows right or wrong, with the image and any explanation, until the participant moves on. */
+/** Shows right or wrong, with any pictures, until the participant moves on. */
 export const ImageFeedbackPlugin = definePlugin<ImageFeedbackTrial>({
   name: "psychlab-image-feedback",
   parameters: {
-    load: { type: ParameterType.FUNCTION },
+    is_correct: { type: ParameterType.BOOL },
+    feedback_html: { type: ParameterType.HTML_STRING },
+    pictures: { type: ParameterType.FUNCTION },
     on_interrupted: { type: ParameterType.FUNCTION },
     image_height_px: { type: ParameterType.INT },
     button_html: { type: ParameterType.HTML_STRING },
@@ -34,21 +38,17 @@ export const ImageFeedbackPlugin = definePlugin<ImageFeedbackTrial>({
   data: { duration_ms: { type: ParameterType.FLOAT } },
 
   async trial(display, trial) {
-    const { isCorrect, html, pictures } = await trial.load();
     const shownAt = await visibility.nextVisibleFrame();
-    const heading = `<span role="status" class="${isCorrect ? "correct" : "incorrect"}">${html}</span>`;
-    const continueHtml = `<button type="button" class="jspsych-btn">${trial.button_html}</button>`;
+    const verdict = trial.is_correct ? "correct" : "incorrect";
+    const heading = `<span role="status" class="${verdict}">${trial.feedback_html}</span>`;
     const layout = teachingLayout(
       display,
       "feedback",
       trial.image_height_px,
       heading,
-      continueHtml,
+      continueButton(trial.button_html),
     );
-    for (const { image, captionHtml } of pictures) {
-      find(layout, ".figures", HTMLElement).append(toFigure(image, captionHtml));
-      image.close();
-    }
+    drawPictures(layout, trial.pictures());
     const button = find(layout, "button", HTMLElement);
     button.focus({ preventScroll: true });
 

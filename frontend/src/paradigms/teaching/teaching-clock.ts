@@ -1,20 +1,31 @@
 import { Stopwatch } from "../../timing/stopwatch";
-import { isCovered } from "../../timing/visibility";
+import { isCovered, onVisibilityChange } from "../../timing/visibility";
 
-/** Counts the time from the first example to the start of the test, except waits and notices. */
+/** Shorter intervals are added up, or each trial's waits would cut its time into many records. */
+const LEAST_REPORTED_MS = 1500;
+
+/** Counts the time from the first example to the test, except rests, waits and notices. */
 export class TeachingClock {
   private isRunning = false;
   private isReviewing = false;
   private waits = 0;
+  private readonly unreportedMs = new Map<string, number>();
   private readonly stopwatch: Stopwatch;
 
-  constructor(report: (step: string, durationMs: number) => void) {
-    this.stopwatch = new Stopwatch(() => this.step(), report);
+  constructor(private readonly report: (step: string, durationMs: number) => void) {
+    this.stopwatch = new Stopwatch(
+      () => this.step(),
+      (step, durationMs) => this.add(step, durationMs),
+    );
+    // This follows the stopwatch's own listener, so a page that is closing reports all its time.
+    onVisibilityChange(() => this.flush());
   }
 
   setRunning(isRunning: boolean): void {
+    if (isRunning === this.isRunning) return;
     this.isRunning = isRunning;
     this.stopwatch.update();
+    this.flush();
   }
 
   setReviewing(isReviewing: boolean): void {
@@ -31,6 +42,17 @@ export class TeachingClock {
       this.waits--;
       this.stopwatch.update();
     }
+  }
+
+  private add(step: string, durationMs: number): void {
+    const totalMs = (this.unreportedMs.get(step) ?? 0) + durationMs;
+    this.unreportedMs.set(step, totalMs);
+    if (totalMs >= LEAST_REPORTED_MS) this.flush();
+  }
+
+  private flush(): void {
+    for (const [step, ms] of this.unreportedMs) this.report(step, Math.round(ms * 10) / 10);
+    this.unreportedMs.clear();
   }
 
   private step(): string | undefined {

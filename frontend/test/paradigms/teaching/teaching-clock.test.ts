@@ -34,6 +34,23 @@ test("each moment counts once, and waits and the test do not count", async () =>
   expect(spentMs).toEqual({ shown: 400, reviewing: 2500 });
 });
 
+test("many short intervals make few records, and a page that stops reports the rest", async () => {
+  const report = vi.fn<(step: string, durationMs: number) => void>();
+  const busy = new TeachingClock(report);
+  busy.setRunning(true);
+  for (let wait = 0; wait < 20; wait++) {
+    vi.advanceTimersByTime(100);
+    await busy.excluding(Promise.resolve());
+  }
+  void busy.excluding(new Promise(() => undefined));
+  setCover("stop", true);
+  setCover("stop", false);
+  expect(report.mock.calls).toEqual([
+    ["shown", 1500],
+    ["shown", 500],
+  ]);
+});
+
 test("time under a notice does not count", () => {
   vi.advanceTimersByTime(300);
   setCover("notice", true);
