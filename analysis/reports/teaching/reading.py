@@ -80,6 +80,6 @@ def _person(run: runs.Run, settings: Settings, *, has_finished: bool) -> Person:
         ],
         lesson,
         participation.pk,
-        getattr(participation, "donor_id", None),
+        participation.donor_id,
         participation.started_at.timestamp(),
     )
