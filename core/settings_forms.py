@@ -80,13 +80,13 @@ class TableUploadField(forms.FileField):
 
     widget = forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx"})
 
-    def __init__(self, table: stored.StoredTable) -> None:
+    def __init__(self, field: TableField) -> None:
         super().__init__(
             required=False,
-            label="Or upload it",
+            label=f"Or upload {str(field.label).lower()}",
             help_text="A CSV or Excel file, which replaces the table above.",
         )
-        self.table = table
+        self.table = field.table
 
     def clean(self, data: "UploadedFile[bytes] | None", initial: Any = None) -> Any:
         if (file := super().clean(data)) is None:
@@ -103,7 +103,7 @@ def table_of(info: FieldInfo) -> stored.StoredTable | None:
 
 def upload_fields(fields: Mapping[str, forms.Field | None]) -> dict[str, forms.Field]:
     return {
-        UPLOAD + name: TableUploadField(field.table)
+        UPLOAD + name: TableUploadField(field)
         for name, field in fields.items()
         if isinstance(field, TableField)
     }

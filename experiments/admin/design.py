@@ -26,6 +26,11 @@ def format_estimate(placeholders: Placeholders, condition_count: int) -> str:
     return f"About {placeholders['minutes']} minutes for each person, in {conditions}."
 
 
+def first_problem(form: Any) -> str:
+    name, [problem, *_] = next(iter(form.errors.items()))
+    return f"{form[name].label}: {problem}" if name in form.fields else str(problem)
+
+
 def estimate(request: HttpRequest, study: Study) -> JsonResponse:
     """Estimate the study's length from its form while that is being edited, without saving."""
     studies: Any = admin.site.get_model_admin(Study)
@@ -34,9 +39,7 @@ def estimate(request: HttpRequest, study: Study) -> JsonResponse:
     )
     reply = {"is_valid": form.is_valid(), "uploads": _uploads(form)}
     if form.errors:
-        name, [problem, *_] = next(iter(form.errors.items()))
-        text = f"{form[name].label}: {problem}" if name in form.fields else problem
-        return JsonResponse(reply | {"text": text})
+        return JsonResponse(reply | {"text": first_problem(form)})
     survey_length, is_retest = len(study.current_design().survey), study.follows_id is not None
     settings, conditions = form.design[1], form.conditions
     values = study.paradigm.all_placeholders(settings, conditions[0], survey_length, is_retest)

@@ -13,7 +13,7 @@ from experiments.models.usable import USABLE
 from experiments.studies import design_changes, designs, places
 
 from . import study_files, study_form, urls
-from .design import announce_version, format_estimate
+from .design import announce_version, first_problem, format_estimate
 from .pages import study_context
 
 LIVE = Participation.Mode.LIVE
@@ -133,6 +133,9 @@ class StudyAdmin(OwnedAdmin[Study]):
                 "all_settings": design_changes.settings_in_words(design),
                 "tables": design_changes.tables(design),
             }
+            # The saved design's estimate would mislead beside a form that was refused.
+            if (form := context["adminform"].form).errors:
+                context["problem"] = first_problem(form)
         else:
             context["title"] = "New study"
         return super().render_change_form(request, context, *args, **kwargs)

@@ -183,7 +183,6 @@ class Paradigm(ABC, Generic[S, T]):
         start = self.start(material)
         return start._replace(settings=self.Settings(**{**dict(start.settings), **chosen}))
 
-
     def fit_texts(self, settings: S, texts: T) -> T:
         """May reword the texts that a researcher has not edited, so that they suit the settings."""
         return texts
