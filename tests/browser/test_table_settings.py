@@ -14,9 +14,7 @@ def test_an_uploaded_table_can_be_edited_and_survives_an_error(admin, server, tr
     table = admin.locator("[name=setting_teaching_list]")
     expect(table).to_have_value("file,block\nash/1,1\nbirch/1,2", timeout=15_000)
 
-    # This is longer than Django allows a form's fields to be.
-    edited = "file,note" + f"\nash/2,{'x' * 100_000}" * 11
-    table.evaluate("(area, text) => { area.hidden = true; area.value = text; }", edited)
+    table.fill(edited := "file\nash/2\nbirch/Blüte")
     admin.fill("[name=setting_teaching_sets]", "0")
     admin.get_by_role("button", name="Save", exact=True).click()
     admin.locator(".errornote").wait_for()

@@ -66,6 +66,12 @@ def test_a_pasted_table_keeps_its_empty_corner_and_has_a_limit(admin_client, stu
     assert "past the limit of 20 characters" in save(admin_client, study, **{LIST: TABLE}).text
 
 
+def test_a_table_too_long_for_a_field_is_taken_as_the_page_sends_it(admin_client, study):
+    text = "file,note" + f"\nash/2,{'x' * 100_000}" * 11
+    assert save(admin_client, study, **{LIST: upload(text.encode())}).status_code == 302
+    assert study.current_design().settings["teaching_list"] == text
+
+
 def test_the_estimate_hands_back_an_upload_and_saves_nothing(admin_client, study):
     data = form_data(admin_client, study) | {UPLOAD: upload(workbook(), "a.xlsx")}
     reply = admin_client.post(f"{STUDIES}/{study.pk}/estimate/", data).json()
