@@ -1,6 +1,6 @@
 """Runs a benchmark on a throwaway site, which has the demo's study `nod` and nothing else.
 
-.venv/bin/python -m benchmarks.sites DEMO_HOME {sqlite,postgresql} {load,scale} [its options]
+.venv/bin/python -m benchmarks.sites DEMO_HOME {sqlite,postgresql} BENCHMARK [its options]
 """
 
 import argparse
@@ -20,7 +20,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("demo_home", type=Path)
     parser.add_argument("database", choices=["sqlite", "postgresql"])
-    parser.add_argument("benchmark", choices=["load", "scale"])
+    parser.add_argument("benchmark", choices=["load", "scale", "tutoring"])
     parser.add_argument("options", nargs=argparse.REMAINDER)
     given = parser.parse_args()
     with contextlib.ExitStack() as stack:

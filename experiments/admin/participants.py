@@ -198,7 +198,7 @@ class ParticipationAdmin(RecordAdmin[Participation]):
             f"?mode={participation.mode}&participation={participation.pk}",
             reverse("admin:experiments_trial_changelist"),
             self.trials_answered(participation),
-            len(participation.plan.trials),
+            participation.plan.most_trials,
             reverse("admin:experiments_event_changelist"),
         )
 

@@ -17,12 +17,14 @@ class Obstacle(NamedTuple):
 
 
 def find(study: Study, recruitments: Sequence[Recruitment] | None = None) -> list[Obstacle]:
-    """A caller that has the study's recruitments can pass them in, to save a query."""
+    """A list of many studies passes in their recruitments, and gets only what needs a remedy."""
     if study.state != Study.State.OPEN:
         return []
+    found: list[Obstacle] = []
     if recruitments is None:
+        found += _donors(study)
         recruitments = list(study.recruitments.select_related("listing").order_by("pk"))
-    found = [*_budget(study, recruitments), *_donors(study)]
+    found += _budget(study, recruitments)
     if not (recruitments or study.is_plain_link_on or study.follows_id):
         cause = "Nobody can begin, because the plain link is off and there is no recruitment."
         found.append(Obstacle(cause, "Add a recruitment", study.admin_url("recruiting")))

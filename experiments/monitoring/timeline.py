@@ -26,10 +26,10 @@ def build_timeline(person: Participation) -> list[Line]:
     records: list[tuple[datetime, Trial | Event]] = [(each.answered_at, each) for each in trials]
     records += [(each.occurred_at, each) for each in person.events.order_by("pk")]
     lines: list[Line] = []
-    paradigm = person.study.paradigm
+    paradigm, plan = person.study.paradigm, person.refresh_plan()
     for at, record in sorted(records, key=lambda pair: pair[0]):
         kind = paradigm.event_kind(record.kind) or EventKind()
-        line = _trial(record) if isinstance(record, Trial) else _event(record, kind, person.plan)
+        line = _trial(record, plan) if isinstance(record, Trial) else _event(record, kind, plan)
         is_same = lines and (lines[-1].what, lines[-1].detail) == (line.what, line.detail)
         if is_same and kind.is_timer:
             lines[-1].duration_ms = (lines[-1].duration_ms or 0) + (line.duration_ms or 0)
@@ -41,8 +41,10 @@ def build_timeline(person: Participation) -> list[Line]:
     return lines
 
 
-def _trial(trial: Trial) -> Line:
+def _trial(trial: Trial, plan: Plan) -> Line:
     verdict = "right" if trial.correct else f"wrong (it was {trial.true_class})"
+    if len(plan.trials[trial.index].choices) == 1:
+        verdict = "which was shown with it"
     flags = f" Flagged: {', '.join(trial.flags).replace('_', ' ')}." if trial.flags else ""
     detail = f"Trial {trial.index}, {trial.stimulus}: {trial.response}, {verdict}.{flags}"
     return Line(trial.answered_at, f"Answer ({trial.kind})", detail, trial.rt_ms, bool(flags))

@@ -51,6 +51,9 @@ def look_up(token: str) -> CachedRun:
     plan = Plan.model_validate_json(stored.json)
     plan.page, paradigm = {}, stored.participation.study.paradigm
     phases = paradigm.phases(plan)
+    phase_of: dict[int | str | None, str] = {}
+    for phase in phases:
+        phase_of |= dict.fromkeys([*phase.trial_indices, *phase.steps], phase.name)
     return CachedRun(
         stored.pk,
         stored.participation.token,
@@ -58,6 +61,6 @@ def look_up(token: str) -> CachedRun:
         paradigm,
         plan,
         bool(plan.undecided),
-        {key: phase.name for phase in phases for key in [*phase.trial_indices, *phase.steps]},
+        phase_of,
         {phase.name: number for number, phase in enumerate(phases)},
     )

@@ -3,11 +3,14 @@
 import hashlib
 import json
 import shutil
+import sqlite3
 
 import httpx
 import pandas as pd
 
 from experiments.launch import protocol
+from experiments.paradigms.common.plans import Plan
+from experiments.paradigms.teaching import Teaching
 from experiments.participation.simulation import Simulator
 from experiments.study_files import reading
 from tests.support.processes import ROOT, Server, manage
@@ -69,6 +72,24 @@ def test_a_home_opens_and_someone_under_way_gets_their_images(tmp_path):
             assert client.get(page, follow_redirects=False).status_code == 200, page
 
 
+def test_a_stored_teaching_plan_is_shown_as_it_began(tmp_path):
+    shutil.unpack_archive(STORED / "home-1.zip", tmp_path)
+    database = sqlite3.connect(tmp_path / "psychlab.sqlite3")
+    rows = database.execute("SELECT json FROM experiments_storedplan").fetchall()
+    database.close()
+    plans = [Plan.model_validate_json(text) for [text] in rows if '"teaching"' in text]
+    assert plans
+    for plan in plans:
+        shown, page = Teaching().trials_to_show(plan, 0, len(plan.trials)), plan.page
+        assert [(e.index, e.image.bundle, e.image.offset, e.count) for e in shown] == [
+            (part["first_index"] + offset, part["bundle"], offset, part["count"])
+            for part in (page["teaching"], page["test"])
+            for offset in range(part["count"])
+        ]
+        assert not plan.undecided
+        assert not any(each.timing or each.rest for each in shown)
+
+
 def test_a_backup_restores(tmp_path):
     manage("restore", STORED / "backup-1.zip", PSYCHLAB_HOME=tmp_path / "home")
     assert_exports_as_it_did(tmp_path, "orders", PSYCHLAB_HOME=tmp_path / "home")
@@ -77,7 +98,7 @@ def test_a_backup_restores(tmp_path):
 def test_a_study_file_imports_and_runs(transactional_db):
     with (STORED / "study-1.zip").open("rb") as file:
         study = reading.read(file)
-    # Format 1's release gave this fingerprint. A new text belongs in protocol.LATER_TEXTS.
+    # Format 1's release gave this fingerprint. Name new fields in LATER_TEXTS or `later_fields`.
     assert protocol.fingerprint(study).startswith("7bbe5ac2e84c4c926f1cd00bc2945d58")
     for part in study.parts:
         assert Simulator(part, seed=0).take_part()
