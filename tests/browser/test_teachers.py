@@ -80,7 +80,7 @@ def test_each_teacher_outlasts_a_reload_and_an_outage(trees, visit, teacher):
     if teacher == "list":
         # A list may name only images that are not held out, and the split is the same in both.
         other = teaching_study(trees, "random", slug="other", **settings)
-        names = other.current_design().preparation.result["pool"]
+        names = other.current_design().preparation.content["pool"]
         settings["teaching_list"] = "\n".join(["file", *names[::9][:5]])
     study = teaching_study(trees, teacher, **settings)
     take_part_with_a_reload_and_an_outage(visit(study.link).page)
@@ -141,7 +141,7 @@ def test_one_request_takes_an_answer_and_the_next_image_loads_during_feedback(
     teaching_study(trees, condition, **ALL_CLASSES)
     person, requests = visit("/s/trees/"), []
     person.page.evaluate("testClock.longestRealTimerMs = 1000")
-    person.go_until(QUESTION).wait_until_saved(lambda: True)
+    person.go_until(QUESTION)
 
     def note(request):
         route = request.url.split("/")[5]
@@ -173,13 +173,13 @@ def test_a_test_and_a_pretest_go_on_without_the_network(trees, visit):
 def test_no_payload_address_or_order_of_loading_gives_away_a_class(trees, visit, new_page, teacher):
     settings = ALL_CLASSES | {"pretest_trials": 3, "old_test_trials": 3, "images_per_class": 1}
     teaching_study(trees, teacher, **settings)
-    page, replies = new_page(), []
-    page.on("response", lambda reply: "/api/participation/" in reply.url and replies.append(reply))
+    page, requests = new_page(), []
+    page.on("request", lambda each: "/api/participation/" in each.url and requests.append(each))
     visit("/s/trees/", page).go_until("rating")
 
     telling = [*COLOURS, 'old_test"', *Stimulus.objects.values_list("sha256", flat=True)]
     trials, loaded = {}, []
-    for reply in replies:
+    for reply in [each.response() for each in requests]:
         if "/bundles/" in reply.url:
             loaded.append(reply.url.split("/")[-2])
             body = {}

@@ -45,14 +45,11 @@ export class Outbox {
   async addAndDeliver(record: NewRecord): Promise<void> {
     const entry = this.queue(record);
     void this.save([entry]);
-    void this.drain();
     await this.sendWhile(() => this.unsent().includes(entry));
   }
 
   /** Resolves when nothing is left to send. */
   async drain(): Promise<void> {
-    clearTimeout(this.sendTimer);
-    this.sendTimer = undefined;
     await this.sendWhile(() => this.unsent().length > 0);
   }
 
@@ -79,6 +76,8 @@ export class Outbox {
   }
 
   private async sendWhile(isNeeded: () => boolean): Promise<void> {
+    clearTimeout(this.sendTimer);
+    this.sendTimer = undefined;
     while (isNeeded()) {
       this.sending ??= this.deliver(this.unsent().slice(0, BATCH_SIZE)).finally(() => {
         this.sending = undefined;

@@ -120,7 +120,7 @@ test("a lingering record is safe at once, and leaves with the next or when its t
   await vi.waitFor(() => expect(sizes).toEqual([2, 1]));
 });
 
-test("an answer takes lingering records along, and waits for no later one", async () => {
+test("an answer takes lingering records along, and leaves later ones to linger", async () => {
   const replies: (() => void)[] = [];
   const send = vi.fn<(records: StampedRecord[]) => Promise<void>>(
     () => new Promise((resolve) => replies.push(resolve)),
@@ -128,10 +128,10 @@ test("an answer takes lingering records along, and waits for no later one", asyn
   const outbox = new Outbox(send);
   await outbox.add(showing(0), 60_000);
   const delivery = outbox.addAndDeliver(showing(1));
-  await outbox.add(showing(2));
+  await outbox.add(showing(2), 60_000);
   replies[0]?.();
   await delivery;
-  expect(send.mock.calls).toMatchObject([[[showing(0), showing(1)]], [[showing(2)]]]);
+  expect(send.mock.calls).toMatchObject([[[showing(0), showing(1)]]]);
 });
 
 test("records that both the server and the store have are not held in memory", async () => {
