@@ -71,14 +71,20 @@ def check(stimulus_set: StimulusSet) -> Result:
 
 
 def _compute(stimulus_set: StimulusSet) -> Result:
-    examples = stimulus_set.examples()
+    examples, is_matched = stimulus_set.examples(), stimulus_set.is_made_to_order
+    if is_matched:
+        # With the same views of every instance, the classes' means can be compared directly.
+        step_deg = 360 // cues.MAX_IMAGES_PER_INSTANCE
+        examples = [each for each in examples if not (each.azimuth_deg or 0) % step_deg]
     rows = cues.sample_rows([e.class_name for e in examples], [e.instance for e in examples])
     chosen = [examples[row] for row in rows]
     classes, instances = [e.class_name for e in chosen], [e.instance for e in chosen]
     measured = [cues.measure(Image.open(io.BytesIO(images.read(e.sha256)))) for e in chosen]
-    scores = {
-        cue: cues.score(np.array([each[cue] for each in measured]), classes, instances)
-        for cue in cues.CUES
-        if measured
-    }
+    scores = {}
+    for cue in cues.CUES if measured else ():
+        values = np.array([each[cue] for each in measured])
+        scores[cue] = cues.score(values, classes, instances)
+        # Such images vary so little that the neighbours find the faintest trace of a part's shape.
+        if is_matched and not cues.differs_clearly(values, classes):
+            scores[cue] = dataclasses.replace(scores[cue], revealed_classes=[])
     return Result(len(chosen), len(set(classes)), scores)

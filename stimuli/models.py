@@ -7,7 +7,7 @@ from django.db import models
 from core import code_versions
 from jobs.models import Job
 
-from .fribbles.catalogue import Instance, View
+from .fribbles.catalogue import Instance, Recipe, View
 
 
 class StimulusSet(models.Model):
@@ -40,6 +40,10 @@ class StimulusSet(models.Model):
     def is_ready(self) -> bool:
         return bool(self.sha256)
 
+    @property
+    def is_made_to_order(self) -> bool:
+        return self.source == self.Source.FRIBBLES and Recipe(**self.recipe).is_to_order
+
     def mark_complete(self) -> None:
         contents = self.stimuli.values_list("name", "sha256", "class_name", "explanation_sha256")
         listing = "".join(" ".join(row) + "\n" for row in sorted(contents))
@@ -58,7 +62,7 @@ class StimulusSet(models.Model):
     def exchangeable_parts(self) -> dict[str, tuple[int, ...]]:
         """Map each instance of a Shepard set to its three parts' values, which are 0 or 1.
 
-        The result is empty for any other set. The values are read from names such as `fa1_121`,
+        The result is empty for any other set. The values are read from names such as `shj_121`,
         so a study file carries them.
         """
         if not str(self.recipe.get("structure")).startswith("shepard"):

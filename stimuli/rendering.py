@@ -1,6 +1,7 @@
 """Renders Fribbles or a lab's meshes as a job, in chunks that each redo only what is missing."""
 
 import contextlib
+import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +17,7 @@ from jobs.models import Job
 from jobs.running import Attempt
 
 from .blender import process
-from .fribbles import catalogue
+from .fribbles import catalogue, to_order
 from .fribbles.catalogue import Instance, Recipe
 from .fribbles.meshes import unpack
 from .models import Stimulus, StimulusSet
@@ -25,6 +26,19 @@ from .models import Stimulus, StimulusSet
 MIN_VIEWS_PER_CHUNK = 250
 # This is the golden angle, which spreads any number of hues evenly.
 HUE_STEP = 0.382
+# These give a render's time on two cores. See docs/benchmarks.md.
+START_S, VIEW_S, MEGAPIXEL_S = 4, 0.02, 0.115
+
+
+def describe_work(recipe: Recipe) -> str:
+    """Say how many images of Fribbles a recipe makes, and about how long they take."""
+    count = to_order.image_count(recipe) if recipe.is_to_order else catalogue.image_count(recipe)
+    time_s = START_S + count * (VIEW_S + MEGAPIXEL_S * recipe.width_px * recipe.height_px / 1e6)
+    time = f"{math.ceil(time_s / 10) * 10} seconds" if time_s < 90 else f"{time_s / 60:.0f} minutes"
+    return (
+        f"{recipe.families} families of {recipe.instances} instances make {count:,} images, "
+        f"which take about {time} to render on two cores."
+    )
 
 
 def store_meshes(
@@ -143,10 +157,12 @@ def render_chunk(attempt: Attempt, set_id: int, instance_names: list[str]) -> No
 
 
 def _instances(stimulus_set: StimulusSet, with_shapes_of: list[str]) -> list[Instance]:
-    seed = stimulus_set.recipe["seed"]
+    recipe = Recipe(**stimulus_set.recipe)
+    if recipe.is_to_order:
+        return to_order.instances(recipe)
     if not stimulus_set.meshes:
-        return catalogue.instances(seed)
-    found, first_hue = catalogue.solids(), np.random.default_rng(seed).random()
+        return catalogue.instances(recipe.seed)
+    found, first_hue = catalogue.solids(), np.random.default_rng(recipe.seed).random()
     counts: Counter[str] = Counter()
     for mesh in stimulus_set.meshes:
         name, class_name = mesh["name"], mesh["class_name"]

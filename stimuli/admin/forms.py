@@ -4,23 +4,13 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 
-from core import settings_forms
 from core.access import visible_to
 from core.tables import reading
 from stimuli import features, uploads
 from stimuli.backbones import DEFAULT_BACKBONE
-from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import StimulusSet
 
 TABLE_KINDS = ".csv,.tsv,.txt,.xlsx"
-
-
-class RecipeForm(forms.ModelForm[StimulusSet]):
-    def clean(self) -> dict[str, Any]:
-        super().clean()
-        if recipe := settings_forms.read(self, Recipe):
-            self.instance.recipe = recipe.model_dump()
-        return self.cleaned_data
 
 
 class LimitedFileField(forms.FileField):

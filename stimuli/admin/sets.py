@@ -5,22 +5,22 @@ from django.contrib.admin.helpers import AdminForm
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.forms import BaseForm
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.urls import URLPattern, path
 
-from core import settings_forms
 from core.access import OwnedAdmin, visible_to
 from core.storage import DamagedFileError, images
 from jobs import lifecycle
 from jobs.admin import refresh_while
 from jobs.models import Job
 from stimuli import features, giveaways, rendering, uploads
+from stimuli.fribbles import descriptions
 from stimuli.fribbles.catalogue import Recipe
 from stimuli.models import Stimulus, StimulusSet
 
-from . import forms, sheets
+from . import forms, recipes, sheets
 
 IMAGES_PER_PAGE = 360
 
@@ -29,14 +29,16 @@ IMAGES_PER_PAGE = 360
 class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
     list_display = ["name", "source", "progress", "owner", "created_at"]
     list_select_related = ["job", "owner"]
-    form = type("RecipeForm", (forms.RecipeForm,), settings_forms.fields_for(Recipe))
+    form = recipes.RecipeForm
     fields = ["name", *Recipe.model_fields]
     actions = None
+    add_form_template = "admin/stimuli/render.html"
     change_list_template = "admin/stimuli/sets.html"
 
     def get_urls(self) -> list[URLPattern]:
         wrap = self.admin_site.admin_view
         return [
+            path("estimate/", wrap(self.estimate), name="stimuli_estimate"),
             path("import/", wrap(self.upload), name="stimuli_import"),
             path("import/<int:job_id>/", wrap(self.import_progress), name="stimuli_importing"),
             path("<int:pk>/features/", wrap(self.add_features), name="stimuli_features"),
@@ -44,6 +46,9 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
             path("<int:pk>/images/<int:image_id>/", wrap(self.image, True), name="stimuli_image"),
             *super().get_urls(),
         ]
+
+    def estimate(self, request: HttpRequest) -> HttpResponse:
+        return JsonResponse(recipes.estimate(request.GET))
 
     def save_model(self, request: HttpRequest, obj: StimulusSet, form: Any, change: bool) -> None:
         obj.owner_id = request.user.pk
@@ -77,6 +82,8 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
             "feature_sets": feature_sets,
             "may_delete": self.has_delete_permission(request, stimulus_set),
         }
+        if stimulus_set.is_made_to_order:
+            context["description"] = descriptions.describe(Recipe(**stimulus_set.recipe))
         try:
             context["check"] = giveaways.check(stimulus_set) if stimulus_set.is_ready else None
         except DamagedFileError as error:

@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 
 from stimuli.models import Stimulus, StimulusSet
 
-MAX_CELLS_PER_ROW = 20
+MAX_CELLS_PER_ROW = 24
 
 
 @dataclass

@@ -5,14 +5,15 @@ import itertools
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from . import shapes
 from .camera import Viewpoint, Visibility
-from .families import draw_families
+from .categories import Categories
+from .families import SHAPES_PER_SITE, TEST_INSTANCES, draw_families
 from .meshes import Mesh
 
 GRID_DEG = range(0, 360, 10)
@@ -22,14 +23,13 @@ MIN_APPENDAGES_SHOWN = 2
 TEST_VIEWS_PER_INSTANCE = 48
 # From these angles each solid is unmistakable.
 SOLID_VIEWPOINTS = [Viewpoint(a, e) for a in (20, 40, 60) for e in (20, 30, 40)]
+SOLID_IMAGE_COUNT = 4 * len(SOLID_VIEWPOINTS)
 
 Colour = tuple[float, float, float]
 Role = Literal["training", "test", "solid", "spare"]
 
 
-class Recipe(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Recipe(Categories):
     preset: Literal["nod", "nod-full"] = Field(
         default="nod",
         description="nod renders what a study shows. nod-full renders all 32,400 views.",
@@ -51,6 +51,26 @@ class Recipe(BaseModel):
             raise ValueError("The width must be at least the height, or objects would be cropped.")
         return self
 
+    @model_validator(mode="after")
+    def _fits_the_structure(self) -> Self:
+        if self.is_to_order and self.preset == "nod-full":
+            raise ValueError(
+                "The preset nod-full needs the structure nod. In any other, many of its views "
+                "would hide a part that decides."
+            )
+        if self.is_to_order and self.recolour:
+            raise ValueError(
+                "Recolouring needs the structure nod. In any other, all objects have the same "
+                "colours, so nobody can know one by them."
+            )
+        return self
+
+    @model_serializer(mode="wrap")
+    def _without_fixed_options(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A protocol's fingerprint covers the recipe, so that of nod must stay as it is."""
+        fixed = () if self.is_to_order else Categories.model_fields
+        return {name: value for name, value in serialize(self).items() if name not in fixed}
+
 
 @dataclass(frozen=True)
 class View:
@@ -69,6 +89,8 @@ class Instance:
     body_hue: float
     # A lab's own mesh has no parts that we know to be appendages.
     has_appendages: bool = True
+    # An object that is made to order comes with its views.
+    views: list[View] | None = None
 
     def view_name(self, view: View) -> str:
         return f"{self.name}_az{view.viewpoint.azimuth_deg:03}_el{view.viewpoint.elevation_deg:03}"
@@ -92,23 +114,33 @@ def instances(seed: int) -> list[Instance]:
             )
             for choice, hue in zip(family.training + family.test, hues, strict=True)
         ]
-    return _scaled_to_fit(found)
+    return scaled_to_fit(found)
 
 
 def solids() -> list[Instance]:
-    return _scaled_to_fit(_unscaled_solids())
+    return scaled_to_fit(_unscaled_solids())
 
 
 def _unscaled_solids() -> list[Instance]:
     return [Instance(name, name, "solid", [mesh], 0) for name, mesh in shapes.solids().items()]
 
 
-def _scaled_to_fit(found: list[Instance]) -> list[Instance]:
+def scaled_to_fit(found: list[Instance]) -> list[Instance]:
     radius = max(np.linalg.norm(p.vertices, axis=1).max() for each in found for p in each.parts)
     return [replace(each, parts=[p.scaled(1 / radius) for p in each.parts]) for each in found]
 
 
+def image_count(recipe: Recipe) -> int:
+    """Count the images of the structure nod, without the time that it takes to draw its objects."""
+    family = SHAPES_PER_SITE * len(GRID_DEG) + TEST_INSTANCES * TEST_VIEWS_PER_INSTANCE
+    if recipe.preset == "nod-full":
+        family = recipe.instances * len(GRID_DEG) ** 2
+    return recipe.families * family + SOLID_IMAGE_COUNT
+
+
 def view_count(instance: Instance, recipe: Recipe) -> int:
+    if instance.views:
+        return len(instance.views)
     if instance.kind == "solid":
         return len(SOLID_VIEWPOINTS)
     if recipe.preset == "nod-full":
@@ -118,6 +150,8 @@ def view_count(instance: Instance, recipe: Recipe) -> int:
 
 def views(instance: Instance, recipe: Recipe) -> list[View]:
     """Each view of `nod` is also in `nod-full`, and looks the same there."""
+    if instance.views:
+        return instance.views
     rng = np.random.default_rng([recipe.seed, zlib.crc32(instance.name.encode())])
     colours = _draw_colours(instance, instance.body_hue, rng)
     roles = _viewpoints(instance, rng)

@@ -25,21 +25,19 @@ ROOT = -0.25
 SQUARE = polygon([2**0.5] * 4) @ rotation(2, 45)[:2, :2]
 
 
-def _revolved(corners: ArrayLike, outline: Floats | None = None, bevel: float = 0.025) -> Mesh:
+def revolved(corners: ArrayLike, outline: Floats | None = None, bevel: float = 0.025) -> Mesh:
     return lathe(rounded(corners, bevel), outline)
 
 
-def _prism(
-    radius: float, height: float, outline: Floats | None = None, bevel: float = 0.03
-) -> Mesh:
-    return _revolved([(0, 0), (radius, 0), (radius, height), (0, height)], outline, bevel)
+def prism(radius: float, height: float, outline: Floats | None = None, bevel: float = 0.03) -> Mesh:
+    return revolved([(0, 0), (radius, 0), (radius, height), (0, height)], outline, bevel)
 
 
-def _ring(radius: float, thickness: float, sides: int) -> Mesh:
+def ring(radius: float, thickness: float, sides: int) -> Mesh:
     return lathe(thickness * arc(0, 360, sides // 2 + 1) + (radius, 0), circle(sides))
 
 
-def _lying(mesh: Mesh) -> Mesh:
+def lying(mesh: Mesh) -> Mesh:
     return mesh.turned(rotation(1, 90))
 
 
@@ -49,8 +47,8 @@ def bodies() -> dict[str, Mesh]:
     pear = np.column_stack([width * (0.62 - 0.2 * np.tanh(3 * height - 0.4)), 0.86 * height])
     brick_outline = polygon([2**0.5] * 4, 0.25) @ rotation(2, 45)[:2, :2]
     return {
-        "a": _lying(_prism(0.52, 1.7, circle(56), bevel=0.16).moved((0, 0, -0.85))),
-        "b": _prism(1, 0.78, brick_outline * (0.76, 0.52), bevel=0.14).moved((0, 0, -0.39)),
+        "a": lying(prism(0.52, 1.7, circle(56), bevel=0.16).moved((0, 0, -0.85))),
+        "b": prism(1, 0.78, brick_outline * (0.76, 0.52), bevel=0.14).moved((0, 0, -0.39)),
         "c": lathe(pear, circle(48)),
     }
 
@@ -58,10 +56,10 @@ def bodies() -> dict[str, Mesh]:
 def solids() -> dict[str, Mesh]:
     """Return shapes that anyone can name, for practice and catch trials."""
     return {
-        "cube": _prism(0.8, 1.6, SQUARE, bevel=0.1).moved((0, 0, -0.8)),
+        "cube": prism(0.8, 1.6, SQUARE, bevel=0.1).moved((0, 0, -0.8)),
         "ball": ball(1.05, 72),
-        "cone": _revolved([(0, -0.9), (0.95, -0.9), (0, 1.3)], circle(72), bevel=0.05),
-        "ring": _ring(0.95, 0.32, 64),
+        "cone": revolved([(0, -0.9), (0.95, -0.9), (0, 1.3)], circle(72), bevel=0.05),
+        "ring": ring(0.95, 0.32, 64),
     }
 
 
@@ -69,19 +67,19 @@ def tips() -> dict[str, Mesh]:
     """Each tip is solid at the origin, where it stands, so that a stem's end is buried in it."""
     cup = [(0, 0), (0.13, 0), (0.27, 0.32), (0.22, 0.32), (0.1, 0.1), (0, 0.1)]
     spool = [(0, 0), (0.22, 0), (0.22, 0.06), (0.07, 0.2), (0.22, 0.34), (0.22, 0.4), (0, 0.4)]
-    wedge = _prism(0.31, 0.17, polygon([1] * 3)).moved((0, 0, -0.085))
+    wedge = prism(0.31, 0.17, polygon([1] * 3)).moved((0, 0, -0.085))
     return {
         "ball": ball(0.22).moved((0, 0, 0.19)),
-        "cone": _revolved([(0, 0), (0.22, 0), (0, 0.5)]),
-        "cube": _prism(0.17, 0.34, SQUARE),
-        "ring": _lying(_ring(0.18, 0.075, 24)).moved((0, 0, 0.22)),
-        "disc": _prism(0.29, 0.11),
-        "cup": _revolved(cup),
-        "pyramid": _revolved([(0, 0), (0.23, 0), (0, 0.38)], SQUARE),
-        "star": _prism(0.33, 0.13, polygon([1, 0.48] * 5, 0.08), bevel=0.02),
-        "spool": _revolved(spool),
-        "dome": _revolved([(0, 0), *(0.27 * arc(0, 90, 7))]),
-        "hammer": _lying(_prism(0.12, 0.56).moved((0, 0, -0.28))).moved((0, 0, 0.09)),
+        "cone": revolved([(0, 0), (0.22, 0), (0, 0.5)]),
+        "cube": prism(0.17, 0.34, SQUARE),
+        "ring": lying(ring(0.18, 0.075, 24)).moved((0, 0, 0.22)),
+        "disc": prism(0.29, 0.11),
+        "cup": revolved(cup),
+        "pyramid": revolved([(0, 0), (0.23, 0), (0, 0.38)], SQUARE),
+        "star": prism(0.33, 0.13, polygon([1, 0.48] * 5, 0.08), bevel=0.02),
+        "spool": revolved(spool),
+        "dome": revolved([(0, 0), *(0.27 * arc(0, 90, 7))]),
+        "hammer": lying(prism(0.12, 0.56).moved((0, 0, -0.28))).moved((0, 0, 0.09)),
         "wedge": wedge.turned(rotation(1, -90)).moved((0, 0, 0.15)),
     }
 
@@ -121,7 +119,7 @@ def stems() -> dict[str, Stem]:
     coil = np.column_stack([0.13 * np.cos(turns), 0.13 * np.sin(turns), 0.025 * turns - 0.02])
     beads = [ball(radius).moved((0, 0, z)) for radius, z in [(0.19, 0.06), (0.14, 0.32)]]
     pedestal = [(0, ROOT), (0.2, ROOT), (0.29, -0.08), (0.07, 0.46), (0, 0.46)]
-    steps = [_prism(0.24, 0.42, SQUARE).moved(root), _prism(0.085, 0.46)]
+    steps = [prism(0.24, 0.42, SQUARE).moved(root), prism(0.085, 0.46)]
     zigzag = [root, (0, 0, 0.08), (0.26, 0, 0.18), (-0.12, 0, 0.36), (-0.12, 0, 0.52)]
     return {
         "elbow": _pipes([rounded([root, (0, 0, 0.56), (0.34, 0, 0.56)], 0.16)], 0.085),
@@ -136,6 +134,6 @@ def stems() -> dict[str, Stem]:
         ),
         "horn": Stem(tube(horn, 0.22, 0.06), [(horn[-1], horn[-1] - horn[-2])]),
         "beads": _upright(join(beads), 0.45),
-        "pedestal": _upright(_revolved(pedestal), 0.46),
+        "pedestal": _upright(revolved(pedestal), 0.46),
         "steps": _upright(join(steps), 0.46),
     }

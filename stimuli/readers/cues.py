@@ -21,6 +21,8 @@ ALPHA_IF_PERFECT = 0.05
 # A score must also cover this share of the way from chance to perfect.
 MIN_GAIN, MIN_GAIN_OF_CLASS = 0.25, 0.5
 BACKGROUND_TOLERANCE = 10
+# In the units of `measure`, this is 2 grey levels, or 4% of the frame's width or height.
+CLEAR_DIFFERENCE = 2
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,12 @@ def score(values: Floats, classes: Sequence[str], instances: Sequence[str]) -> S
     if accuracy >= chance + MIN_GAIN * (1 - chance) and p_value(accuracy, 0) <= alpha:
         is_revealed |= gains >= min(MIN_GAIN, gains.max())
     return Score(accuracy, float(np.quantile(shuffled[:, 0], 0.95)), names[is_revealed].tolist())
+
+
+def differs_clearly(values: Floats, classes: Sequence[str]) -> bool:
+    """Say whether the means of any two classes are clearly apart."""
+    means = [values[np.array(classes) == name].mean(axis=0) for name in set(classes)]
+    return bool(np.ptp(means, axis=0).max() >= CLEAR_DIFFERENCE)
 
 
 def _content_box(image: Image.Image) -> tuple[int, int, int, int]:

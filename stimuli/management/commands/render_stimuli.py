@@ -1,6 +1,6 @@
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pydantic
 from django.core.exceptions import ValidationError
@@ -11,7 +11,9 @@ from core.settings_forms import describe_errors
 from jobs import foreground
 from stimuli import giveaways, rendering
 from stimuli.blender import program
+from stimuli.fribbles import descriptions
 from stimuli.fribbles.catalogue import Recipe
+from stimuli.fribbles.categories import Likeness, Structure
 from stimuli.models import StimulusSet
 from stimuli.readers import class_names
 
@@ -21,6 +23,10 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
+        parser.add_argument("--structure", choices=get_args(Structure), help="nod by default")
+        parser.add_argument("--families", type=int, metavar="N", help="the number of classes")
+        parser.add_argument("--instances", type=int, metavar="N", help="the number in each family")
+        parser.add_argument("--likeness", choices=get_args(Likeness), help="least alike first")
         parser.add_argument("--preset", choices=["nod", "nod-full"], default="nod")
         parser.add_argument("--meshes", type=Path, metavar="DIR", help="OBJ, glTF, PLY or STL")
         parser.add_argument("--up", choices=["y", "z"], default="y", help="ignored for glTF files")
@@ -35,6 +41,11 @@ class Command(BaseCommand):
         reading = {"up": options["up"], "skips_unusable": options["skip_unusable"]}
         try:
             recipe = Recipe(**{field: options[field] for field in Recipe.model_fields})
+            if meshes and recipe.is_to_order:
+                raise CommandError(
+                    "--structure, --families, --instances and --likeness are for Fribbles. The "
+                    "classes and instances of --meshes come from its folder."
+                )
             program.find()
             stored = rendering.store_meshes(meshes, notes, **reading) if meshes else []
             stimulus_set = StimulusSet.objects.filter(name=name).first()
@@ -58,6 +69,10 @@ class Command(BaseCommand):
         if stored:
             classes = class_names.format_counts(Counter(mesh["class_name"] for mesh in stored))
             self.stdout.write(f"There are {len(stored)} meshes: {classes}.")
+        if recipe.is_to_order:
+            self.stdout.write(descriptions.describe(recipe).summary)
+        if not (stored or stimulus_set.is_ready):
+            self.stdout.write(rendering.describe_work(recipe))
         foreground.run_with_progress_bar(rendering.start(stimulus_set))
         self.stdout.write(str(giveaways.check(stimulus_set)))
         self.stdout.write(f"The set {name!r} has {stimulus_set.stimuli.count()} images.")
