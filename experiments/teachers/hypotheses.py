@@ -1,6 +1,7 @@
 """A hypothesis is a linear rule that a learner may believe in."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,10 +10,13 @@ from numpy.random import Generator
 from scipy.cluster.vq import kmeans2
 
 from .parameters import SpaceKind
-from .pools import Floats, Problem, Subset, fit_linear_rule
+from .pools import Floats, Indices, Problem, Subset, fit_linear_rule
 
 DRAWN_HYPOTHESES = 200
 CLUSTERS_PER_CLASS = 3
+
+# A solver takes points and their signs, and returns a linear rule.
+Solver = Callable[[Floats, Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,18 +46,19 @@ class Hypotheses:
         return np.asarray(np.count_nonzero(self.margins(subset) <= 0, axis=-1) / len(subset))
 
 
-def draw(problem: Problem, kind: SpaceKind, rng: Generator) -> Hypotheses:
+def draw(
+    problem: Problem, kind: SpaceKind, rng: Generator, fit: Solver = fit_linear_rule
+) -> Hypotheses:
     spaces, width = problem.targets.shape
     rules = rng.standard_normal((spaces, DRAWN_HYPOTHESES + 1, width))
     rules[:, -1] = problem.targets
     if kind == "cluster-random":
-        for place, rule in enumerate(_cluster_rules(problem.pool, rng)):
-            rules[:, place] = rule
+        for place, cluster in enumerate(_draw_clusters(problem.pool, rng)):
+            rules[:, place] = _rule_for(cluster, problem, fit)
     return Hypotheses(problem, kind, rules)
 
 
-def _cluster_rules(pool: Subset, rng: Generator) -> list[Floats]:
-    """Fit rules that each take one cluster of one class for the whole target class."""
+def _draw_clusters(pool: Subset, rng: Generator) -> list[Indices]:
     clusters = []
     for name in np.unique(pool.classes):
         members = np.flatnonzero(pool.classes == name)
@@ -63,8 +68,12 @@ def _cluster_rules(pool: Subset, rng: Generator) -> list[Floats]:
             _, labels = kmeans2(pool.points[members], count, minit="points", rng=rng)
         clusters += [members[labels == label] for label in np.unique(labels)]
     chosen = rng.permutation(len(clusters))[: DRAWN_HYPOTHESES // 2]
-    rows = np.arange(len(pool))
-    return [
-        fit_linear_rule(pool.points, np.where(np.isin(rows, clusters[i]), 1.0, -1.0))
-        for i in chosen
-    ]
+    return [clusters[i] for i in chosen]
+
+
+def _rule_for(cluster: Indices, problem: Problem, fit: Solver) -> Floats:
+    """Fit a rule that takes one cluster of one class for the whole target class."""
+    if (key := (fit, cluster.tobytes())) not in problem.cluster_rules:
+        signs = np.where(np.isin(np.arange(len(problem.pool)), cluster), 1.0, -1.0)
+        problem.cluster_rules[key] = fit(problem.pool.points, signs)
+    return problem.cluster_rules[key]

@@ -19,6 +19,8 @@ from .pools import Floats, Indices
 Model = Literal["passive", "active", "printed"]
 Mask = NDArray[np.bool_] | bool
 TINY = np.finfo(float).tiny
+# Weights are rescaled only once their sum is this small, since doing so at each look is slow.
+MIN_TOTAL = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +34,20 @@ class Learner:
         pool = self.hypotheses.problem.pool
         scaled = self.hypotheses.margins(pool if examples is None else pool.only(examples))
         scaled *= self.parameters.alpha
-        is_right = scaled > 0
+        is_wrong = scaled <= 0
         # This form of log σ is several times faster than scipy's log_expit.
         log_a = np.minimum(scaled, 0)
         log_a -= np.log1p(np.exp(np.negative(np.abs(scaled, out=scaled), out=scaled), out=scaled))
         if self.model != "printed":
-            log_a[is_right] = 0
+            log_a *= is_wrong
         return log_a
+
+    def look_factors(self, examples: Indices | None = None) -> Floats:
+        """Return what one look multiplies the weights by, as (examples, all hypotheses)."""
+        log_a = self.log_a(examples)
+        factors = np.ascontiguousarray(log_a.reshape(-1, log_a.shape[-1]).T)
+        factors /= self.parameters.eta
+        return np.exp(factors, out=factors)
 
     def log_b(self, squared_distances: Floats, is_same_label: Mask) -> Floats:
         beta = self.parameters.beta
@@ -62,27 +71,27 @@ class Learner:
         is_shown = np.arange(sizes.max()) < sizes[:, None]
         padded = np.zeros(is_shown.shape, np.int64)
         padded[is_shown] = np.concatenate(sets)
+        distinct, indices = np.unique(padded, return_inverse=True)
+        indices = indices.reshape(padded.shape)
         if self.model == "passive":
             shares = is_shown.astype(float)
         else:
-            looks = LookSimulation(self, padded)
+            looks = LookSimulation(self, padded, self.look_factors(distinct)[indices])
             for look in range(sizes.max() * self.parameters.eta):
                 looks.look(looks.best(is_shown), look < sizes * self.parameters.eta)
             shares = looks.counts / self.parameters.eta
-        distinct, indices = np.unique(padded, return_inverse=True)
-        log_a = self.log_a(distinct).transpose(2, 0, 1)[indices.reshape(padded.shape)]
+        log_a = self.log_a(distinct).transpose(2, 0, 1)[indices]
         return np.asarray(np.einsum("se,sekh->skh", shares, log_a))
 
 
 class LookSimulation:
     """Simulates which examples an active learner looks at, for many teaching sets at once."""
 
-    def __init__(self, learner: Learner, sets: Indices) -> None:
-        self._learner, self._eta = learner, learner.parameters.eta
+    def __init__(self, learner: Learner, sets: Indices, factors: Floats) -> None:
+        """`factors` has the `look_factors` of each example of each set."""
+        self._eta, self._factors = learner.parameters.eta, factors
         pool, errors = learner.hypotheses.problem.pool, learner.hypotheses.pool_errors
-        distinct, indices = np.unique(sets, return_inverse=True)
-        log_a = learner.log_a(distinct).reshape(-1, len(distinct)).T
-        self._factors = np.exp(np.ascontiguousarray(log_a) / self._eta)[indices.reshape(sets.shape)]
+        self._log_c = learner.log_c(np.arange(sets.shape[1] * self._eta + 1))
 
         points, signs = pool.points[sets], pool.signs.T[sets]
         products = points @ points.transpose(0, 2, 1)
@@ -92,26 +101,36 @@ class LookSimulation:
 
         self._rows = np.arange(len(sets))
         self._previous_log_b = np.zeros(sets.shape)
-        # This holds weight(h)·err(h), rescaled to add up to 1. The scale is kept as a log.
+        # This holds weight(h)·err(h), rescaled to add up to `_totals`. The scale is a log.
         self._weighted_errors = np.tile(errors.ravel() / max(errors.sum(), TINY), (len(sets), 1))
-        self._log_steps = np.zeros(sets.shape)
+        self._totals = np.ones(len(sets))
+        self._sums, self._log_steps = np.ones(sets.shape), np.zeros(sets.shape)
         self.log_remaining_error = np.zeros(len(sets))
         self.counts = np.zeros(sets.shape, np.int64)
 
     def best(self, is_available: Mask = True) -> Indices:
         """Find, in each set, the index of the example that would minimise Σ weight·err."""
-        sums = (self._factors @ self._weighted_errors[:, :, None])[:, :, 0]
-        steering = (self._previous_log_b + self._learner.log_c(self.counts)) / self._eta
-        self._log_steps = np.log(np.maximum(sums, TINY)) + steering
+        steering = (self._previous_log_b + self._log_c[self.counts]) / self._eta
+        self._sums = np.maximum(self._sums_after_each(), TINY)
+        self._log_steps = np.log(self._sums / self._totals[:, None]) + steering
         return np.asarray(np.where(is_available, self._log_steps, np.inf).argmin(axis=1))
 
     def look(self, indices: Indices, is_counted: Mask = True) -> None:
         """Look at one example of each set. Call `best` first, since this uses its costs."""
         self.log_remaining_error += self._log_steps[self._rows, indices]
-        self._weighted_errors *= self._factors[self._rows, indices]
-        self._weighted_errors /= np.maximum(self._weighted_errors.sum(axis=1, keepdims=True), TINY)
+        self._weighted_errors *= self._factors_of(indices)
+        self._totals = self._sums[self._rows, indices]
+        if self._totals.min() < MIN_TOTAL:
+            self._weighted_errors /= self._totals[:, None]
+            self._totals = np.ones(len(indices))
         self._previous_log_b = self._log_b[self._rows, indices]
         self.counts[self._rows, indices] += is_counted
+
+    def _sums_after_each(self) -> Floats:
+        return np.asarray(self._factors @ self._weighted_errors[:, :, None])[:, :, 0]
+
+    def _factors_of(self, indices: Indices) -> Floats:
+        return self._factors[self._rows, indices]
 
 
 def expected_error(log_weights: Floats, errors: Floats) -> Floats:

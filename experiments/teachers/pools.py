@@ -1,7 +1,7 @@
 """Splits labelled examples into a teaching pool and a test set, and fits the target hypotheses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.random import Generator
@@ -56,6 +56,8 @@ class Problem:
     targets: Floats
     dropped_count: int
     feature_scales: Floats
+    # Draws of hypotheses often find the same cluster, and fitting its rule is the slowest step.
+    cluster_rules: dict[object, Floats] = field(default_factory=dict, repr=False)
 
 
 def build_problem(

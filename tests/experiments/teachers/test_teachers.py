@@ -9,7 +9,7 @@ from sklearn.datasets import load_breast_cancer
 
 from benchmarks import literal_teaching
 from benchmarks.literal_teaching import Literal
-from experiments.teachers import TEACHERS, hypotheses, pools, refined, selection
+from experiments.teachers import TEACHERS, hypotheses, newton_svm, pools, refined, selection
 from experiments.teachers.learners import Learner, expected_error
 from experiments.teachers.parameters import Parameters
 from experiments.teachers.pools import Examples
@@ -89,6 +89,23 @@ def test_refined_matches_plain_swapping(lesson):
     spaces = [Literal(each, lesson.parameters) for each in [given_space, *drawn]]
     expected = literal_teaching.refined(spaces, 3, refined.MIN_RELATIVE_GAIN)
     assert choose("refined", lesson, 3) == expected
+
+
+@given(st.integers(2, 60), st.integers(1, 60), st.integers(0, 999))
+def test_newtons_method_finds_the_rule_that_scikit_learn_approaches(count, width, seed):
+    rng = default_rng(seed)
+    points = rng.normal(size=(count, width))
+    signs = np.array([1, -1, *rng.choice([1.0, -1.0], count - 2, p=[0.2, 0.8])])
+    rule = newton_svm.fit(points, signs)
+    gradient = rule - 2 * (np.maximum(1 - signs * (points @ rule), 0) * signs) @ points
+    assert np.abs(gradient).max() < 1e-8
+    assert rule == pytest.approx(pools.fit_linear_rule(points, signs), abs=0.01)
+
+
+def test_refined_gives_the_same_sets_together_as_one_at_a_time():
+    lesson, sizes = lesson_for(None, "cluster-random"), range(1, refined.SETS_PER_BATCH + 3)
+    together = list(selection.teach("refined", lesson, sizes, default_rng(1)))
+    assert together == [choose("refined", lesson, size) for size in sizes]
 
 
 @given(LESSONS, st.sampled_from(["passive", "active", "printed"]))
