@@ -21,10 +21,10 @@ LEARNING_DEBRIEF = (
 )
 
 STUDY_QUESTIONS = """\
-What should you do while you are shown the examples?
-- [ ] Write their names down
-- [x] Look carefully, and learn which is which
-- [ ] Nothing, since there is no test
+When will each picture come with its name?
+- [x] While I learn
+- [ ] During the test
+- [ ] Never
 
 What should you do in the test if you are not sure?
 - [ ] Reload the page
