@@ -121,16 +121,17 @@ def test_an_image_that_is_taught_again_is_in_the_pool_once(trees, visit):
     assert (len(pool), pool_of(person.wait_for(POOL, QUESTION))) == (2, pool)
 
 
-@pytest.mark.parametrize(("height_px", "page_size"), [(540, 10), (720, 20)])
+@pytest.mark.parametrize(("window_px", "page_size"), [([700, 540], 10), ([1280, 720], 20)])
 def test_a_large_pool_has_pages_and_a_filter_and_loads_only_what_is_in_view(
-    tmp_path, visit, new_page, height_px, page_size
+    tmp_path, visit, new_page, window_px, page_size
 ):
     many = import_folder(write(tmp_path / "trees", lab_files(per_class=56)))
     study = teaching_study(many, "interleaved+review", target_class="", teaching_trials=130)
     earlier = Visitor(study, **mturk()).enrol()
     earlier.send_all(trials_in(earlier.script())[:125])
     labels = [trial.true_label for trial in earlier.participation.plan.trials[:125]]
-    page, requests = new_page(viewport={"width": 700, "height": height_px}, has_touch=True), []
+    viewport = dict(zip(["width", "height"], window_px, strict=True))
+    page, requests = new_page(viewport=viewport, has_touch=True), []
     page.add_init_script(COUNT_DECODING)
     page.on("request", lambda request: requests.append(request.url.split("/")[-2]))
     person = visit(f"/s/trees/{AS_WORKER}", page).go_until(POOL)
@@ -139,7 +140,7 @@ def test_a_large_pool_has_pages_and_a_filter_and_loads_only_what_is_in_view(
         person.wait_until(lambda: page.inner_text("output") == f"{first}–{last} of {len(among)}")
         assert page.locator(".thumbnails span").all_inner_texts() == among[first - 1 : last]
         task = page.locator("#task")
-        assert task.evaluate("t => [t.scrollWidth, t.scrollHeight]") == [700, height_px]
+        assert task.evaluate("t => [t.scrollWidth, t.scrollHeight]") == window_px
 
     assert_in_view(126 - page_size, 125)
     # The last example's feedback took one more.

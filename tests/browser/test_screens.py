@@ -16,6 +16,8 @@ from tests.support.person import (
     PASSING,
     POOL,
     QUESTION,
+    REST,
+    STUDY,
     TEACHING_FEEDBACK,
     WITHDRAW_QUESTION,
     Person,
@@ -28,6 +30,12 @@ CARD = "page: Measure your screen"
 # After a frame and a pause of 700 ms, the dot moves from 150 px at 125 px a second.
 DOT_AT_300_PX_MS = 1000 / 60 + 700 + 1200
 RUN_AXE = "axe.run({ resultTypes: ['violations'] }).then((all) => all.violations)"
+
+
+def every_teaching_screen(trees):
+    design = {"pretest_trials": 2, "study_trials": 1, "block_trials": 2, "rest_s": 0}
+    design |= {"criterion_trials": 3, "old_test_trials": 2, "test_trials": 2, "test_image_ms": 50}
+    return teaching_study(trees, "alta+review+explanations", fixation_ms=200, **design)
 
 
 class Respondent(Person):
@@ -82,8 +90,8 @@ def test_no_screen_has_a_serious_axe_finding(paradigm, request, visit):
         redesign(study, SURVEY, image_height_deg=8)
         expected = {CARD, "blind spot", "survey", "check", "training", "start", "choice"}
     else:
-        study = teaching_study(request.getfixturevalue("trees"), "alta+review+explanations")
-        expected = {QUESTION, POOL, TEACHING_FEEDBACK}
+        study = every_teaching_screen(request.getfixturevalue("trees"))
+        expected = {QUESTION, POOL, TEACHING_FEEDBACK, STUDY, REST, "start", "choice"}
     auditor = Auditor(visit(study.link).page).go_until(FINISHED)
     auditor.audit(FINISHED)
     auditor.click("Withdraw")
@@ -203,7 +211,7 @@ def test_a_translated_study_shows_no_word_of_english(paradigm, request, visit):
     if paradigm == "curriculum":
         study = request.getfixturevalue("study")
     else:
-        study = teaching_study(request.getfixturevalue("trees"), "alta+review+explanations")
+        study = every_teaching_screen(request.getfixturevalue("trees"))
 
     def hebrew(letter):
         return chr(ord("\N{HEBREW LETTER ALEF}") + ord(letter.lower()) - ord("a"))
