@@ -28,8 +28,9 @@ from .load import open_study
 ORIGINALS, STEP = 20, 10**6
 # In each copy, these columns are shifted by STEP, since they number a row or point to a copied one.
 NUMBERED: dict[type[Model], list[str]] = {
-    models.Participation: ["id", "number"],
+    models.Participation: ["id", "number", "donor_id"],
     models.StoredPlan: ["participation_id"],
+    models.PlanExtension: ["id", "participation_id"],
     models.Trial: ["id", "participation_id"],
     models.Event: ["id", "participation_id"],
     models.Flag: ["id", "participation_id"],

@@ -20,7 +20,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("demo_home", type=Path)
     parser.add_argument("database", choices=["sqlite", "postgresql"])
-    parser.add_argument("benchmark", choices=["load", "scale", "tutoring"])
+    parser.add_argument("benchmark", choices=["load", "scale", "teaching_page", "tutoring"])
     parser.add_argument("options", nargs=argparse.REMAINDER)
     given = parser.parse_args()
     with contextlib.ExitStack() as stack:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 from scipy import stats
 
@@ -91,19 +92,20 @@ def learning_study(rng: Generator) -> Outcomes:
     yield "covers: a learning curve at 77%", _covers(whole[2].percent_right, truth[2])
     yield "covers: a learning curve at 93%", _covers(whole[9].percent_right, truth[9])
 
-    # The same people now stop at 18 right of the last 20.
-    windows = np.lib.stride_tricks.sliding_window_view(answers, 20, axis=1).sum(axis=2) >= 18
-    taken = np.where(windows.any(axis=1), windows.argmax(axis=1) + 20, len(trials))
-    held = curve(
-        [
-            Lesson(own[:count].tolist(), spared_trials=len(trials) - count, criterion_trials=20)
-            for own, count in zip(answers, taken, strict=True)
-        ]
-    )
-    if len(held) > 5 and (is_left := taken >= 60).any():
-        yield "bias: trials 51–60, people held", (held[5].percent_right.value - truth[5]) / 100
-        left = answers[is_left, 50:60].mean()
-        yield "control bias: trials 51–60, only those left", left - truth[5] / 100
+    # The same people now stop at a criterion, and the curve is judged at trials 51 to 60.
+    for right, of in ((18, 20), (8, 10)):
+        is_met = sliding_window_view(answers, of, axis=1).sum(axis=2) >= right
+        taken = np.where(is_met.any(axis=1), is_met.argmax(axis=1) + of, len(trials))
+        held = curve(
+            [
+                Lesson(own[:count].tolist(), spared_trials=len(trials) - count, criterion_trials=of)
+                for own, count in zip(answers, taken, strict=True)
+            ]
+        )
+        if (is_left := taken >= 60).any():
+            rule, left = f"{right} of {of}", answers[is_left, 50:60].mean()
+            yield f"bias: people held, {rule}", (held[5].percent_right.value - truth[5]) / 100
+            yield f"control bias: only those left, {rule}", left - truth[5] / 100
 
 
 WORLDS: dict[str, Callable[[Generator], Outcomes]] = {

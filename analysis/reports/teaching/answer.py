@@ -29,6 +29,8 @@ def _main(found: Findings) -> Iterator[str]:
     yield f"{OPENINGS[found.main]} {_levels(found, found.main, '%')}."
     if found.has_test and found.chance_percent:
         yield f"Guessing would give {found.chance_percent:.0f}%."
+    if found.has_test and tables.TRIALS in found.scores:
+        yield f"The mean length of the teaching was {_levels(found, tables.TRIALS, ' trials')}."
     if not found.has_test and len(found.arms) > 1 and found.distortions:
         distorted = [str(arm) for arm in found.arms if arm not in found.undistorted]
         yield (
@@ -116,8 +118,10 @@ def _other_tests(found: Findings) -> Iterator[str]:
 def _levels(found: Findings, column: Column, unit: str) -> str:
     groups = found.outcomes[column].groups
     ranked = sorted(groups, key=lambda arm: -groups[arm].mean)
+    if len(groups) > 1 and len({number(each.mean, 1) for each in groups.values()}) == 1:
+        return f"{number(groups[ranked[0]].mean, 1)}{unit} in every condition"
     levels = [f"{number(groups[arm].mean, 1)}{unit} in {arm}" for arm in ranked]
-    return listing(levels) if len(levels) <= MAX_NAMED else f"from {levels[-1]} to {levels[0]}"
+    return listing(levels) if len(levels) <= MAX_NAMED else f"between {levels[-1]} and {levels[0]}"
 
 
 def _gap(name: str, difference: Estimate) -> str:

@@ -29,7 +29,7 @@ class Attainment:
 
 def attainments(sample: Sample, arms: Sequence[Arm]) -> dict[Arm, Attainment]:
     """Those who gave up count too, because leaving them out would flatter a hard condition."""
-    began = [*sample.people, *sample.unfinished]
+    began = [each for each in (*sample.people, *sample.unfinished) if each.lesson.correct]
     bound = [each for each in began if each.measures.get("reached_criterion") is not None]
     found = {}
     for arm, members in by_arm(bound, arms).items():

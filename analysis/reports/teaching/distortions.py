@@ -24,8 +24,8 @@ def find(people: Sequence[Person], arms: Sequence[Arm]) -> list[Distortion]:
     found = list(_give_aways(members))
     if adaptive := [arm for arm in members if arm.is_adaptive or arm.yoked]:
         sentence = (
-            "An adaptive teacher shows people what they find hard, so by design their accuracy "
-            f"during teaching is lower. That goes for {_names(adaptive)}."
+            f"In {_names(adaptive)} an adaptive teacher chose the examples. It returns to what a "
+            "person gets wrong, so accuracy during teaching can be lower by design."
         )
         found.append(Distortion(adaptive, sentence))
     if chosen := [arm for arm in members if arm.chooses_sets or arm.teacher == LIST]:

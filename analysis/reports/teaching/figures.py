@@ -18,6 +18,7 @@ from experiments.paradigms.teaching.arms import AIDS, Arm
 from . import learning, tables
 from .findings import Findings
 from .people import Person, by_arm, group
+from .results import teacher_of
 
 WIDTH_IN = 10
 MAX_LINES_IN_PANEL = 6
@@ -37,7 +38,7 @@ def accuracies(found: Findings, title: str = "") -> Figure:
         axes.errorbar(
             values, rows, xerr=np.array([values - lows, highs - values]), linestyle="", **style
         )
-        styles[column.title.removesuffix(" (% right)")] = style
+        styles[column.title.removesuffix(" (%)")] = style
     if found.chance_percent:
         styles["Guessing"] = {"color": plotting.GREY, "linestyle": ":"}
         axes.axvline(found.chance_percent, **styles["Guessing"])
@@ -92,7 +93,7 @@ def review_behaviour(found: Findings, title: str = "") -> Figure:
     width = 1 if trial_count <= learning.MAX_POINTS else learning.bin_width(trial_count)
     starts = np.arange(0, trial_count, width)
     middles = (starts + 1 + np.minimum(starts + width, trial_count)) / 2
-    styles = _styles(found.arms, list(reviewers))
+    styles = {arm: style for arm, style in _styles(found.arms).items() if arm in reviewers}
     for number, (arm, members) in enumerate(reviewers.items(), start=1):
         shift = 0.5 * width * (number / (len(reviewers) + 1) - 0.5)
         for axes, part in ((when, "after_example"), (which, "example")):
@@ -101,7 +102,7 @@ def review_behaviour(found: Findings, title: str = "") -> Figure:
             axes.errorbar(middles + shift, values, bars, elinewidth=0.6, lw=1.1, **styles[arm])
         scores = [(len(each.reviews), each.measures[found.main.measure]) for each in members]
         gain.plot(*np.array(scores, float).T, alpha=0.6, **styles[arm] | {"linestyle": ""})
-    label = f"Reviews per person{' and example' if width > 1 else ''}\n(95% interval)"
+    label = f"Reviews per {'example' if width > 1 else 'person'} (95% interval)"
     when.set(xlabel="After example", ylabel=label, ylim=(0, None))
     which.set(xlabel="Example reviewed", ylabel=label, ylim=(0, None))
     gain.set(xlabel="A person's reviews", ylabel=found.main.title, ylim=PERCENT_LIMITS)
@@ -130,12 +131,13 @@ def _draw_curve(axes: Axes, points: Sequence[learning.Point], style: Style) -> N
     values, lows, highs = _ends([each.percent_right for each in points], 100)
     observed = sum(2 * each.answering >= each.people for each in points)
     axes.plot(trials[:observed], values[:observed], **style)
-    # The rest of the curve is more assumed than seen.
+    # The rest of the curve is more assumed than seen, and a band there would be falsely narrow.
     assumed = slice(max(observed - 1, 0), None)
     axes.plot(trials[assumed], values[assumed], alpha=0.4, **style | {"marker": ""})
     if len(points) == 1:
         axes.vlines(trials, lows, highs, color=style["color"])
-    _band(axes, trials, np.fmin(lows, values), np.fmax(highs, values), style)
+    lows, highs = np.fmin(lows, values), np.fmax(highs, values)
+    _band(axes, trials[:observed], lows[:observed], highs[:observed], style)
 
 
 def _band(axes: Axes, x: Floats, low: Floats, high: Floats, style: Style, **how: Any) -> None:
@@ -158,16 +160,13 @@ def _panels(
     marks: bool = True,
 ) -> tuple[Figure, list[tuple[Axes, dict[Arm, Style]]]]:
     """Give few conditions one panel. Give many a panel for each combination of aids."""
-    shown = shown or arms
-    is_split = len(shown) > MAX_LINES_IN_PANEL
-    names = {arm: Arm(arm.teacher, yoked=arm.yoked) if is_split else arm for arm in arms}
-    styles = _styles(list(names.values()), [names[arm] for arm in shown])
+    shown, styles, is_split = shown or arms, _styles(arms), len(arms) > MAX_LINES_IN_PANEL
     if not marks:
         styles = {name: style | {"marker": ""} for name, style in styles.items()}
     contents: dict[str, dict[Arm, Style]] = {}
     for arm in shown:
         aids = " and ".join(aid for aid in AIDS if getattr(arm, aid)) or "no aids"
-        contents.setdefault(f"With {aids}" if is_split else "", {})[arm] = styles[names[arm]]
+        contents.setdefault(f"With {aids}" if is_split else "", {})[arm] = styles[arm]
     row_count, column_count = -(-len(contents) // 2), min(len(contents), 2)
     figure = Figure(figsize=(WIDTH_IN, 1 + 3 * row_count), layout="constrained")
     panels: list[tuple[Axes, dict[Arm, Style]]] = []
@@ -178,18 +177,29 @@ def _panels(
         axes.set_title(heading, fontsize=10)
         _tidy(axes, 8)
         panels.append((axes, own))
-    _legend(figure, {str(name): style for name, style in styles.items()}, title)
+    named: dict[str, Style] = {}
+    for arm in shown:
+        named.setdefault(str(teacher_of(arm) if is_split else arm), styles[arm])
+    _legend(figure, named, title)
     return figure, panels
 
 
-def _styles(arms: Sequence[Arm], shown: Sequence[Arm]) -> dict[Arm, Style]:
-    """A condition looks the same in every figure, and its yoked control is that look, dashed."""
-    looks = list(dict.fromkeys(arm.without("yoked") for arm in arms))
-    return {
-        arm: plotting.style(looks.index(arm.without("yoked")) + 1)
-        | ({"linestyle": "--", "marker": "+"} if arm.yoked else {"linestyle": "-"})
-        for arm in shown
-    }
+def _styles(arms: Sequence[Arm]) -> dict[Arm, Style]:
+    """A condition looks the same in every figure, and its yoked control is that look, dashed.
+
+    Among many conditions the colour is the teacher's, and explanations fill the marker.
+    """
+    is_split = len(arms) > MAX_LINES_IN_PANEL
+    looks = [Arm(arm.teacher) if is_split else arm.without("yoked") for arm in arms]
+    distinct, styles = list(dict.fromkeys(looks)), {}
+    for arm, look in zip(arms, looks, strict=True):
+        style = plotting.style(distinct.index(look) + 1) | {"linestyle": "--" if arm.yoked else "-"}
+        if arm.yoked:
+            style["marker"] = "X"
+        if is_split and arm.explanations:
+            style["markerfacecolor"] = style["color"]
+        styles[arm] = style
+    return styles
 
 
 def _legend(figure: Figure, styles: Mapping[str, Style], title: str) -> None:

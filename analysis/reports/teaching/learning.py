@@ -44,6 +44,8 @@ def curves(
     Someone who stopped at a criterion stays at the accuracy of their last trials. If pooled
     versions differ in length, a curve has only the trials that all its people were to answer.
     """
+    # A preview can skip the teaching.
+    people = [person for person in people if person.lesson.correct]
     trial_count = max((len(person.lesson.correct) for person in people), default=0)
     width, found = bin_width(trial_count, block_trials), {}
     for arm, members in by_arm(people, arms).items():

@@ -39,6 +39,7 @@ def sections(found: Findings, figure_title: str = "") -> dict[str, Any]:
     return {
         "people_count": len(found.people),
         "has_test": found.has_test,
+        "has_new_images": tables.NEW in found.scores,
         "answer": answer.paragraphs(found),
         "cautions": list(cautions.general(found)),
         "scores": means(found.scores) | {"notes": list(cautions.on_scores(found))},

@@ -1,85 +1,150 @@
-"""This module reads a teaching study's runs from the database, as the results need them."""
+"""This module reads a teaching study's runs from the database, as the results need them.
 
-from collections import Counter
-from collections.abc import Sequence
+The export's reader takes every column, event and plan, which is several times too slow for a page.
+"""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from statistics import fmean
+from typing import Any, NamedTuple
 
-from experiments.export import runs
-from experiments.models import Design, Study
-from experiments.paradigms.teaching import arms
+from django.db.models import QuerySet, Sum
+from pydantic import BaseModel
+
+from experiments.models import Design, Event, Participation, Study, Trial
+from experiments.models.records import TRIAL_FLAGS
+from experiments.models.usable import UNUSABLE_REASON
+from experiments.paradigms.common.plans import Answer, Plan, RecordedEvent
+from experiments.paradigms.teaching import arms, scoring
+from experiments.paradigms.teaching.details import TEACHING_KINDS
 from experiments.paradigms.teaching.settings import Settings
 
 from .findings import Findings
 from .people import Lesson, Person, Review, Sample
 
-TEACHING_KINDS = ("study", "teach")
+PEOPLE_PER_READ = 100
+ACCURACIES = {"accuracy": "test", "old_test_accuracy": "old_test", "pretest_accuracy": "pretest"}
+
+
+class _PlanWithoutTrials(BaseModel):
+    factors: dict[str, Any]
+    page: dict[str, Any]
+    details: dict[str, Any] = {}
+
+
+class _AnsweredTrial(NamedTuple):
+    kind: str
+    true_class: str
+    correct: bool
+    # Only the tests' flags are read, since every teaching trial counts.
+    is_flagged: bool
+
+
+@dataclass
+class _Records:
+    trials: list[_AnsweredTrial] = field(default_factory=list)
+    # The database has added up each step's time.
+    times: list[RecordedEvent] = field(default_factory=list)
+    # Each review has the index of its example, and that of the trial which was due.
+    reviews: list[tuple[int, int]] = field(default_factory=list)
 
 
 def read(study: Study, designs: Sequence[Design], mode: str) -> Findings:
     versions = {design.pk: Settings(**design.settings) for design in designs}
-    sample = Sample()
-    for run in runs.Reader(study, [mode]):
-        participation = run.participation
-        # Previews are never usable, but whoever asks for their results wants to see them.
-        is_usable = run.unusable_reason in ("", "preview")
-        if not (settings := versions.get(participation.design_id)):
-            if is_usable:
-                sample.ids_in_other_versions.add(participation.pk)
-            continue
+    everyone = study.participations.filter(mode=mode).annotate(unusable_reason=UNUSABLE_REASON)
+    # Previews are never usable, but whoever asks for their results wants to see them.
+    counted = ("", "preview")
+    elsewhere = everyone.filter(unusable_reason__in=counted).exclude(design__in=designs)
+    sample = Sample(ids_in_other_versions=set(elsewhere.values_list("pk", flat=True)))
+    for participation, records in _runs(everyone.filter(design__in=designs)):
+        settings = versions[participation.design_id]
         tally = sample.tallies.setdefault(arms.parse(participation.condition), Counter())
-        if is_usable:
-            sample.people.append(_person(run, settings, has_finished=True))
-            tests = [trial for trial in run.trials if trial.kind not in TEACHING_KINDS]
-            tally.update(people=1, flagged=sum(trial.is_flagged for trial in tests))
+        # Someone who is erased during this read has finished, but has no trials.
+        if participation.unusable_reason in counted and records.trials:
+            sample.people.append(_person(participation, records, settings))
+            tally.update(people=1, flagged=sum(trial.is_flagged for trial in records.trials))
         elif participation.exclusion_reason:
             tally["excluded"] += 1
         else:
             tally["unfinished"] += 1
-            has_begun = any(trial.kind in TEACHING_KINDS for trial in run.trials)
+            has_begun = any(trial.kind in TEACHING_KINDS for trial in records.trials)
             if has_begun and not participation.has_finished:
-                sample.unfinished.append(_person(run, settings, has_finished=False))
+                sample.unfinished.append(_person(participation, records, settings))
     return Findings(sample, list(versions.values()))
 
 
-def _person(run: runs.Run, settings: Settings, *, has_finished: bool) -> Person:
-    participation, measures = run.participation, dict(run.measures)
-    arm, plan = arms.parse(participation.condition), participation.plan
-    taught = [trial for trial in run.trials if trial.kind in TEACHING_KINDS]
-    left = settings.teaching_trials - len(taught)
-    has_stopped = bool(
-        settings.criterion_trials and (arm.yoked or measures.get("reached_criterion"))
-    )
-    lesson = Lesson(
-        [trial.correct if trial.kind == "teach" else None for trial in taught],
-        [trial.true_class for trial in taught],
-        len(plan.trials[0].choices),
-        left if has_stopped else 0,
-        settings.criterion_trials,
-        left > 0 and not (has_finished or has_stopped),
-    )
-    for name, kind in [
-        ("accuracy", "test"),
-        ("old_test_accuracy", "old_test"),
-        ("pretest_accuracy", "pretest"),
-    ]:
-        used = [trial.correct for trial in run.trials_of(kind) if not trial.is_flagged]
-        measures[name] = 100 * fmean(used) if used else None
-    after, before = measures["accuracy"], measures["pretest_accuracy"]
-    measures["gain"] = None if after is None or before is None else after - before
+def _runs(people: QuerySet[Participation]) -> Iterator[tuple[Any, _Records]]:
+    ids = list(people.order_by("pk").values_list("pk", flat=True))
+    for start in range(0, len(ids), PEOPLE_PER_READ):
+        batch = ids[start : start + PEOPLE_PER_READ]
+        # Statuses are read before trials, so anyone shown as finished has all of theirs.
+        own = list(people.filter(pk__in=batch).select_related("stored_plan").order_by("pk"))
+        records = _records(batch)
+        yield from ((each, records[each.pk]) for each in own)
 
-    # A lab's lists are all that its claim is about, and so are no sample of a teacher's sets.
+
+def _records(ids: Sequence[int]) -> dict[int, _Records]:
+    found: dict[int, _Records] = defaultdict(_Records)
+    trials: Any = Trial.objects.filter(participation__in=ids).order_by("participation", "index")
+    tests = trials.exclude(kind__in=TEACHING_KINDS).with_interruptions()
+    flagged = {pk for pk, *flags in tests.values_list("pk", *TRIAL_FLAGS) if any(flags)}
+    for pk, owner, kind, name, correct in trials.values_list(
+        "pk", "participation", "kind", "true_class", "correct"
+    ):
+        found[owner].trials.append(_AnsweredTrial(kind, sys.intern(name), correct, pk in flagged))
+    events = Event.objects.filter(participation__in=ids)
+    times = events.filter(kind="teaching_time").values_list("participation", "step")
+    for owner, step, total_ms in times.annotate(Sum("duration_ms")):
+        found[owner].times.append(RecordedEvent("teaching_time", step, total_ms))
+    for owner, example, due in events.filter(kind="review").values_list(
+        "participation", "trial_index", "before_trial_index"
+    ):
+        found[owner].reviews.append((example or 0, due or 0))
+    return found
+
+
+def _person(participation: Participation, records: _Records, settings: Settings) -> Person:
+    arm = arms.parse(participation.condition)
+    plan = _PlanWithoutTrials.model_validate_json(participation.stored_plan.json)
+    measures = _measures(plan, records)
+    taught = [trial for trial in records.trials if trial.kind in TEACHING_KINDS]
+    left = settings.teaching_trials - len(taught)
+    is_spared = bool(settings.criterion and (arm.yoked or measures["reached_criterion"]))
+    lesson = Lesson(
+        correct=[trial.correct if trial.kind == "teach" else None for trial in taught],
+        classes=[trial.true_class for trial in taught],
+        choice_count=len(plan.page["choices"]),
+        spared_trials=left if is_spared else 0,
+        criterion_trials=settings.criterion_trials,
+        is_cut_short=left > 0 and not is_spared,
+    )
+    # A claim about a lab's lists is about those lists, so they are not a sample of sets.
     set_number = None if arm.teacher == arms.LIST else plan.factors["teaching_set"]
     first = settings.pretest_trials
     return Person(
         arm,
-        (participation.design.preparation_id, set_number) if set_number else None,
+        (settings.seed, set_number) if set_number else None,
         measures | lesson.measures,
-        [
-            Review((event.trial_index or 0) + 1 - first, (event.before_trial_index or 0) - first)
-            for event in run.events_of("review")
-        ],
+        [Review(example + 1 - first, due - first) for example, due in records.reviews],
         lesson,
         participation.pk,
         participation.donor_id,
         participation.started_at.timestamp(),
     )
+
+
+def _measures(plan: _PlanWithoutTrials, records: _Records) -> dict[str, float | None]:
+    """Score as the export does. The answered trials stand in for the plan's, which are costly."""
+    trials: Any = records.trials
+    measures = scoring.measure(
+        Plan.model_construct(trials=trials, factors=plan.factors, details=plan.details),
+        [Answer(index, each.correct, each.is_flagged) for index, each in enumerate(trials)],
+        [*records.times, *[RecordedEvent("review", "", None)] * len(records.reviews)],
+    )
+    for name, kind in ACCURACIES.items():
+        used = [each.correct for each in trials if each.kind == kind and not each.is_flagged]
+        measures[name] = 100 * fmean(used) if used else None
+    after, before = measures["accuracy"], measures["pretest_accuracy"]
+    return measures | {"gain": None if after is None or before is None else after - before}

@@ -38,9 +38,9 @@ class Column:
 
 
 PERCENT, POSITIVE = (0, 100), (0, inf)
-NEW = Column("accuracy", "New images (% right)", limits=PERCENT)
-TAUGHT = Column("old_test_accuracy", "Taught images (% right)", limits=PERCENT)
-PRETEST = Column("pretest_accuracy", "Pre-test (% right)", limits=PERCENT)
+NEW = Column("accuracy", "New images (%)", limits=PERCENT)
+TAUGHT = Column("old_test_accuracy", "Taught images (%)", limits=PERCENT)
+PRETEST = Column("pretest_accuracy", "Pre-test (%)", limits=PERCENT)
 GAIN = Column("gain", "Gain (points)", limits=(-100, 100))
 D_PRIME, BIAS = Column("d_prime", "d′", 2), Column("criterion", "Bias (c)", 2)
 TRIALS = Column("teaching_trials_taken", "Teaching trials taken", limits=POSITIVE)

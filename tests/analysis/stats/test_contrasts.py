@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from analysis.reports.teaching import results
+from analysis.reports.teaching.people import Person
 from analysis.stats.contrasts import Estimate, Group, corrected, estimate
 from experiments.paradigms.teaching.arms import PAPER, Arm
 
@@ -48,7 +49,7 @@ def test_holm_counts_only_the_tests_that_were_made():
 def test_a_crossed_design_separates_teacher_from_review_and_the_papers_cannot():
     arms = [Arm(teacher, review) for teacher in ("strict", "alta") for review in (False, True)]
     people = [
-        results.Person(arm, None, {"accuracy": 60 + 10 * arm.review + 4 * (arm == arms[3]) + noise})
+        Person(arm, None, {"accuracy": 60 + 10 * arm.review + 4 * (arm == arms[3]) + noise})
         for arm in arms
         for noise in (-1, 0, 1)
     ]
