@@ -80,7 +80,7 @@ class _Sources:
         stated = getattr(self.options, "effect" if name == "yoked_effect" else name, None)
         for value, provenance in (
             (stated, "as stated"),
-            (getattr(outline, name, None), "the design's estimate"),
+            (getattr(outline, name, None), "from the design"),
             (getattr(pilot, name, None), "from the pilot"),
         ):
             if value not in (None, []):
@@ -98,7 +98,6 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
         raise ValueError(f"The design's score is {outline.score}, and the pilot's {pilot.score}.")
     paradigm, sources = (outline or pilot or options).paradigm, _Sources(options, outline, pilot)
     sizes, yoked = sources.choose("task_sizes", PAPER_TASK_SIZES)[0], 0
-    sets = sources.choose("teaching_sets", USUAL_TEACHING_SETS)[0]
     if paradigm == "curriculum":
         conditions = curricula.count(sizes)
         if not 2 <= conditions <= MAX_CURRICULA:
@@ -118,6 +117,8 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
             )
     else:
         assert_never(paradigm)
+    # Adaptive teachers and their yoked controls have no sets.
+    sets = sources.choose("teaching_sets", 0 if 2 * yoked == conditions else USUAL_TEACHING_SETS)[0]
     usual_count = PAPER_PEOPLE_PER_CONDITION[paradigm] * conditions
     participants = sorted(set(options.participants)) or [usual_count]
     if participants[0] < 2 * fewest:
@@ -151,6 +152,8 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
     if yoked:
         sentences.append(f"A yoked pair's scores correlate at {correlation:.2f} ({provenance}).")
     if paradigm == "teaching":
+        provenance = sources.choose("conditions", None, "as in the paper")[1]
+        sentences.append(f"There are {conditions} conditions ({provenance}).")
         shared = f"A teacher has {count(sets, 'teaching set')}."
         sentences.append(shared if sets else "Everyone has examples of their own.")
 

@@ -152,6 +152,8 @@ def test_the_reviews_of_long_teaching_are_binned_among_those_who_got_that_far():
 def test_intervals_cover_and_tests_keep_their_size_where_simpler_ones_fail(world, study_count):
     limits = {"covers": (87, 100), "rejects": (1, 8), "bias": (-3, 3)}
     limits |= {"control rejects": (9, 100), "control bias": (-100, -7)}
+    # People who are stopped early by a lenient criterion would have gone on improving.
+    limits["bias: people held, 8 of 10"] = (-11, 0)
     for name, percent in teaching_calibration.percents(world, study_count).items():
-        least, most = limits[name.split(":")[0]]
+        least, most = limits.get(name) or limits[name.split(":")[0]]
         assert least <= percent <= most, name
