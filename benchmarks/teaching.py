@@ -49,17 +49,23 @@ def literal_learner(examples: Examples, options: Options, number: int) -> None:
             drawn = rng.permutation(len(problem.pool))[:SIZE].tolist()
             for chosen in (drawn, given.strict(SIZE), given.explain(SIZE), given.alta(SIZE)):
                 for size in range(1, SIZE + 1):
-                    for model in curves.LEARNER_MODELS:
+                    for model in options.hypothesis_models:
                         hers.expected(hers.weights(chosen[:size], model), hers.test_err)
 
 
 def speed(table: Path) -> None:
     """As in the paper, half of the learners have each kind of hypothesis space."""
-    options = Options(target_class="malignant", teachers=PAPER_TEACHERS, learners=LEARNERS // 2)
+    options = Options(
+        target_class="malignant",
+        teachers=PAPER_TEACHERS,
+        learners=LEARNERS // 2,
+        learner_models=["passive", "active"],
+    )
     examples = feature_files.read(table)[1]
     command = [sys.executable, "-m", "psychlab", "simulate_teaching", "--features", str(table)]
     command += ["--target", "malignant", "--learners", str(options.learners)]
     command += ["--output", str(table.with_name("curves.csv")), "--teacher", *PAPER_TEACHERS]
+    command += ["--learner-model", *options.learner_models]
     environment = {**os.environ, "PSYCHLAB_HOME": str(table.with_name("home")), "DATABASE_URL": ""}
     runs: dict[str, tuple[Callable[[], object], int]] = {
         "literal transcription": (
@@ -113,7 +119,12 @@ def gain(tables: list[tuple[Path, str]]) -> None:
     print("\nExpected error at size 5: passive learner, unseen hypotheses, 120 learners a space")
     errors = {}
     for path, target in tables:
-        options = Options(target_class=target, teachers=["alta", "refined"], max_size=5)
+        options = Options(
+            target_class=target,
+            teachers=["alta", "refined"],
+            max_size=5,
+            learner_models=["passive"],
+        )
         learners = list(curves.simulate_learners(feature_files.read(path)[1], options))
         found = curves.table(learners, options).query(
             "learner_model == 'passive' and hypotheses == 'unseen' and size == 5"

@@ -67,7 +67,8 @@ class TeachingSimulationAdmin(JobResultAdmin):
         ]
 
     def results_context(self, request: HttpRequest, simulation: Any) -> dict[str, Any]:
-        return {"is_finished": simulation.is_finished}
+        compared = simulation_job.summary(simulation) if simulation.is_finished else None
+        return {"is_finished": simulation.is_finished, "compared": compared}
 
     def curves(self, request: HttpRequest, pk: int, suffix: str) -> HttpResponse:
         from analysis import plotting

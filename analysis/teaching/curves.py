@@ -3,7 +3,7 @@
 import itertools
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,14 @@ from joblib import Parallel, cpu_count, delayed
 from numpy.random import Generator
 
 from experiments.teachers import hypotheses, pools, selection
+from experiments.teachers.hypotheses import Hypotheses
 from experiments.teachers.learners import Learner, Model, expected_error
+from experiments.teachers.parameters import SpaceKind
 from experiments.teachers.pools import Examples, Floats, Problem
 
+from .exemplars import Classroom
 from .options import Options
 
-LEARNER_MODELS = ("passive", "active")
 CASES = ("known", "unseen")
 MIN_PARALLEL_S = 6
 # Processes are limited because each holds its own hypotheses for the whole pool.
@@ -28,7 +30,7 @@ Entropies = Callable[[Problem], Floats | None]
 def simulate_learner(
     examples: Examples, options: Options, number: int, entropies: Entropies = lambda problem: None
 ) -> Floats:
-    """Return one learner's errors, shaped (spaces, learner models, cases, teachers, sizes).
+    """Return one learner's errors, in the order of `keys`.
 
     Each learner has its own split of the examples, so that error bars allow for the split too.
     """
@@ -41,21 +43,43 @@ def simulate_learner(
     if not len(problem.test):
         raise ValueError("Nothing can be held out for testing: each class has only one group.")
     sizes, map_entropies = range(1, options.max_size + 1), entropies(problem)
-    models: list[Model] = ["passive", "printed" if options.active_model == "printed" else "active"]
-    errors = []
-    for kind in options.hypothesis_spaces:
-        own, other = (hypotheses.draw(problem, kind, stream(kind, case)) for case in CASES)
-        lessons = [selection.Lesson(each, options, map_entropies) for each in (own, other)]
-        sets = [
+    active: Model = "printed" if options.active_model == "printed" else "active"
+
+    def choose_sets(given: Hypotheses) -> list[list[int]]:
+        lesson = selection.Lesson(given, options, map_entropies)
+        return [
             chosen
-            for lesson, teacher in itertools.product(lessons, options.teachers)
-            for chosen in selection.teach(teacher, lesson, sizes, stream(kind, teacher))
+            for teacher in options.set_teachers
+            for chosen in selection.teach(teacher, lesson, sizes, stream(given.kind, teacher))
         ]
-        errors += [
-            expected_error(Learner(own, options, model).log_weights_after(sets), own.test_errors)
-            for model in models
-        ]
-    return np.reshape(errors, (-1, len(models), len(CASES), len(options.teachers), len(sizes)))
+
+    errors: list[float] = []
+    unseen_sets = {}
+    for kind in options.hypothesis_spaces if options.set_teachers else ():
+        unseen_sets[kind] = choose_sets(hypotheses.draw(problem, kind, stream(kind, "unseen")))
+        if options.hypothesis_models:
+            own = hypotheses.draw(problem, kind, stream(kind, "known"))
+            sets = choose_sets(own) + unseen_sets[kind]
+            for model in options.hypothesis_models:
+                learner = Learner(own, options, active if model == "active" else "passive")
+                errors.extend(expected_error(learner.log_weights_after(sets), own.test_errors))
+    if "exemplar" in options.learner_models:
+        errors += _exemplar_errors(Classroom(examples, problem, stream), options, unseen_sets)
+    return np.array(errors)
+
+
+def _exemplar_errors(
+    classroom: Classroom, options: Options, sets: Mapping[SpaceKind, list[list[int]]]
+) -> list[float]:
+    """A teacher that uses no hypotheses has the same errors under every kind of space."""
+    sizes = range(1, options.max_size + 1)
+    others = [name for name in options.teachers if name not in options.set_teachers]
+    shared = [e for name in others for e in classroom.errors_after(classroom.teach(name, sizes))]
+    return [
+        error
+        for kind in options.hypothesis_spaces
+        for error in classroom.errors_after(sets.get(kind, [])) + shared
+    ]
 
 
 def simulate_learners(examples: Examples, options: Options) -> Iterator[Floats]:
@@ -70,18 +94,25 @@ def simulate_learners(examples: Examples, options: Options) -> Iterator[Floats]:
     )
 
 
+def keys(options: Options) -> pd.DataFrame:
+    """Say what each of a learner's errors is."""
+    spaces, sizes = options.hypothesis_spaces, range(1, options.max_size + 1)
+    rows = list(
+        itertools.product(spaces, options.hypothesis_models, CASES, options.set_teachers, sizes)
+    )
+    if "exemplar" in options.learner_models:
+        teachers = sorted(options.teachers, key=lambda name: name not in options.set_teachers)
+        rows += itertools.product(spaces, ["exemplar"], ["unseen"], teachers, sizes)
+    columns = ["hypothesis_space", "learner_model", "hypotheses", "teacher", "size"]
+    table = pd.DataFrame(rows, columns=columns)
+    return table[["teacher", "learner_model", "hypothesis_space", "hypotheses", "size"]]
+
+
 def table(learners: Sequence[Floats], options: Options) -> pd.DataFrame:
     """Average the errors over learners. With only one learner there is no standard error."""
-    levels = {
-        "hypothesis_space": options.hypothesis_spaces,
-        "learner_model": LEARNER_MODELS,
-        "hypotheses": CASES,
-        "teacher": options.teachers,
-        "size": range(1, options.max_size + 1),
-    }
     errors = pd.DataFrame(np.reshape(learners, (len(learners), -1)))
-    curves = pd.DataFrame(itertools.product(*levels.values()), columns=list(levels))
-    curves = curves[["teacher", "learner_model", "hypothesis_space", "hypotheses", "size"]]
+    # A stored simulation may lack the exemplar learner, whose rows come last.
+    curves = keys(options).head(errors.shape[1])
     return curves.assign(
         expected_error=errors.mean(), standard_error=errors.sem(), learners=len(learners)
     )

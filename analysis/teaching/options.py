@@ -1,11 +1,22 @@
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
-from experiments.teachers import TEACHERS
+from experiments.teachers import ADAPTIVE_TEACHERS, TEACHERS, schedules
+from experiments.teachers.adaptive.interface import load
 from experiments.teachers.parameters import Parameters, SpaceKind
 
 MAX_LEARNERS = 10_000
+YOKED = "+yoked"
+# The yoked control of a teacher that ignores the answers would be that teacher again.
+DEFAULT_TEACHERS = [
+    *TEACHERS,
+    "interleaved",
+    *ADAPTIVE_TEACHERS,
+    *(name + YOKED for name in ADAPTIVE_TEACHERS if load(name).needs_answers),
+]
+
+LearnerModel = Literal["passive", "active", "exemplar"]
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -13,8 +24,14 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def _check_teachers(names: list[str]) -> list[str]:
-    if unknown := [name for name in names if name.lower() not in TEACHERS]:
-        raise ValueError(f"There is no teacher {unknown[0]!r}. Use {', '.join(TEACHERS)}.")
+    known = {*TEACHERS, *ADAPTIVE_TEACHERS, *(name + YOKED for name in ADAPTIVE_TEACHERS)}
+    for name in names:
+        if not (name.lower() in known or schedules.is_schedule(name.lower())):
+            listed = ", ".join([*TEACHERS, *schedules.SCHEDULES, *ADAPTIVE_TEACHERS])
+            raise ValueError(
+                f"There is no teacher {name!r}. Use {listed}. N is a number, and an adaptive "
+                f"teacher's control is written as in tracking{YOKED}."
+            )
     return _distinct([name.lower() for name in names])
 
 
@@ -27,7 +44,13 @@ class Options(Parameters):
     )
     max_size: int = Field(default=10, ge=1, le=50, title="Largest teaching set")
     teachers: Annotated[list[str], AfterValidator(_check_teachers)] = Field(
-        default=list(TEACHERS), min_length=1, description="One to a line."
+        default=DEFAULT_TEACHERS,
+        min_length=1,
+        description="One to a line. Schedules, adaptive teachers and their yoked controls meet "
+        "only the exemplar learner.",
+    )
+    learner_models: Annotated[list[LearnerModel], AfterValidator(_distinct)] = Field(
+        default=["passive", "active", "exemplar"], min_length=1, description="One to a line."
     )
     hypothesis_spaces: Annotated[list[SpaceKind], AfterValidator(_distinct)] = Field(
         default=["random", "cluster-random"], min_length=1, description="One to a line."
@@ -38,3 +61,21 @@ class Options(Parameters):
         description="The model in the authors' released code, or the one in their equations.",
     )
     seed: int = Field(default=0, ge=0, lt=2**32)
+
+    @property
+    def set_teachers(self) -> list[str]:
+        """These choose a set in advance, and meet every model of the learner."""
+        return [name for name in self.teachers if name in TEACHERS]
+
+    @property
+    def hypothesis_models(self) -> list[str]:
+        """These learners weigh hypotheses."""
+        return [name for name in self.learner_models if name != "exemplar"]
+
+    @model_validator(mode="after")
+    def _check_someone_is_taught(self) -> Self:
+        if not (self.set_teachers or "exemplar" in self.learner_models):
+            raise ValueError(
+                f"{self.teachers[0]} teaches only the exemplar learner, which is left out."
+            )
+        return self

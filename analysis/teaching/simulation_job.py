@@ -1,5 +1,5 @@
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from django.contrib.auth.models import User
@@ -69,3 +69,16 @@ def table(simulation: TeachingSimulation) -> "pd.DataFrame":
     from . import curves
 
     return curves.table(list(load_array(simulation.errors_sha256)), Options(**simulation.options))
+
+
+def summary(simulation: TeachingSimulation) -> dict[str, Any]:
+    """Give the exemplar learner's comparisons, for the page."""
+    from . import comparisons
+
+    options = Options(**simulation.options)
+    found = comparisons.summary(list(load_array(simulation.errors_sha256)), options)
+    return {
+        "caption": comparisons.caption(options),
+        "columns": list(found),
+        "rows": found.to_numpy().tolist(),
+    }

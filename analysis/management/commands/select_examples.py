@@ -7,8 +7,16 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from analysis.management import arguments
 from analysis.teaching import feature_files
+from analysis.teaching.options import YOKED
 from core.tables.cells import escape_formula
-from experiments.teachers import TEACHERS, hypotheses, pools, selection
+from experiments.teachers import (
+    ADAPTIVE_TEACHERS,
+    TEACHERS,
+    hypotheses,
+    pools,
+    schedules,
+    selection,
+)
 from experiments.teachers.parameters import Parameters
 from experiments.teachers.splitting import TEST_SHARE
 
@@ -41,7 +49,7 @@ class Command(BaseCommand):
         **options: Any,
     ) -> None:
         if teacher not in TEACHERS:
-            raise CommandError(f"There is no teacher {teacher!r}. Use {', '.join(TEACHERS)}.")
+            raise CommandError(f"{_why_not(teacher)} Use {', '.join(TEACHERS)}.")
         if size is None:
             size = DEFAULT_SIZE if error is None else selection.load(teacher).max_size
         if size < 1 or options["seed"] < 0:
@@ -68,3 +76,15 @@ class Command(BaseCommand):
         )
         if error is not None and reached > error:
             self.stderr.write(f"That is above {error:g}, which {len(rows)} examples did not reach.")
+
+
+def _why_not(teacher: str) -> str:
+    elsewhere = "Try it in a study, or with simulate_teaching."
+    if teacher.removesuffix(YOKED) in ADAPTIVE_TEACHERS:
+        return (
+            f"{teacher} has no set to write, because an adaptive teacher chooses for each person "
+            f"while they learn. {elsewhere}"
+        )
+    if schedules.is_schedule(teacher):
+        return f"{teacher} is a schedule, which orders examples but does not choose. {elsewhere}"
+    return f"There is no teacher {teacher!r}."

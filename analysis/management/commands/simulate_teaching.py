@@ -7,8 +7,8 @@ from rich.progress import track
 
 from analysis import plotting
 from analysis.management import arguments
-from analysis.teaching import curves, feature_files, figures
-from analysis.teaching.options import Options
+from analysis.teaching import comparisons, curves, feature_files, figures
+from analysis.teaching.options import DEFAULT_TEACHERS, Options
 
 
 class Command(BaseCommand):
@@ -19,8 +19,12 @@ class Command(BaseCommand):
         add = parser.add_argument
         add("--learners", type=int, help="for each kind of hypothesis space; 120 by default")
         add("--max-size", type=int, help="10 by default")
-        add("--teacher", dest="teachers", nargs="+", action="extend", help="all by default")
-        add("--hypothesis-space", dest="hypothesis_spaces", nargs="+", action="extend")
+        several: dict[str, Any] = {"nargs": "+", "action": "extend"}
+        add(
+            "--teacher", dest="teachers", help=f"{' '.join(DEFAULT_TEACHERS)} by default", **several
+        )
+        add("--learner-model", dest="learner_models", help="passive, active, exemplar", **several)
+        add("--hypothesis-space", dest="hypothesis_spaces", **several)
         add("--active-model", choices=["released", "printed"], help="released by default")
         add(
             "--figure",
@@ -42,9 +46,13 @@ class Command(BaseCommand):
             learners = curves.simulate_learners(examples, chosen)
             if (console := Console()).is_terminal:
                 learners = iter(track(learners, "Simulating", chosen.learners, console=console))
-            table = curves.table(list(learners), chosen)
+            errors = list(learners)
+            table = curves.table(errors, chosen)
             table.to_csv(output, index=False)
             figure.write_bytes(plotting.encode(figures.error_curves(table), format_name))
+        if not (summary := comparisons.summary(errors, chosen)).empty:
+            self.stdout.write(comparisons.caption(chosen))
+            self.stdout.write(summary.to_string(index=False))
         self.stdout.write(
             f"Wrote {output} and {figure}, from {chosen.learners} simulated learners."
         )

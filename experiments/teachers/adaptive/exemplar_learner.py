@@ -1,6 +1,8 @@
 """The simulated learner is the exemplar model, with attention and a head start of its own."""
 
+import copy
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
@@ -31,6 +33,11 @@ class ExemplarLearner:
         for label in rng.permutation(len(members))[: round(FAMILIAR_SHARE * len(members))]:
             for example in rng.permutation(members[label])[:HEAD_START_EXAMPLES]:
                 self.review(int(example), int(label), HEAD_START_WEIGHT)
+
+    def copy(self) -> Self:
+        """Return the same learner, to be taught without changing this one."""
+        # The points are large and never change, so the copy shares them.
+        return copy.deepcopy(self, {id(self._points): self._points})
 
     def learn(self, example: int, label: int, weight: float = 1.0) -> None:
         """Let one trial pass, and remember its example."""

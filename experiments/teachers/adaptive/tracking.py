@@ -24,8 +24,12 @@ class Tracking(AdaptiveTeacher):
         self.similarities = space.similarities_to(tuple(sample.tolist()))
         self.sample_labels = self.labels[sample]
         self.places = [np.flatnonzero(self.sample_labels == each) for each in range(len(members))]
+        # Every class starts with the evidence of one average example. Starting from none, a faint
+        # outlier would seem as good as a typical example, and what is already known would drown it.
+        among = self.similarities[sample].astype(float)
+        np.fill_diagonal(among, 0)
         # A row is a class, and a column is an example of the sample.
-        self.evidence = np.zeros((len(members), len(sample)))
+        self.evidence = np.tile(among.sum(axis=0) / (len(sample) - 1), (len(members), 1))
         self.misses = np.full(len(members), PRIOR_MISSES)
         self.predicted_misses = np.full(len(members), PRIOR_MISSES)
 
@@ -40,8 +44,10 @@ class Tracking(AdaptiveTeacher):
     def observe(self, example: int, answer: int | None) -> None:
         label = self.labels[example]
         if answer is not None:
-            right = probabilities(self.evidence[:, self.places[label]].T)[:, label]
-            self.predicted_misses[label] += 1 - right.mean()
+            # Evidence is kept only for the sample, so the nearest of its class there stands in.
+            own = self.places[label]
+            nearest = own[self.similarities[example, own].argmax()]
+            self.predicted_misses[label] += 1 - probabilities(self.evidence[:, nearest])[label]
             self.misses[label] += answer != label
         self.evidence *= RETENTION
         self.evidence[label] += self.similarities[example]

@@ -1,9 +1,12 @@
 import pandas as pd
 import pytest
 from django.core.management import CommandError, call_command
+from scipy import stats
 
-from experiments.teachers import TEACHERS
-from tests.support.material import feature_table
+from analysis.teaching import comparisons, curves
+from analysis.teaching.options import DEFAULT_TEACHERS, Options
+from experiments.teachers import ADAPTIVE_TEACHERS, TEACHERS
+from tests.support.material import clusters, feature_table
 
 CURVE_KEYS = ["teacher", "learner_model", "hypothesis_space", "hypotheses", "size"]
 
@@ -46,6 +49,11 @@ def test_a_label_stays_text_in_a_spreadsheet(run):
     [
         ("select_examples --target oak", "no class 'oak'. The classes are ash, birch, cedar"),
         ("select_examples --teacher best", "no teacher 'best'"),
+        ("select_examples --teacher Tracking", "chooses for each person while they learn"),
+        ("select_examples --teacher leitner+yoked", "chooses for each person while they learn"),
+        ("select_examples --teacher runs-3", "is a schedule"),
+        ("simulate_teaching --teacher alta+yoked", "no teacher 'alta\\+yoked'"),
+        ("simulate_teaching --teacher leitner --learner-model active", "only the exemplar learner"),
         ("select_examples --size 59", "needs more examples"),
         ("select_examples --size 0", "at least 1"),
         ("select_examples --alpha nan", "finite"),
@@ -64,18 +72,54 @@ def test_bad_input_is_named(run, words, cause):
 def test_curves_cover_every_case_and_one_teachers_do_not_depend_on_the_others(
     run, skip_figure, tmp_path
 ):
-    curves = run("simulate_teaching --target ash --learners 3").set_index(CURVE_KEYS).sort_index()
-    assert len(curves) == len(set(curves.index)) == len(TEACHERS) * 2 * 2 * 2 * 10
-    assert curves.expected_error.between(0, 0.6).all()
-    assert (curves.standard_error > 0).all()
-    means = curves.groupby("teacher").expected_error.mean()
+    table = run("simulate_teaching --target ash --learners 3")
+    assert not table.duplicated(CURVE_KEYS).any()
+    exemplar, others = (table.query(f"learner_model {how} 'exemplar'") for how in ("==", "!="))
+    assert len(others) == len(TEACHERS) * 2 * 2 * 2 * 10
+    assert len(exemplar) == len(DEFAULT_TEACHERS) * 2 * 10
+    assert {*TEACHERS, *ADAPTIVE_TEACHERS, "tracking+yoked"} < set(exemplar.teacher)
+    assert set(exemplar.hypotheses) == {"unseen"}
+    assert set(exemplar.hypothesis_space) == {"random", "cluster-random"}
+    assert table.expected_error.between(0, 0.6).all()
+    assert (others.standard_error > 0).all()
+    means = others.groupby("teacher").expected_error.mean()
     assert means["refined"] < means["alta"] < means["random"]
     assert "<svg" in (tmp_path / "o-figure.svg").read_text()
 
     skip_figure()
-    alone = run("simulate_teaching --target ash --learners 3 --teacher alta --max-size 5")
-    alone = alone.set_index(CURVE_KEYS).expected_error
-    assert list(alone) == pytest.approx(list(curves.expected_error[alone.index]))
+    errors = table.set_index(CURVE_KEYS).expected_error
+    for flags in ["tracking+yoked interleaved alta", "refined --learner-model exemplar active"]:
+        alone = run(f"simulate_teaching --target ash --learners 3 --max-size 5 --teacher {flags}")
+        alone = alone.set_index(CURVE_KEYS).expected_error
+        assert list(alone) == pytest.approx(list(errors[alone.index]))
+
+
+def test_schedules_and_adaptive_teachers_need_no_other(run, capsys):
+    names = ["blocked", "runs-2", "easy-first", "tracking", "tracking+yoked"]
+    table = run(f"simulate_teaching --learners 2 --max-size 12 --teacher {' '.join(names)}")
+    assert set(table.learner_model) == {"exemplar"}
+    errors = table.groupby(["size", "teacher"]).expected_error.mean()
+    assert errors[12].nunique() == len(names)
+    assert (errors[12] < errors[1]).all()
+    said = capsys.readouterr().out
+    assert "Minus its yoked control" in said
+    assert "Minus random" not in said
+
+
+def test_only_the_answers_set_a_teacher_apart_from_its_yoked_control():
+    teachers = ["tracking-blind", "tracking-blind+yoked", "leitner", "leitner+yoked", "random"]
+    options = Options(teachers=teachers, learner_models=["exemplar"], max_size=12)
+    learners = [curves.simulate_learner(clusters(20, 0), options, number) for number in range(6)]
+    errors = comparisons.exemplar_errors(learners, options)
+    assert errors["tracking-blind"].equals(errors["tracking-blind+yoked"])
+
+    own, yoked = errors["leitner", 12], errors["leitner+yoked", 12]
+    low, high = stats.ttest_rel(own, yoked).confidence_interval()
+    assert low < high
+    row = comparisons.summary(learners, options).set_index("Teacher").loc["leitner"]
+    assert row["Minus its yoked control"].endswith(f"[{low:+.3f}, {high:+.3f}]")
+    table = curves.table(learners, options).query("teacher == 'leitner' and size == 12")
+    assert list(table.expected_error) == pytest.approx([own.mean()] * 2)
 
 
 def test_one_learner_has_no_standard_error(run):

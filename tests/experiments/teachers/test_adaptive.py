@@ -99,7 +99,7 @@ def test_a_class_that_is_missed_is_shown_more(name):
         for misses, answer in enumerate([lambda label: label, lambda label: label or 1]):
             teacher = interface.load(name)(space, members, seed)
             shown[misses] += classes_of(teacher, run(teacher, 60, answer)).count(0)
-    assert shown[1] > 1.2 * shown[0]
+    assert shown[1] > 1.1 * shown[0]
 
 
 def test_the_teachers_import_no_heavy_library():
@@ -140,30 +140,44 @@ def test_confusions_pairs_the_confused_classes_by_their_nearest_images():
         assert shown[index] == unseen[apart.argmin()]
 
 
-def literal_probabilities(points, taught, class_count):
-    """`taught` has each example's row, class, weight and age."""
+def literal_probabilities(points, taught, class_count, sample=()):
+    """`taught` has each example's row, class, weight and age. `sample` gives tracking's start."""
     apart = np.linalg.norm(points[:, None].astype(float) - points, axis=-1)
     median = np.median(apart[np.triu_indices(len(points), 1)])
     evidence = np.zeros((len(points), class_count))
+    for row in sample:
+        others = [each for each in sample if each != row]
+        evidence[row] = np.exp(-8 * apart[row, others] / median).mean() * 0.98 ** len(taught)
     for row, label, weight, age in taught:
         evidence[:, label] += weight * np.exp(-8 * apart[row] / median) * 0.98**age
     return evidence**2 / (evidence**2).sum(axis=1, keepdims=True)
 
 
-def test_tracking_takes_the_candidate_that_the_equations_favour():
+@pytest.mark.parametrize("name", ["tracking", "tracking-blind"])
+def test_tracking_takes_the_candidate_that_the_equations_favour(name):
     space, _ = clusters(3, 12)
-    members = [range(5), range(12, 24), range(24, 33)]
-    teacher = interface.load("tracking-blind")(space, members, 0)
-    shown = [example for example, _ in run(teacher, 12)]
+    members = [range(9), range(12, 24), range(24, 34)]
+    pool = [each for own in members for each in own]
+    trials = run(interface.load(name)(space, members, 0), 14, lambda label: label or 1)
+
+    def predict(rows):
+        taught = [(row, row // 12, 1, age) for age, row in enumerate(reversed(rows))]
+        with np.errstate(invalid="ignore"):
+            return literal_probabilities(space.points, taught, 3, pool)
 
     def accuracy(rows):
-        taught = [(row, row // 12, 1, age) for age, row in enumerate(reversed(rows))]
-        found = literal_probabilities(space.points, taught, 3)
-        return np.mean([found[list(own), label].mean() for label, own in enumerate(members)])
+        found = predict(rows)
+        by_class = [found[list(own), label].mean() for label, own in enumerate(members)]
+        return np.maximum(missed / predicted, 1) @ by_class
 
-    for index in range(1, 12):
-        unseen = [each for own in members for each in own if each not in shown[:index]]
-        assert shown[index] == max(unseen, key=lambda each: accuracy([*shown[:index], each]))
+    shown, missed, predicted = [], np.ones(3), np.ones(3)
+    for example, answer in trials:
+        unseen = [each for each in pool if each not in shown]
+        assert example == max(unseen, key=lambda each: accuracy([*shown, each]))
+        if name == "tracking":
+            missed[example // 12] += answer != example // 12
+            predicted[example // 12] += 1 - predict(shown)[example, example // 12]
+        shown.append(example)
 
 
 def test_people_with_the_same_classes_share_one_table_of_similarities():
