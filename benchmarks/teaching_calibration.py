@@ -17,9 +17,10 @@ from analysis.reports.teaching import learning, results, yoking
 from analysis.reports.teaching.people import Lesson, Person, Sample
 from analysis.stats import survival
 from analysis.stats.contrasts import Estimate
+from analysis.stats.effectiveness import Floats
 from experiments.paradigms.teaching.arms import Arm
 
-Outcomes = Iterator[tuple[str, float]]
+Outcomes = Iterator[tuple[str, float | np.bool_]]
 PEOPLE, SETS = 30, 10
 MEDIAN_TRIALS, MAX_TRIALS = 60, 120
 
@@ -27,7 +28,7 @@ MEDIAN_TRIALS, MAX_TRIALS = 60, 120
 def yoked_study(rng: Generator) -> Outcomes:
     """No condition is better. Sequences differ as much as people, and half are used twice."""
     people: list[Person] = []
-    arms = [Arm("tracking", review, yoked=yoked) for review in (0, 1) for yoked in (0, 1)]
+    arms = [Arm("tracking", on, yoked=yoked) for on in (False, True) for yoked in (False, True)]
     for first, (adaptive, yoked) in zip((0, 100), (arms[:2], arms[2:]), strict=True):
         qualities = rng.normal(70, 10, 20)
         # The first two donors were erased.
@@ -45,12 +46,13 @@ def yoked_study(rng: Generator) -> Outcomes:
     )
     yield "covers: a yoked condition's mean", _covers(outcome.mean(arms[1]), 70)
     yield "rejects: review, over adaptive and yoked", _rejects(outcome.effects["Review: on − off"])
-    sides = [[p.measures["accuracy"] for p in people if p.arm.review == on] for on in (0, 1)]
-    yield "control rejects: review, people as independent", stats.ttest_ind(*sides).pvalue < 0.05
+    scores = np.array([each.measures["accuracy"] for each in people], float)
+    off, on = np.split(scores, 2)
+    yield "control rejects: review, people as independent", stats.ttest_ind(off, on).pvalue < 0.05
 
 
 def criterion_study(rng: Generator, set_sd: float) -> Outcomes:
-    """Two conditions are alike. A tenth never reach the criterion, and a fifth give up."""
+    """Two conditions are alike. Some people run out of trials, and about a fifth give up."""
 
     def condition() -> survival.Times:
         sets = np.arange(PEOPLE) % SETS
@@ -76,7 +78,7 @@ def learning_study(rng: Generator) -> Outcomes:
     """Accuracy rises from 50% towards 98%, at a rate that differs between people and sets."""
     arm, trials, sets = Arm("interleaved"), np.arange(100), np.arange(PEOPLE) % SETS
 
-    def chances(spread: np.ndarray) -> np.ndarray:
+    def chances(spread: Floats) -> Floats:
         return np.asarray(0.98 - 0.48 * np.exp(-trials / (30 * np.exp(spread[:, None]))))
 
     spreads = stats.norm.ppf((np.arange(400) + 0.5) / 400) * np.hypot(0.4, 0.6)
@@ -124,8 +126,9 @@ def percents(world: str, study_count: int, seed: int = 0) -> "pd.Series[float]":
 
 def _covers(estimate: Estimate | None, truth: float) -> bool:
     """A missing interval counts as a miss."""
-    assert estimate
-    return None not in (estimate.low, estimate.high) and estimate.low <= truth <= estimate.high
+    if estimate is None or estimate.low is None or estimate.high is None:
+        return False
+    return estimate.low <= truth <= estimate.high
 
 
 def _rejects(estimate: Estimate) -> bool:

@@ -23,7 +23,7 @@ ORIGINALS = 8
 
 
 def fill_study(people: int, teaching_trials: int) -> models.Study:
-    design = {"design": "listed", "conditions": CONDITIONS, "target_class": ""}
+    design: dict[str, object] = {"design": "listed", "conditions": CONDITIONS, "target_class": ""}
     design |= {"teaching_trials": teaching_trials, "criterion_trials": 50, "criterion_percent": 100}
     (config := settings.HOME / "long.json").write_text(json.dumps(design))
     stimuli = models.Study.objects.get(slug="nod").current_design().stimulus_set.name

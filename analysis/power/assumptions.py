@@ -1,7 +1,7 @@
 """Each number in a plan is as stated, or else from the design or the pilot, or else a guess."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, assert_never
@@ -126,28 +126,14 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
             f"{fewest} conditions need {2 * fewest} participants or more, for any test."
         )
 
-    values: dict[str, list[float]] = {}
-    sentences = list(_introduce(outline, pilot))
-    unneeded = {
+    is_unneeded = {
         "effect": conditions == 2 and yoked,
         "yoked_effect": not yoked,
         "set_sd": not (sets or sources.choose("set_sd", 0)[0]),
     }
-    for name, guess in GUESSES[paradigm].items():
-        if unneeded.get(name):
-            continue
-        value, provenance = sources.choose(name, guess)
-        meaning = MEANINGS[paradigm if name == "effect" else name]
-        sentences.append(f"{meaning} {number(value, 1)} points ({provenance}).")
-        ends = getattr(pilot, f"{name}_interval", None) if options.effect is None else None
-        values[name] = list(dict.fromkeys([value, *(ends or ())]))
-        if ends:
-            sentences.append(
-                f"The pilot fits any effect from {span(ends[0], ends[1], 1)} points (95% "
-                "interval), so both ends are shown. Plan for the least effect that would matter."
-            )
-            if (paradigm, name) == ("teaching", "effect"):
-                sentences.append("The lead of whichever condition did best in a pilot flatters it.")
+    guesses = {name: each for name, each in GUESSES[paradigm].items() if not is_unneeded.get(name)}
+    values, explained = _effects_and_noise(sources, paradigm, guesses)
+    sentences = [*_introduce(outline, pilot), *explained]
     correlation, provenance = sources.choose("pair_correlation", 0, "a cautious guess")
     if yoked:
         sentences.append(f"A yoked pair's scores correlate at {correlation:.2f} ({provenance}).")
@@ -189,6 +175,27 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
     )
 
 
+def _effects_and_noise(
+    sources: _Sources, paradigm: str, guesses: Mapping[str, float]
+) -> tuple[dict[str, list[float]], list[str]]:
+    """Return each value, then any ends of the pilot's interval, and the sentences that say so."""
+    values, sentences, options, pilot = {}, [], sources.options, sources.pilot
+    for name, guess in guesses.items():
+        value, provenance = sources.choose(name, guess)
+        meaning = MEANINGS[paradigm if name == "effect" else name]
+        sentences.append(f"{meaning} {number(value, 1)} points ({provenance}).")
+        ends = getattr(pilot, f"{name}_interval", None) if options.effect is None else None
+        values[name] = list(dict.fromkeys([value, *(ends or ())]))
+        if ends:
+            sentences.append(
+                f"The pilot fits any effect from {span(ends[0], ends[1], 1)} points (95% "
+                "interval), so both ends are shown. Plan for the least effect that would matter."
+            )
+            if (paradigm, name) == ("teaching", "effect"):
+                sentences.append("The lead of whichever condition did best in a pilot flatters it.")
+    return values, sentences
+
+
 def _introduce(outline: Outline | None, pilot: Pilot | None) -> Iterator[str]:
     if outline:
         yield f"The design is {outline.name}."
@@ -196,3 +203,8 @@ def _introduce(outline: Outline | None, pilot: Pilot | None) -> Iterator[str]:
         yield f"The pilot is {pilot.name}, with {count(pilot.participants, 'usable finisher')}."
     if (planned := outline or pilot) and planned.score:
         yield f"The score is {planned.score}."
+    if planned and not planned.has_test:
+        yield (
+            "With no test, the results page compares only conditions that do not distort errors. "
+            "That rules out adaptive teachers, yoked controls and blocked orders."
+        )

@@ -107,6 +107,7 @@ class Outline(BaseModel):
     teaching_sets: int | None = None
     # This says which score a teaching study's effects are in.
     score: str | None = None
+    has_test: bool = True
     has_criterion: bool = False
 
 

@@ -33,7 +33,7 @@ def from_design(design: Design) -> Outline:
     if not isinstance(settings, Settings):
         sizes = list(map(len, curricula.parse(design.conditions[0])))
         return Outline(name=name, paradigm="curriculum", minutes=design.minutes, task_sizes=sizes)
-    arms = settings.arms
+    arms, score = settings.arms, tables.score_columns([settings])[0]
     shares_sets = any(
         not (arm.is_adaptive or arm.yoked or arm.teacher in ("random", LIST)) for arm in arms
     )
@@ -44,6 +44,7 @@ def from_design(design: Design) -> Outline:
         conditions=len(arms) if len(arms) > 1 else None,
         yoked_controls=sum(arm.yoked for arm in arms),
         teaching_sets=settings.teaching_sets if shares_sets else 0,
-        score=SCORES[tables.score_columns([settings])[0]],
+        score=SCORES[score],
+        has_test=score in tables.TESTS,
         has_criterion=bool(settings.criterion_trials),
     )

@@ -63,7 +63,7 @@ def kaplan_meier(times: Times) -> Curve:
     trials, remaining = fitted.quantiles, fitted.probabilities
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.filterwarnings("ignore", "The confidence interval is undefined")
-        band = fitted.confidence_interval(LEVEL, method="log-log")
+        band: Any = fitted.confidence_interval(LEVEL, method="log-log")
         low, high = band.low.probabilities, band.high.probabilities
         if times.shares_sets:
             # A few sets can agree by luck, so they never narrow the band that people alone give.

@@ -26,7 +26,12 @@ def paragraphs(found: Findings) -> list[str]:
 def _main(found: Findings) -> Iterator[str]:
     if not found.outcomes[found.main].groups:
         return
-    yield f"{OPENINGS[found.main]} {_levels(found, found.main, '%')}."
+    if not found.has_test and tables.TRIALS in found.scores:
+        errors, rates = _levels(found, tables.ERRORS, ""), _levels(found, found.main, "%")
+        yield f"This design has no test. The mean number of errors was {errors}."
+        yield f"Over all the trials that they could have had, the error rate was {rates}."
+    else:
+        yield f"{OPENINGS[found.main]} {_levels(found, found.main, '%')}."
     if found.has_test and found.chance_percent:
         yield f"Guessing would give {found.chance_percent:.0f}%."
     if found.has_test and tables.TRIALS in found.scores:
@@ -41,9 +46,9 @@ def _main(found: Findings) -> Iterator[str]:
     by_size = sorted(pairs, key=lambda name: -abs(pairs[name].value))
     tested = [name for name in by_size if pairs[name].p_value is not None]
     if clear := [name for name in tested if _is_clear(pairs[name].p_corrected)]:
-        for name in clear[: MAX_NAMED - 1]:
-            yield f"There is a clear difference: {_gap(name, pairs[name])}."
-        if more := len(clear[MAX_NAMED - 1 :]):
+        for opening, name in zip(("There is a clear difference:", "Also,"), clear, strict=False):
+            yield f"{opening} {_gap(name, pairs[name])}."
+        if more := len(clear[2:]):
             yield f"The table of pairs has {count(more, 'more clear difference')}."
     elif tested:
         if len(pairs) == 1:
@@ -94,7 +99,10 @@ def _criterion(found: Findings) -> Iterator[str]:
     began = count(sum(each.people for each in attained.values()), "person", "people")
     yield f"Of {began} who began the teaching with a criterion, {reached:,} reached it."
     if reached and len(attained) <= MAX_NAMED:
-        medians = [f"{tables.median(each)['value']} in {arm}" for arm, each in attained.items()]
+        medians = [
+            tables.median(each)["value"] + f" in {arm}" * (len(found.arms) > 1)
+            for arm, each in attained.items()
+        ]
         yield f"The median number of trials that it took was {listing(medians)}."
     clear = [
         f"{a} and {b} ({p_phrase(p)})"
@@ -104,7 +112,7 @@ def _criterion(found: Findings) -> Iterator[str]:
     if clear:
         yield f"It clearly differs between {listing(clear, MAX_NAMED)}."
     if len(attained) > 1 and not attained.keys() <= set(found.undistorted):
-        yield "The criterion is not equally hard in every condition, so sooner need not be better."
+        yield "The criterion may be harder in some conditions, so sooner need not be better."
 
 
 def _other_tests(found: Findings) -> Iterator[str]:
@@ -118,9 +126,10 @@ def _other_tests(found: Findings) -> Iterator[str]:
 def _levels(found: Findings, column: Column, unit: str) -> str:
     groups = found.outcomes[column].groups
     ranked = sorted(groups, key=lambda arm: -groups[arm].mean)
-    if len(groups) > 1 and len({number(each.mean, 1) for each in groups.values()}) == 1:
-        return f"{number(groups[ranked[0]].mean, 1)}{unit} in every condition"
-    levels = [f"{number(groups[arm].mean, 1)}{unit} in {arm}" for arm in ranked]
+    values = {arm: f"{number(groups[arm].mean, 1)}{unit}" for arm in ranked}
+    if len(groups) == len(found.arms) and len(set(values.values())) == 1:
+        return values[ranked[0]] + " in every condition" * (len(groups) > 1)
+    levels = [f"{value} in {arm}" for arm, value in values.items()]
     return listing(levels) if len(levels) <= MAX_NAMED else f"between {levels[-1]} and {levels[0]}"
 
 

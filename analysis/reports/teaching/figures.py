@@ -34,7 +34,8 @@ def accuracies(found: Findings, title: str = "") -> Figure:
     for number, column in enumerate(columns):
         values, lows, highs = _ends([found.outcomes[column].mean(arm) for arm in found.arms], 100)
         rows = np.arange(len(found.arms)) + 0.24 * (number - (len(columns) - 1) / 2)
-        style = plotting.style(0 if column == tables.PRETEST else number + 1) | {"markersize": 6}
+        style = plotting.style(0 if column == tables.PRETEST else number + 1)
+        style["markersize"] = 6
         axes.errorbar(
             values, rows, xerr=np.array([values - lows, highs - values]), linestyle="", **style
         )
@@ -86,7 +87,7 @@ def trials_to_criterion(found: Findings, title: str = "") -> Figure:
 def review_behaviour(found: Findings, title: str = "") -> Figure:
     """Draw when people reviewed, what they reviewed, and their score by number of reviews."""
     reviewers = by_arm(found.people, [arm for arm in found.arms if arm.review])
-    figure = Figure(figsize=(WIDTH_IN, 3.4 + 0.07 * len(reviewers)), layout="constrained")
+    figure = Figure(figsize=(WIDTH_IN, 3.5 + 0.13 * len(reviewers)), layout="constrained")
     when, which, gain = figure.subplots(1, 3)
     trial_count = max(len(each.lesson.correct) for own in reviewers.values() for each in own)
     # Short teaching is drawn example by example, as in the paper.
@@ -123,7 +124,7 @@ def _review_rates(members: Sequence[Person], part: str, starts: Any) -> Iterator
             [n / trials if trials else None for n, trials in zip(counts, shown, strict=True)]
         )
     for in_bin in zip(*rates, strict=True):
-        yield (own := group(members, in_bin)) and contrasts.estimate({own: 1})
+        yield contrasts.estimate({own: 1}) if (own := group(members, in_bin)) else None
 
 
 def _draw_curve(axes: Axes, points: Sequence[learning.Point], style: Style) -> None:
@@ -133,7 +134,8 @@ def _draw_curve(axes: Axes, points: Sequence[learning.Point], style: Style) -> N
     axes.plot(trials[:observed], values[:observed], **style)
     # The rest of the curve is more assumed than seen, and a band there would be falsely narrow.
     assumed = slice(max(observed - 1, 0), None)
-    axes.plot(trials[assumed], values[assumed], alpha=0.4, **style | {"marker": ""})
+    pale: Style = style | {"marker": "", "alpha": 0.4}
+    axes.plot(trials[assumed], values[assumed], **pale)
     if len(points) == 1:
         axes.vlines(trials, lows, highs, color=style["color"])
     lows, highs = np.fmin(lows, values), np.fmax(highs, values)
@@ -161,7 +163,8 @@ def _panels(
 ) -> tuple[Figure, list[tuple[Axes, dict[Arm, Style]]]]:
     """Give few conditions one panel. Give many a panel for each combination of aids."""
     shown, styles, is_split = shown or arms, _styles(arms), len(arms) > MAX_LINES_IN_PANEL
-    if not marks:
+    # Markers are needed after all where there are more looks than colours.
+    if not marks and len({styles[arm]["marker"] for arm in shown}) <= len(plotting.COLOURS):
         styles = {name: style | {"marker": ""} for name, style in styles.items()}
     contents: dict[str, dict[Arm, Style]] = {}
     for arm in shown:
