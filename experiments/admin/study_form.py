@@ -11,7 +11,7 @@ from experiments import paradigms
 from experiments.models import Study
 from experiments.paradigms.common.settings import CommonSettings
 from experiments.paradigms.common.texts import CommonTexts
-from experiments.studies import design_changes, designs, study_templates
+from experiments.studies import design_changes, designs, stages, study_templates
 from stimuli.admin.forms import selectable_sets
 from stimuli.models import StimulusSet
 
@@ -89,6 +89,8 @@ class StudyForm(forms.ModelForm[Study]):
             self.design = (values["stimulus_set"], settings, texts)
             try:
                 self.conditions = designs.check(paradigm, *self.design, study.follows)
+                if study.pk:
+                    stages.rule_fields(study, *self.design[:2], self.conditions)
             except ValueError as error:
                 raise forms.ValidationError(str(error)) from error
         return values

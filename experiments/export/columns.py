@@ -27,7 +27,12 @@ DESCRIPTIONS = {
     "flags_kept": "1 if a researcher saw those flags and kept the participant.",
     "excluded": "1 if a researcher excluded the participant, whose rows are all still here.",
     "exclusion_reason": "The researcher's reason for the exclusion.",
-    "surplus": "1 if they finished after their condition had reached its target.",
+    "surplus": "1 if they finished after their condition, or their stage, had reached its target.",
+    "stage": "The stage in which they began. Stages 1 to 4 search, and 5 confirms. Conditions are "
+    "randomised only within a stage. Empty for a preview.",
+    "confirmation_arm": "winner or control, in the confirmation. Only these two arms give an "
+    "unbiased effect, since the search chose the winner for its high scores.",
+    "stage_score": "Their score by the design's search_score, from 0 to 1.",
     "recruitment": "The name of the link they came by. Empty for the plain link.",
     "recruiter": "The service behind that link.",
     "recruiter_sandbox": "1 if they came from the recruiter's test site, so are a preview.",
@@ -161,6 +166,7 @@ COLUMNS = {
 }
 
 
+STAGE_COLUMNS = ["stage", "confirmation_arm"]
 FOLLOW_UP_COLUMNS = """
     last_test_accuracy follow_up_status follow_up_usable follow_up_excluded follow_up_accuracy
     delay_hours"""
@@ -173,6 +179,10 @@ def columns_by_table(study: Study) -> dict[str, list[str]]:
     columns, paradigm = {table: names.split() for table, names in COLUMNS.items()}, study.paradigm
     columns["participants"] += [*paradigm.factors, *paradigm.measures, *_survey_descriptions(study)]
     columns["trials"] += [*paradigm.factors, *paradigm.trial_columns]
+    if study.designs.exclude(rule_sha256="").exists():
+        for table in ("participants", "trials", "results"):
+            columns[table] += STAGE_COLUMNS
+        columns["participants"].append("stage_score")
     if study.follows_id:
         columns["participants"].append("delay_hours")
     if study.second_part:

@@ -55,6 +55,8 @@ def write(
         modes = [Participation.Mode.LIVE, *extra_modes]
         counts = _write_tables(runs.Reader(study, modes), layout, draft / "data", process_count)
         _write_materials(study, draft / "materials")
+        if decisions := _decisions(study, modes):
+            _write_json(draft / "materials" / "stages.json", decisions)
         _write_json(draft / DESCRIPTION_FILE, _description(study, layout, extra_modes))
         detail = f"The data. Participants: {counts['participants']}."
         for part in filter(None, [study, study.second_part]):
@@ -136,6 +138,23 @@ def _write_materials(study: Study, folder: Path) -> None:
         if preparation := design.preparation:
             content |= {"features": preparation.features.name, "prepared": preparation.content}
         _write_json(folder / f"design-{design.version}.json", content)
+
+
+def _decisions(study: Study, modes: Sequence[str]) -> list[dict[str, Any]]:
+    return [
+        {
+            "mode": stage.mode,
+            "stage": stage.number,
+            "decided_at": cell(stage.decided_at),
+            "rule_sha256": stage.rule_sha256,
+            **stage.decision.model_dump(),
+            "scores_used": (used := {str(e.participation): e.score for e in stage.inputs.all()}),
+            "scores_since_erased": stage.input_count - len(used),
+        }
+        for stage in study.stages.filter(mode__in=modes)
+        .order_by("pk")
+        .prefetch_related("inputs__participation")
+    ]
 
 
 def _description(

@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from experiments.models import Design, Participation, Study
 from experiments.models.usable import UNUSABLE_REASON
@@ -32,6 +32,8 @@ class Run:
     is_surplus: bool
     # The reason is empty if the participant is usable.
     unusable_reason: str
+    # This has the columns on stages, and is empty unless the study has had a staged design.
+    stage: dict[str, Any]
     follow_up: "Run | None" = None
 
     @cached_property
@@ -93,6 +95,7 @@ class Reader:
         self.modes = modes
         self.stimuli: dict[int, Stimulus] = {}
         self.designs: dict[int, Design] = {}
+        self.is_staged = study.designs.exclude(rule_sha256="").exists()
 
     @property
     def people(self) -> QuerySet[Participation]:
@@ -117,7 +120,7 @@ class Reader:
     def _load(self, people: QuerySet[Participation]) -> dict[int, Run]:
         people = people.select_related(
             "stored_plan", "recruitment", "identity", "claim", "ticket__station", "first_part"
-        ).annotate(unusable_reason=UNUSABLE_REASON)
+        ).annotate(unusable_reason=UNUSABLE_REASON, stage_number=F("stage__number"))
         # Statuses are read before trials, so anyone shown as finished has all of theirs.
         runs = {p.pk: self._empty_run(p) for p in people.prefetch_related("flags")}
         if not runs:
@@ -140,4 +143,8 @@ class Reader:
         person.design = self.designs.get(person.design_id) or person.design
         self.designs[person.design_id] = person.design
         is_surplus = person.pk in self.surplus and not person.erased_at
-        return Run(person, [], [], self.stimuli, is_surplus, person.unusable_reason)
+        stage = {}
+        if self.is_staged:
+            is_confirming = person.stage_number == len(person.design.stage_sizes)
+            stage = {"stage": person.stage_number, "confirmation_arm": person.arm * is_confirming}
+        return Run(person, [], [], self.stimuli, is_surplus, person.unusable_reason, stage)

@@ -40,6 +40,8 @@ def participants(run: Run) -> Iterator[Row]:
         "duration_s": person.finished_at
         and (person.finished_at - person.started_at).total_seconds(),
         **person.plan.factors,
+        **run.stage,
+        "stage_score": person.stage_score,
         # An erased participant's measures stay empty, since zeros would look like data.
         **({} if person.erased_at else _measures(run) | _follow_up_columns(run)),
     }
@@ -136,7 +138,13 @@ def trials(run: Run) -> Iterator[Cells]:
             *(labels[classes.index(t.true_class)], labels[position], len(labels), position + 1),
             *(t.input_method, t.requested_ms, t.measured_ms, t.frames, t.refresh_hz, t.clock),
             *(t.longest_frame_ms, t.fixation_ms, t.mask_ms, t.blank_ms, t.height_deg),
-            *(t.occurred_at, t.received_at, *factors, *described[t.trial_index]),
+            *(
+                t.occurred_at,
+                t.received_at,
+                *factors,
+                *described[t.trial_index],
+                *run.stage.values(),
+            ),
         )
 
 
@@ -178,6 +186,7 @@ def results(run: Run) -> Iterator[Row]:
             **result._asdict(),
             "design_version": person.design.version,
             **_status(run),
+            **run.stage,
         }
 
 

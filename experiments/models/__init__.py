@@ -10,6 +10,7 @@ from .participations import (
 from .payments import Claim, LedgerEntry, Payment
 from .records import Event, Trial
 from .recruitments import Listing, Recruitment, Station, Ticket
+from .stages import Stage, StageInput
 from .studies import Design, Preparation, Study
 from .teams import AuditEntry, Membership
 
@@ -30,6 +31,8 @@ __all__ = [
     "RecruiterIdentity",
     "Recruitment",
     "Resumption",
+    "Stage",
+    "StageInput",
     "Station",
     "StoredPlan",
     "Study",

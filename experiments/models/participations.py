@@ -10,6 +10,7 @@ from experiments.paradigms.common.phases import Phase
 from experiments.paradigms.common.plans import Extension, Plan
 
 from .recruitments import Recruitment
+from .stages import Stage
 from .studies import Design, Study
 
 
@@ -54,6 +55,10 @@ class Participation(models.Model):
     mode = models.CharField(max_length=10, choices=Mode)
     number = models.PositiveIntegerField()
     condition = models.TextField()
+    # In a staged study they took a place in one arm of a stage, and finished with this score.
+    stage = models.ForeignKey(Stage, models.RESTRICT, null=True, related_name="participations")
+    arm = models.TextField(blank=True)
+    stage_score = models.FloatField(null=True)
     seed = models.BigIntegerField()
     consent = models.ForeignKey(ConsentText, models.PROTECT, null=True, related_name="+")
     first_part = models.OneToOneField("self", models.PROTECT, null=True, related_name="follow_up")

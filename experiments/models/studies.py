@@ -207,6 +207,9 @@ class Design(models.Model):
     texts = models.JSONField()
     survey = models.JSONField(default=list)
     conditions = models.JSONField()
+    # These two are empty unless the design is staged. The hash covers all that decides a stage.
+    stage_sizes = models.JSONField(default=list)
+    rule_sha256 = models.CharField(max_length=64, blank=True)
     preparation = models.ForeignKey(Preparation, models.PROTECT, null=True, blank=True)
     saved_at = models.DateTimeField(auto_now=True)
     saved_by = models.CharField(max_length=150, blank=True)

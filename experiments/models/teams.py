@@ -38,6 +38,7 @@ class AuditEntry(models.Model):
         MADE_PROTOCOL = "made_protocol", "Made a protocol"
         SET_STATE = "set_state", "Set the state"
         SET_ROLE = "set_role", "Changed the team"
+        DECIDED_STAGE = "decided_stage", "Decided a stage"
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="audit")
     # This is a name and not a foreign key, so that it outlives the account.

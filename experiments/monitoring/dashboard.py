@@ -33,7 +33,7 @@ class Summary:
 
 
 def summarise(studies: list[Study]) -> list[Summary]:
-    """Only a study that is open and paid, or has no recruitment, adds queries of its own."""
+    """Only a study that is staged, open and paid, or has no recruitment adds queries of its own."""
     parts = [*studies, *(study.follows for study in studies if study.follows)]
     people = Participation.objects.filter(study__in=parts, mode=Participation.Mode.LIVE)
     usable: dict[int | None, Counter[str]] = defaultdict(Counter)
@@ -42,7 +42,10 @@ def summarise(studies: list[Study]) -> list[Summary]:
         usable[study_id][condition] = count
     newest = Design.objects.filter(study=OuterRef("study")).order_by("-version").values("pk")[:1]
     current = Design.objects.filter(study__in=studies, pk=Subquery(newest))
-    designs = {row[0]: row[1:] for row in current.values_list("study", "conditions", JOB_STATE)}
+    designs = {
+        row[0]: row[1:]
+        for row in current.values_list("study", "conditions", "stage_sizes", JOB_STATE)
+    }
     under_way, counts = _tally(people.filter(places.reserved())), _counts(studies, people)
 
     recruitments = defaultdict(list)
@@ -52,11 +55,14 @@ def summarise(studies: list[Study]) -> list[Summary]:
         recruitments[each.study_id].append(each)
     summaries = []
     for study in studies:
-        (conditions, job_state), own = designs[study.pk], usable[study.pk]
+        (conditions, stage_sizes, job_state), own = designs[study.pk], usable[study.pk]
         targets = Counter(dict.fromkeys(conditions, study.places_per_condition))
         if study.follows_id:
             targets = usable[study.follows_id]
         summary = Summary(study, (own & targets).total(), targets.total(), under_way[study.pk])
+        if stage_sizes:
+            total = places.totals(places.by_condition(study))
+            summary.filled, summary.target = total["filled"], total["target"]
         summary.needs = [
             (text, study.admin_url(page))
             for text, page in _needs(

@@ -26,6 +26,7 @@ from .common.plans import (
 from .common.quality_rules import COMMON_RULES, Rule
 from .common.settings import CommonSettings
 from .common.showing import TrialToShow
+from .common.stages import Decision, Observation
 from .common.texts import CommonTexts
 
 # These go into the estimate of a study's length. They are guesses, not measurements.
@@ -98,6 +99,35 @@ class Tutor(ABC):
         """Is called once the plan's last trial is answered, and must not change the tutor."""
 
 
+class Staging(ABC, Generic[S]):
+    """Searches for the best condition in stages. It runs in the web process, under a lock."""
+
+    # These settings make up the rule, which cannot change once a participant has begun.
+    inputs: frozenset[str]
+
+    @abstractmethod
+    def stage_sizes(self, settings: S) -> list[int]:
+        """Counts each stage's usable finishers. A design that is not staged has no stages."""
+
+    @abstractmethod
+    def score(self, settings: S, plan: Plan, answers: Sequence[Answer]) -> float | None:
+        """Returns a finisher's score, or None if too many of their trials are flagged."""
+
+    @abstractmethod
+    def decide(
+        self,
+        settings: S,
+        conditions: Sequence[str],
+        earlier: Sequence[Decision],
+        observations: Sequence[Observation],
+    ) -> Decision:
+        """Decides the stage after the `earlier` ones. The same input gives the same result."""
+
+    @abstractmethod
+    def describe_rule(self, settings: S, conditions: Sequence[str]) -> list[str]:
+        """States the rule in paragraphs, for the protocol."""
+
+
 class Retest(ABC, Generic[S, T]):
     """A follow-up is a test alone, on images that the person did not see in the first part.
 
@@ -141,6 +171,7 @@ class Paradigm(ABC, Generic[S, T]):
     quality_rules: Sequence[Rule[S]] = COMMON_RULES
     preparer: Preparer[S] | None = None
     retest: Retest[S, T] | None = None
+    staging: Staging[S] | None = None
     # The export gets a column for each key of `Plan.factors` and of `measure`'s result.
     # These two give the columns' descriptions.
     factors: Mapping[str, str] = {}

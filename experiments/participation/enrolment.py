@@ -17,6 +17,7 @@ from experiments.models import (
     Design,
     Participation,
     RecruiterIdentity,
+    Stage,
     StoredPlan,
     Study,
     Ticket,
@@ -27,7 +28,7 @@ from experiments.paradigms.common.plans import Plan
 from experiments.payments import budget, claims
 from experiments.privacy import browser_access
 from experiments.privacy.browser_access import Access
-from experiments.studies import designs, invitations, places, preparations
+from experiments.studies import designs, invitations, places, preparations, stages
 
 from . import arrivals
 from .arrivals import Arrival
@@ -42,6 +43,8 @@ class Opening(NamedTuple):
     conditions: list[str]
     # Anyone in a follow-up has a first part, except in a preview.
     first_part: Participation | None = None
+    # In a staged study, `conditions` holds this stage's arms.
+    stage: Stage | None = None
 
 
 def find_opening(arrival: Arrival, browser_key: str, design: Design) -> Opening:
@@ -66,7 +69,11 @@ def find_opening(arrival: Arrival, browser_key: str, design: Design) -> Opening:
         raise ApiError("not_open", "The study's material is not ready yet.")
     if arrival.condition in design.conditions:
         return Opening([arrival.condition])
-    if conditions := places.least_filled(study, design, arrival.mode):
+    if not study.follows_id and stages.is_staged(design, arrival.mode):
+        stage = stages.advance(study, arrival.mode)
+        if stage and (arms := places.open_arms(stage)):
+            return Opening(arms, stage=stage)
+    elif conditions := places.least_filled(study, design, arrival.mode):
         return Opening(conditions)
     raise ApiError("study_full", "Every place is taken.")
 
@@ -86,7 +93,7 @@ def enrol(
             return earlier
         if consented_version != design.version or study.designs.filter(pk__gt=design.pk).exists():
             raise ApiError("design_changed", "The study has changed since this page was loaded.")
-        conditions, first_part = find_opening(arrival, browser_key, design)
+        conditions, first_part, stage = find_opening(arrival, browser_key, design)
         if first_part and first_part.design_id != source.pk:
             material = preparations.material_of_design(first_part.design)
 
@@ -94,7 +101,13 @@ def enrol(
         last_number = peers.aggregate(last=Max("number", default=0))["last"]
         number = first_part.number if first_part else last_number + 1
         seed = _draw_seed(arrival, number)
-        condition = conditions[np.random.default_rng([seed, 1]).integers(len(conditions))]
+        allocating = np.random.default_rng([seed, 1])
+        arm = condition = conditions[allocating.integers(len(conditions))]
+        if stage:
+            condition = stage.decision.draw_condition(arm, design.conditions, allocating)
+            # The first stage is stored with its first participant.
+            if stage.pk is None:
+                stage.save()
         turn = places.turn(study, design, condition, arrival.mode)
         rng = np.random.default_rng(seed)
         donor = (
@@ -116,6 +129,8 @@ def enrol(
             mode=arrival.mode,
             number=number,
             condition=condition,
+            stage=stage,
+            arm=arm if stage else "",
             seed=seed,
             token=secrets.token_urlsafe(32),
             browser_hash=None if is_known else arrival.browser_hash(browser_key),

@@ -14,8 +14,8 @@ from experiments.monitoring import quality
 from experiments.paradigms.common.plans import Plan
 from experiments.paradigms.common.records import INTERRUPTED
 from experiments.paradigms.common.showing import TrialToShow
-from experiments.payments import claims
-from experiments.studies import invitations
+from experiments.payments import claims, scheduling
+from experiments.studies import invitations, stages
 
 from . import departures, history_pool
 from .token_cache import CachedRun
@@ -174,8 +174,19 @@ def finish(participation: Participation, *, accept_incomplete: bool) -> Outcome:
         if claim and status == Status.FINISHED:
             claims.record_finish(claim)
             quality.assess(participation)
+        if participation.stage_id and status == Status.FINISHED:
+            _count_towards_stage(participation)
     missing = {"missing_trials": missing_trials, "missing_questions": missing_questions}
     return outcome_of(participation).model_copy(update=missing)
+
+
+def _count_towards_stage(person: Participation) -> None:
+    assert person.stage
+    stages.record_score(person)
+    # Finishing must not fail with the decision. If this is lost, the next arrival decides.
+    transaction.on_commit(lambda: stages.advance(person.study, person.mode), robust=True)
+    if person.mode == Participation.Mode.LIVE and stages.has_closed(person.stage, person.design):
+        scheduling.schedule_listings(person.study)
 
 
 def outcome_of(participation: Participation) -> Outcome:

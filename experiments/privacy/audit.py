@@ -4,7 +4,7 @@ from experiments.models import AuditEntry, Study
 
 Action = AuditEntry.Action
 # These stand in for a username. A real username cannot hold brackets.
-COMMAND_LINE, PARTICIPANT = "(command line)", "(the participant)"
+COMMAND_LINE, PARTICIPANT, THE_RULE = "(command line)", "(the participant)", "(the study's rule)"
 # This replaces any text about someone whose answers have been deleted.
 ERASED_TEXT = "(erased)"
 

@@ -74,7 +74,13 @@ def _erase(
 
 
 def _delete_answers(person: Participation, status: str, username: str) -> None:
-    for records in (person.trials, person.events, person.flags, person.extensions):
+    for records in (
+        person.trials,
+        person.events,
+        person.flags,
+        person.extensions,
+        person.stage_inputs,
+    ):
         records.all().delete()
     Participation.objects.filter(pk=person.pk).update(
         status=status,
@@ -84,6 +90,7 @@ def _delete_answers(person: Participation, status: str, username: str) -> None:
         timed_trials=0,
         mistimed_trials=0,
         test_accuracy=None,
+        stage_score=None,
     )
     audit.record(person.study, username, audit.Action.ERASED, f"The answers of {person}.")
 

@@ -17,7 +17,7 @@ from experiments.paradigms.interface import Donor, Paradigm
 from stimuli import features
 from stimuli.models import StimulusSet
 
-from . import preparations
+from . import preparations, stages
 
 
 def check(
@@ -80,6 +80,7 @@ def save(
         survey=[each.model_dump() for each in survey],
         conditions=conditions,
         preparation=preparation,
+        **stages.rule_fields(study, stimulus_set, settings, conditions),
         saved_by=username,
     )
 

@@ -7,10 +7,10 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from experiments.models import Design, Participation, Study
+from experiments.models import Design, Participation, Stage, Study
 from experiments.models.usable import ELIGIBLE, EXCLUDED, USABLE
 
-from . import invitations
+from . import invitations, stages
 
 Status = Participation.Status
 # This differs from USABLE only in that previews, too, are balanced and yoked among themselves.
@@ -27,6 +27,25 @@ def least_filled(study: Study, design: Design, mode: str) -> list[str]:
     offered = _allow_for_donors(study, design, list(taken), mode)
     fewest = min((taken.get(name, 0) for name in offered), default=0)
     return [name for name in offered if taken.get(name, 0) == fewest]
+
+
+def open_arms(stage: Stage) -> list[str]:
+    """Lists the arms that the next person may get, or none while a live stage's places are held."""
+    arms = stage.decision.open_arms(_count_arms(stage, FINISHED | reserved()))
+    if arms or stage.mode == Participation.Mode.LIVE:
+        return arms
+    # A simulated participant is never turned away, not even for one who has given up.
+    return stage.decision.open_arms(_count_arms(stage, FINISHED), is_unlimited=True)
+
+
+def free_in_stage(stage: Stage) -> int:
+    """Counts the newcomers that the stage could take now."""
+    return max(stage.size - _count_arms(stage, FINISHED | reserved()).total(), 0)
+
+
+def _count_arms(stage: Stage, who: Q) -> Counter[str]:
+    people = Participation.objects.filter(who, stage=stage.pk or 0)
+    return Counter(dict(people.values_list("arm").annotate(Count("pk"))))
 
 
 def waiting_for_donors(study: Study) -> list[str]:
@@ -85,8 +104,10 @@ def _peers(study: Study, design: Design, condition: str, mode: str) -> QuerySet[
 
 
 def targets(study: Study) -> dict[str, int]:
-    """Counts places by condition. A follow-up has one for each usable first-part finisher."""
-    conditions = study.current_design().conditions
+    """Counts places by condition, or by stage. A follow-up has one for each first-part finisher."""
+    conditions = (design := study.current_design()).conditions
+    if design.stage_sizes:
+        return {stages.title(n, design): size for n, size in enumerate(design.stage_sizes, start=1)}
     if study.follows_id is None:
         return dict.fromkeys(conditions, study.places_per_condition)
     invited = invitations.finishers(study).values_list("condition").annotate(Count("pk"))
@@ -98,9 +119,12 @@ def wanted_count(study: Study) -> int:
     if study.follows_id:
         under_way = study.live.filter(reserved())
         return invitations.awaited(study).count() + under_way.count()
+    conditions = (design := study.current_design()).conditions
+    if design.stage_sizes:
+        total = totals(by_condition(study))
+        return total["target"] - total["filled"]
     finishers = study.live.filter(USABLE)
     counts = dict(finishers.values_list("condition").annotate(Count("pk")))
-    conditions = study.current_design().conditions
     return sum(max(study.places_per_condition - counts.get(name, 0), 0) for name in conditions)
 
 
@@ -109,22 +133,25 @@ def turn(study: Study, design: Design, condition: str, mode: str) -> int:
 
 
 def surplus_ids(study: Study) -> set[int]:
-    """Finds the usable finishers who came in after their condition had reached its target."""
+    """Finds the usable finishers who came in after their condition or stage had its number."""
     if study.follows_id:
         return set()
-    finishers = study.live.filter(USABLE)
-    so_far: Counter[str] = Counter()
+    finishers, sizes = study.live.filter(USABLE), study.current_design().stage_sizes
+    group = "stage__number" if sizes else "condition"
+    so_far: Counter[Any] = Counter()
     surplus = set()
-    for pk, condition in finishers.order_by("finished_at", "pk").values_list("pk", "condition"):
-        so_far[condition] += 1
-        if so_far[condition] > study.places_per_condition:
+    for pk, key in finishers.order_by("finished_at", "pk").values_list("pk", group):
+        so_far[key] += 1
+        if so_far[key] > (sizes[key - 1] if sizes else study.places_per_condition):
             surplus.add(pk)
     return surplus
 
 
 def by_condition(study: Study) -> dict[str, Counter[str]]:
-    """Counts what became of the live participants who started each condition."""
-    rows: Any = study.live.values("condition").annotate(
+    """Counts what became of the live participants who started each condition, or each stage."""
+    design = study.current_design()
+    group = "stage__number" if design.stage_sizes else "condition"
+    rows: Any = study.live.values(group).annotate(
         started=Count("pk"),
         finished=Count("pk", filter=USABLE),
         under_way=Count("pk", filter=reserved()),
@@ -132,11 +159,18 @@ def by_condition(study: Study) -> dict[str, Counter[str]]:
     )
     table = {name: Counter(target=target) for name, target in targets(study).items()}
     for row in rows:
-        counts = table.setdefault(row.pop("condition"), Counter())
+        key = row.pop(group)
+        counts = table.setdefault(
+            stages.title(key, design) if design.stage_sizes else key, Counter()
+        )
         counts.update(row)
         counts["lost"] = row["started"] - row["finished"] - row["under_way"] - row["excluded"]
         counts["filled"] = min(row["finished"], counts["target"])
         counts["surplus"] = 0 if study.follows_id else row["finished"] - counts["filled"]
+    if design.stage_sizes:
+        # A stage that has closed stays filled, whoever is excluded from it later.
+        for counts in [*table.values()][: max(study.stages.filter(mode="live").count() - 1, 0)]:
+            counts["filled"] = counts["target"]
     return table
 
 

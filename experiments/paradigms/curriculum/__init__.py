@@ -18,7 +18,7 @@ from .planning import draw_plan
 from .quality_rules import CatchErrors
 from .retest import CurriculumRetest
 from .scoring import score
-from .settings import Settings
+from .settings import SEARCH_SETTINGS, Settings
 from .simulation import take_part
 from .starting import start
 from .texts import Texts
@@ -56,6 +56,7 @@ class Curriculum(Paradigm[Settings, Texts]):
         "curriculum_group": "The curriculum's group in the design: best, worst or random, say."
     }
     results_page = "admin:analysis_report_study"
+    later_fields = SEARCH_SETTINGS
 
     start = start_around = staticmethod(start)
     conditions = staticmethod(list_conditions)

@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -6,14 +6,17 @@ from experiments.paradigms.common.settings import OFF, CommonSettings
 from experiments.paradigms.common.texts import Label
 
 from . import curricula
+from .rankings import RankingTable
 
 MAX_CLASSES = 20
 MAX_CURRICULA = 5040
+MAX_STAGED_PARTICIPANTS = 5000
 
 
 class Settings(CommonSettings):
     sections: ClassVar[dict[str, str]] = {
         "classes": "Curricula",
+        "allocation": "Finding the best order",
         "training_s": "Training",
         "practice_trials": "Trials",
         **CommonSettings.sections,
@@ -60,6 +63,49 @@ class Settings(CommonSettings):
         default=["Miller", "Jones", "Davis", "Wilson", "Brown"],
         description="One to a line. They are given in order of introduction, so that no name is "
         "tied to a shape. Leave it empty to show the classes' real names.",
+    )
+
+    allocation: Literal["balanced", "staged"] = Field(
+        default="balanced",
+        description="balanced: people are spread evenly over the curricula. staged: they come in "
+        "four stages that drop the poorer curricula, and a fifth that confirms the winner. The "
+        "settings below are for staged, and cannot change once someone has begun.",
+    )
+    participants: int = Field(
+        default=120,
+        ge=12,
+        le=MAX_STAGED_PARTICIPANTS,
+        title="Participants in all",
+        description="Usable finishers. This takes the place of the places per condition.",
+    )
+    confirmation_participants: int | None = Field(
+        default=None,
+        ge=4,
+        le=MAX_STAGED_PARTICIPANTS,
+        title="Of those, in the confirmation",
+        description="Half get the winner, and half the control. Leave it empty for a third.",
+    )
+    control: str = Field(
+        default="",
+        max_length=2500,
+        description="The curriculum that the winner must beat, such as the one that you use now. "
+        "Leave it empty for a fresh random one for each person.",
+    )
+    search_score: Literal["alpha", "mean"] = Field(
+        default="alpha",
+        title="Score",
+        description="alpha: accuracy in the last test. mean: the mean accuracy of all the tests.",
+    )
+    machine_rankings: RankingTable = Field(
+        default="",
+        description="Optional. A table with the columns source, curriculum and score, where higher "
+        "is better. The model learns from the people how far to trust each source.",
+    )
+    search_seed: int = Field(
+        default=0,
+        ge=0,
+        lt=2**32,
+        description="It picks the first stage's curricula, and breaks ties.",
     )
 
     training_s: float = Field(
@@ -173,3 +219,11 @@ class Settings(CommonSettings):
         if self.image_height_px > self.min_window_height_px:
             raise ValueError("The least window height must be at least the image height.")
         return self
+
+
+SEARCH_SETTINGS = frozenset(
+    {
+        *("allocation", "participants", "confirmation_participants", "control"),
+        *("search_score", "machine_rankings", "search_seed"),
+    }
+)
