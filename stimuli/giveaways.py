@@ -21,6 +21,8 @@ class Result:
     class_count: int
     # There are no scores unless two classes each have two instances.
     scores: dict[str, cues.Score]
+    # These cues follow the classes of a set that is made to order, but too faintly for a warning.
+    faint_cues: list[str]
 
     @property
     def chance(self) -> float:
@@ -42,6 +44,11 @@ class Result:
             return " ".join([*self.warnings, advice])
         if not self.scores:
             return "Give-aways cannot be checked without two classes of two or more instances."
+        if self.faint_cues:
+            return (
+                f"The parts' shapes leave a trace in {format_list(self.faint_cues)}, but the "
+                "classes differ too little for that to count as a give-away."
+            )
         is_small = (
             max(score.shuffled_accuracy for score in self.scores.values()) >= (1 + self.chance) / 2
         )
@@ -67,7 +74,7 @@ def check(stimulus_set: StimulusSet) -> Result:
         StimulusSet.objects.filter(pk=stimulus_set.pk).update(cue_check=stored)
     # PostgreSQL does not keep the order of keys.
     scores = {cue: cues.Score(**stored["scores"][cue]) for cue in cues.CUES if stored["scores"]}
-    return Result(stored["image_count"], stored["class_count"], scores)
+    return Result(stored["image_count"], stored["class_count"], scores, stored["faint_cues"])
 
 
 def _compute(stimulus_set: StimulusSet) -> Result:
@@ -80,11 +87,16 @@ def _compute(stimulus_set: StimulusSet) -> Result:
     chosen = [examples[row] for row in rows]
     classes, instances = [e.class_name for e in chosen], [e.instance for e in chosen]
     measured = [cues.measure(Image.open(io.BytesIO(images.read(e.sha256)))) for e in chosen]
-    scores = {}
+    scores, faint_cues = {}, []
     for cue in cues.CUES if measured else ():
         values = np.array([each[cue] for each in measured])
         scores[cue] = cues.score(values, classes, instances)
         # Such images vary so little that the neighbours find the faintest trace of a part's shape.
-        if is_matched and not cues.differs_clearly(values, classes):
+        if (
+            is_matched
+            and scores[cue].revealed_classes
+            and not cues.differs_clearly(values, classes)
+        ):
             scores[cue] = dataclasses.replace(scores[cue], revealed_classes=[])
-    return Result(len(chosen), len(set(classes)), scores)
+            faint_cues.append(cue)
+    return Result(len(chosen), len(set(classes)), scores, faint_cues)

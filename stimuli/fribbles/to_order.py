@@ -38,7 +38,7 @@ def instances(recipe: Recipe) -> list[Instance]:
             shapes = [site[shape] for site, shape in zip(family.sites, choice, strict=True)]
             parts = [appendage(family.body, site, shape) for site, shape in enumerate(shapes)]
             role: Role = "training" if number <= training_count(recipe) else "test"
-            # A Shepard object's class differs between people, so its name does not say it.
+            # Names are like B03_2131, but a Shepard object's class differs between people.
             prefix = "shj" if recipe.shepard_type else f"{family.name}{number:02}"
             name = f"{prefix}_{''.join(str(shape + 1) for shape in choice)}"
             views = [View(viewpoint, role, colours) for viewpoint in viewpoints(recipe)]

@@ -38,6 +38,15 @@ def test_the_default_recipe_is_stored_as_ever():
     assert not Recipe(**stored).is_to_order
 
 
+def test_nod_keeps_its_names_views_and_colours():
+    drawn = [
+        (each.view_name(view), view.role, np.round(view.colours, 6).tolist())
+        for each in catalogue.instances(0)[::7]
+        for view in catalogue.views(each, Recipe())
+    ]
+    assert hashlib.sha256(repr(drawn).encode()).hexdigest()[:12] == "529e4a14a1df"
+
+
 def test_a_seed_keeps_its_meaning():
     """A set's page describes it from its recipe, so a change here would misdescribe stored sets."""
     names = ["families", "one-appendage", "resemblance", "shepard-3"]
