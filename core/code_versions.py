@@ -7,6 +7,7 @@ import ast
 import functools
 import hashlib
 import re
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,13 +15,16 @@ ROOT = Path(__file__).parents[1]
 PACKAGES = ("analysis", "core", "experiments", "stimuli")
 # This matches a module that is named in a string, as in the tables of learners and teachers.
 DOTTED_PATH = re.compile(r"(\w+(?:\.\w+)+)(?::\w+)?")
+# Python 3.11 can fail when two threads parse at once, as the parts of a resumed job would.
+PARSING = threading.Lock()
 
-# Features take hours, so they outlive an edit that is known to leave their values alone. Each
-# computation here has the digest of its source, and the version that this source computes. After
-# an edit, put in the new digest, and raise the version if any value could differ.
+# Features and renders can take hours, so they outlive an edit that is known to leave their values
+# alone. Each computation here has the digest of its source, and the version that this source
+# computes. After an edit, put in the new digest, and raise the version if any value could differ.
 PINNED: dict[tuple[str, ...], tuple[int, int]] = {
     ("stimuli.features",): (0x656877FCBDE1, 1),
     ("analysis.sweeps.class_features", "stimuli.features"): (0xC636D2310A08, 1),
+    ("stimuli.rendering",): (0x5F0AC502435C, 0x9317B62C8AD6),
 }
 
 
@@ -44,7 +48,8 @@ def digest(*modules: str) -> int:
         if not (path := _path(name)):
             raise ModuleNotFoundError(f"There is no source file for {name}.")
         text = path.read_text(encoding="utf-8")
-        tree = ast.parse(text)
+        with PARSING:
+            tree = ast.parse(text)
         used = set(_used_modules(tree, path))
         if name in modules or not any(each.split(".")[0] == "django" for each in used):
             codes[name] = _code(text, tree)

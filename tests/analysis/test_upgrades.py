@@ -101,7 +101,7 @@ def test_the_features_source_is_pinned():
     for modules, (pinned, _) in code_versions.PINNED.items():
         digest = code_versions.digest(*modules)
         assert digest == pinned, (
-            f"The source of {modules[0]} has changed, so users would extract their features again. "
+            f"The source of {modules[0]} has changed, so users would compute its results again. "
             f"Put 0x{digest:012X} in code_versions.PINNED, and raise its version if values could "
             "differ."
         )
