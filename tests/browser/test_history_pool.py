@@ -172,3 +172,7 @@ def test_a_large_pool_has_pages_and_a_filter_and_loads_only_what_is_in_view(
     reviews = Event.objects.filter(kind="review").order_by("occurred_at")
     reviewed = [125 - page_size, 124 - page_size, labels.index("birch")]
     assert [each.trial_index for each in reviews] == reviewed
+    before = page.evaluate("decoded")
+    person.go_until(QUESTION).go_until(POOL)
+    # The question, the feedback and the one new thumbnail each decode the new example.
+    assert page.evaluate("decoded") == before + 3

@@ -8,7 +8,9 @@ import pytest
 from experiments.models import Participation
 from experiments.paradigms.common.markup import PLACEHOLDER
 from experiments.participation import arrivals
+from tests.support.api import Visitor, mturk, trials_in
 from tests.support.person import (
+    AS_WORKER,
     CHOICES,
     CONSENT,
     DEBRIEF,
@@ -104,6 +106,15 @@ def test_no_screen_has_a_serious_axe_finding(paradigm, request, visit):
     auditor.page.evaluate("document.body.append(document.createElement('button'))")
     auditor.audit("control")
     assert auditor.findings["control"] == [("button-name", "<button></button>")]
+
+
+def test_a_pool_with_pages_has_no_serious_axe_finding(trees, visit):
+    study = teaching_study(trees, "random+review", teaching_trials=25)
+    earlier = Visitor(study, **mturk()).enrol()
+    earlier.send_all(trials_in(earlier.script())[:22])
+    auditor = Auditor(visit(f"{study.link}{AS_WORKER}").go_until(POOL).page)
+    auditor.audit(POOL)
+    assert (auditor.page.locator(".pool-pages").count(), auditor.findings) == (1, {POOL: []})
 
 
 def test_a_survey_and_a_mask_reach_the_export(study, visit, tmp_path):

@@ -3,6 +3,7 @@
 import pytest
 
 from experiments.models import Event, Participation, Trial
+from experiments.participation import arrivals
 from tests.support.person import (
     FINISHED,
     POOL,
@@ -13,7 +14,7 @@ from tests.support.person import (
     THINKING_MS,
     Person,
 )
-from tests.support.studies import export, teaching_study
+from tests.support.studies import add_follow_up, export, teaching_study
 
 BUNDLES = "**/api/participation/bundles/**"
 TIMED = {"teaching_image_ms": 100, "fixation_ms": 200, "mask_ms": 50, "blank_ms": 50}
@@ -187,3 +188,23 @@ def test_no_timed_example_begins_while_a_download_is_under_way(trees, visit, new
     assert page.locator(".timed-trial").count() == 0
     test.continue_()
     person.go_until("choice")
+
+
+@pytest.mark.parametrize("phase", ["Teaching", "Test"])
+def test_a_preview_of_an_adaptive_teacher_starts_at_the_chosen_phase(trees, visit, phase):
+    design = {"pretest_trials": 2, "teaching_trials": 2, "test_trials": 2}
+    study = teaching_study(trees, "leitner+review", **design)
+    key = arrivals.sign_key(study, "preview", None, "leitner+review", phase)
+    person = visit(f"{study.link}?key={key}").go_until(QUESTION)
+    assert position(person) == {"Teaching": "Example 1 of 2", "Test": "Test · 1 of 2"}[phase]
+    person.go_until(FINISHED)
+
+
+def test_a_follow_up_has_only_a_test(trees, visit):
+    study = teaching_study(trees, "tracking+review", teaching_trials=2, test_trials=2)
+    add_follow_up(study, min_delay_hours=0)
+    link = visit(study.link).go_until(FINISHED).page.locator(".link a").inner_text()
+    person = Learner(visit(link[link.index("/s/") :]).page)
+    assert person.screens_until(QUESTION)[-1] == "page: Test"
+    Person(person.page).go_until(FINISHED)
+    assert list(Participation.objects.latest("pk").trials.values_list("kind")) == [("test",)] * 2

@@ -5,7 +5,7 @@ import { definePlugin } from "../../screens/plugin";
 import { nextPress, numberKeyIndex } from "../../timing/presses";
 import { isCovered } from "../../timing/visibility";
 import type { HistoryPool } from "../../transport/payloads";
-import { continueButton, keyHint, teachingLayout, toCanvas, toFigure } from "../elements";
+import { continueButton, keyHint, teachingLayout, toFigure } from "../elements";
 import { PoolPages } from "./pool-pages";
 import { PoolToolbar } from "./pool-toolbar";
 
@@ -19,8 +19,8 @@ export type Example = HistoryPool["examples"][number];
 export interface HistoryPoolTrial {
   /** These are in the order of teaching. */
   examples: () => Example[];
-  /** This decodes the examples that come into view. The plugin closes their images. */
-  load: (examples: Example[]) => Promise<ImageBitmap[]>;
+  /** This draws the examples that come into view. */
+  load: (examples: Example[]) => Promise<Map<Example, HTMLCanvasElement>>;
   /** This is called as an example is enlarged, and the function that it returns as it is closed. */
   on_review: (example: Example, beside: Example | undefined) => () => void;
   /** The filter lists labels in this order. */
@@ -100,16 +100,14 @@ class PoolView {
 
   async showPage(): Promise<void> {
     this.pageChanged = new Promise((resolve) => (this.onPageChange = resolve));
-    const examples = this.pages.inView();
-    const images = await this.trial.load(examples);
+    const canvases = await this.trial.load(this.pages.inView());
     const row = find(this.layout, ".thumbnails", HTMLElement);
     const hadFocus = row.contains(document.activeElement);
     // A short last page keeps the rows of a full one, so that the buttons do not move.
     if (this.thumbnails.size > 0) row.style.minHeight = `${row.getBoundingClientRect().height}px`;
     this.thumbnails = new Map(
-      examples.map((example, index) => [example, this.thumbnail(example, index, images[index])]),
+      [...canvases].map(([each, canvas], index) => [each, this.thumbnail(each, index, canvas)]),
     );
-    for (const image of images) image.close();
     row.replaceChildren(...this.thumbnails.values());
     if (hadFocus) row.querySelector("button")?.focus({ preventScroll: true });
     this.toolbar?.draw();
@@ -138,11 +136,11 @@ class PoolView {
     this.draw();
   }
 
-  private thumbnail(example: Example, index: number, image?: ImageBitmap): HTMLElement {
+  private thumbnail(example: Example, index: number, canvas: HTMLCanvasElement): HTMLElement {
     const thumbnail = document.createElement("button");
     thumbnail.type = "button";
     thumbnail.innerHTML = `${keyHint(index)}<span>${escapeHtml(example.label)}</span>`;
-    if (image) thumbnail.prepend(toCanvas(image));
+    thumbnail.prepend(canvas);
     // The second click of a double click would close what the first opened.
     thumbnail.onclick = ({ detail }) => detail > 1 || this.toggle(example);
     return thumbnail;

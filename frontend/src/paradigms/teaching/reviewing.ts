@@ -6,6 +6,7 @@ import { Stopwatch } from "../../timing/stopwatch";
 import { isVisible } from "../../timing/visibility";
 import { randomId } from "../../transport/ids";
 import type { HistoryPool, TrialToShow } from "../../transport/payloads";
+import { toCanvas } from "../elements";
 import { type Example, HistoryPoolPlugin, type HistoryPoolTrial } from "./history-pool";
 import type { Plan } from "./plan";
 import type { TeachingClock } from "./teaching-clock";
@@ -14,6 +15,8 @@ import { isExample, type TrialImages } from "./trial-images";
 /** Keeps the history pool, shows it between examples, and records each review. */
 export class Reviewing {
   private readonly examples = new Map<number, Example>();
+  /** The page that was last in view is kept, so that most trials add only one thumbnail. */
+  private canvases = new Map<Example, HTMLCanvasElement>();
   private openReviews = 0;
 
   constructor(
@@ -37,8 +40,7 @@ export class Reviewing {
     const isLast = !isExample(due);
     const trial: HistoryPoolTrial = {
       examples: () => [...this.examples.values()],
-      load: (examples) =>
-        this.whileLoading(Promise.all(examples.map(({ image }) => this.images.decode(image)))),
+      load: (examples) => this.whileLoading(this.draw(examples)),
       on_review: (example, beside) => this.review(example, beside, due.index),
       labels: this.plan.choices,
       image_height_px: imageHeightPx(this.plan),
@@ -48,6 +50,19 @@ export class Reviewing {
       button_html: text(isLast ? "to_test_button" : "next_example_button"),
     };
     await runStep({ type: HistoryPoolPlugin, ...trial });
+  }
+
+  private async draw(examples: Example[]): Promise<Map<Example, HTMLCanvasElement>> {
+    const drawOne = async (example: Example) => {
+      const image = await this.images.decode(example.image);
+      const canvas = toCanvas(image);
+      image.close();
+      return canvas;
+    };
+    const drawn = examples.map(
+      async (each) => [each, this.canvases.get(each) ?? (await drawOne(each))] as const,
+    );
+    return (this.canvases = new Map(await Promise.all(drawn)));
   }
 
   private review(example: Example, beside: Example | undefined, dueIndex: number): () => void {
