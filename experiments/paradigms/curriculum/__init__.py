@@ -18,6 +18,7 @@ from .planning import draw_plan
 from .quality_rules import CatchErrors
 from .retest import CurriculumRetest
 from .scoring import score
+from .search import CurriculumStaging
 from .settings import SEARCH_SETTINGS, Settings
 from .simulation import take_part
 from .starting import start
@@ -52,6 +53,7 @@ class Curriculum(Paradigm[Settings, Texts]):
         Automation(),
     )
     retest = CurriculumRetest()
+    staging = CurriculumStaging()
     factors = {
         "curriculum_group": "The curriculum's group in the design: best, worst or random, say."
     }

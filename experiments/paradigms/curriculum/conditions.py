@@ -6,7 +6,7 @@ from collections import Counter
 from experiments.paradigms.common.material import Image, Material
 from experiments.paradigms.interface import Placeholders
 
-from . import curricula, photographs
+from . import curricula, photographs, search
 from .settings import MAX_CLASSES, MAX_CURRICULA, Settings
 
 # These go into the estimate of a study's length. They are guesses, not measurements.
@@ -23,7 +23,10 @@ def list_conditions(settings: Settings, material: Material) -> list[str]:
     if min(len(order[0]) for order in orders) < 2:
         raise ValueError("The first task needs two or more classes, or its test has no choice.")
     _check_image_counts(settings, orders, material)
-    return list(map(curricula.write, orders))
+    conditions = list(map(curricula.write, orders))
+    if settings.allocation == "staged":
+        search.check(settings, conditions)
+    return conditions
 
 
 def orders_of(settings: Settings, material: Material) -> list[curricula.Curriculum]:
