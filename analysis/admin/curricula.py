@@ -64,9 +64,6 @@ class CurriculumRunAdmin(JobResultAdmin):
         run = self._get_finished(request, pk)
         if not self.has_study_permission(request):
             raise PermissionDenied
-        if reason := human_studies.why_no_study(run):
-            messages.error(request, reason)
-            return self.redirect_to("change", run)
         form = StudyForm(request.user, run, request.POST or None)
         if not form.is_valid():
             fieldsets = [(None, {"fields": list(form.fields)})]

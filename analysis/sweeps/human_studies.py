@@ -32,21 +32,6 @@ def rankings(run: CurriculumRun) -> dict[str, tuple[dict[str, Any], str]]:
     }
 
 
-def why_no_study(run: CurriculumRun) -> str:
-    """Explain why people could take none of the run's curricula, or return "" if they can."""
-    ranked = runs.load_selection(run.selection).curricula
-    if isinstance(ranked, Grouping):
-        most = ranked.sizes[0] * max(map(len, ranked.units))
-    else:
-        most = max(len(ranked.tasks[index]) for index in set(ranked.rows[:, 0]))
-    if most > 1:
-        return ""
-    return (
-        "People need two or more classes in their first task, or its test has no choice. "
-        "Rank such curricula, with the preset nod or task sizes like 2, 1, 1, 1."
-    )
-
-
 def choose(run: CurriculumRun, label: str, counts: Mapping[str, int]) -> dict[str, str]:
     """Map each chosen curriculum to `best`, `worst` or `random`, or raise ValueError.
 

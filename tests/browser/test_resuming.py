@@ -42,6 +42,24 @@ def test_field_failure_6_a_reload_in_training_gives_only_the_rest_of_it(nod, vis
     assert sum(event.duration_ms for event in exposures) == pytest.approx(3000, abs=17)
 
 
+def test_a_first_task_without_a_test_resumes_at_each_of_its_steps(nod, visit, tmp_path):
+    study = create_study(nod, TINY | {"task_sizes": [1, 1], "training_s": 2})
+    person, screens = visit().go_until("training"), []
+    for goal in ("page: Which shape flashed?", "training", "page: Round 2 of 2: the test"):
+        person.let_pass(500)
+        person.page.reload()
+        screens.append(person.wait_for("page: ").screen())
+        person.go_until(goal)
+    assert screens == ["page: Round 1 of 2", "page: Which shape flashed?", "page: Round 2 of 2"]
+    person.go_until(FINISHED)
+
+    tables = export(study, tmp_path)
+    assert list(tables["trials"].task) == [0, 2, 2, 2, 2, 2]
+    assert list(tables["results"].trials_used) == [0, 4]
+    assert tables["participants"].flashes_asked[0] == 2
+    assert tables["participants"].total_exposure_ms[0] == pytest.approx(4000, abs=70)
+
+
 def test_field_failure_6_a_return_follows_the_study_s_limit(study, visit):
     person = visit(WORKER_LINK).go_until("start", answers=3)
     person.wait_until_saved(lambda: Trial.objects.count() == 3)

@@ -23,6 +23,7 @@ from .settings import SEARCH_SETTINGS, Settings
 from .simulation import take_part
 from .starting import start
 from .texts import Texts
+from .wording import fit_texts
 
 
 def _check_flash(plan: Plan, record: EventRecord) -> None:
@@ -64,6 +65,7 @@ class Curriculum(Paradigm[Settings, Texts]):
     conditions = staticmethod(list_conditions)
     draw_plan = staticmethod(draw_plan)
     placeholders = staticmethod(placeholders)
+    fit_texts = staticmethod(fit_texts)
     held_out = staticmethod(held_out)
     score = staticmethod(score)
 

@@ -20,8 +20,6 @@ def list_conditions(settings: Settings, material: Material) -> list[str]:
         if "+" in name or ">" in name:
             raise ValueError(f"The class {name} cannot be in a curriculum: its name has + or >.")
     orders = orders_of(settings, material)
-    if min(len(order[0]) for order in orders) < 2:
-        raise ValueError("The first task needs two or more classes, or its test has no choice.")
     _check_image_counts(settings, orders, material)
     conditions = list(map(curricula.write, orders))
     if settings.allocation == "staged":
@@ -44,16 +42,17 @@ def most_tests(orders: list[curricula.Curriculum]) -> Counter[str]:
     """Counts the tests that each class is in, in the curriculum where it comes earliest."""
     tests: Counter[str] = Counter()
     for order in orders:
+        total = len(curricula.choices_by_test([len(task) for task in order]))
         for position, task in enumerate(order):
-            tests |= Counter(dict.fromkeys(task, len(order) - position))
+            tests |= Counter(dict.fromkeys(task, min(len(order) - position, total)))
     return tests
 
 
 def placeholders(settings: Settings, condition: str) -> Placeholders:
     sizes = [len(task) for task in curricula.parse(condition)]
     trials = settings.practice_trials + sum(
-        sum(sizes[: task + 1]) * settings.test_trials_per_class + settings.catch_trials_per_task
-        for task in range(len(sizes))
+        choices * settings.test_trials_per_class + settings.catch_trials_per_task
+        for choices in curricula.choices_by_test(sizes)
     )
     showing_ms = settings.fixation_ms + settings.image_ms + settings.mask_ms + settings.blank_ms
     tasks_s = sum(sizes) * settings.training_s + len(sizes) * BETWEEN_TASKS_S
@@ -91,6 +90,8 @@ def _check_image_counts(
     settings: Settings, orders: list[curricula.Curriculum], material: Material
 ) -> None:
     tests_of_class = most_tests(orders)
+    if not tests_of_class:
+        raise ValueError("A study needs two or more classes, or no test would offer a choice.")
     if len(tests_of_class) > MAX_CLASSES:
         raise ValueError(f"A study can teach at most {MAX_CLASSES} classes.")
     if 0 < len(settings.names) < len(tests_of_class):
@@ -111,6 +112,7 @@ def _check_image_counts(
         if count < settings.training_instances and not is_slideshow:
             raise ValueError(f"{name} has only {count} training instances.")
     solids = sum(image.role == "solid" for image in images)
-    needed = settings.practice_trials + max(map(len, orders)) * settings.catch_trials_per_task
+    catch_trials = max(tests_of_class.values()) * settings.catch_trials_per_task
+    needed = settings.practice_trials + catch_trials
     if solids < needed:
         raise ValueError(f"Practice and catch trials need {needed} views of solids, not {solids}.")

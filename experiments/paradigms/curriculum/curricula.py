@@ -19,6 +19,11 @@ def write(curriculum: Curriculum) -> str:
     return ">".join("+".join(sorted(task)) for task in curriculum)
 
 
+def choices_by_test(task_sizes: Sequence[int]) -> list[int]:
+    """Counts each test's classes. A first task of one class leaves no choice, so has no test."""
+    return [seen for seen in itertools.accumulate(task_sizes) if seen > 1]
+
+
 def count(task_sizes: Sequence[int]) -> int:
     return math.factorial(sum(task_sizes)) // math.prod(map(math.factorial, task_sizes))
 

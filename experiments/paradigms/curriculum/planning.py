@@ -65,12 +65,14 @@ class Planner:
     def task(self, number: int, new_classes: list[str]) -> dict[str, Any]:
         self.taught_in_task |= dict.fromkeys(new_classes, number)
         training = [self.training(number, name) for name in new_classes]
-        shown = self.test_images()
+        # With one class learnt, a test would offer no choice. Its catch trial goes with it.
+        has_test = len(self.taught_in_task) > 1
+        shown = self.test_images() if has_test else []
         return {
             "number": number,
             "training": training,
             "flash": self.flash(number, training) if self.settings.flash_ms else None,
-            "test": self.block(number, shuffled(shown, self.rng)),
+            "test": self.block(number, shuffled(shown, self.rng)) if has_test else None,
         }
 
     def test_images(self) -> list[Image]:

@@ -43,7 +43,7 @@ class Settings(CommonSettings):
         default=[2, 1, 1, 1],
         min_length=1,
         max_length=MAX_CLASSES,
-        description="How many new classes each task brings.",
+        description="How many new classes each task brings. A first task of one has no test.",
     )
     curricula: list[Annotated[str, Field(max_length=2500)]] = Field(
         default=[],
@@ -200,6 +200,12 @@ class Settings(CommonSettings):
         """Maps each listed curriculum, spelt as a condition, to its group."""
         listed = (curricula.write(curricula.parse(text)) for text in self.curricula)
         return dict(zip(listed, self.curriculum_groups, strict=False))
+
+    @property
+    def may_open_with_one_class(self) -> bool:
+        if self.curricula:
+            return any(len(curricula.parse(text)[0]) == 1 for text in self.curricula)
+        return self.task_sizes[0] == 1
 
     @field_validator("classes", "names")
     @classmethod

@@ -20,7 +20,7 @@ FRAGILITY_RATIO = 10
 
 def take_part(plan: Plan, rng: Generator) -> Iterator[SimulatedRecord]:
     person = Learner(sorted({each.class_name for each in plan.exposures.values()}), rng)
-    for task in sorted({trial.task for trial in plan.trials}):
+    for task in range(plan.trials[-1].task + 1):
         for step, exposure in plan.exposures.items():
             if exposure.task == task:
                 person.study(exposure.class_name, exposure.requested_ms)

@@ -61,7 +61,8 @@ def start_with(
         len({i.instance for i in images if (i.class_name, i.role) == (name, "training")})
         for name in classes
     )
-    trials = min(settings.test_trials_per_class, max(views // len(task_sizes), 1))
+    tests = max(len(curricula.choices_by_test(task_sizes)), 1)
+    trials = min(settings.test_trials_per_class, max(views // tests, 1))
     if trials < settings.test_trials_per_class:
         notes["test_trials_per_class"] = f"The images allow only {trials} test trials per class."
     fitted["test_trials_per_class"] = trials

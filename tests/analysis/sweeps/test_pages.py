@@ -101,8 +101,6 @@ def test_a_study_is_refused_where_the_ranking_cannot_support_it(admin_client, fo
         "worst are unknown" in make_study(admin_client, partial, ranking="designer", worst=1).text
     )
     assert "too many" in make_study(admin_client, partial, ranking="designer", best=6).text
-    singles = start(admin_client, DESIGNS, **form_choices | {"preset": "none"})
-    assert "two or more classes" in admin_client.get(f"{singles}/study/", follow=True).text
     upload = SimpleUploadedFile("d.csv", b",a,b,c\na,0,1,2\nb,1,0,4\nc,2,4,0\n")
     others = start(admin_client, DESIGNS, distances_file=upload, preset="nod")
     given = {"stimulus_set": form_choices["stimulus_set"], "best": 1, "worst": 1, "random": 0}
@@ -110,6 +108,15 @@ def test_a_study_is_refused_where_the_ranking_cannot_support_it(admin_client, fo
     assert not Study.objects.exists()
     make_study(admin_client, partial, ranking="designer")
     assert len(Study.objects.get().current_design().conditions) == 4
+
+
+def test_a_ranking_with_one_class_to_a_task_becomes_a_study(admin_client, form_choices):
+    singles = start(admin_client, DESIGNS, **form_choices | {"preset": "none"})
+    make_study(admin_client, singles, ranking="designer")
+    design = Study.objects.get().current_design()
+    assert design.conditions[0] == download(admin_client, singles).curriculum[0]
+    assert design.settings["task_sizes"] == [1] * 5
+    assert "The tests begin once" in design.texts["instructions"]
 
 
 @pytest.mark.parametrize(

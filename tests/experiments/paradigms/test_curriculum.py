@@ -87,7 +87,7 @@ def test_classes_can_keep_their_names_and_curricula_can_be_listed(material):
     ("settings", "cause"),
     [
         ({"task_sizes": [2, 1]}, "add up to 3, but there are 5"),
-        ({"task_sizes": [1, 4]}, "two or more classes"),
+        ({"classes": ["fa1"], "task_sizes": [1]}, "two or more classes"),
         ({"classes": ["fa1", "cat"]}, "no class cat"),
         ({"curricula": ["fa1+fa2>fb1"]}, "must name each"),
         ({"curricula": ["fa1+fa2>fb1+fb3+fc1", "fa2+fa1>fb1+fb3+fc1"]}, "twice"),

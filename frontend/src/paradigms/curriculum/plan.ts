@@ -18,7 +18,8 @@ export interface Task {
   number: number;
   training: Training[];
   flash: { step: string; during: string; at_ms: number; shape: string; options: string[] } | null;
-  test: Block;
+  /** A first task of one class has no test. */
+  test: Block | null;
 }
 
 export interface Plan {

@@ -47,7 +47,7 @@ class TimelineBuilder {
   ) {}
 
   build(): Timeline {
-    const tasks = this.plan.tasks.filter((task) => this.remaining(task.test).length > 0);
+    const tasks = this.plan.tasks.filter((task) => this.isUnfinished(task));
     const practice = this.plan.practice;
     const timeline: Timeline = [];
     if (this.remaining(practice).length > 0) {
@@ -67,7 +67,7 @@ class TimelineBuilder {
     const label = text("round_label", { task: task.number });
     const trainings = this.trainings(task);
     const timeline: Timeline = [
-      this.positionStep(label, this.remaining(task.test)[0]?.index ?? 0),
+      this.positionStep(label, this.remaining(this.nextTest(task))[0]?.index ?? 0),
       actionStep(() => images.prefetch([...this.bundles(task), ...this.bundles(next)])),
     ];
     if (trainings.length > 0) {
@@ -79,13 +79,14 @@ class TimelineBuilder {
         ...trainings.map((training) => this.turntable(training, task)),
       );
     }
-    if (task.flash && !this.run.progress.settled_questions.includes(task.flash.step)) {
+    if (task.flash && this.isFlashUnreported(task)) {
       const { step, options } = task.flash;
       const report = (index: number) =>
         this.session.record({ kind: "flash_report", step, response: options[index] ?? "" });
       const question = `<h1>${text("flash_question")}</h1>`;
       timeline.push(choiceStep(question, options.map(escapeHtml), report));
     }
+    if (!task.test) return timeline;
     const trials = this.remaining(task.test).length;
     return [
       ...timeline,
@@ -174,19 +175,36 @@ class TimelineBuilder {
     return actionStep(() => showPosition(label, trialIndex / this.run.trial_count));
   }
 
-  private remaining(block: Block): Block["trials"] {
-    return block.trials.filter((trial) => trial.index >= this.run.progress.next_trial);
+  private remaining(block: Block | null): Block["trials"] {
+    return block?.trials.filter((trial) => trial.index >= this.run.progress.next_trial) ?? [];
   }
 
-  /** No training remains once a task's test has begun. */
+  private isUnfinished(task: Task): boolean {
+    if (task.test) return this.remaining(task.test).length > 0;
+    return this.trainings(task).length > 0 || this.isFlashUnreported(task);
+  }
+
+  private isFlashUnreported({ flash }: Task): boolean {
+    return flash !== null && !this.run.progress.settled_questions.includes(flash.step);
+  }
+
+  /** Tasks count from 1, so a task's number is the index of the one after it. */
+  private nextTest(task: Task): Block | null {
+    return task.test ?? this.plan.tasks[task.number]?.test ?? null;
+  }
+
+  /** No training remains once the next test, or the next task's training, has begun. */
   private trainings(task: Task): Training[] {
     const { exposure_ms, next_trial, interrupted_trials } = this.run.progress;
-    const first = task.test.trials[0]?.index ?? 0;
+    const first = this.nextTest(task)?.trials[0]?.index ?? 0;
     if (next_trial > first || interrupted_trials.includes(first)) return [];
+    if (this.plan.tasks[task.number]?.training.some(({ step }) => step in exposure_ms)) return [];
     return task.training.filter(({ step, duration_ms }) => (exposure_ms[step] ?? 0) < duration_ms);
   }
 
   private bundles(task: Task | undefined): Bundle[] {
-    return task ? [...this.trainings(task).map(trainingBundle), blockBundle(task.test)] : [];
+    if (!task) return [];
+    const test = task.test ? [blockBundle(task.test)] : [];
+    return [...this.trainings(task).map(trainingBundle), ...test];
   }
 }
