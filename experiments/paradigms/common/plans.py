@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from .material import Image
 
@@ -63,7 +63,7 @@ class Exposure(BaseModel):
 class Bundle(BaseModel):
     image_ids: list[int]
     # Explanation images are given by hash, and follow the stimuli in the bundle.
-    explanations: list[str] = []
+    explanations: list[str] = Field(default_factory=list)
     is_shared: bool
     # The server refuses such a bundle once the paradigm hides its examples.
     closes_at_test: bool = False
@@ -72,12 +72,13 @@ class Bundle(BaseModel):
 class Extension(BaseModel):
     """Holds trials that were decided together, with their images. A plan grows by these."""
 
-    trials: list[PlannedTrial] = []
-    bundles: dict[str, Bundle] = {}
+    # Factories are quicker than copied defaults, and an export reads an extension for each trial.
+    trials: list[PlannedTrial] = Field(default_factory=list)
+    bundles: dict[str, Bundle] = Field(default_factory=dict)
     # The history pool lists the trials whose images can be reviewed once they are answered.
-    pool: list[int] = []
+    pool: list[int] = Field(default_factory=list)
     # Each kind maps to the most trials that may still be added. It is empty once all are decided.
-    undecided: dict[str, int] = {}
+    undecided: dict[str, int] = Field(default_factory=dict)
 
     def add_bundle(
         self,
