@@ -32,6 +32,9 @@ DESCRIPTIONS = {
     "randomised only within a stage. Empty for a preview.",
     "confirmation_arm": "winner or control, in the confirmation. Only these two arms give an "
     "unbiased effect, since the search chose the winner for its high scores.",
+    "confirmation_size": "The usable finishers that the confirmation needs before it is tested.",
+    "search_score": "The score that the stages go by: alpha for accuracy in the last test, or mean "
+    "for the mean over all the tests.",
     "stage_score": "Their score by the design's search_score, from 0 to 1.",
     "recruitment": "The name of the link they came by. Empty for the plain link.",
     "recruiter": "The service behind that link.",
@@ -47,7 +50,8 @@ DESCRIPTIONS = {
     "page_loads": "How often they opened the study. More than 1 means a reload or a return.",
     "trials_planned": "The trials in their plan, practice included.",
     "trials_answered": "The trials stored, practice included.",
-    "trials_used": "The test trials that count towards this row's accuracy.",
+    "trials_used": "The test trials that count towards this row's accuracy. In the results table "
+    "it is 0 for a first task of one class, which has no test.",
     "trials_left_out": "The test trials left out of this row's accuracy because they are flagged.",
     "test_accuracy": "The share right of their unflagged test trials, pooled over tasks.",
     "catch_trials": "Unflagged catch trials answered.",
@@ -136,7 +140,9 @@ DESCRIPTIONS = {
     "run": "The participant.",
     "curriculum": "The order of the classes: > between tasks and + within one.",
     "accuracy_seen": "After this task, the mean over the classes seen so far of each one's test "
-    "accuracy. Empty if one of them has no unflagged trial.",
+    "accuracy. Empty if one of them has no unflagged trial. A first task of one class has no test. "
+    "Its accuracy is 1 by definition, as for a machine, and its row appears once the person has "
+    "answered a trial of a later test.",
     "accuracy_first": "The same mean over the classes of the first task.",
 }
 
@@ -183,6 +189,7 @@ def columns_by_table(study: Study) -> dict[str, list[str]]:
         for table in ("participants", "trials", "results"):
             columns[table] += STAGE_COLUMNS
         columns["participants"].append("stage_score")
+        columns["results"] += ["confirmation_size", "search_score"]
     if study.follows_id:
         columns["participants"].append("delay_hours")
     if study.second_part:

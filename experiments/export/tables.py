@@ -177,7 +177,10 @@ def events(run: Run) -> Iterator[Cells]:
 
 
 def results(run: Run) -> Iterator[Row]:
-    person = run.participation
+    person, rule = run.participation, {}
+    if sizes := person.design.stage_sizes:
+        score = person.design.settings["search_score"]
+        rule = {"confirmation_size": sizes[-1], "search_score": score}
     for result in run.results:
         yield {
             "source": person.source_name,
@@ -187,6 +190,7 @@ def results(run: Run) -> Iterator[Row]:
             "design_version": person.design.version,
             **_status(run),
             **run.stage,
+            **rule,
         }
 
 

@@ -161,6 +161,8 @@ class Paradigm(ABC, Generic[S, T]):
 
     # A researcher reads the title when choosing a template for a new study.
     title: str
+    # The protocol opens with this sentence, which must be true of every design.
+    description: str = ""
     Settings: type[S]
     Texts: type[T]
     trial_kinds: Mapping[str, TrialKind]

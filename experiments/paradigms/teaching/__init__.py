@@ -46,6 +46,10 @@ class Teaching(Paradigm[Settings, Texts]):
         "With which examples? A machine teacher picks them, people get feedback and may review "
         "them, and a test follows (Wang and Sun, 2021)."
     )
+    description = (
+        "People learn to tell classes of images apart from examples whose answers they are told. "
+        "The conditions and the procedure below say which examples they get, and what is tested."
+    )
     trial_kinds = {
         "pretest": TrialKind("Pre-test"),
         "study": TrialKind("Teaching"),

@@ -129,6 +129,7 @@ class Settings(Parameters, CommonSettings):
         default=None,
         ge=1,
         le=MAX_TEACHING_TRIALS,
+        title="Images per class",
         description="Teach with only this many, and repeat them. If it is empty, an image repeats "
         "only once its class has no unseen one.",
     )

@@ -83,6 +83,7 @@ def test_a_whole_study_drops_orders_and_confirms_the_winner_on_fresh_people(stag
     alphas = tables["results"].query("task == 2").set_index("run").accuracy_seen
     assert list(people.stage_score) == list(alphas)
     assert set(tables["trials"].stage) == set(tables["results"].stage) == {1, 2, 3, 4, 5}
+    assert set(tables["results"].confirmation_size) == {4}
     for earlier, decision in itertools.pairwise(decisions):
         assert {*decision["still_in"]} <= {*earlier["still_in"]}
         own = people.query("stage == @earlier['stage']")
