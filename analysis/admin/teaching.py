@@ -12,6 +12,7 @@ from django.urls import URLPattern, path
 from analysis.models import TeachingSimulation
 from analysis.teaching import simulation_job
 from analysis.teaching.options import Options
+from experiments.admin.pages import study_context
 from experiments.models import Participation
 from experiments.teachers.parameters import Parameters
 from stimuli import features
@@ -99,9 +100,9 @@ class TeachingSimulationAdmin(JobResultAdmin):
             raise Http404
         context = {
             **self.admin_site.each_context(request),
+            **study_context(request, study),
             **page.context(study, shown, mode),
             "title": "Results" if mode == Participation.Mode.LIVE else f"Results of {mode} runs",
-            "study": study,
             "mode": mode,
             "modes": sorted({"live", *study.participations.values_list("mode", flat=True)}),
             "designs": used,

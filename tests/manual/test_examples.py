@@ -19,7 +19,7 @@ from stimuli.fribbles.catalogue import Recipe
 from tests.manual.pages import PAGES, blocks, code_spans, commands
 from tests.support import material, vectors
 from tests.support.processes import ROOT, manage
-from tests.support.studies import create_study
+from tests.support.studies import create_study, teaching_study
 
 PSYCHLAB = ".venv/bin/psychlab"
 # These options are added to the manual's commands to make them quick. A later option wins.
@@ -59,6 +59,7 @@ FIXTURES = {
     "docs/studies/objects.md": ["complete_nod", "meshes"],
     "docs/studies/payments.md": ["short_study"],
     "docs/studies/planning.md": ["pilot"],
+    "docs/studies/teaching-results.md": ["alta_study"],
 }
 SLOW_PAGES = {"continual-learners", "deploying", "images", "objects", "papers", "site"}
 
@@ -143,6 +144,11 @@ def complete_nod(nod):
 @pytest.fixture
 def short_study(complete_nod):
     return create_study(complete_nod, SHORT_SETTINGS, slug="nod-short")
+
+
+@pytest.fixture
+def alta_study(trees):
+    return teaching_study(trees, "random", slug="alta")
 
 
 @pytest.fixture
