@@ -34,8 +34,6 @@ def _main(found: Findings) -> Iterator[str]:
         yield f"{OPENINGS[found.main]} {_levels(found, found.main, '%')}."
     if found.has_test and found.chance_percent:
         yield f"Guessing would give {found.chance_percent:.0f}%."
-    if found.has_test and tables.TRIALS in found.scores:
-        yield f"The mean length of the teaching was {_levels(found, tables.TRIALS, ' trials')}."
     if not found.has_test and len(found.arms) > 1 and found.distortions:
         distorted = [str(arm) for arm in found.arms if arm not in found.undistorted]
         yield (
@@ -64,6 +62,8 @@ def _main(found: Findings) -> Iterator[str]:
     if clear := [name for name, each in effects.items() if _is_clear(each.p_corrected)]:
         named = [f"“{name}” ({number(effects[name].value, 1)} points)" for name in clear]
         yield f"Of the separate effects, {listing(named, MAX_NAMED)} stood out from chance."
+    if found.has_test and tables.TRIALS in found.scores:
+        yield f"The mean length of the teaching was {_levels(found, tables.TRIALS, ' trials')}."
 
 
 def _yoked(found: Findings) -> Iterator[str]:

@@ -138,7 +138,6 @@ def _draw_curve(axes: Axes, points: Sequence[learning.Point], style: Style) -> N
     axes.plot(trials[assumed], values[assumed], **pale)
     if len(points) == 1:
         axes.vlines(trials, lows, highs, color=style["color"])
-    lows, highs = np.fmin(lows, values), np.fmax(highs, values)
     _band(axes, trials[:observed], lows[:observed], highs[:observed], style)
 
 
