@@ -147,8 +147,10 @@ class ReportRequest:
                 if (svg := built.files.get(f"{name}.svg"))
             ]
             body.append((section, drawn))
+        question = "Do people and machines agree on which order is best?"
         context = {
-            "title": self.title or "Do people and machines agree on which order is best?",
+            "title": self.title or ("Which order is best?" if results.confirmations else question),
+            "has_rankings": bool(results.agreements) or not results.confirmations,
             "simulated": [each.name for each in results.source_set.sources if each.is_simulated],
             "answer": built.answer,
             "cautions": built.cautions,

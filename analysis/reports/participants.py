@@ -12,21 +12,26 @@ from experiments.export.runs import PARTICIPANTS_PER_READ
 from experiments.models import Design, Participation, Study, Trial
 from experiments.models.records import TRIAL_FLAGS, is_flagged
 from experiments.paradigms.common.plans import Answer, TaskResult
-from experiments.paradigms.curriculum import curricula
+from experiments.paradigms.curriculum import curricula, rankings
 from experiments.paradigms.curriculum.settings import Settings
 from stimuli.fribbles.catalogue import Recipe
 
+from . import stages
 from .curriculum.inputs import CONFUSIONS, RESULTS, Input
+from .curriculum.searches import CONFIRMATION
 from .options import Options
 from .rosters import Roster
-from .studies import Mode, on_roster, select_participants, used_designs
+from .studies import Mode, of_version, on_roster, select_participants, used_designs
 
 STATE_COLUMNS = ["status", "excluded", "unusable_reason", "usable", "design_version"]
+SEARCH_COLUMNS = ["stage", "confirmation_arm", "search_score"]
 
 
 def read(study: Study, options: Options, roster: Roster) -> Input:
     people = select_participants(study, options, roster)
     rows, confusions = [], Counter[tuple[str, ...]]()
+    designs = list(used_designs(people).select_related("stimulus_set"))
+    settings = {design.pk: Settings(**design.settings) for design in designs}
     for person, answers, last_test in _records(people):
         source, version = person.source_name, str(person.design.version)
         # Someone who completed no test still counts among those who began.
@@ -35,20 +40,35 @@ def read(study: Study, options: Options, roster: Roster) -> Input:
         is_usable = not state.unusable_reason
         state_columns = state.status, state.excluded, state.unusable_reason, is_usable
         who = source, str(person), person.condition
+        stage = person.stage.number if person.stage else 0
+        search = (
+            stage,
+            person.arm * (stage == CONFIRMATION),
+            settings[person.design_id].search_score,
+        )
         for each in results:
             accuracies = each.task, each.accuracy_seen, each.accuracy_first
-            rows.append((*who, *accuracies, *state_columns, version, each.trials_left_out))
+            rows.append((*who, *accuracies, *state_columns, version, each.trials_left_out, *search))
         if is_usable and None not in (results[0].accuracy_first, results[-1].accuracy_seen):
             confusions.update((source, version, *pair) for pair in last_test)
-    table = pd.DataFrame(rows, columns=[*RESULTS, *STATE_COLUMNS, "trials_left_out"])
-    designs = used_designs(people).select_related("stimulus_set")
+    columns = [*RESULTS, *STATE_COLUMNS, "trials_left_out", *SEARCH_COLUMNS]
+    table = pd.DataFrame(rows, columns=columns)
+    notes, head_starts = list(_notes(study, people, options, roster)), {}
+    for design in designs:
+        try:
+            head_starts[str(design.version)] = rankings.read(settings[design.pk].machine_rankings)
+        except ValueError as error:
+            # Only a staged design has its rankings checked when it is saved.
+            notes.append(f"The rankings in {design} of {study} were not used. {error}")
     return Input(
         study.slug,
         table.astype({"accuracy_seen": float, "accuracy_first": float}),
         {str(design.version): _groups(design) for design in designs},
         pd.DataFrame([(*key, n) for key, n in confusions.items()], columns=CONFUSIONS),
-        list(_notes(study, people, options, roster)),
+        notes,
         " ".join(_method(study, design, people.filter(design=design)) for design in designs),
+        dict(stages.read(study, people, roster)),
+        head_starts,
     )
 
 
@@ -66,7 +86,7 @@ def _records(
         own = defaultdict(list)
         for trial in trials.values_list(*columns, *TRIAL_FLAGS, named=True):
             own[trial.participation].append(trial)
-        for person in persons.prefetch_related("design"):
+        for person in persons.prefetch_related("design", "stage"):
             last = len(curricula.parse(person.condition))
             last_test = (t for t in own[person.pk] if t.task == last and not is_flagged(t))
             yield (
@@ -84,13 +104,20 @@ def _groups(design: Design) -> dict[str, str]:
 def _notes(
     study: Study, people: QuerySet[Participation], options: Options, roster: Roster
 ) -> Iterator[str]:
-    if study.state == Study.State.OPEN and people.filter(mode=Mode.LIVE).exists():
+    # A staged study's report says for itself how far the study has got.
+    if study.state == Study.State.OPEN and people.filter(mode=Mode.LIVE, stage=None).exists():
         yield (
             f"The study {study} is still open. Stopping it because a test looks good makes that "
             "test's p too small."
         )
     others = on_roster(study, roster).filter(mode__in=people.values("mode"))
-    if left_out := others.count() - people.count():
+    asked = of_version(others, study, options.design_version)
+    if outdated := asked.count() - people.count():
+        yield (
+            f"The rule of {study} was edited, which leaves out "
+            f"{count(outdated, 'simulated participant')} from before that."
+        )
+    if left_out := others.count() - asked.count():
         yield (
             f"Only version {options.design_version} of {study} was asked for, which leaves out "
             f"{count(left_out, 'participant')}."
@@ -115,13 +142,17 @@ def _method(study: Study, design: Design, people: QuerySet[Participation]) -> st
     else:
         made = f"{stimuli.source} rendered with the seed {Recipe(**stimuli.recipe).seed}"
         training = count(settings["training_instances"], "rotating instance")
+    untested = ", except a first task of one class," * any(s.split("-")[0] == "1" for s in sizes)
+    conditions = count(len(design.conditions), "curriculum", "curricula")
+    assignment = f"Each was assigned at random to a least-filled one of {conditions}."
+    if design.stage_sizes:
+        assignment = stages.describe(design)
     return (
-        f"In version {design.version} of the study {study}, {who} began{period}. Each was assigned "
-        "at random to a least-filled one of "
-        f"{count(len(design.conditions), 'curriculum', 'curricula')}, with {listing(sizes)} new "
-        f"classes in their tasks. The stimuli were the set {stimuli} ({made}; SHA-256 "
+        f"In version {design.version} of the study {study}, {who} began{period}. {assignment} "
+        f"The curricula had {listing(sizes)} new classes in their tasks. The stimuli were the set "
+        f"{stimuli} ({made}; SHA-256 "
         f"{design.stimuli_sha256[:12]}…). Each class was studied for {settings['training_s']:g} s, "
-        f"as {training}. After each task came a test without feedback, with "
+        f"as {training}. After each task{untested} came a test without feedback, with "
         f"{count(settings['test_trials_per_class'], 'trial')} for each class learnt so far and "
         f"{count(settings['catch_trials_per_task'], 'catch trial')}. A trial showed a fixation "
         f"cross for {settings['fixation_ms']} ms, the image for {settings['image_ms']} ms{mask} "

@@ -1,6 +1,6 @@
 """This module decides which studies, and which of their participants, go into a report."""
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from experiments.models import Design, Participation, Study
 
@@ -27,7 +27,7 @@ def select_participants(
     people = on_roster(study, roster).filter(mode__in=[Mode.LIVE, Mode.SIMULATED])
     where = f"The study {study}"
     if options.design_version:
-        people = people.filter(design__version=options.design_version)
+        people = of_version(people, study, options.design_version)
         where = f"Version {options.design_version} of the study {study}"
     wanted = people if options.include_simulated else people.filter(mode=Mode.LIVE)
     if not wanted.exists():
@@ -36,7 +36,26 @@ def select_participants(
                 f"{where} has only simulated participants. Include them (--include simulated)."
             )
         raise ValueError(f"{where} has no participants yet.")
-    return wanted
+    return _under_latest_rule(wanted)
+
+
+def of_version(
+    people: QuerySet[Participation], study: Study, version: int
+) -> QuerySet[Participation]:
+    """Version 0 stands for all. A staged version brings the others that share its stages."""
+    if not version:
+        return people
+    rule = study.designs.filter(version=version).exclude(rule_sha256="").values("rule_sha256")
+    return people.filter(Q(design__version=version) | Q(design__rule_sha256__in=rule))
+
+
+def _under_latest_rule(people: QuerySet[Participation]) -> QuerySet[Participation]:
+    """Simulated participants start their stages again whenever the study's rule is edited."""
+    simulated = people.filter(mode=Mode.SIMULATED).order_by("pk")
+    rule = simulated.values_list("design__rule_sha256", flat=True).last()
+    return (
+        people if rule is None else people.filter(Q(mode=Mode.LIVE) | Q(design__rule_sha256=rule))
+    )
 
 
 def on_roster(study: Study, roster: Roster | None) -> QuerySet[Participation]:

@@ -6,6 +6,7 @@ from analysis.stats.effectiveness import MEASURES
 from analysis.stats.formatting import count, listing, number, p_phrase, share, span
 from analysis.stats.rankings import MIN_CURRICULA
 
+from . import best_order, profiles
 from .agreement import Agreement
 from .findings import Findings
 from .groups import BEST_AND_WORST, Contrast
@@ -19,12 +20,44 @@ CANNOT_SAY = "These data cannot say whether {} and machines agree on which order
 
 def paragraphs(findings: Findings) -> list[list[str]]:
     people = findings.source_set.by_kind("people")
-    sentences = [[*_verdict(findings, each), *_evidence(findings, each)] for each in people]
+    sentences = []
+    # Real people come before simulated ones, and among each a staged study's headline is first.
+    for each in sorted(people, key=lambda each: (each.is_simulated, each.search is None)):
+        sentences += filter(None, _of_people(findings, each))
     if not people:
         sentences = [[f"{CANNOT_SAY.format('people')}, because there are no participants in them."]]
     if machines := list(_machine_sentences(findings)):
         sentences.append(machines)
     return sentences
+
+
+def _of_people(findings: Findings, people: Source) -> Iterator[list[str]]:
+    who, trust = _group_name(findings, people), best_order.of_rankings(findings, people)
+    if people.search is None:
+        yield [*_verdict(findings, people), *_evidence(findings, people)]
+        yield [*best_order.of_model(findings, people, who), *trust]
+        return
+    yield best_order.of_search(findings, people, who)
+    yield [*_evidence_of_search(findings, people), *trust]
+    if findings.source_set.by_kind("learner", "designer"):
+        yield [
+            *_verdict(findings, people),
+            f"That rests on stage 1 alone ({count(len(people.runs or ()), 'participant')}), "
+            "because later stages hold only favoured orders.",
+        ]
+
+
+def _evidence_of_search(findings: Findings, people: Source) -> Iterator[str]:
+    profile, (runs, orders) = findings.profiles[people], profiles.count_tested(people)
+    if profile.p_corrected is not None:
+        so_far = "" if people.search and people.search.winner else " so far"
+        yield (
+            f"In the search{so_far}, {'an' if profile.order_matters else 'no'} overall effect of "
+            f"order on final accuracy was found ({count(runs, 'participant')} on {orders:,} "
+            f"orders, {p_phrase(profile.p_corrected)})."
+        )
+        if not profile.order_matters:
+            yield "That test has little power, since a search gives most orders few people."
 
 
 def _group_name(findings: Findings, people: Source) -> str:

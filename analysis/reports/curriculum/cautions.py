@@ -8,6 +8,7 @@ from analysis.stats.effectiveness import MEASURES
 from analysis.stats.formatting import count, listing, number, p_phrase
 from analysis.stats.rankings import MIN_CURRICULA
 
+from . import orders
 from .answer import MIN_RELIABILITY
 from .findings import Findings
 from .sources import Source
@@ -23,7 +24,7 @@ MAX_FIRST_TASK_SHARE = 0.5
 
 
 def collect(findings: Findings) -> list[str]:
-    sentences = list(findings.source_set.notes)
+    sentences = [*findings.source_set.notes, *_of_searches(findings)]
     for source in findings.source_set.sources:
         sentences += _gaps(findings, source)
     if offline := [each.name for each in findings.source_set.sources if each.head == "centred"]:
@@ -36,6 +37,29 @@ def collect(findings: Findings) -> list[str]:
 
 def _curricula(amount: int) -> str:
     return count(amount, "curriculum", "curricula")
+
+
+def _of_searches(findings: Findings) -> Iterator[str]:
+    for source, result in findings.confirmations.items():
+        name, search = source.name, result.search
+        if result.status == "complete" and search.confirmation_size is None:
+            yield (
+                f"The table does not say how many people the confirmation of {name} was to have, "
+                "so it is taken to be full. If it is not, wait: stopping on a good look misleads."
+            )
+        if search.is_inferred:
+            yield (
+                f"The stages of {name} are worked out from a table, which has no machine's ranking "
+                "and no order that nobody was given. So the model's estimates may differ from "
+                "those in a report on the study itself."
+            )
+        if result.comparison and permutations.is_significant(result.p_attrition):
+            yield (
+                f"In the confirmation of {name}, the winner's arm lost {result.winner.lost:,} of "
+                f"{result.winner.began:,} people and the control's {result.control.lost:,} of "
+                f"{result.control.began:,} ({p_phrase(result.p_attrition)}). Those who remain may "
+                "not be comparable, which would bias the effect."
+            )
 
 
 def _gaps(findings: Findings, source: Source) -> Iterator[str]:
@@ -57,6 +81,9 @@ def _gaps(findings: Findings, source: Source) -> Iterator[str]:
     if source.trials_left_out:
         trials = count(source.trials_left_out, "test trial")
         yield f"The scores of {name} leave out {trials} flagged as interrupted or mistimed."
+    if source.search:
+        # A search leaves most orders with few people or none, by design.
+        return
     if covered < total:
         lack = "no score" if source.runs is None else f"no usable {one}"
         yield (
@@ -76,7 +103,11 @@ def _gaps(findings: Findings, source: Source) -> Iterator[str]:
 
 
 def _weaknesses(findings: Findings) -> Iterator[str]:
-    ranked = {s: p for s, p in findings.profiles.items() if len(s.covered()) >= MIN_CURRICULA}
+    ranked = {
+        source: profile
+        for source, profile in findings.profiles.items()
+        if len(source.covered()) >= MIN_CURRICULA and not source.search
+    }
     for measure, label in MEASURES.items():
         noisy = [
             f"{source.name} ({number(value)})"
@@ -85,8 +116,8 @@ def _weaknesses(findings: Findings) -> Iterator[str]:
         ]
         if noisy:
             yield (
-                f"By {label}, the reliability of {listing(noisy)} is low: such a ranking, and its "
-                "best curriculum, are mostly noise."
+                f"By {label}, the reliability of {listing(noisy)} is low: such a ranking by raw "
+                "means, and its best curriculum, are mostly noise."
             )
     dominated = [
         f"{source.name} ({shares[0]:.0%})"
@@ -113,6 +144,7 @@ def _weaknesses(findings: Findings) -> Iterator[str]:
 def _significant(findings: Findings) -> set[tuple[str, ...]]:
     people = findings.source_set.by_kind("people")
     return {
+        *((source.name, result.verdict) for source, result in findings.confirmations.items()),
         *((e.name,) for e in people if findings.profiles[e].order_matters),
         *(
             (each.a.name, each.b.name, each.measure)
@@ -136,6 +168,13 @@ def _limits_of_tests(findings: Findings) -> Iterator[str]:
                 f"With {relabellings:,} relabellings of the classes, none of the {tests} pairs of "
                 f"{plural} could pass a corrected test, however well they agree. Compare fewer, or "
                 "read their uncorrected p."
+            )
+    for people in findings.source_set.by_kind("people"):
+        if orders.is_too_large(people, findings.source_set.catalogue):
+            yield (
+                f"The model of orders was not fitted to {people.name}. Its limits are "
+                f"{orders.MAX_TERMS} for classes × tasks, and "
+                f"{orders.MAX_TERMS_TIMES_CURRICULA:,} for classes × tasks × curricula."
             )
     if findings.source_set.by_kind("designer") and not findings.recalls:
         yield "There is no Recall: no designer ranks curricula that the learners or people rank."

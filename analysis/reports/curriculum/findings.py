@@ -1,15 +1,17 @@
 """The findings hold every statistic of a comparison, for the page, tables and figures to show."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from analysis.stats.effectiveness import MEASURES, Floats
 
-from . import agreement, groups, profiles, recall
+from . import agreement, confirmations, groups, orders, profiles, recall
 from .agreement import Agreement
+from .confirmations import Confirmation
 from .draws import Draws
 from .gathering import SourceSet
 from .groups import Contrast
+from .orders import Orders
 from .profiles import Profile
 from .recall import Recalls
 from .sources import Source
@@ -25,8 +27,16 @@ class Findings:
     random: dict[tuple[Source, str], dict[str, Floats]]
     recalls: list[Recalls]
     contrasts: list[Contrast]
+    # Each staged study has a confirmation, even if its search has not reached it.
+    confirmations: dict[Source, Confirmation] = field(default_factory=dict)
+    orders: dict[Source, Orders] = field(default_factory=dict)
     # The tests on people are repeated with the excluded, unless that would change nothing.
     with_excluded: "Findings | None" = None
+
+    @property
+    def described(self) -> list[Source]:
+        """This has the people and learners that have any scores, with all their stages."""
+        return [each.whole for each in self.profiles if len(each.whole.covered())]
 
     def between(self, source: Source, measure: str, *kinds: str) -> list[Agreement]:
         """Return the source's meaningful agreements with those kinds, where it comes first."""
@@ -57,12 +67,24 @@ def analyse(
         for measure in MEASURES:
             if statistics := agreement.against_random(source, measure, draws):
                 findings.random[source, measure] = statistics
+    for source in source_set.by_kind("people"):
+        on_progress()
+        is_over = False
+        if source.search:
+            result = findings.confirmations[source] = confirmations.confirm(source)
+            is_over = result.comparison is not None
+        if estimates := orders.estimate(source, draws, with_confirmation=is_over):
+            findings.orders[source] = estimates
 
-    if not any(each.runs_with_excluded for each in source_set.by_kind("people")):
+    if all(each.runs_with_excluded is None for each in source_set.by_kind("people")):
         return findings
     restored = replace(source_set, sources=list(map(_with_excluded, source_set.sources)))
     pairs = [pair for pair in agreement.source_pairs(restored.sources) if pair[0].kind == "people"]
     with_excluded = _compare(restored, draws, pairs, findings.profiles, on_progress)
+    for source, counted in zip(source_set.sources, restored.sources, strict=True):
+        if source.search:
+            status = findings.confirmations[source].status
+            with_excluded.confirmations[counted] = confirmations.confirm(counted, status)
     return replace(findings, with_excluded=with_excluded)
 
 
@@ -81,6 +103,6 @@ def _compare(
 
 
 def _with_excluded(source: Source) -> Source:
-    if source.kind != "people" or not (runs := source.runs_with_excluded):
+    if source.kind != "people" or (runs := source.runs_with_excluded) is None:
         return source
-    return replace(source, runs=runs, scores=runs.scores)
+    return replace(source, runs=runs, scores=runs.scores, counts_excluded=True)

@@ -13,8 +13,9 @@ from analysis.stats.catalogue import Catalogue
 from analysis.stats.formatting import listing
 from experiments.paradigms.curriculum import curricula
 
-from . import sources
-from .inputs import OPTIONAL_COLUMNS, Input
+from . import searches, sources
+from .inputs import OPTIONAL_COLUMNS, Input, MachineRankings
+from .searches import Search
 from .sources import Kind, Source
 
 MAX_CURRICULA = 50_000
@@ -35,18 +36,27 @@ class SourceSet:
 
 @dataclass(frozen=True, eq=False)
 class _Part:
-    """A part is one input's rows for one source, with one head and one version of its design."""
+    """A part is one input's rows for one source, with one head and one version of its design.
+
+    The versions of a staged design share its stages, and so are one part.
+    """
 
     input: Input
     source: str
-    version: str
+    versions: Sequence[str]
     head: str
     rows: pd.DataFrame
+    search: Search | None = None
+    note: str = ""
 
     @property
     def conditions(self) -> dict[str, str]:
-        planned = self.input.conditions.get(self.version)
+        planned = self.input.conditions.get(self.versions[-1])
         return dict(planned or dict.fromkeys(self.rows.curriculum.unique(), ""))
+
+    @property
+    def rankings(self) -> MachineRankings:
+        return self.input.rankings.get(self.versions[-1], {})
 
 
 def gather(inputs: Sequence[Input], *, pool: bool = False) -> SourceSet:
@@ -57,7 +67,11 @@ def gather(inputs: Sequence[Input], *, pool: bool = False) -> SourceSet:
     for part, name in names.items():
         parts_by_name[sources.kind_of(name, part.input.is_scores), name.casefold()].append(part)
     texts = {text for part in parts for text in part.conditions}
-    check_size(len(parts_by_name if pool else parts), len(texts))
+    # Each staged study has a winner and a confirmation of its own, so it is never pooled.
+    pooled = {
+        key for key, alike in parts_by_name.items() if pool and not any(p.search for p in alike)
+    }
+    check_size(sum(1 if k in pooled else len(v) for k, v in parts_by_name.items()), len(texts))
     spelt = _spellings(texts)
     check_classes(
         (f"{part.source} in {part.input.name}", curricula.classes(spelt[text]))
@@ -68,19 +82,21 @@ def gather(inputs: Sequence[Input], *, pool: bool = False) -> SourceSet:
     indices = {text: catalogue.index_of[usual] for text, usual in spelt.items()}
 
     result, notes = [], [note for each in inputs for note in each.notes]
+    notes += [part.note for part in parts if part.note]
     clashing = Counter(name for _, name in parts_by_name)
     for (kind, key), alike in parts_by_name.items():
         name = names[alike[0]] + (" (scores)" if kind == "designer" and clashing[key] > 1 else "")
-        labels = _labels(alike)
-        if pool or len(alike) == 1:
+        labels, is_pooled = _labels(alike), (kind, key) in pooled
+        if is_pooled or len(alike) == 1:
             result.append(_source(name, kind, alike, catalogue, indices))
         else:
             for label, part in zip(labels, alike, strict=True):
                 result.append(_source(f"{name} ({label})", kind, [part], catalogue, indices))
         if len(alike) > 1:
-            verdict = "pooled, as asked" if pool else "kept apart, since pooling was not asked for"
+            why = "a staged study cannot be pooled" if pool else "pooling was not asked for"
+            verdict = "pooled, as asked" if is_pooled else f"kept apart, since {why}"
             notes.append(f"The parts of {name} ({listing(labels)}) are {verdict}.")
-        if pool and len({part.head for part in alike}) > 1:
+        if is_pooled and len({part.head for part in alike}) > 1:
             notes.append(f"Only some parts of {name} name their head, so they may differ in it.")
     return SourceSet(catalogue, sorted(result, key=_sort_key), notes)
 
@@ -115,8 +131,33 @@ def check_classes(named: Iterator[tuple[str, Iterable[str]]]) -> None:
 def _parts(given: Input) -> Iterator[_Part]:
     defaults = {k: v for k, v in OPTIONAL_COLUMNS.items() if k not in given.table}
     table = given.table.assign(**defaults)
-    for (source, version, head), rows in table.groupby(["source", "design_version", "head"]):
-        yield _Part(given, str(source), str(version), str(head), rows)
+    for (source, head), rows in table.groupby(["source", "head"]):
+        is_people = sources.kind_of(str(source), given.is_scores) == "people"
+        is_staged = (rows.stage > 0) & is_people
+        for version, own in rows[~is_staged].groupby("design_version"):
+            yield _Part(given, str(source), [str(version)], str(head), own)
+        if is_staged.any():
+            yield _staged_part(given, str(source), str(head), rows[is_staged])
+
+
+def _staged_part(given: Input, source: str, head: str, rows: pd.DataFrame) -> _Part:
+    search, notes = given.searches.get(source), []
+    versions = sorted(set(rows.design_version), key=searches.version_order)
+    if search is None:
+        latest = searches.latest_versions(rows)
+        if earlier := [each for each in versions if each not in latest]:
+            notes.append(
+                f"The stages of {source} in {given.name} start again in version {latest[0]}, so "
+                f"the people of version {listing(earlier)} are left out."
+            )
+        versions, rows = latest, rows[rows.design_version.isin(latest)]
+        search = searches.infer(f"{source} in {given.name}", rows)
+    if len(versions) > 1:
+        notes.append(
+            f"Versions {listing(versions)} of {source} in {given.name} share one set of stages, "
+            "so they are one source."
+        )
+    return _Part(given, source, versions, head, rows, search, " ".join(notes))
 
 
 def _names(parts: list[_Part]) -> dict[_Part, str]:
@@ -149,7 +190,8 @@ def _labels(alike: list[_Part]) -> list[str]:
     labels = []
     for part in alike:
         words = [part.input.name] if len(versions) > 1 else []
-        words += [f"version {part.version or 'unknown'}"] if versions[part.input] > 1 else []
+        if versions[part.input] > 1:
+            words.append(f"version {listing(part.versions) or 'unknown'}")
         labels.append(", ".join(words))
     if len(set(labels)) < len(labels):
         return [f"{label}, no. {number}" for number, label in enumerate(labels, start=1)]
@@ -174,8 +216,19 @@ def _source(
         for group in dict.fromkeys(group_of.values())
         if group
     }
+
+    def spell(text: str) -> str:
+        return catalogue.texts[indices[text]]
+
+    search = parts[0].search and parts[0].search.respelt(spell)
+    # Pooled parts keep their rankings only if they all have the same ones.
+    rankings = parts[0].rankings if all(p.rankings == parts[0].rankings for p in parts) else {}
     return dataclasses.replace(
-        sources.from_results(name, kind, rows, catalogue),
+        sources.from_results(name, kind, rows, catalogue, search),
+        rankings={
+            machine: {spell(text): score for text, score in scores.items() if text in indices}
+            for machine, scores in rankings.items()
+        },
         is_planned=np.isin(np.arange(len(catalogue)), list(group_of)),
         groups=groups,
         confusions=_confusions(parts),
@@ -189,7 +242,9 @@ def _confusions(parts: list[_Part]) -> pd.DataFrame | None:
     for part in parts:
         if (table := part.input.confusions) is None:
             return None
-        tables.append(table[(table.source == part.source) & (table.design_version == part.version)])
+        tables.append(
+            table[(table.source == part.source) & table.design_version.isin(part.versions)]
+        )
     counts = pd.concat(tables).groupby(["true_class", "response"])["count"].sum()
     if not counts.sum():
         return None

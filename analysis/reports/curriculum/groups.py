@@ -56,7 +56,8 @@ def compare(people: Source, machines: Sequence[Source], catalogue: Catalogue) ->
                 _contrast(people, family, name, measure, sides, len(named))
                 for name, sides in named.items()
             ]
-    return results
+    # A first stage often has one person to an order, and pairs of single people say nothing.
+    return [each for each in results if not people.search or each.estimate.p_value is not None]
 
 
 def _best_and_worst(machines: Sequence[Source], measure: str, covered: Indices) -> dict[str, Sides]:

@@ -13,7 +13,10 @@ from analysis.continual.data import MAX_CLASSES
 from core.errors import InputError
 from core.tables import reading
 from core.tables.cells import unescape_formula
+from experiments.paradigms.common.stages import CONTROL, WINNER
 from experiments.paradigms.curriculum import curricula
+
+from .searches import CONFIRMATION, Search
 
 MAX_ROWS = 5_000_000
 MAX_SCORE = 1e100
@@ -29,14 +32,22 @@ OPTIONAL_COLUMNS: dict[str, Any] = {
     "design_version": "",
     "trials_left_out": 0,
     "head": "",
+    "stage": 0,
+    "confirmation_arm": "",
+    "confirmation_size": 0,
+    "search_score": "alpha",
 }
-NUMERIC = ["score", "task", "trials_left_out", *ACCURACIES]
+STAGING = ["stage", "confirmation_arm", "confirmation_size"]
+SEARCH_SCORES = {"alpha": "final accuracy (α)", "mean": "mean accuracy over all tests"}
+NUMERIC = ["score", "task", "trials_left_out", "stage", "confirmation_size", *ACCURACIES]
 CONFUSIONS = ["source", "design_version", "true_class", "response", "count"]
 SYNONYMS = {
     **{name.replace("_", gap): name for name in [*ACCURACIES, *OPTIONAL_COLUMNS] for gap in " .-"},
     **{"seed": "run", "participant": "run"},
 }
 YES, NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no"}
+# Each machine maps curricula to its scores.
+MachineRankings = Mapping[str, Mapping[str, float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +62,10 @@ class Input:
     notes: list[str] = field(default_factory=list)
     # This text goes into the report's methods paragraph.
     method: str = ""
+    # A staged study has a search for each of its sources.
+    searches: Mapping[str, Search] = field(default_factory=dict)
+    # Each version of a design may give the model of orders some machines' rankings.
+    rankings: Mapping[str, MachineRankings] = field(default_factory=dict)
 
     @property
     def is_scores(self) -> bool:
@@ -69,11 +84,15 @@ def read(name: str, content: bytes) -> Input:
         )
     if repeated := [each for each in columns if table.header.count(each) > 1]:
         raise InputError(f"{name} has two columns named {repeated[0]}.")
-    optional = ["head"] if is_scores else OPTIONAL_COLUMNS
+    optional = ["head"] if is_scores else list(OPTIONAL_COLUMNS)
+    if not {"stage", "confirmation_arm"} <= set(table.header):
+        # Someone else's table may have a column `stage` that means something else.
+        optional = [each for each in optional if each not in STAGING]
     columns = columns + [each for each in optional if each in table.header]
     numeric = [each for each in columns if each in NUMERIC]
     rows = _texts(table, [each for each in columns if each not in numeric])
     rows[numeric] = table.numbers(list(map(table.header.index, numeric)), allow_missing=True)
+    rows = rows.fillna({each: 0 for each in STAGING if each in numeric})
     _check(table, rows)
 
     distinct = rows.drop_duplicates()
@@ -97,6 +116,8 @@ def _texts(table: reading.Table, columns: list[str]) -> pd.DataFrame:
         "status": _status,
         "run": _run,
         "head": _head,
+        "confirmation_arm": functools.partial(_one_of, "confirmation_arm", [WINNER, CONTROL]),
+        "search_score": functools.partial(_one_of, "search_score", list(SEARCH_SCORES)),
     }
     cached = [functools.cache(readers.get(column, unescape_formula)) for column in columns]
     lines, cells = [], []
@@ -141,6 +162,14 @@ def _head(text: str) -> str:
     return "" if text.casefold() in reading.NO_VALUE else unescape_formula(text).casefold()
 
 
+def _one_of(column: str, choices: list[str], text: str) -> str:
+    if text.casefold() in reading.NO_VALUE:
+        return str(OPTIONAL_COLUMNS[column])
+    if text.casefold() not in choices:
+        raise ValueError(f"{column} must be {' or '.join(choices)}, not {text[:30]!r}.")
+    return text.casefold()
+
+
 def _is_yes(column: str, text: str) -> bool:
     if text.casefold() in reading.NO_VALUE:
         return bool(OPTIONAL_COLUMNS[column])
@@ -162,6 +191,14 @@ def _check(table: reading.Table, rows: pd.DataFrame) -> None:
         for name in ACCURACIES:
             why = f"{name} must be a share from 0 to 1, and not a percentage."
             problems[why] = (rows[name] < 0) | (rows[name].round(9) > 1)
+    if "stage" in rows:
+        is_stage = rows.stage.isin(range(CONFIRMATION + 1))
+        problems[f"stage must be empty or from 1 to {CONFIRMATION}."] = ~is_stage
+        why = f"stage {CONFIRMATION} must have a confirmation_arm, and no other stage may."
+        problems[why] = (rows.stage == CONFIRMATION) != (rows.confirmation_arm != "")
+    if "confirmation_size" in rows:
+        is_count = (rows.confirmation_size % 1 == 0) & (rows.confirmation_size >= 0)
+        problems["confirmation_size must be a number of people."] = ~is_count
     for why, is_bad in problems.items():
         for line in rows.index[is_bad][:1]:
             raise table.error_at(line, why)

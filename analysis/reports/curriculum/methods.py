@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from importlib.metadata import version
 
 from analysis.stats.formatting import count, listing
+from experiments.paradigms.curriculum.search.model import DRAWS
 
 from .draws import PERMUTATIONS, SPLITS
 from .findings import Findings
+from .orders import STANDARD_ERRORS_IN_INTERVAL
 from .sources import Source
 
 PACKAGES = ("psychlab", "numpy", "scipy", "pandas")
@@ -34,6 +36,24 @@ def analysis_paragraph(findings: Findings) -> str:
         f"{listing(catalogue.classes, 20)}.",
         *head_sentences(findings.source_set.sources),
     ]
+    if findings.confirmations:
+        sentences.append(
+            "A staged study's winner was compared with its control by a two-sided Welch's t test, "
+            "on the usable participants of its confirmation alone. Its test of an effect of "
+            "curriculum permuted the participants of each search stage against the earlier stages "
+            "as observed, and asked whether those with the same or similar orders had similar α. "
+            "Its other statistics of rankings used the first stage alone."
+        )
+    if findings.orders:
+        sentences.append(
+            "Each order's effect on people is its posterior mean in a linear Gaussian model, with "
+            "a mean for each stage or design version, a term for each class in each position, a "
+            "weight for each machine ranking that the study names, and a residual for each order. "
+            "The three variances maximise the marginal likelihood under weak priors. Intervals "
+            f"are ±{STANDARD_ERRORS_IN_INTERVAL} posterior standard deviations given those "
+            f"variances, and chances of being best come from {DRAWS:,} draws. No test used these "
+            "estimates."
+        )
     if findings.profiles:
         sentences.append(
             "Final accuracy α and forgetting β were averaged over each curriculum's finished runs, "

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
+from numpy.random import Generator
 
-from analysis.stats import contrasts, effects, permutations, rankings, reliability
+from analysis.stats import contrasts, effects, permutations, rankings, reliability, staged_effects
 from analysis.stats.effectiveness import MEASURES, f_score
 from analysis.stats.effects import VarianceComponents
 from analysis.stats.reliability import Reliability
 from analysis.stats.runs import Runs
 
 from .draws import PERMUTATIONS, SPLITS, Draws
+from .searches import CONFIRMATION
 from .sources import Source
 
 MAX_PAIRED_SEEDS = 100
@@ -64,10 +67,31 @@ def _profile(source: Source, draws: Draws) -> Profile:
         {m: effects.share_explained(source.scores[m], first_tasks) for m in MEASURES},
         _between_seeds(runs),
         effects.variance_components(*alphas),
-        effects.permutation_test(*alphas, PERMUTATIONS, rng),
+        _test_search(source, draws, rng)
+        if source.search
+        else effects.permutation_test(*alphas, PERMUTATIONS, rng),
         None,
         effects.permutation_test(*losses, PERMUTATIONS, rng) if is_lost.any() else None,
     )
+
+
+def count_tested(source: Source) -> tuple[int, int]:
+    """Count the runs and the curricula in the test of whether order matters."""
+    if source.search is None:
+        return len(source.runs or ()), len(source.covered())
+    searched = _searchers(source)
+    return len(searched), searched.curriculum_index.nunique()
+
+
+def _test_search(source: Source, draws: Draws, rng: Generator) -> float | None:
+    people = _searchers(source)
+    task_of = draws.catalogue.task_of[people.curriculum_index.to_numpy()]
+    alphas, stages = people.alpha.to_numpy(), people.stage.to_numpy()
+    return staged_effects.permutation_test(alphas, task_of, stages, PERMUTATIONS, rng)
+
+
+def _searchers(source: Source) -> pd.DataFrame:
+    return source.finishers[source.finishers.stage < CONFIRMATION]
 
 
 def _between_seeds(runs: Runs) -> tuple[float, float] | None:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -14,16 +15,26 @@ from analysis.stats.catalogue import Catalogue
 from analysis.stats.effectiveness import MEASURES, Floats, Indices, alpha_and_beta
 from analysis.stats.runs import Runs, means_by
 
-from .inputs import ACCURACIES, MAX_ROWS
+from .inputs import ACCURACIES, MAX_ROWS, MachineRankings
+from .searches import Search
 
 Kind = Literal["people", "learner", "designer"]
 PEOPLE = re.compile(r"(?<![a-z])(humans?|people|participants?|simulated|preview)(?![a-z])", re.I)
 # A run has the first of these outcomes that applies to it.
 OUTCOMES = ("excluded", "under_way", "unfinished", "unscored", "usable")
+FILLS_A_PLACE = ["unscored", "usable"]
+# `alpha` and `score` are NaN unless the run was finished, and is usable or merely excluded.
+ROSTER = ["curriculum_index", "block", "outcome", "stage", "arm", "alpha", "score"]
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
+    """A staged study's `scores` and `runs` are those of its first stage alone.
+
+    Later stages hold only the orders that luck, the truth or a machine's ranking favoured, and may
+    drift, so no statistic of rankings is valid on them. `whole` describes all the stages.
+    """
+
     name: str
     kind: Kind
     # Each measure has a score for every curriculum. A designer's score stands for both F and α.
@@ -33,7 +44,7 @@ class Source:
     runs: Runs | None = None
     # The mean `accuracy_seen` and `accuracy_first` have the shape (curricula, tasks, 2).
     curves: Floats | None = None
-    # Every run that began has a row, with its `curriculum_index`, `block` and `outcome`.
+    # Every run that began has a row, with the columns ROSTER.
     roster: pd.DataFrame | None = None
     # This is None unless some excluded runs could be scored.
     runs_with_excluded: Runs | None = None
@@ -44,6 +55,27 @@ class Source:
     confusions: pd.DataFrame | None = None
     # This names the head that was trained, if the inputs say.
     head: str = ""
+    # The model of orders takes this score of each person, and these machines as a head start.
+    search_score: str = "alpha"
+    rankings: MachineRankings = field(default_factory=dict)
+    # These two are None unless the source is the people of a staged study.
+    search: Search | None = None
+    all_stages: Runs | None = None
+    # This is set for the analysis that puts the excluded back.
+    counts_excluded: bool = False
+
+    @cached_property
+    def whole(self) -> "Source":
+        """This has the raw means of all the runs, to describe them and not to test them."""
+        runs = self.all_stages
+        return self if runs is None else replace(self, runs=runs, scores=runs.scores)
+
+    @cached_property
+    def finishers(self) -> pd.DataFrame:
+        """This has the roster's rows for those who count and have a score."""
+        assert self.roster is not None
+        counts = (self.roster.outcome != "excluded") | self.counts_excluded
+        return self.roster[counts & self.roster.score.notna()]
 
     @property
     def is_simulated(self) -> bool:
@@ -78,7 +110,9 @@ def from_scores(name: str, rows: pd.DataFrame, catalogue: Catalogue) -> Source:
     )
 
 
-def from_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue) -> Source:
+def from_results(
+    name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue, search: Search | None = None
+) -> Source:
     """Build a source from rows with a `curriculum_index`, and the `part` of pooled inputs."""
     # On a column of plain text, pandas would take each run's `max` slowly in Python.
     rows = rows.astype({"status": pd.CategoricalDtype(ordered=True)})
@@ -93,6 +127,8 @@ def from_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue
         has_left=("has_left", "any"),
         status=("status", "max"),
         left_out=("trials_left_out", "sum"),
+        stage=("stage", "max"),
+        arm=("confirmation_arm", "first"),
     ).reset_index()
     if len(roster) * catalogue.task_counts.max() > MAX_ROWS:
         raise ValueError(f"{name} is past the limit of {MAX_ROWS:,} for runs × tasks.")
@@ -110,25 +146,43 @@ def from_results(name: str, kind: Kind, rows: pd.DataFrame, catalogue: Catalogue
     tests = [roster.excluded, roster.status == "in_progress", ~is_finished, ~is_scored]
     roster["outcome"] = np.select(tests, OUTCOMES[:-1], OUTCOMES[-1])
     has_seeds = kind == "learner" and roster.run.nunique() <= len(roster) / 2
-    roster["block"] = pd.factorize(roster.run if has_seeds else roster.part, sort=True)[0]
+    blocks = roster.run if has_seeds else roster.stage if search else roster.part
+    roster["block"] = pd.factorize(blocks, sort=True)[0]
+    search_score = "mean" if (rows.search_score == "mean").all() else "alpha"
+    roster["alpha"] = roster["score"] = np.where(is_finished, values[:, 0], np.nan)
+    if search_score == "mean":
+        roster["score"] = np.where(
+            is_finished, _mean_of_tests(accuracies, indices, catalogue), np.nan
+        )
 
     def runs_of(chosen: pd.Series) -> Runs:
         blocks = pd.factorize(roster.block[chosen], sort=True)[0]
         return Runs(len(catalogue), indices[chosen], values[chosen], blocks, has_seeds)
 
     is_usable = roster.outcome == "usable"
-    runs = runs_of(is_usable)
+    is_compared = (roster.stage == 1) | (search is None)
+    runs, everyone = runs_of(is_usable & is_compared), runs_of(is_usable)
     return Source(
         name,
         kind,
         runs.scores,
         _has(roster.curriculum_index, catalogue),
         runs,
-        means_by(runs.curricula, accuracies[is_usable], len(catalogue)),
-        roster[["curriculum_index", "block", "outcome"]],
-        runs_of(is_scored) if (is_scored & roster.excluded).any() else None,
+        means_by(everyone.curricula, accuracies[is_usable], len(catalogue)),
+        roster[ROSTER],
+        runs_of(is_scored & is_compared) if (is_scored & roster.excluded).any() else None,
         int(roster.left_out[is_usable].sum()),
+        search_score=search_score,
+        search=search,
+        all_stages=everyone if search else None,
     )
+
+
+def _mean_of_tests(accuracies: Floats, indices: Indices, catalogue: Catalogue) -> Floats:
+    """Average each run's `accuracy_seen`. A first task of one class has no test."""
+    is_test = np.arange(accuracies.shape[1]) < catalogue.task_counts[indices, None]
+    is_test[:, 0] = ((catalogue.task_of == 0).sum(axis=1) > 1)[indices]
+    return np.asarray(accuracies[..., 0].mean(axis=1, where=is_test))
 
 
 def _check_once(name: str, kind: Kind, roster: pd.DataFrame, accuracies: Floats) -> None:

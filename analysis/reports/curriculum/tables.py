@@ -14,6 +14,7 @@ from analysis.stats.effectiveness import MEASURES, Floats, f_score
 from analysis.stats.rankings import MIN_CURRICULA
 from core.tables.cells import cell
 
+from . import orders, profiles, stage_counts
 from .agreement import STATISTICS, Agreement, Statistic
 from .findings import Findings
 from .sources import OUTCOMES, Source
@@ -28,6 +29,18 @@ AGREEMENT = [
 ]
 RECALL = ["recall", "chance", "p_value", "p_corrected"]
 RELIABILITY = ["reliability", "split_half", "curricula", "first_task_share", "note"]
+CONFIRMATION = [
+    *("source", "status", "winner", "control", "score", "places", "n_winner", "n_control"),
+    *("mean_winner", "mean_control", "difference", "low", "high", "p_value", "standard_error"),
+    *("degrees_of_freedom", "note"),
+]
+CONFIRMATION_NOTES = {
+    "searching": "The search has no winner.",
+    "confirming": "No effect is given until the confirmation is full.",
+    "stopped_early": "The study was closed early, so this is not the planned test.",
+}
+RAW_MEANS = "Raw means over all stages are biased. See orders.csv."
+FIRST_STAGE = "Of a staged study, only stage 1 counts."
 
 
 def files(findings: Findings) -> dict[str, bytes]:
@@ -48,14 +61,59 @@ def _both_measures(names: list[str]) -> str:
     return ",".join(name + suffix for suffix in SUFFIXES.values() for name in names)
 
 
+def _with_scope(note: str, *sources: Source) -> str:
+    return f"{note} {FIRST_STAGE}".strip() if any(each.search for each in sources) else note
+
+
+def _orders(findings: Findings) -> Iterator[Row]:
+    for source, each in findings.orders.items():
+        for row in each.best_first.tolist():
+            yield [
+                *(source.name, each.fit.curricula[row], each.scores[row].item()),
+                *(each.fit.effects[row].item(), *each.interval(row)),
+                *(each.chances_of_best[row].item(), each.raw_means[row].item()),
+                *(each.counts[row].item(), source.search_score),
+            ]
+
+
+def _trust(findings: Findings) -> Iterator[Row]:
+    for source, each in findings.orders.items():
+        for machine, trust in each.fit.trust.items():
+            yield [source.name, machine, trust.weight, *orders.interval(*trust)]
+
+
+def _confirmation(findings: Findings) -> Iterator[Row]:
+    for source, result in findings.confirmations.items():
+        search, arms = result.search, (result.winner, result.control)
+        row: Row = [source.name, result.status, search.winner, search.control or "random"]
+        row += [source.search_score, search.confirmation_size, *(len(arm.scores) for arm in arms)]
+        if result.comparison:
+            row += [*(float(arm.scores.mean()) for arm in arms), *result.comparison]
+        untested = "Too few people differ for a test." * (result.verdict == "untested")
+        blanks = [None] * (len(CONFIRMATION) - 1 - len(row))
+        yield [*row, *blanks, CONFIRMATION_NOTES.get(result.status, untested)]
+
+
+def stage_table(findings: Findings, source: Source) -> pd.DataFrame:
+    is_over = findings.confirmations[source].comparison is not None
+    return stage_counts.by_order(source, findings.source_set.catalogue, shows_confirmation=is_over)
+
+
+def _stages(findings: Findings) -> Iterator[Row]:
+    for source in findings.confirmations:
+        for *row, kept in stage_table(findings, source).itertuples(index=False):
+            yield [source.name, *row, None if math.isnan(kept) else int(kept)]
+
+
 def _effectiveness(findings: Findings) -> Iterator[Row]:
     texts = findings.source_set.catalogue.texts
-    for source in findings.profiles:
+    for source in findings.described:
         assert source.runs is not None
         columns = [*(source.scores[key] for key in ("alpha", "beta", "f")), source.runs.counts]
         for index in source.covered():
             values = [column[index].item() for column in columns]
             note = "α = 1 with β = −1 has no F." if math.isnan(values[2]) else ""
+            note = note or RAW_MEANS * bool(source.search)
             yield [source.name, texts[index], *values, note, source.head]
 
 
@@ -67,7 +125,7 @@ def f_by_task(source: Source) -> Floats:
 
 def _curves(findings: Findings) -> Iterator[Row]:
     catalogue = findings.source_set.catalogue
-    for source in findings.profiles:
+    for source in findings.described:
         assert source.curves is not None
         values = np.dstack([source.curves, f_by_task(source)])
         for index in source.covered():
@@ -81,7 +139,7 @@ def _agreement(findings: Findings) -> Iterator[Row]:
         return [
             *(rho.value, rho.p_value, h.value, rho.p_corrected, *(rho.interval or [None] * 2)),
             *(h.p_value, h.p_corrected, *(h.interval or [None] * 2), h.chance()),
-            *(each.ceiling, each.shared, each.note),
+            *(each.ceiling, each.shared, _with_scope(each.note, each.a, each.b)),
         ]
 
     for by_f, by_alpha in zip(findings.agreements[::2], findings.agreements[1::2], strict=True):
@@ -119,9 +177,16 @@ def _reliability(findings: Findings) -> Iterator[Row]:
             share = (profile.first_task[measure] or [None])[0]
             if each := profile.reliability[measure]:
                 note = "Too few curricula to mean much." * (each.curricula < MIN_CURRICULA)
-                row += [each.value, each.split_half, each.curricula, share, note]
+                row += [
+                    each.value,
+                    each.split_half,
+                    each.curricula,
+                    share,
+                    _with_scope(note, source),
+                ]
             else:
-                row += [None, None, None, share, why_no_reliability(source, measure)]
+                note = _with_scope(why_no_reliability(source, measure), source)
+                row += [None, None, None, share, note]
         yield row
 
 
@@ -132,12 +197,15 @@ def why_no_reliability(source: Source, measure: str) -> str:
 
 def _effects(findings: Findings) -> Iterator[Row]:
     for source, profile in findings.profiles.items():
-        row: Row = [source.name, len(source.runs or ()), len(source.covered())]
+        row: Row = [source.name, *profiles.count_tested(source)]
+        row += [profile.p_value, profile.p_corrected]
+        note = "It needs two curricula, and two runs on one of them." * (profile.p_value is None)
+        note = note or "The test is on stages 1 to 4, and the SDs on stage 1." * bool(source.search)
         if components := profile.components:
-            row += [profile.p_value, profile.p_corrected, components.between_sd]
-            yield [*row, *components.between_sd_interval, components.within_sd, ""]
+            row += [components.between_sd, *components.between_sd_interval]
+            yield [*row, components.within_sd, note]
         else:
-            yield [*row, *[None] * 6, "It needs two curricula, and two runs on one of them."]
+            yield [*row, *[None] * 4, note]
 
 
 def _contrasts(findings: Findings) -> Iterator[Row]:
@@ -147,7 +215,9 @@ def _contrasts(findings: Findings) -> Iterator[Row]:
             *(each.people.name, each.family, each.name, each.measure, *each.counts),
             *(estimate.value, estimate.low, estimate.high, each.hedges_g),
             *(estimate.p_value, estimate.p_corrected),
-            "Too few people differ for a test." * (estimate.p_value is None),
+            _with_scope(
+                "Too few people differ for a test." * (estimate.p_value is None), each.people
+            ),
         ]
 
 
@@ -176,6 +246,14 @@ def _confusions(findings: Findings) -> Iterator[Row]:
 
 
 TABLES: dict[str, tuple[str, Callable[[Findings], Iterator[Row]]]] = {
+    "orders": (
+        "source,curriculum,estimate,effect,effect_low,effect_high,chance_of_best,raw_mean,people,"
+        "score",
+        _orders,
+    ),
+    "trust": ("source,ranking,weight,low,high", _trust),
+    "confirmation": (",".join(CONFIRMATION), _confirmation),
+    "stages": (f"source,{','.join(stage_counts.COLUMNS)}", _stages),
     "effectiveness": ("source,curriculum,alpha,beta,f,runs,note,head", _effectiveness),
     "curves": ("source,curriculum,task,accuracy_seen,accuracy_first,f", _curves),
     "agreement": (f"source_a,source_b,{_both_measures(AGREEMENT)}", _agreement),

@@ -4,7 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.reports.curriculum import agreement, answer, draws, findings, gathering, recall
+from analysis.reports.curriculum import (
+    agreement,
+    answer,
+    draws,
+    findings,
+    gathering,
+    orders,
+    recall,
+)
 from analysis.reports.curriculum.inputs import ACCURACIES
 from analysis.reports.curriculum.sources import Source
 from analysis.stats.effectiveness import MEASURES, alpha_and_beta
@@ -23,7 +31,8 @@ EMPTY_ROSTER = pd.DataFrame(columns=["curriculum_index", "block", "outcome"])
 
 @pytest.fixture(autouse=True)
 def _only_what_is_read(monkeypatch):
-    """Nothing here reads random rankings, pairs of machines, or Recall of people or past 10."""
+    """Nothing here reads the model, random rankings, pairs of machines, or most of Recall."""
+    monkeypatch.setattr(orders, "estimate", lambda *_, **__: None)
     monkeypatch.setattr(recall, "MAX_K", 10)
     monkeypatch.setattr(agreement, "against_random", lambda *_: None)
     monkeypatch.setattr(agreement, "source_pairs", lambda s: [(s[0], each) for each in s[1:]])

@@ -65,7 +65,7 @@ def test_the_folder_has_its_tables_its_figures_and_a_page_that_needs_nothing_els
     folder = compare(PEOPLE, LEARNER, pd.concat([DESIGNER, ablation]))
     for name, header in HEADERS.items():
         assert (folder / f"{name}.csv").read_text().startswith(header)
-    drawn = set(FIGURES) - {"confusions", "contrasts"}
+    drawn = set(FIGURES) - {"confusions", "contrasts", "confirmation"}
     assert (
         {path.stem for path in folder.glob("*.svg")}
         == {p.stem for p in folder.glob("*.pdf")}

@@ -6,9 +6,11 @@ from matplotlib.figure import Figure
 
 from analysis.reports.curriculum.findings import Findings
 
-from . import comparisons, scores
+from . import comparisons, orders, scores
 
 FIGURES: dict[str, Callable[[Findings], Figure | None]] = {
+    "confirmation": orders.confirmation,
+    "orders": orders.estimates,
     "effectiveness": scores.effectiveness,
     "curves": scores.curves,
     "f-by-tasks": scores.f_by_tasks,

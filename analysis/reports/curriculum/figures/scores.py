@@ -10,7 +10,6 @@ from matplotlib.ticker import MaxNLocator
 
 from analysis import plotting
 from analysis.reports.curriculum.findings import Findings
-from analysis.reports.curriculum.sources import Source
 from analysis.reports.curriculum.tables import f_by_task
 from analysis.stats.effectiveness import Floats
 
@@ -21,7 +20,7 @@ MAX_LABELLED_CLASSES, MAX_NUMBERED_CLASSES = 12, 6
 
 def effectiveness(findings: Findings) -> Figure | None:
     """Draw α, β and F for each curriculum, as in the paper's Figure 2."""
-    if not (sources := _scored(findings)):
+    if not (sources := findings.described):
         return None
     figure, rng = plotting.column_figure(1.3 + 0.66 * len(sources)), findings.draws.stream("jitter")
     scores = {
@@ -55,7 +54,7 @@ def f_by_tasks(findings: Findings) -> Figure | None:
 
 def confusions(findings: Findings) -> Figure | None:
     matrices = {
-        each.name: each.confusions for each in _scored(findings) if each.confusions is not None
+        each.name: each.confusions for each in findings.described if each.confusions is not None
     }
     if not matrices:
         return None
@@ -92,7 +91,7 @@ def confusions(findings: Findings) -> Figure | None:
 
 def _by_task(findings: Findings, panels: dict[str, Callable[[Any], Floats]]) -> Figure | None:
     """Draw each source's mean over its curricula after each task, with their range."""
-    if not (sources := _scored(findings)):
+    if not (sources := findings.described):
         return None
     figure = plotting.column_figure(0.5 + 1.55 * len(panels) + 0.07 * len(sources))
     grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
@@ -111,7 +110,3 @@ def _by_task(findings: Findings, panels: dict[str, Callable[[Any], Floats]]) -> 
     grid[-1].xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
     plotting.legend(figure, styles)
     return figure
-
-
-def _scored(findings: Findings) -> list[Source]:
-    return [each for each in findings.profiles if len(each.covered())]

@@ -2,10 +2,13 @@
 
 from analysis.reports.curriculum.findings import Findings
 
-from . import agreements, attrition, effects, scores
+from . import agreements, attrition, effects, orders, scores, stages
 from .elements import Section
 
 BUILDERS = [
+    stages.confirmation,
+    stages.stages,
+    orders.estimates,
     scores.effectiveness,
     effects.effect,
     effects.contrasts,

@@ -11,10 +11,12 @@ from analysis.stats.effectiveness import MEASURES
 from analysis.stats.formatting import listing, number, p_phrase, p_value, share, span
 from analysis.stats.rankings import MIN_CURRICULA
 
-from .elements import Section, Table, or_unknown
+from .elements import Section, Table, first_stage_only, or_unknown
 
 
 def agreement(findings: Findings) -> Iterator[Section]:
+    if findings.confirmations and not findings.agreements:
+        return
     header = ["Source", "With", "Curricula", "ρ (95% interval)", "Corrected p (plain p)", "Ceiling"]
     header += ["H (95% interval)", "H by chance", "Corrected p (plain p)"]
     shown = []
@@ -61,7 +63,7 @@ def agreement(findings: Findings) -> Iterator[Section]:
         "discrepancy": "Discrepancy by kind of pair. A mark is one pair of sources, and a bar "
         "their mean. Random is the mean over many random rankings.",
     }
-    yield Section("Do the sources agree?", paragraphs, figures, shown)
+    yield Section("Do the sources agree?", paragraphs + first_stage_only(findings), figures, shown)
 
 
 def recall(findings: Findings) -> Iterator[Section]:
@@ -88,7 +90,8 @@ def recall(findings: Findings) -> Iterator[Section]:
             [
                 "Recall@K is the share of a designer's top K that is in the union of the learners' "
                 "top Ks, or in people's top K. Chance is exact: the size of that union over the "
-                "number of curricula. p is corrected over all the tests in its table."
+                "number of curricula. p is corrected over all the tests in its table.",
+                *first_stage_only(findings),
             ],
             {
                 "recall": "Recall@K of each designer, and chance.",

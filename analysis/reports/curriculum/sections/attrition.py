@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from analysis.reports.curriculum import tables
+from analysis.reports.curriculum import profiles, tables
 from analysis.reports.curriculum.findings import Findings
 from analysis.stats.effectiveness import MEASURES
 from analysis.stats.formatting import number, p_phrase, p_value
@@ -28,6 +28,8 @@ def attrition(findings: Findings) -> Iterator[Section]:
         "or rejected. p tests whether some curricula lose more people than others. A results table "
         "lacks anyone who left before the end of the first test."
     ]
+    if findings.confirmations:
+        paragraphs.append("In a staged study, that test compares curricula within each stage.")
     shown.insert(0, Table("In all", ["Source", *header, "p"], totals, "attrition"))
     if findings.with_excluded:
         without, counted = _main_results(findings), _main_results(findings.with_excluded)
@@ -44,8 +46,12 @@ def _main_results(findings: Findings) -> dict[tuple[str, str], str]:
     results = {}
     for source in findings.source_set.by_kind("people"):
         profile, name = findings.profiles[source], source.name
-        results[name, "Participants"] = f"{len(source.runs or ()):,}"
-        if source.runs:
+        if (result := findings.confirmations.get(source)) and (test := result.comparison):
+            cell = f"{number(100 * test.difference, 1)} ({p_phrase(test.p_value)})"
+            results[name, "Winner − control, in points"] = cell
+        counted = "Participants in the search" if source.search else "Participants"
+        results[name, counted] = f"{profiles.count_tested(source)[0]:,}"
+        if source.runs and not source.search:
             results[name, "Mean α"] = number(source.runs.values[:, 0].mean(), 3)
         results[name, "Effect of order on α"] = p_phrase(profile.p_corrected)
         for measure in ("alpha", "f"):

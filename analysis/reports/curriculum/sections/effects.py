@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 
+from analysis.reports.curriculum import profiles
 from analysis.reports.curriculum.findings import Findings
 from analysis.stats.effectiveness import MEASURES
 from analysis.stats.formatting import number, p_value, span
 from analysis.stats.rankings import MIN_CURRICULA
 
-from .elements import UNKNOWN, Section, Table, or_unknown
+from .elements import UNKNOWN, Section, Table, first_stage_only, or_unknown
 
 
 def effect(findings: Findings) -> Iterator[Section]:
     effects, reliabilities = [], []
     for source, profile in findings.profiles.items():
-        row = [source.name, f"{len(source.runs or ()):,}", f"{len(source.covered()):,}"]
+        row = [source.name, *(f"{each:,}" for each in profiles.count_tested(source))]
         sds = [UNKNOWN] * 2
         if components := profile.components:
             low, high = (100 * each for each in components.between_sd_interval)
@@ -45,6 +46,12 @@ def effect(findings: Findings) -> Iterator[Section]:
             "to 1. Two sources cannot be expected to agree beyond the square root of the product "
             "of theirs, which is the ceiling. A designer has no noise, and counts as 1. Learners "
             "that share seeds share their noise, and so can pass it.",
+            *[
+                "In a staged study the test shuffles people within each stage of the search, and "
+                "leaves out the confirmation. Its standard deviations and reliability are of "
+                "stage 1 alone, and are unknown if no order had two people there."
+            ]
+            * bool(findings.confirmations),
         ],
         tables=[
             Table("Effect of order on α", [*header, "p", "Corrected p"], effects, "effects"),
@@ -73,7 +80,8 @@ def contrasts(findings: Findings) -> Iterator[Section]:
         [
             "Welch's t tests. A machine's best and worst are among the curricula that people had. "
             "Intervals and p are corrected by Bonferroni's method, apart for machines' choices, "
-            "for named groups and for pairs of curricula. They speak of these curricula only."
+            "for named groups and for pairs of curricula. They speak of these curricula only.",
+            *first_stage_only(findings),
         ],
         {"contrasts": "Differences between groups of participants, with corrected 95% intervals."},
         shown,

@@ -2,7 +2,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from analysis.stats.formatting import number
+from analysis.reports.curriculum.findings import Findings
+from analysis.stats.formatting import listing, number
 from experiments.paradigms.curriculum import curricula
 
 # Longer tables are collapsed on the page, and the longest are left to their files.
@@ -43,6 +44,13 @@ class Section:
     # This maps figures' names to their captions. A figure that was not drawn is skipped.
     figures: dict[str, str] = field(default_factory=dict)
     tables: Sequence[Table] = ()
+
+
+def first_stage_only(findings: Findings) -> list[str]:
+    """Return the paragraph for a section whose statistics leave out later stages, if any."""
+    names = listing([each.name for each in findings.confirmations])
+    why = "Later stages hold only favoured orders, and would feign agreement."
+    return [f"Of {names}, only stage 1 counts here. {why}"] * bool(names)
 
 
 def or_unknown(value: float | None, decimals: int = 2) -> str:

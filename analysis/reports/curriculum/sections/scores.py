@@ -18,7 +18,7 @@ SHOWN_AT_EACH_END = 3
 
 
 def effectiveness(findings: Findings) -> Iterator[Section]:
-    sources = [each for each in findings.profiles if len(each.covered())]
+    sources = findings.described
     if not sources:
         return
     rows = []
@@ -30,6 +30,18 @@ def effectiveness(findings: Findings) -> Iterator[Section]:
         "task's classes after the first task, less that after the last. Both are averaged over a "
         "curriculum's runs, and F = 2α / (αβ + 1)."
     ]
+    if staged := [each.name for each in sources if each.search]:
+        paragraphs.append(
+            f"For {listing(staged)} these are raw means over all the stages. They describe the "
+            "data, and are not for ranking: an unlucky order was dropped before it could recover, "
+            "and the orders that lasted had later people."
+        )
+    if ((findings.source_set.catalogue.task_of == 0).sum(axis=1) == 1).any():
+        paragraphs.append(
+            "A first task of one class leaves nothing to choose, and people have no test after it. "
+            "Its accuracy of 1 is a definition and not a measurement, so the curves start from 1, "
+            "and β is 1 less the last accuracy on that class."
+        )
     if heads := methods.head_sentences(sources):
         paragraphs.append(" ".join(heads))
     if lacking := [each.name for each in sources if each.confusions is None]:
@@ -56,6 +68,9 @@ def best_and_worst(findings: Findings) -> Iterator[Section]:
         values = ["Score"] if source.runs is None else ["α", "β", "F", "Runs"]
         header = ["", "Curriculum", *values, "Tied with"]
         for measure in filter(source.ranks, by):
+            # The model of orders ranks people's curricula better than their raw means do.
+            if source.search or (measure == "alpha" and source in findings.orders):
+                continue
             title = f"{source.name}, by {by[measure]}"
             rows = list(_end_rows(findings, source, measure))
             is_secondary = source.is_secondary or (source.kind, measure) == ("learner", "alpha")
@@ -67,6 +82,8 @@ def best_and_worst(findings: Findings) -> Iterator[Section]:
                 "The highest of many noisy scores flatters, and the lowest does the opposite. "
                 "Where reliability is low, a repeat would find others. Tied curricula are in "
                 "alphabetical order."
+                + " For people's final accuracy, see the model's estimates above."
+                * bool(findings.orders)
             ],
             tables=shown,
         )
