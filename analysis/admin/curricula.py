@@ -13,7 +13,14 @@ from analysis.sweeps import human_studies, runs
 from experiments.models import Study
 
 from .base import JobResultAdmin, collapsed
-from .curriculum_forms import CurriculumRunForm, DesignerForm, SimulationForm, StudyForm
+from .curriculum_forms import (
+    CurriculumRunForm,
+    DesignerForm,
+    RankingStudyForm,
+    SearchForm,
+    SimulationForm,
+    StudyForm,
+)
 
 EXAMPLES = ["dataset", "stimulus_set", "features_file"]
 CURRICULA = ["classes", "task_sizes", "curricula", "sample", "seed"]
@@ -33,6 +40,7 @@ class CurriculumRunAdmin(JobResultAdmin):
         return [
             path("<int:pk>/table/", admin_view(self.table), name=f"{name}_table"),
             path("<int:pk>/study/", admin_view(self.study), name=f"{name}_study"),
+            path("<int:pk>/search/", admin_view(self.search), name=f"{name}_search"),
             *super().get_urls(),
         ]
 
@@ -60,16 +68,22 @@ class CurriculumRunAdmin(JobResultAdmin):
         messages.error(request, "Select exactly one row, whose job has finished.")
         return None
 
-    def study(self, request: Any, pk: int) -> HttpResponse:
+    def study(self, request: HttpRequest, pk: int) -> HttpResponse:
+        return self._make_study(request, pk, StudyForm)
+
+    def search(self, request: HttpRequest, pk: int) -> HttpResponse:
+        return self._make_study(request, pk, SearchForm)
+
+    def _make_study(
+        self, request: Any, pk: int, form_class: type[RankingStudyForm]
+    ) -> HttpResponse:
         run = self._get_finished(request, pk)
         if not self.has_study_permission(request):
             raise PermissionDenied
-        form = StudyForm(request.user, run, request.POST or None)
+        form = form_class(request.user, run, request.POST or None)
         if not form.is_valid():
             fieldsets = [(None, {"fields": list(form.fields)})]
-            return self.render_form(
-                request, form, fieldsets, title="Make a human study", object=run
-            )
+            return self.render_form(request, form, fieldsets, title=form.title_text, object=run)
         study = form.instance
         study.owner = request.user
         human_studies.create(study, form.cleaned_data["stimulus_set"], form.start)

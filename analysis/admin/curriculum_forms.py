@@ -1,3 +1,4 @@
+from abc import abstractmethod
 from typing import Any
 
 from django import forms
@@ -7,9 +8,12 @@ from analysis.continual.options import DesignerOptions, SimulationOptions, Train
 from analysis.models import CurriculumRun
 from analysis.sweeps import designer_runs, example_sets, human_studies, simulations
 from analysis.sweeps.class_features import Backbone
+from core import settings_forms
 from core.tables import reading
 from experiments.models import Study
-from experiments.paradigms.curriculum.settings import MAX_CURRICULA
+from experiments.paradigms.curriculum.rankings import MAX_SOURCES
+from experiments.paradigms.curriculum.settings import MAX_CURRICULA, Settings
+from experiments.paradigms.interface import StartingDesign
 from stimuli import features
 from stimuli.admin.forms import TABLE_KINDS, LimitedFileField, selectable_sets
 from stimuli.backbones import DEFAULT_BACKBONE
@@ -99,8 +103,39 @@ class DesignerForm(CurriculumRunForm):
     )
 
 
-class StudyForm(forms.ModelForm[Study]):
+class RankingStudyForm(forms.ModelForm[Study]):
     """This form makes a draft study from a ranking. A valid form has its design as `start`."""
+
+    title_text: str
+
+    stimulus_set = forms.ModelChoiceField(
+        StimulusSet.objects.none(),
+        help_text="The images that participants will see. The set must have the ranking's classes.",
+    )
+
+    def __init__(self, user: Any, run: CurriculumRun, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.run, rankings = run, human_studies.rankings(run)
+        self.fields["ranking"].choices = zip(rankings, rankings, strict=True)  # type: ignore[attr-defined]
+        self.fields["stimulus_set"] = self.fields.pop("stimulus_set")
+        self.fields["stimulus_set"].queryset = selectable_sets(user)  # type: ignore[attr-defined]
+        self.fields["stimulus_set"].initial = run.features and run.features.stimulus_set
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        if not self.errors:
+            try:
+                self.start = self.design(self.cleaned_data)
+            except ValueError as error:
+                raise forms.ValidationError(str(error)) from error
+        return self.cleaned_data
+
+    @abstractmethod
+    def design(self, data: dict[str, Any]) -> StartingDesign: ...
+
+
+class StudyForm(RankingStudyForm):
+    title_text = "Make a human study"
 
     ranking = forms.ChoiceField()
     best = forms.IntegerField(min_value=0, max_value=MAX_CURRICULA // 3, initial=2)
@@ -111,32 +146,53 @@ class StudyForm(forms.ModelForm[Study]):
         initial=2,
         help_text="How many curricula of each kind. The random ones are drawn from the rest.",
     )
-    stimulus_set = forms.ModelChoiceField(
-        StimulusSet.objects.none(),
-        help_text="The images that participants will see. The set must have the ranking's classes.",
-    )
 
     class Meta:
         model = Study
         fields = ["title", "slug", "places_per_condition"]
 
-    def __init__(self, user: Any, run: CurriculumRun, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.run, rankings = run, human_studies.rankings(run)
-        self.fields["ranking"].choices = zip(rankings, rankings, strict=True)  # type: ignore[attr-defined]
-        self.fields["stimulus_set"].queryset = selectable_sets(user)  # type: ignore[attr-defined]
-        self.fields["stimulus_set"].initial = run.features and run.features.stimulus_set
-        if not (run.results or [{}])[0].get("is_whole", True):
+        if not (self.run.results or [{}])[0].get("is_whole", True):
             self.fields["worst"].initial = 0
 
-    def clean(self) -> dict[str, Any]:
-        super().clean()
-        if not self.errors:
-            data = self.cleaned_data
-            try:
-                counts = {group: data[group] for group in ("best", "worst", "random")}
-                groups = human_studies.choose(self.run, data["ranking"], counts)
-                self.start = human_studies.design(data["stimulus_set"], groups)
-            except ValueError as error:
-                raise forms.ValidationError(str(error)) from error
-        return self.cleaned_data
+    def design(self, data: dict[str, Any]) -> StartingDesign:
+        counts = {group: data[group] for group in ("best", "worst", "random")}
+        groups = human_studies.choose(self.run, data["ranking"], counts)
+        return human_studies.design(data["stimulus_set"], groups)
+
+
+class SearchForm(RankingStudyForm):
+    title_text = "Find the best order for people"
+
+    ranking = forms.MultipleChoiceField(
+        label="Rankings",
+        widget=forms.CheckboxSelectMultiple,
+        help_text="These give the search a head start, and the people show how far to trust each. "
+        "The search scores people by α, so a ranking by α suits it better than one by F.",
+    )
+    participants = settings_forms.fields_for(Settings)["participants"]
+
+    class Meta:
+        model = Study
+        fields = ["title", "slug"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        rankings = human_studies.rankings(self.run).items()
+        self.initial["ranking"] = [label for label, (_, by) in rankings if by != "f"][:1]
+        self.fields[
+            "participants"
+        ].help_text = (
+            "Usable finishers. Two thirds search in four stages, and a third confirm the winner."
+        )
+
+    def clean_ranking(self) -> list[str]:
+        if len(labels := list(dict.fromkeys(self.cleaned_data["ranking"]))) > MAX_SOURCES:
+            raise forms.ValidationError(f"Choose at most {MAX_SOURCES} rankings.")
+        return labels
+
+    def design(self, data: dict[str, Any]) -> StartingDesign:
+        return human_studies.design_search(
+            self.run, data["ranking"], data["stimulus_set"], data["participants"]
+        )

@@ -1,18 +1,20 @@
-"""This module makes a human study of a machine's best, worst and random curricula."""
+"""Makes a human study of a machine's ranking: of its extremes, or a staged search over it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from django.conf import settings as site_settings
 from django.db import transaction
 
 from analysis.continual.orders import Grouping
 from analysis.models import CurriculumRun
 from analysis.stats.effectiveness import TIE_DECIMALS
 from core import storage
+from core.tables import stored
 from experiments.models import Study
-from experiments.paradigms.curriculum import curricula, starting
-from experiments.paradigms.curriculum.settings import Settings
+from experiments.paradigms.curriculum import curricula, shortlists, starting
+from experiments.paradigms.curriculum.settings import MAX_CURRICULA
 from experiments.paradigms.interface import StartingDesign
 from experiments.studies import designs, preparations
 from stimuli.models import StimulusSet
@@ -20,6 +22,8 @@ from stimuli.models import StimulusSet
 from . import runs
 
 MEASURES = {"f": " by F", "alpha": " by α", "score": ""}
+# A row of the rankings' table has at most this many characters beside its source and curriculum.
+ROW_OVERHEAD = 32
 
 
 def rankings(run: CurriculumRun) -> dict[str, tuple[dict[str, Any], str]]:
@@ -67,14 +71,80 @@ def choose(run: CurriculumRun, label: str, counts: Mapping[str, int]) -> dict[st
 
 def design(stimulus_set: StimulusSet, groups: Mapping[str, str]) -> StartingDesign:
     """Design a study of the curricula, or raise ValueError if people could not take it."""
-    orders = list(map(curricula.parse, groups))
-    material = preparations.material_of(stimulus_set)
-    classes = material.classes(sorted(name for task in orders[0] for name in task))
-    settings, texts, note = starting.start_with(material, classes, list(map(len, orders[0])))
     chosen = {"curricula": list(groups), "curriculum_groups": list(groups.values())}
-    settings = Settings(**settings.model_dump() | chosen)
-    designs.check(Study(paradigm_name="curriculum").paradigm, stimulus_set, settings, texts)
-    return StartingDesign(settings, texts, note)
+    return _fit(stimulus_set, next(iter(groups)), chosen)
+
+
+def design_search(
+    run: CurriculumRun, labels: Sequence[str], stimulus_set: StimulusSet, participants: int
+) -> StartingDesign:
+    """Design a staged search with the rankings as its head start, or raise ValueError."""
+    names, scores, ranked_count = _shortlist(run, labels)
+    rows = [
+        (label, name, score)
+        for label, row in zip(labels, scores.tolist(), strict=True)
+        for name, score in zip(names, row, strict=True)
+        if np.isfinite(score)
+    ]
+    shapes = {tuple(map(len, curricula.parse(name))) for name in names}
+    possible_count = sum(map(curricula.count, shapes))
+    chosen = {
+        "allocation": "staged",
+        "participants": participants,
+        "curricula": [] if (len(shapes), len(names)) == (1, possible_count) else names,
+        "machine_rankings": runs.as_csv([("source", "curriculum", "score"), *rows]).strip(),
+    }
+    start = _fit(stimulus_set, names[0], chosen)
+    note = shortlists.describe(len(names), ranked_count, possible_count)
+    return start._replace(note=f"{note} {start.note}".strip())
+
+
+def _shortlist(
+    run: CurriculumRun, labels: Sequence[str]
+) -> tuple[list[str], shortlists.Scores, int]:
+    """Return the curricula that a study can hold, their scores, and how many were ranked."""
+    whole, rng = runs.load_selection(run.selection), np.random.default_rng([run.options["seed"], 4])
+    chosen = [rankings(run)[label] for label in labels]
+    arrays = [storage.load_array(result["scores"][by]).round(TIE_DECIMALS) for result, by in chosen]
+    most = _capacity(whole.classes, labels)
+    if "selection" in chosen[0][0]:
+        # Each designer lists its own curricula, in its own order.
+        own = [runs.load_selection(result["selection"]).curricula for result, _ in chosen]
+        texts = [each.take(range(each.count)).texts(whole.classes) for each in own]
+        ranked, scores = shortlists.tabulate(
+            [dict(zip(*pair, strict=True)) for pair in zip(texts, arrays, strict=True)]
+        )
+        columns = shortlists.choose(scores, most, rng)
+        names = [ranked[column] for column in columns]
+    else:
+        # A simulation can have millions of curricula, so only the chosen ones are spelt out.
+        columns = shortlists.choose(scores := np.array(arrays), most, rng)
+        names = whole.curricula.take(columns).texts(whole.classes) if len(columns) else []
+    if len(names) < 2:
+        raise ValueError("A search needs two or more ranked curricula to choose from.")
+    return names, scores[:, columns], int(np.isfinite(scores).any(axis=0).sum())
+
+
+def _capacity(classes: Sequence[str], labels: Sequence[str]) -> int:
+    """Count the curricula that fit in a study, in its rankings' table and in its Design form."""
+    length = len(">".join(classes).encode())
+    return min(
+        MAX_CURRICULA,
+        stored.MAX_ROWS // len(labels),
+        stored.MAX_LENGTH // sum(len(label) + length + ROW_OVERHEAD for label in labels),
+        site_settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2 // length,
+    )
+
+
+def _fit(stimulus_set: StimulusSet, example: str, chosen: Mapping[str, Any]) -> StartingDesign:
+    """Fit the chosen settings to the set, with the classes and tasks of an example curriculum."""
+    material = preparations.material_of(stimulus_set)
+    classes = material.classes(sorted(curricula.classes(example)))
+    sizes = [len(task) for task in curricula.parse(example)]
+    start = starting.start_with(material, classes, sizes, chosen)
+    paradigm = Study(paradigm_name="curriculum").paradigm
+    designs.check(paradigm, stimulus_set, start.settings, start.texts)
+    return start
 
 
 @transaction.atomic

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
@@ -9,6 +10,7 @@ from django.shortcuts import get_object_or_404
 from core.settings_forms import UPLOAD
 from core.storage import images
 from experiments.models import Design, Study
+from experiments.monitoring import stage_summaries
 from experiments.paradigms.interface import Placeholders
 from experiments.studies import design_changes, preparations
 from jobs.admin import refresh_while
@@ -21,9 +23,12 @@ def announce_version(request: HttpRequest, design: Design) -> None:
     messages.info(request, f"New participants get {design} of the design. {note}")
 
 
-def format_estimate(placeholders: Placeholders, condition_count: int) -> str:
+def format_estimate(
+    placeholders: Placeholders, condition_count: int, stage_sizes: Sequence[int]
+) -> str:
     conditions = "one condition" if condition_count == 1 else f"{condition_count:,} conditions"
-    return f"About {placeholders['minutes']} minutes for each person, in {conditions}."
+    length = f"About {placeholders['minutes']} minutes for each person, in {conditions}."
+    return f"{length} {stage_summaries.describe_sizes(stage_sizes)}" if stage_sizes else length
 
 
 def first_problem(form: Any) -> str:
@@ -43,7 +48,9 @@ def estimate(request: HttpRequest, study: Study) -> JsonResponse:
     survey_length, is_retest = len(study.current_design().survey), study.follows_id is not None
     settings, conditions = form.design[1], form.conditions
     values = study.paradigm.all_placeholders(settings, conditions[0], survey_length, is_retest)
-    return JsonResponse(reply | {"text": format_estimate(values, len(conditions))})
+    return JsonResponse(
+        reply | {"text": format_estimate(values, len(conditions), form.stage_sizes)}
+    )
 
 
 def _uploads(form: Any) -> dict[str, dict[str, str | None]]:

@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from experiments.models import Study
-from experiments.monitoring import floods, obstacles, quality, summaries, timeline
+from experiments.monitoring import floods, obstacles, quality, stage_summaries, summaries, timeline
 from experiments.studies import places
 from jobs.admin import refresh_while
 
@@ -19,7 +19,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         count = floods.free_places(study, request.user.get_username())
         messages.success(request, f"Places freed: {count}.")
         return redirect(request.path)
-    conditions = places.by_condition(study)
+    design, conditions = study.current_design(), places.by_condition(study)
     total, shown = places.totals(conditions), list(conditions.items())
     if len(shown) > MAX_CONDITIONS:
         shown = sorted(shown, key=lambda row: row[1]["filled"])[:MAX_CONDITIONS]
@@ -29,10 +29,12 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "total": total,
         "conditions": shown,
         "condition_count": len(conditions),
+        "staged": design.stage_sizes and stage_summaries.summarise(design, conditions),
+        "max_conditions": MAX_CONDITIONS,
         "phases": summaries.by_phase(study),
         "browsers": summaries.by_browser(study),
         "minutes": minutes,
-        "estimated_minutes": study.current_design().minutes,
+        "estimated_minutes": design.minutes,
         "accuracy": accuracy,
         "comments": summaries.latest(study, "comment"),
         "errors": summaries.latest(study, "error"),

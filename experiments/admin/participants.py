@@ -15,6 +15,7 @@ from core.access import RecordAdmin, Role, has_role, visible_to
 from experiments.models import Event, Participation, Study, Trial
 from experiments.monitoring import participant_search, quality
 from experiments.paradigms import all_event_kinds, all_trial_kinds
+from experiments.studies import stages
 
 # These fields identify a person, or would let someone else claim their pay.
 EDITOR_ONLY_FIELDS = ("identity", "payments", "completion", "claim_code")
@@ -104,6 +105,7 @@ class ParticipationAdmin(RecordAdmin[Participation]):
         "mode",
         "design",
         "condition",
+        "stage_and_arm",
         "state",
         "records",
         "flagged_for",
@@ -122,6 +124,8 @@ class ParticipationAdmin(RecordAdmin[Participation]):
     def get_fields(self, request: HttpRequest, obj: Participation | None = None) -> Any:
         is_editor = obj and has_role(request.user, obj, Role.EDITOR)
         shown = [n for n in self.readonly_fields if is_editor or n not in EDITOR_ONLY_FIELDS]
+        if not (obj and obj.stage_id):
+            shown.remove("stage_and_arm")
         return [*shown, "exclusion_reason"]
 
     def get_search_results(
@@ -164,6 +168,13 @@ class ParticipationAdmin(RecordAdmin[Participation]):
     @admin.display(description="Status", ordering="status")
     def state(self, participation: Participation) -> str:
         return participation.current_status.replace("_", " ").capitalize()
+
+    @admin.display(description="Stage")
+    def stage_and_arm(self, participation: Participation) -> str:
+        assert participation.stage
+        title = stages.title(participation.stage.number, participation.design)
+        is_confirming = participation.stage.decision.is_confirmation
+        return f"{title}, in the {participation.arm}'s arm" if is_confirming else title
 
     @admin.display(description="Trials", ordering="trial_count")
     def trials_answered(self, participation: Any) -> int:

@@ -18,6 +18,7 @@ def review(request: HttpRequest, study: Study) -> HttpResponse:
     waiting, decided = flagged.filter(quality.UNDECIDED), flagged.exclude(quality.UNDECIDED)
     context = {
         "waiting": waiting.order_by("finished_at")[:MAX_CASES],
+        "is_staged": bool(study.current_design().stage_sizes),
         "waiting_count": waiting.count(),
         "decided": paginate(request, decided.order_by("-finished_at"), MAX_CASES),
         "rules": study.paradigm.describe_quality_rules(study.current_design().typed_settings()),

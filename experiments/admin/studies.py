@@ -60,9 +60,9 @@ class StudyAdmin(OwnedAdmin[Study]):
             return [(None, {"fields": ["title", "slug", "paradigm_name", "stimulus_set"]})]
         if not self.has_change_permission(request, obj):
             return [(None, {"fields": _own_fields(obj)})]
-        first, places = ["stimulus_set", "places_per_condition"], [*PLACE_FIELDS, "sister_studies"]
+        first, places = ["stimulus_set", *_main_fields(obj)], [*PLACE_FIELDS, "sister_studies"]
         if obj.follows_id:
-            first, places = DELAY_FIELDS, PLACE_FIELDS
+            first, places = _main_fields(obj), PLACE_FIELDS
         return [
             (None, {"fields": ["title", *first, "edited_version"]}),
             *study_form.design_fieldsets(obj),
@@ -129,7 +129,9 @@ class StudyAdmin(OwnedAdmin[Study]):
                 "subtitle": None,
                 "design": design,
                 "total": places.totals(places.by_condition(study)),
-                "estimate": format_estimate(design.placeholders(), len(design.conditions)),
+                "estimate": format_estimate(
+                    design.placeholders(), len(design.conditions), design.stage_sizes
+                ),
                 "all_settings": design_changes.settings_in_words(design),
                 "tables": design_changes.tables(design),
             }
@@ -142,5 +144,10 @@ class StudyAdmin(OwnedAdmin[Study]):
 
 
 def _own_fields(study: Study) -> list[str]:
-    main_fields = DELAY_FIELDS if study.follows_id else ["places_per_condition"]
-    return ["title", *main_fields, *PLACE_FIELDS]
+    return ["title", *_main_fields(study), *PLACE_FIELDS]
+
+
+def _main_fields(study: Study) -> list[str]:
+    if study.follows_id:
+        return DELAY_FIELDS
+    return [] if study.current_design().stage_sizes else ["places_per_condition"]

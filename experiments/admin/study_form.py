@@ -90,7 +90,8 @@ class StudyForm(forms.ModelForm[Study]):
             try:
                 self.conditions = designs.check(paradigm, *self.design, study.follows)
                 if study.pk:
-                    stages.rule_fields(study, *self.design[:2], self.conditions)
+                    rule = stages.rule_fields(study, *self.design[:2], self.conditions)
+                    self.stage_sizes = rule["stage_sizes"]
             except ValueError as error:
                 raise forms.ValidationError(str(error)) from error
         return values
@@ -111,10 +112,15 @@ def for_study(study: Study) -> type[StudyForm]:
 
 def design_fieldsets(study: Study) -> list[Any]:
     paradigm = study.paradigm
-    return [
-        *_sections(paradigm.Settings, SETTING, design_changes.used_settings(study)),
-        *_sections(paradigm.Texts, TEXT, paradigm.Texts.model_fields),
-    ]
+    sections = _sections(paradigm.Settings, SETTING, design_changes.used_settings(study))
+    if paradigm.staging and study.current_design().stage_sizes:
+        # The rule holds a staged study's sample size, so its section comes first and is open.
+        rule = {SETTING + name for name in paradigm.staging.inputs}
+        opened = [
+            (title, {"fields": s["fields"]}) for title, s in sections if s["fields"][0] in rule
+        ]
+        sections = [*opened, *(each for each in sections if each[1]["fields"][0] not in rule)]
+    return [*sections, *_sections(paradigm.Texts, TEXT, paradigm.Texts.model_fields)]
 
 
 def _sections(

@@ -8,12 +8,18 @@ from django.urls import reverse
 
 from core.storage import DamagedFileError, images
 from experiments.models import Design, Participation, Study
+from experiments.monitoring import stage_summaries
 from experiments.payments import budget, claims
 from experiments.studies import designs, places, preparations
 from jobs.models import WorkerHeartbeat
 from stimuli import giveaways
 
 Level = Literal["error", "warning", "ok"]
+
+# People's scores are taken to spread this much. It is a guess, and the check says so.
+ASSUMED_SD_POINTS = 15
+# The check warns of a confirmation that is likely to miss even a gain this large.
+LARGE_GAIN_POINTS = 10
 
 
 class Check(NamedTuple):
@@ -28,7 +34,7 @@ def check(study: Study) -> list[Check]:
     design = study.current_design()
     parts = (
         *(_material, _giveaways, _consent, _translation, _preview, _site, _pay, _recruitments),
-        *(_yoking, _bonus, _follow_up),
+        *(_yoking, _stages, _bonus, _follow_up),
     )
     found = [each for part in parts for each in part(study, design)]
     return sorted(found, key=lambda each: ["error", "warning", "ok"].index(each.level))
@@ -174,6 +180,36 @@ def _yoking(study: Study, design: Design) -> Iterator[Check]:
             f"will come at once, invite {others} people first, and the rest when those are done."
         )
         yield Check("Yoking", "ok", text)
+
+
+def _stages(study: Study, design: Design) -> Iterator[Check]:
+    if not design.stage_sizes:
+        return
+    text = (
+        f"{stage_summaries.describe_sizes(design.stage_sizes)} Each opens when the one before has "
+        "its finishers. The rule, the conditions and the stimuli are fixed once someone has begun."
+    )
+    yield Check("Stages", "ok", text)
+    gain_points = round(_detectable_gain_points(design.stage_sizes[-1]))
+    text = (
+        f"Its {design.stage_sizes[-1]:,} people have an 80% chance of detecting a gain of about "
+        f"{gain_points} point{'s' * (gain_points != 1)} of accuracy, if people's scores have a "
+        f"standard deviation of {ASSUMED_SD_POINTS} points, which is a guess."
+    )
+    if gain_points > LARGE_GAIN_POINTS:
+        text += " They may well miss a smaller one. Halving that gain takes four times the people."
+        yield Check("Confirmation", "warning", text, study.admin_url("study_change"))
+    else:
+        yield Check("Confirmation", "ok", text)
+
+
+def _detectable_gain_points(people: int) -> float:
+    """Gives the difference between two equal arms at which a 5% test has a power of 80%."""
+    # The late import keeps scipy out of the server's start-up.
+    from scipy.special import stdtrit
+
+    standard_error = 2 * ASSUMED_SD_POINTS / people**0.5
+    return float(standard_error * (stdtrit(people - 2, 0.975) + stdtrit(people - 2, 0.8)))
 
 
 def _recruitments(study: Study, design: Design) -> Iterator[Check]:

@@ -9,6 +9,7 @@ from typing import Any
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from core.settings_forms import field_label
 from core.storage import images
 from experiments.models import Study
 from experiments.paradigms.common.material import Image
@@ -32,6 +33,10 @@ def fingerprint(study: Study) -> str:
     left_out: Any = {"made_by": True, "title": True, "name": True, "features": True}
     content = writing.build_manifest(study).model_dump(exclude=left_out | {"stimuli": {"name"}})
     paradigm = study.paradigm
+    if study.first_part.current_design().stage_sizes:
+        # These play no part in a staged study, whose settings hold its sample size.
+        for part in filter(None, [content["design"], content["follow_up"]]):
+            del part["places"]["places_per_condition"]
     models: Any = {"settings": paradigm.Settings, "texts": paradigm.Texts}
     for stage in filter(None, [content["design"], content["follow_up"]]):
         for kind, model in models.items():
@@ -67,6 +72,12 @@ def _describe(study: Study) -> dict[str, Any]:
         designs.decide_all(design, designs.sample_plan(design)),
         dict(design.html_texts()),
     )
+    rule, unused = [], set()
+    if (staging := study.paradigm.staging) and design.stage_sizes:
+        rule = staging.describe_rule(settings, design.conditions)
+    elif staging:
+        # Listing a search's sample size would mislead the reader of a balanced study's protocol.
+        unused = {field_label(name, type(settings).model_fields[name]) for name in staging.inputs}
     return {
         "study": study,
         "design": design,
@@ -74,6 +85,7 @@ def _describe(study: Study) -> dict[str, Any]:
         "minutes": design.minutes,
         "begun": study.live.count(),
         "target": sum(places.targets(study).values()),
+        "stage_rule": rule,
         "phases": study.paradigm.phases(plan),
         "rules": study.paradigm.describe_quality_rules(settings),
         "checks": [each for each in plan.questions.values() if each.kind == "comprehension"],
@@ -81,9 +93,13 @@ def _describe(study: Study) -> dict[str, Any]:
         "bonus": study.terms.describe_bonus(study.currency),
         "main_texts": {name: texts.pop(name) for name in ("consent", "instructions", "debrief")},
         "other_texts": {name.replace("_", " "): html for name, html in texts.items()},
-        "all_settings": design_changes.settings_in_words(design),
-        "tables": design_changes.tables(design),
+        "all_settings": _without(unused, design_changes.settings_in_words(design)),
+        "tables": _without(unused, design_changes.tables(design)),
     }
+
+
+def _without(labels: set[str], texts: dict[str, str]) -> dict[str, str]:
+    return {label: text for label, text in texts.items() if label not in labels}
 
 
 def _samples(study: Study) -> list[tuple[str, str]]:

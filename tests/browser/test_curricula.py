@@ -40,3 +40,15 @@ def test_nod_is_simulated_and_its_ranking_becomes_a_study(admin, server, nod_wit
     admin.get_by_text("The study is a draft").wait_for()
     settings = Study.objects.get().current_design().typed_settings()
     assert (len(settings.curricula), settings.curricula[0]) == (6, best)
+
+    admin.go_back()
+    admin.go_back()
+    admin.get_by_role("link", name="Find the best order for people").click()
+    admin.get_by_label("Title").fill("The best order")
+    admin.get_by_label("Short name").fill("best")
+    admin.get_by_label("replay by α").check()
+    admin.get_by_role("button", name="Find the best order for people").click()
+    admin.get_by_text("The study has the 8 curricula that were ranked").wait_for()
+    assert admin.locator("[name=setting_machine_rankings]").input_value().count("\n") == 2 * 8
+    admin.get_by_label("Participants in all").fill("90")
+    admin.get_by_text("stages of 15, 15, 15 and 15, and a confirmation of 30").wait_for()

@@ -9,6 +9,7 @@ from experiments.errors import ActionRefusedError
 from experiments.launch import checklist, states
 from experiments.management.arguments import account_named
 from experiments.models import Study
+from experiments.monitoring import stage_summaries
 from experiments.privacy import audit
 from experiments.studies import study_templates
 from experiments.study_files import config, creating
@@ -68,7 +69,7 @@ class Command(BaseCommand):
             if is_new and not study.participations.exists():
                 study.delete()
             raise
-        for line in filter(None, [*changes.notes, note]):
+        for line in filter(None, [*changes.notes, note, _unused_keys(study, changes)]):
             self.stdout.write(line)
         self._describe(study, is_new)
 
@@ -77,10 +78,14 @@ class Command(BaseCommand):
         conditions = ", ".join(design.conditions[:MAX_SHOWN_CONDITIONS])
         if (more := len(design.conditions) - MAX_SHOWN_CONDITIONS) > 0:
             conditions += f" and {more:,} more"
+        if design.stage_sizes:
+            allocation = f"\nStages: {stage_summaries.describe_sizes(design.stage_sizes)}"
+        else:
+            allocation = f" ({study.places_per_condition:,} places each)"
         lines = [
             f"Created the study {study}." if is_new else f"The study {study} exists already.",
             f"State: {study.state}",
-            f"Conditions: {conditions} ({study.places_per_condition:,} places each)",
+            f"Conditions: {conditions}{allocation}",
             f"Length: about {design.minutes} minutes",
             f"Link: {site}{study.link}" if study.is_plain_link_on else "The plain link is off.",
             f"Admin: {site}{study.admin_url('study_change')}",
@@ -89,6 +94,17 @@ class Command(BaseCommand):
             warnings = [each for each in checklist.check(study) if each.level == "warning"]
             lines += [f"Launch check: {each.subject}. {each.text}" for each in warnings]
         self.stdout.write("\n".join(lines))
+
+
+def _unused_keys(study: Study, changes: config.Config) -> str:
+    """Names any key of the config that belongs to the other way of allocating people."""
+    staging = study.paradigm.staging
+    if study.current_design().stage_sizes:
+        kind, keys = "staged", {"places_per_condition"} & changes.study_fields.keys()
+    else:
+        edited = study.current_design().typed_settings().model_dump(exclude_defaults=True)
+        kind, keys = "balanced", edited.keys() & (staging.inputs if staging else ())
+    return f"The study is {kind}, so it makes no use of {', '.join(sorted(keys))}." if keys else ""
 
 
 def _prepare(study: Study) -> None:

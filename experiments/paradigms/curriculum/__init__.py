@@ -21,7 +21,7 @@ from .scoring import score
 from .search import CurriculumStaging
 from .settings import SEARCH_SETTINGS, Settings
 from .simulation import take_part
-from .starting import start
+from .starting import TEMPLATES, start
 from .texts import Texts
 from .wording import fit_texts
 
@@ -36,6 +36,11 @@ class Curriculum(Paradigm[Settings, Texts]):
         "In which order? People learn classes task by task, with a test after each, in every "
         "possible order (Singh et al., 2023)."
     )
+    description = (
+        "People learn classes of images task by task, and are tested on all those learnt so far. "
+        "A condition is an order of the classes, with > between tasks and + within one."
+    )
+    templates = TEMPLATES
     trial_kinds = {
         "practice": TrialKind("Practice"),
         "test": TrialKind("Test", is_scored=True),

@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -11,6 +11,14 @@ from .rankings import RankingTable
 MAX_CLASSES = 20
 MAX_CURRICULA = 5040
 MAX_STAGED_PARTICIPANTS = 5000
+
+BALANCED_OUTCOME = CommonSettings().primary_outcome
+_CONFIRMED = (
+    ", compared between the winner and the control by Welch's two-sided test at 5%, with its 95% "
+    "interval. Only the people in the confirmation count."
+)
+ALPHA_OUTCOME = f"Accuracy in the last test{_CONFIRMED}"
+MEAN_OUTCOME = f"Mean accuracy over all the tests{_CONFIRMED}"
 
 
 class Settings(CommonSettings):
@@ -213,6 +221,17 @@ class Settings(CommonSettings):
         if len({entry.casefold() for entry in entries}) < len(entries):
             raise ValueError("Each entry must be different.")
         return entries
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fit_outcome(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """A primary outcome that the researcher has not edited follows the design."""
+        defaults = (BALANCED_OUTCOME, ALPHA_OUTCOME, MEAN_OUTCOME)
+        if values.get("primary_outcome", BALANCED_OUTCOME) not in defaults:
+            return values
+        staged = MEAN_OUTCOME if values.get("search_score") == "mean" else ALPHA_OUTCOME
+        is_staged = values.get("allocation") == "staged"
+        return values | {"primary_outcome": staged if is_staged else BALANCED_OUTCOME}
 
     @model_validator(mode="after")
     def _groups_fit(self) -> Self:

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from experiments.paradigms.common.material import Material
-from experiments.paradigms.interface import StartingDesign
+from numpy.random import default_rng
 
-from . import curricula, photographs
-from .settings import Settings
+from experiments.paradigms.common.material import Material
+from experiments.paradigms.interface import StartingDesign, Template
+
+from . import curricula, photographs, rankings, shortlists
+from .settings import MAX_CURRICULA, Settings
 from .texts import PHOTOGRAPH_WORDING, Texts
 
 PAPER_CLASS_COUNT = 5
@@ -22,6 +24,9 @@ def start(material: Material, chosen: Mapping[str, Any] = {}) -> StartingDesign:
             "has only the eight that are taught. Use the teaching experiment."
         )
     given, everything = Settings(**chosen), material.classes()
+    is_staged, says_tasks = given.allocation == "staged", given.curricula or "task_sizes" in chosen
+    if is_staged and rankings.read(given.machine_rankings) and not says_tasks:
+        return _start_from_rankings(material, given, chosen)
     sizes = given.task_sizes if "task_sizes" in chosen else []
     classes = [name for name in everything if not {"+", ">"} & set(name)]
     classes = classes[: sum(sizes) or PAPER_CLASS_COUNT]
@@ -31,7 +36,30 @@ def start(material: Material, chosen: Mapping[str, Any] = {}) -> StartingDesign:
     if "classes" in chosen or len(classes) < 2:
         classes = given.classes
     classes = material.classes(classes)
+    if is_staged and len(classes) == 2:
+        # Two classes in one task would leave a search only one curriculum.
+        sizes = sizes or [1, 1]
     return start_with(material, classes, sizes or [2] + [1] * (len(classes) - 2), chosen)
+
+
+def start_search(material: Material, chosen: Mapping[str, Any] = {}) -> StartingDesign:
+    return start(material, {"allocation": "staged", **chosen})
+
+
+def _start_from_rankings(
+    material: Material, given: Settings, chosen: Mapping[str, Any]
+) -> StartingDesign:
+    """A ranking helps only with curricula that it names, so the study takes its tasks from it."""
+    ranked, scores = shortlists.tabulate(rankings.read(given.machine_rankings).values())
+    sizes = [len(task) for task in curricula.parse(ranked[0])]
+    classes = material.classes(given.classes or sorted(curricula.classes(ranked[0])))
+    note = f"The tasks have {', '.join(map(str, sizes))} classes, as in the machine rankings."
+    if (possible := curricula.count(sizes)) > MAX_CURRICULA:
+        columns = shortlists.choose(scores, MAX_CURRICULA, default_rng(given.search_seed))
+        chosen = {**chosen, "curricula": [ranked[column] for column in columns]}
+        note += f" {shortlists.describe(len(columns), len(ranked), possible)}"
+    design = start_with(material, classes, sizes, chosen)
+    return design._replace(note=f"{note} {design.note}".strip())
 
 
 def start_with(
@@ -71,3 +99,12 @@ def start_with(
     texts = Texts(**PHOTOGRAPH_WORDING) if material.is_imported else Texts()
     note = " ".join(text for name, text in notes.items() if name not in chosen)
     return StartingDesign(Settings(**{**fitted, **chosen}), texts, note)
+
+
+TEMPLATES = {
+    "find-the-best-order": Template(
+        "Find the best order. People come in stages that drop the poorer orders, and fresh people "
+        "then show how much better the winner is than a random order.",
+        start_search,
+    )
+}

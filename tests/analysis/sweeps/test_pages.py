@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
 from analysis.models import CurriculumSimulation, DesignerRun
+from analysis.sweeps import human_studies
 from experiments.models import Study
 from jobs.models import Job
 from tests.support.admin import finish_jobs, save, submit
@@ -119,6 +120,41 @@ def test_a_ranking_with_one_class_to_a_task_becomes_a_study(admin_client, form_c
     assert "The tests begin once" in design.texts["instructions"]
 
 
+def make_search(client, url, **changes):
+    return submit(client, f"{url}/search/", **{"title": "Best", "slug": "best", **changes})
+
+
+def machine_rankings():
+    text = Study.objects.get(slug="best").current_design().settings["machine_rankings"]
+    return pd.read_csv(io.StringIO(text)).set_index(["source", "curriculum"]).score
+
+
+def test_a_simulation_gives_a_search_its_head_start(admin_client, form_choices):
+    url = start(admin_client, SIMULATIONS, **form_choices, seeds=1)
+    assert "random control" not in make_search(admin_client, url, participants=60).text
+    design = Study.objects.get().current_design()
+    assert (len(design.conditions), design.settings["curricula"]) == (60, [])
+    assert design.stage_sizes == [10, 10, 10, 10, 20]
+    alpha = download(admin_client, url).query("task == 4").set_index("curriculum").accuracy_seen
+    scores = machine_rankings()["vanilla:learning_rate=0.02 by α"]
+    assert scores.to_dict() == pytest.approx(alpha.to_dict(), abs=1e-4)
+
+
+def test_a_search_over_too_many_curricula_keeps_the_best_and_says_so(
+    admin_client, form_choices, monkeypatch
+):
+    monkeypatch.setattr(human_studies, "MAX_CURRICULA", 20)
+    choices = form_choices | {"preset": "none", "designers": "designer\r\nrandom"}
+    url = start(admin_client, DESIGNS, **choices)
+    page = make_search(admin_client, url, ranking=["designer", "random"])
+    assert "can hold 20 of the 120 ranked curricula" in page.text
+    table = download(admin_client, url).set_index(["source", "curriculum"]).score
+    kept = machine_rankings()
+    assert len(kept) == 2 * len(Study.objects.get().current_design().conditions) == 40
+    assert list(kept) == pytest.approx(list(table[kept.index]), abs=1e-6)
+    assert set(table.groupby("source").head(3).index) <= set(kept.index)
+
+
 @pytest.mark.parametrize(
     ("address", "model"), [(SIMULATIONS, CurriculumSimulation), (DESIGNS, DesignerRun)]
 )
@@ -126,7 +162,7 @@ def test_a_colleague_reaches_none_of_it(
     admin_client, client, colleague, form_choices, address, model
 ):
     url = start(admin_client, address, **form_choices)
-    for page in ("change", "table", "study"):
+    for page in ("change", "table", "study", "search"):
         assert client.get(f"{url}/{page}/").status_code == 404
     client.post(f"{url}/delete/", {"post": "yes"})
     assert client.get(f"{address}/").context["cl"].result_count == 0
