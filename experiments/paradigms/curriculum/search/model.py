@@ -26,7 +26,7 @@ PRIOR_LOG_RATIO_SD = 1.0
 # The rankings' weights together have this standard deviation, as a multiple of the noise's.
 PRIOR_TRUST_RATIO = 0.2
 # Each multiple is sought from about 0.01 to 18. A residual's value costs a matrix decomposition.
-RESIDUAL_LOG_RATIOS = np.log(PRIOR_RATIO) + np.linspace(-3, 4.5, 16)
+RESIDUAL_LOG_RATIOS = np.log(PRIOR_RATIO) + np.linspace(-3, 4.5, 11)
 POSITION_LOG_RATIOS = np.log(PRIOR_RATIO) + np.linspace(-3, 4.5, 151)
 
 DRAWS = 4000
@@ -187,8 +187,10 @@ class _Sums:
         """Returns the terms' and the residuals' standard deviation, as multiples of the noise's."""
         if not self.freedom:
             return PRIOR_RATIO, PRIOR_RATIO
-        profile = self._log_posteriors(RESIDUAL_LOG_RATIOS).max(axis=1)
-        residual = _peak(RESIDUAL_LOG_RATIOS, profile)
+        best = int(self._log_posteriors(RESIDUAL_LOG_RATIOS).max(axis=1).argmax())
+        neighbours = RESIDUAL_LOG_RATIOS[max(best - 1, 0) : best + 2]
+        finer = np.linspace(neighbours[0], neighbours[-1], 7)
+        residual = _peak(finer, self._log_posteriors(finer).max(axis=1))
         position = _peak(POSITION_LOG_RATIOS, self._log_posteriors(np.array([residual]))[0])
         return float(np.exp(position)), float(np.exp(residual))
 
