@@ -25,14 +25,13 @@ class TeachingTutor(Tutor):
         # Without an adaptive teacher, the tutor follows a fixed order.
         self.teacher = None
         if not details.sequence:
-            allowed = [self.catalogue.by_id[each] for each in details.allowed]
-            groups = by_answer(
-                allowed or self.catalogue.pool, settings.target_class, details.classes
-            )
+            groups = by_answer(self.catalogue.pool, settings.target_class, details.classes)
             self.labels = {name: label for label, name in enumerate(groups)}
             members = [[self.catalogue.place_of[e.id] for e in own] for own in groups.values()]
             teacher = adaptive.load(str(plan.factors["teacher"]))
             self.teacher = teacher(self.catalogue.space, members, details.seed)
+            if details.allowed:
+                self.teacher.keep_to([self.catalogue.place_of[each] for each in details.allowed])
         # Study trials ask nothing, so they count from when they were decided.
         for trial in plan.trials:
             if trial.kind == "study":

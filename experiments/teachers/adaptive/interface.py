@@ -61,7 +61,7 @@ class AdaptiveTeacher(ABC):
     needs_answers = True
 
     def __init__(self, space: FeatureSpace, members: Sequence[Sequence[int]], seed: int) -> None:
-        """`members` lists, for each class, the examples that this person may be shown."""
+        """`members` lists each class's examples."""
         self.space, self.seed = space, seed
         self.members = [np.asarray(each, dtype=np.int64) for each in members]
         self.labels = np.full(len(space.points), -1)
@@ -78,6 +78,10 @@ class AdaptiveTeacher(ABC):
         """Note the class that the person chose. A study trial has no answer."""
         self.times_shown[example] += 1
         self.trial_count += 1
+
+    def keep_to(self, examples: Sequence[int]) -> None:
+        """Show only these from now on. The aim is still that the whole pool be learnt."""
+        self.members = [own[np.isin(own, examples)] for own in self.members]
 
     def generator(self) -> Generator:
         return np.random.default_rng([self.seed, self.trial_count])

@@ -214,3 +214,14 @@ def test_the_simulated_learner_answers_after_a_class_is_long_forgotten(pool):
     found = learner.probabilities(range(len(space.points)))
     assert found.sum(axis=1) == pytest.approx(1)
     assert found[members[1][0], 1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", ADAPTIVE_TEACHERS)
+def test_people_who_are_kept_to_different_images_share_one_table_of_similarities(name):
+    space, members = clusters()
+    for person in range(3):
+        allowed = [own[place] for own in members for place in (person, person + 5)]
+        teacher = interface.load(name)(space, members, person)
+        teacher.keep_to(allowed)
+        assert {example for example, _ in run(teacher, 30)} <= set(allowed)
+    assert space.similarities_to.cache_info().currsize <= 1
