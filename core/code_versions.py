@@ -24,7 +24,7 @@ PARSING = threading.Lock()
 PINNED: dict[tuple[str, ...], tuple[int, int]] = {
     ("stimuli.features",): (0x656877FCBDE1, 1),
     ("analysis.sweeps.class_features", "stimuli.features"): (0xC636D2310A08, 1),
-    ("stimuli.rendering",): (0x5F0AC502435C, 0x9317B62C8AD6),
+    ("stimuli.rendering",): (0x7A586ECDEE30, 0x9317B62C8AD6),
 }
 
 

@@ -26,7 +26,7 @@ def check(labels: Iterable[str]) -> list[str]:
     counts = Counter(labels)
     spellings: dict[str, str] = {}
     for label in counts:
-        if (first := spellings.setdefault(_comparison_key(label), label)) != label:
+        if (first := spellings.setdefault(comparison_key(label), label)) != label:
             is_case = first.casefold() == label.casefold()
             what = "letter case" if is_case else "punctuation or spacing"
             raise InputError(f"The classes {first!r} and {label!r} differ only in {what}. {ADVICE}")
@@ -59,7 +59,7 @@ def format_list(names: Sequence[str]) -> str:
     return ", ".join(names[:MAX_LISTED]) + more
 
 
-def _comparison_key(label: str) -> str:
+def comparison_key(label: str) -> str:
     """Drop case, spacing and stray punctuation. Signs stay, since A+ and A- are two classes."""
     visible = "".join(each for each in label.casefold() if each.isprintable())
     letter_count = sum(map(str.isalpha, visible))

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from core.tables.stored import MAX_LENGTH, StoredTable
+from stimuli.readers.class_names import comparison_key
 
 from . import curricula
 
@@ -27,13 +28,16 @@ def read(text: str) -> Mapping[str, Mapping[str, float]]:
     table = RANKINGS.read("The table of machine rankings", text)
     scores = table.numbers([table.header.index("score")])[:, 0].tolist()
     rankings: dict[str, dict[str, float]] = {}
+    # Vanilla and vanilla are one source, under its first spelling.
+    sources: dict[str, str] = {}
     rows = table.texts("source", "curriculum")
     for (line, (source, spelling)), score in zip(rows, scores, strict=True):
         if not spelling:
             raise table.error_at(line, "it has no curriculum.")
         if len(source) > MAX_SOURCE_LENGTH:
             raise table.error_at(line, f"its source is past {MAX_SOURCE_LENGTH} characters.")
-        ranking = rankings.setdefault(source or UNNAMED_SOURCE, {})
+        name = source or UNNAMED_SOURCE
+        ranking = rankings.setdefault(sources.setdefault(comparison_key(name), name), {})
         if len(rankings) > MAX_SOURCES:
             raise table.error_at(line, f"it is past the limit of {MAX_SOURCES} sources.")
         if (curriculum := curricula.write(curricula.parse(spelling))) in ranking:
@@ -46,6 +50,10 @@ def read(text: str) -> Mapping[str, Mapping[str, float]]:
 def check(text: str, conditions: Sequence[str]) -> None:
     """A ranking may lack some of the study's curricula, and may have others."""
     for source, ranking in read(text).items():
+        unranked = {comparison_key(each): each for each in conditions if each not in ranking}
+        for each in sorted(ranking.keys() - set(conditions)):
+            if meant := unranked.get(comparison_key(each)):
+                raise ValueError(f"The ranking {source} has {each[:100]}. Write it as {meant}.")
         scores = {ranking[each] for each in conditions if each in ranking}
         if not scores:
             raise ValueError(

@@ -113,6 +113,11 @@ def test_a_ranking_may_spell_curricula_freely_and_have_others(material):
     assert rankings.read(table) == {"x": {ONE: 1, OTHER: 2, "p>q": 3}}
 
 
+def test_a_source_in_another_letter_case_is_the_same_ranking():
+    table = f"source,curriculum,score\newc,{ONE},1\nEWC,{OTHER},2"
+    assert rankings.read(table) == {"ewc": {ONE: 1, OTHER: 2}}
+
+
 def table(*rows):
     return {"machine_rankings": "\n".join(["curriculum,score,source", *rows])}
 
@@ -128,6 +133,7 @@ def table(*rows):
         ({"machine_rankings": "order,rank\na>b,1"}, "columns curriculum and score"),
         (table(f"{ONE},high"), "line 2: the column 'score' has 'high'"),
         (table(f"{ONE},nan"), "line 2"),
+        (table(f"{ONE.upper()},1"), "has FA1.*Write it as fa1"),
         (table(",1"), "line 2: it has no curriculum"),
         (table(f"{ONE},1", f"{ONE},2"), "line 3: .* has a score already"),
         (table(f"{ONE},1,ewc", f"{OTHER},1,ewc", "a>b,2,ewc"), "ewc has only one score"),
