@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect
 from core import settings_forms
 from experiments.errors import ActionRefusedError
 from experiments.models import Listing, Recruitment, Study
-from experiments.payments import listings, scheduling
+from experiments.payments import listings, scheduling, supply
 from experiments.payments.listings import MAX_PLACES
 from experiments.recruiters.services import Availability
 from experiments.studies import invitations, places
@@ -20,6 +20,10 @@ from .pages import redirect_to, render_page, require_confirmation, require_spend
 
 OFFER_SALT = "experiments.admin.offer"
 QUOTE_LIFETIME_S = 3600
+ALL_PLACES = (
+    "psychlab releases them as the study gets room for them. Add a few spare ones, to replace "
+    "people who are paid but cannot be used. A place that is never released costs nothing."
+)
 
 
 class ListingForm(forms.Form):
@@ -64,6 +68,8 @@ def publish(request: HttpRequest, study: Study, name: str) -> HttpResponse:
         return redirect_to("recruitment", study.pk, name)
 
     form = ListingForm(request.POST or None, initial=_initial_listing(study))
+    if supply.opens_gradually(study):
+        form.fields["places"].label, form.fields["places"].help_text = "Places in all", ALL_PLACES
     if form.is_valid():
         offer = form.cleaned_data
         try:
@@ -98,11 +104,14 @@ def top_up(request: HttpRequest, study: Study, name: str) -> HttpResponse:
     if not form.is_valid():
         return redirect_to("recruitment", study.pk, name)
     count, username = form.cleaned_data["places"], request.user.get_username()
+    # The URL holds the earlier total, so that the Back button cannot add the places again.
+    now = listing.total_places
     if request.method == "POST":
+        # Ending a growing listing lowers its total, and an old form must not raise it again.
+        if listing.grows and count > now and request.GET.get("before", str(now)) != str(now):
+            raise ActionRefusedError("That cost is out of date. Work it out again.")
         listings.request(listing, Availability.OPEN, username, place_count=count)
         return redirect_to("recruitment", study.pk, name)
-    # The URL holds the earlier total, so that the Back button cannot add the places again.
-    now = listings.total_places(listing)
     if (before := form.cleaned_data["before"]) is None:
         return redirect(f"{request.path}?places={count}&before={now}")
     if before != now:
@@ -127,6 +136,8 @@ def apply_action(request: HttpRequest, recruitment: Recruitment, action: str) ->
         listings.discard(listing, username)
     elif action == Availability.ENDED:
         consequence = "Nobody new can take it, and anyone who has begun can finish."
+        if listing.agreed_places > listing.places:
+            consequence += " Its places that are still to come are given up."
         if not recruitment.kind.expires:
             consequence += " To reopen it you must add places. To stop for a while, pause it."
         require_confirmation(request, "End this listing?", consequence, "End it")
@@ -137,15 +148,16 @@ def apply_action(request: HttpRequest, recruitment: Recruitment, action: str) ->
         require_spend_permission(request)
         is_draft = listing.is_left_as_draft and listings.can_discard(listing)
         if action == Availability.OPEN and is_draft:
-            most = recruitment.study.money(listing.places * listing.terms.most_cents)
-            consequence = f"Its {listing.places} places can cost {most}, with bonuses and fees."
+            count = listing.total_places
+            most = recruitment.study.money(count * listing.terms.most_cents)
+            consequence = f"Its {count} places can cost {most}, with bonuses and fees."
             require_confirmation(request, "Publish this draft?", consequence, "Publish it")
         listings.request(listing, action, username)
 
 
 def _initial_listing(study: Study) -> dict[str, Any]:
     design = study.current_design()
-    minutes, wanted = design.minutes, places.wanted_count(study)
+    minutes, wanted = design.minutes, max(places.wanted_count(study) - supply.places_left(study), 0)
     return {
         "title": html.unescape(design.html_texts()["page_title"]),
         "description": f"You will look at pictures and answer questions about them for about "

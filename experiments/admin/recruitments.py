@@ -14,7 +14,8 @@ from experiments.models import Listing, Participation, Recruitment, Study
 from experiments.monitoring import obstacles
 from experiments.participation import tickets
 from experiments.payments import budget, listings
-from experiments.studies import places
+from experiments.recruiters.services import Availability
+from experiments.studies import places, stages
 from jobs.admin import refresh_while
 
 from .listings import apply_action as apply_listing_action
@@ -139,9 +140,26 @@ def detail(request: HttpRequest, study: Study, name: str) -> HttpResponse:
         context["submission_counts"] = [(status.replace("_", " "), n) for status, n in counts]
         context |= {"listing": listing, "can_discard": listings.can_discard(listing)}
         context["can_resume"] = listings.can_resume(listing)
-        context["total_places"] = listings.total_places(listing)
+        context |= _release_context(study, listing) if listing.grows else {}
     response = render_page(request, study, "recruitment", f"Recruitment “{name}”", **context)
-    return refresh_while(bool(listing and listing.wanted_availability), response)
+    return refresh_while(bool(listing and _is_changing(listing)), response)
+
+
+def _release_context(study: Study, listing: Listing) -> dict[str, Any]:
+    has_ended = listing.state == Availability.ENDED
+    to_come = 0 if has_ended else listing.total_places - listing.places
+    return {
+        "to_come": to_come,
+        "to_come_cents": to_come * listing.terms.most_cents,
+        "free_now": places.free_now(study),
+        "is_staged": stages.is_staged(study.current_design()),
+    }
+
+
+def _is_changing(listing: Listing) -> bool:
+    job = listing.recruitment.job
+    is_due = bool(job and job.is_unfinished and not job.due_at)
+    return bool(listing.wanted_availability) or (listing.is_waiting and is_due)
 
 
 def _remove(request: HttpRequest, recruitment: Recruitment) -> None:

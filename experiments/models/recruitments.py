@@ -115,6 +115,17 @@ class Listing(models.Model):
     # The notice says why the last request was refused, or why psychlab stepped in.
     notice = models.TextField(blank=True)
 
+    # A listing that grows gets its places as the study has room for them, up to this many. Any
+    # other listing has 0 here, and does not use the remaining fields.
+    agreed_places = models.PositiveIntegerField(default=0)
+    # This is the researcher's last choice, which a listing that is full or waiting does not show.
+    chosen_availability = models.CharField(max_length=10, blank=True)
+    # psychlab paused it for lack of room, or the researcher has asked for it to be opened.
+    may_reopen = models.BooleanField(default=False)
+    # At the last reading, this many places were taken, and this many of their people had not begun.
+    taken_places = models.PositiveIntegerField(default=0)
+    arriving_count = models.PositiveIntegerField(default=0)
+
     def __str__(self) -> str:
         return self.title
 
@@ -128,8 +139,38 @@ class Listing(models.Model):
         if self.wanted_availability in (Availability.OPEN, Availability.DRAFT):
             return True
         if self.availability == Availability.DRAFT:
-            return self.is_left_as_draft
-        return self.availability != Availability.ENDED
+            return self.is_left_as_draft or self.may_reopen
+        if self.availability != Availability.ENDED:
+            return True
+        # Prolific completes a listing by itself once everyone so far has been approved.
+        has_more = self.agreed_places > self.places or self.may_reopen
+        return has_more and self.chosen_availability != Availability.ENDED
+
+    @property
+    def grows(self) -> bool:
+        return self.agreed_places > 0
+
+    @property
+    def total_places(self) -> int:
+        """Counts its places, including those that are requested or still to be released."""
+        return max(self.places, self.wanted_places, self.agreed_places)
+
+    @property
+    def is_waiting(self) -> bool:
+        """Says whether it takes nobody now, and psychlab will open it when the study has room."""
+        if self.availability in (Availability.OPEN, Availability.UNKNOWN):
+            return False
+        may_open = self.may_reopen or self.availability in (Availability.FULL, Availability.ENDED)
+        return may_open and self.chosen_availability == Availability.OPEN
+
+    @property
+    def state(self) -> str:
+        """Between its stages, a recruiter may call a growing listing full, paused or ended."""
+        if self.is_waiting and self.taken_places < self.total_places:
+            return "waiting"
+        is_closed = self.availability in (Availability.FULL, Availability.ENDED)
+        is_paused = is_closed and self.chosen_availability == Availability.PAUSED
+        return Availability.PAUSED.value if is_paused else self.availability
 
 
 class Station(models.Model):

@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from experiments.models import Recruitment, Study
-from experiments.payments import budget, claims
+from django.template.defaultfilters import pluralize
+
+from experiments.models import Listing, Recruitment, Study
+from experiments.models.usable import USABLE
+from experiments.payments import budget, claims, supply
 from experiments.payments.budget import RETURNED_OR_TIMED_OUT
 from experiments.recruiters.services import Availability, SubmissionStatus
 from experiments.studies import places
@@ -25,6 +28,7 @@ def find(study: Study, recruitments: Sequence[Recruitment] | None = None) -> lis
         found += _donors(study)
         recruitments = list(study.recruitments.select_related("listing").order_by("pk"))
     found += _budget(study, recruitments)
+    found += _growth(study, recruitments)
     if not (recruitments or study.is_plain_link_on or study.follows_id):
         cause = "Nobody can begin, because the plain link is off and there is no recruitment."
         found.append(Obstacle(cause, "Add a recruitment", study.admin_url("recruiting")))
@@ -75,9 +79,81 @@ def _donors(study: Study) -> Iterator[Obstacle]:
         yield Obstacle(cause, "See who is under way", study.admin_url("monitor"))
 
 
+def _growth(study: Study, recruitments: Sequence[Recruitment]) -> Iterator[Obstacle]:
+    listings = [each.published for each in recruitments if each.published]
+    for listing in listings:
+        yield from _held_up(study, listing)
+    growing = list(filter(supply.is_counted_on, listings))
+    if not (growing and (wanted := places.wanted_count(study))):
+        return
+    balance = budget.balance(study)
+    if balance.free_cents < 0:
+        cause = (
+            f"The budget is {study.money(-balance.free_cents)} short of what is owed and what the "
+            "agreed places could still cost, so the last of them may be held back."
+        )
+        yield Obstacle(cause, "Raise the budget", study.admin_url("pay"))
+    elsewhere = study.live.filter(places.reserved()).exclude(claim__listing__in=growing)
+    left = supply.places_left(study)
+    others = [each for each in recruitments if not (each.published or each.is_example)]
+    # The listings need not fill a study that has other ways in.
+    is_shared = study.is_plain_link_on or any(not each.kind.can_publish for each in others)
+    if (short := wanted - elsewhere.count() - left) > 0 and not (is_shared and left):
+        yield _too_few_places(study, growing, short, max(balance.free_cents, 0))
+
+
+def _too_few_places(study: Study, growing: list[Listing], short: int, free_cents: int) -> Obstacle:
+    listing = max(growing, key=lambda each: each.total_places)
+    cents, large = short * listing.terms.most_cents, listing.recruitment.kind.large_listing_places
+    cause = (
+        f"The study needs {short} more place{pluralize(short)} than you have agreed to, and will "
+        f"stop short without {pluralize(short, 'it,them')}."
+    )
+    if lost := sum(supply.used_up(each) - _usable_count(each) for each in growing):
+        cause += f" People who hold a place but fill none in the study: {lost}."
+    cause += (
+        f" Adding {pluralize(short, 'it,them')} can cost {study.money(cents)}, and the budget has "
+        f"{study.money(free_cents)} free."
+    )
+    if cents > free_cents:
+        return Obstacle(cause, "Raise the budget, and then add places", study.admin_url("pay"))
+    if listing.total_places < large <= listing.total_places + short:
+        return Obstacle(cause, "Add another recruitment", study.admin_url("recruiting"))
+    url = study.admin_url("top_up", listing.recruitment.name)
+    return Obstacle(cause, "Add places", f"{url}?places={short}")
+
+
+def _usable_count(listing: Listing) -> int:
+    finishers = listing.recruitment.study.live.filter(USABLE, claim__listing=listing)
+    surplus = places.surplus_ids(listing.recruitment.study)
+    return len(set(finishers.values_list("pk", flat=True)) - surplus)
+
+
+def _held_up(study: Study, listing: Listing) -> Iterator[Obstacle]:
+    name, is_ours = listing.recruitment.name, listing.chosen_availability == Availability.OPEN
+    url = study.admin_url("recruitment", name)
+    is_paused_there = listing.state == Availability.PAUSED and not listing.may_reopen
+    if not listing.grows:
+        is_open = listing.availability == Availability.OPEN and not listing.is_sandbox
+        if study.current_design().stage_sizes and is_open:
+            cause = (
+                f"“{name}” was published before the study became staged, so it offers all its "
+                "places at once, and people beyond the current stage are turned away."
+            )
+            yield Obstacle(cause, "End it, and publish another recruitment", url)
+    elif is_ours and listing.recruitment.failed_rounds >= supply.MAX_FAILED_ROUNDS:
+        cause = f"Calls to the recruiter of “{name}” keep failing, which holds up its next places."
+        yield Obstacle(cause, "See why", url)
+    elif is_ours and is_paused_there and places.wanted_count(study):
+        cause = f"“{name}” expired or was paused on the recruiter's site, and gets no places."
+        yield Obstacle(cause, "Resume it", url)
+
+
 def _has_place_again(recruitment: Recruitment) -> bool:
     listing = recruitment.published
-    if not listing or listing.availability != Availability.FULL or listing.wanted_availability:
+    if not listing or listing.grows:
+        return False
+    if listing.availability != Availability.FULL or listing.wanted_availability:
         return False
     freed = listing.claims.filter(
         submission_status__in=[*RETURNED_OR_TIMED_OUT, SubmissionStatus.REJECTED]

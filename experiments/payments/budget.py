@@ -40,7 +40,8 @@ class Balance:
         return self.budget_cents - self.committed_cents
 
 
-def balance(study: Study) -> Balance:
+def balance(study: Study, *, is_released_only: bool = False) -> Balance:
+    """A growing listing reserves all its agreed places, unless only released ones are asked for."""
     payments = Payment.objects.filter(claim__study=study).exclude(claim__listing__is_sandbox=True)
     cents = dict(payments.values_list("state").annotate(cost=Sum(F("cents") + F("fee_cents"))))
     groups = {
@@ -52,7 +53,8 @@ def balance(study: Study) -> Balance:
     working = _still_working(study)
     reserved = working.filter(listing=None).aggregate(most=Sum("most_cents", default=0))["most"]
     for listing in Listing.objects.filter(recruitment__study=study, is_sandbox=False):
-        places = max(listing.places, listing.wanted_places) - _places_taken(listing)
+        released = max(listing.places, listing.wanted_places)
+        places = (released if is_released_only else listing.total_places) - _places_taken(listing)
         if not listing.can_take_people:
             places = min(places, working.filter(listing=listing).count())
         reserved += max(places, 0) * listing.terms.most_cents

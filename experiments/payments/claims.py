@@ -12,6 +12,7 @@ from experiments.paradigms.common import markup
 from experiments.privacy.id_hashes import hash_person
 from experiments.recruiters.pay import Terms
 from experiments.recruiters.services import Action, Availability, Submission, SubmissionStatus
+from experiments.studies import places
 
 from . import ledger, scheduling
 from .budget import RETURNED_OR_TIMED_OUT
@@ -47,6 +48,7 @@ def create_for(participation: Participation) -> Claim:
     terms, listing = terms_for(study, recruitment), recruitment.published if recruitment else None
     if listing and listing.availability == Availability.DRAFT and listing.is_left_as_draft:
         scheduling.schedule(listing.recruitment)
+    _wake_listings_if_full(study)
     return study.claims.create(
         participation=participation,
         recruitment=recruitment,
@@ -55,6 +57,15 @@ def create_for(participation: Participation) -> Claim:
         stored_terms=dataclasses.asdict(terms),
         most_cents=terms.most_cents,
     )
+
+
+def _wake_listings_if_full(study: Study) -> None:
+    """A growing listing must stop at once when the last free place goes, whoever took it."""
+    growing = study.recruitments.filter(listing__agreed_places__gt=0)
+    taking_people = list(growing.filter(listing__availability=Availability.OPEN))
+    if taking_people and not places.free_now(study):
+        for recruitment in taking_people:
+            scheduling.schedule(recruitment)
 
 
 def record_finish(claim: Claim) -> None:

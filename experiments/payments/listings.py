@@ -11,7 +11,7 @@ from experiments.recruiters.pay import Terms
 from experiments.recruiters.services import Availability, Quote, RecruiterError
 from experiments.studies import invitations, places
 
-from . import budget, ledger, scheduling
+from . import budget, ledger, scheduling, supply
 
 MAX_PLACES = 100_000
 NOBODY_DUE = "Nobody from this recruiter is due for the follow-up now."
@@ -28,6 +28,11 @@ class Cost:
     minutes: int
     hourly_cents: int
     warnings: list[str]
+    grows: bool
+    # A new listing that grows offers this many places at first.
+    first_places: int
+    # The study needs this many of the places only if people have to be replaced.
+    spare_places: int
 
     @property
     def bonuses_cents(self) -> int:
@@ -40,8 +45,20 @@ def cost(listing: Listing, place_count: int, recruitment: Recruitment) -> Cost:
     least_cents = recruitment.kind.min_hourly_cents.get(study.currency, 0)
     if hourly_cents < least_cents:
         warnings.append(f"The recruiter's minimum is {study.money(least_cents)} an hour.")
-    if place_count > (wanted := places.wanted_count(study)):
-        warnings.append(f"The study needs only {wanted} more, and turns any others away.")
+    grows = listing.grows if listing.pk else will_grow(listing, study)
+    wanted, first_places = places.wanted_count(study) - supply.places_left(study), 0
+    if not grows and place_count > wanted:
+        warnings.append(f"The study needs only {max(wanted, 0)} more, and turns any others away.")
+    if grows and not listing.pk:
+        planned = Listing(recruitment=recruitment, agreed_places=place_count)
+        share, least = supply.share(planned), supply.least_to_open(planned)
+        first_places = max(share, least) if share else 0
+        if least > max(share, 1):
+            warnings.append(
+                f"To reach {least} places it must begin with {least}, and the study has room for "
+                f"{share} now. psychlab pauses it when they have come, but some others may be "
+                "turned away first."
+            )
     if study.is_plain_link_on and study.follows_id is None:
         warnings.append(
             "The study's plain link is on. Anyone who shortens their link can take a place, and "
@@ -58,7 +75,15 @@ def cost(listing: Listing, place_count: int, recruitment: Recruitment) -> Cost:
         minutes=listing.minutes,
         hourly_cents=hourly_cents,
         warnings=warnings,
+        grows=grows,
+        first_places=first_places,
+        spare_places=min(max(place_count - wanted, 0), place_count),
     )
+
+
+def will_grow(listing: Listing, study: Study) -> bool:
+    """A sandbox's people are previews, who take no place in the study and never fill a stage."""
+    return supply.opens_gradually(study) and not listing.is_sandbox
 
 
 def quote(recruitment: Recruitment, place_count: int) -> tuple[Terms, Quote]:
@@ -89,9 +114,16 @@ def publish(listing: Listing, currency: str, username: str) -> None:
             raise ActionRefusedError("The study's pay has changed since this cost was worked out.")
         is_draft = listing.is_left_as_draft
         listing.wanted_availability = Availability.DRAFT if is_draft else Availability.OPEN
+        if will_grow(listing, study):
+            listing.agreed_places, listing.wanted_places = listing.wanted_places, 0
+            listing.chosen_availability = Availability.OPEN
+            if is_draft:
+                listing.wanted_places = max(supply.share(listing), 1)
+            else:
+                listing.wanted_availability, listing.may_reopen = "", True
         listing.save()
-        most = study.money(listing.wanted_places * listing.terms.most_cents)
-        note = f"{listing.wanted_places} places, which cost at most {most}."
+        most = study.money(listing.total_places * listing.terms.most_cents)
+        note = f"{listing.total_places} places, which cost at most {most}."
         ledger.record_event(study, "draft" if is_draft else "publish", note, username, recruitment)
         scheduling.schedule(recruitment)
 
@@ -101,37 +133,67 @@ def request(listing: Listing, availability: str, username: str, place_count: int
     study = listing.recruitment.study
     with budget.enforce(study):
         listing.refresh_from_db()
-        if 0 < place_count <= total_places(listing):
+        if 0 < place_count <= listing.total_places:
             return
         if availability == Availability.DRAFT and not can_discard(listing):
             return
         if availability == Availability.OPEN:
-            _check_can_open(listing, adds_places=place_count > 0)
-        listing.wanted_availability, listing.notice = availability, ""
-        listing.wanted_places = max(listing.wanted_places, place_count)
+            _check_can_open(listing, place_count)
+        if listing.grows and availability != Availability.DRAFT:
+            listing.agreed_places = max(listing.agreed_places, place_count)
+            choose(listing, availability)
+        else:
+            listing.wanted_availability = availability
+            listing.wanted_places = max(listing.wanted_places, place_count)
+        listing.notice = ""
         listing.save()
-        note = f"{total_places(listing)} places in all."
+        note = f"{listing.total_places} places in all."
         ledger.record_event(study, f"set_{availability}", note, username, listing.recruitment)
         scheduling.schedule(listing.recruitment)
 
 
-def total_places(listing: Listing) -> int:
-    """Count the listing's places, including those requested but not yet added."""
-    return max(listing.places, listing.wanted_places)
+def choose(listing: Listing, availability: str) -> None:
+    """Set what is meant for a growing listing. Its job opens it only when the study has room."""
+    is_draft = listing.availability == Availability.DRAFT
+    # A listing that has been ended has given up its budget, which a pause must not take back.
+    if (listing.chosen_availability, availability) != (Availability.ENDED, Availability.PAUSED):
+        listing.chosen_availability = availability
+    if availability == Availability.OPEN:
+        # A draft that is being published may yet be held for the researcher to check.
+        listing.may_reopen = not (is_draft and listing.wanted_availability == Availability.OPEN)
+        return
+    listing.may_reopen = False
+    if not is_draft or listing.wanted_availability:
+        listing.wanted_availability = listing.chosen_availability
+    if not is_draft:
+        if availability == Availability.ENDED:
+            released = max(listing.places, listing.wanted_places)
+            listing.agreed_places = min(listing.agreed_places, released)
+        listing.wanted_places = 0
 
 
 def can_resume(listing: Listing) -> bool:
+    if listing.grows and listing.chosen_availability != Availability.ENDED:
+        is_stuck = not supply.is_releasing(listing) or bool(listing.recruitment.last_error)
+        return is_stuck and listing.availability != Availability.UNKNOWN
     if listing.availability == Availability.ENDED:
         return listing.recruitment.kind.expires
     return listing.availability in (Availability.PAUSED, Availability.FULL)
 
 
-def _check_can_open(listing: Listing, *, adds_places: bool) -> None:
-    study = listing.recruitment.study
+def _check_can_open(listing: Listing, place_count: int) -> None:
+    study, large = listing.recruitment.study, listing.recruitment.kind.large_listing_places
     if study.state != Study.State.OPEN:
         raise ActionRefusedError("Open the study first, or participants would be turned away.")
-    if listing.availability == Availability.ENDED and not (adds_places or can_resume(listing)):
+    has_ended = (listing.chosen_availability or listing.availability) == Availability.ENDED
+    if has_ended and not (place_count or listing.recruitment.kind.expires):
         raise ActionRefusedError("The listing has ended. Add places to open it again.")
+    # Any other listing gets this refusal from its recruiter at once, and not stages later.
+    if listing.grows and listing.total_places < large <= place_count:
+        raise ActionRefusedError(
+            f"A listing begun with fewer than {large} places cannot reach {large}. Add another "
+            "recruitment instead."
+        )
     if not listing.is_sandbox and (free_cents := budget.balance(study).free_cents) < 0:
         raise ActionRefusedError(
             f"That would exceed the budget, which is {study.money(-free_cents)} short."

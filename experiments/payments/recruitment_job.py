@@ -14,9 +14,10 @@ from experiments.recruiters.services import (
     SubmissionStatus,
     UnknownOutcomeError,
 )
+from experiments.studies import places, stages
 from jobs.running import Attempt
 
-from . import sending, syncing
+from . import growth, sending, syncing
 
 State = Payment.State
 # After this long the job goes to the back of its queue, so that other studies get paid too.
@@ -49,12 +50,20 @@ def _run_round(attempt: Attempt, recruitment: Recruitment) -> None:
         _pay(attempt, recruitment, credit_client(recruitment.typed_settings()))
     elif listing := recruitment.published:
         client = recruitment.client()
+        if listing.grows:
+            stages.advance(recruitment.study)
+            growth.publish_if_there_is_room(listing)
         syncing.pause_if_needed(listing)
-        syncing.apply_request(listing, client)
+        found = syncing.apply_request(listing, client)
         if listing.remote_id:
-            syncing.sync_submissions(listing, client)
+            submissions = syncing.sync_submissions(listing, client)
             syncing.pause_if_needed(listing)
-            _pay(attempt, recruitment, client)
+            try:
+                if listing.grows and found:
+                    growth.release(listing, client, found, submissions)
+            finally:
+                # A recruiter that fails to add places may still be able to pay.
+                _pay(attempt, recruitment, client)
 
 
 def _pay(attempt: Attempt, recruitment: Recruitment, client: PaymentClient) -> None:
@@ -95,6 +104,9 @@ def _interval_s(recruitment: Recruitment) -> float | None:
         return 0
     if State.SENT in states or availability in (Availability.OPEN, Availability.UNKNOWN):
         return BUSY_INTERVAL_S
+    if listing and listing.is_waiting and listing.can_take_people:
+        # Nothing tells us when a reservation lapses or a finisher is excluded.
+        return BUSY_INTERVAL_S if places.wanted_count(recruitment.study) else QUIET_INTERVAL_S
     if listing is None or not listing.remote_id:
         return None
     since = timezone.now() - LATE_SUBMISSION_PERIOD

@@ -1,6 +1,7 @@
 """Applies a researcher's request to a listing, and reads back the recruiter's records."""
 
 import dataclasses
+from collections.abc import Iterator
 
 from django.conf import settings
 from django.db import transaction
@@ -15,6 +16,7 @@ from experiments.recruiters.services import (
     RecruiterClient,
     RecruiterRefusedError,
     RemoteListing,
+    Submission,
 )
 from experiments.studies import places
 
@@ -27,14 +29,14 @@ LINK_CHANGED = (
 )
 
 
-def apply_request(listing: Listing, client: RecruiterClient) -> None:
-    """Apply any pending request, and store the state that the recruiter reports."""
+def apply_request(listing: Listing, client: RecruiterClient) -> RemoteListing | None:
+    """Apply any pending request, and store and return the state that the recruiter reports."""
     row, wanted = Listing.objects.filter(pk=listing.pk), listing.wanted_availability
     as_asked = row.filter(wanted_availability=wanted, wanted_places=listing.wanted_places)
     try:
         if not listing.remote_id:
             if not wanted:
-                return
+                return None
             row.filter(remote_id="").update(remote_id=client.create(_new_listing(listing)))
             listing.refresh_from_db(fields=["remote_id"])
         if listing.availability == Availability.DRAFT and listing.recruitment.kind.has_drafts:
@@ -45,8 +47,10 @@ def apply_request(listing: Listing, client: RecruiterClient) -> None:
                 place_count = 0 if listing.is_left_as_draft else listing.wanted_places
                 found = client.adjust(listing.remote_id, place_count, Availability(wanted))
         else:
+            # Places without an availability are from a release that was cut short.
+            place_count = listing.wanted_places if wanted else 0
             availability = Availability(wanted) if wanted else None
-            found = client.adjust(listing.remote_id, listing.wanted_places, availability)
+            found = client.adjust(listing.remote_id, place_count, availability)
     except RecruiterRefusedError as error:
         if not wanted:
             raise
@@ -55,19 +59,33 @@ def apply_request(listing: Listing, client: RecruiterClient) -> None:
             # The next round reads what was done. A listing that was never created keeps its size.
             place_count = 0 if listing.remote_id else listing.wanted_places
             as_asked.update(wanted_availability="", wanted_places=place_count, notice=str(error))
-            _record_event(listing, "refused", str(error).replace(listing.remote_id or "…", "…"))
-    else:
-        availability = _interpret(found.availability, wanted or listing.availability)
-        with transaction.atomic():
-            listing.recruitment.study.lock()
-            row.update(availability=availability, places=found.places)
-            # We know no transition from an unrecognised state, so the request waits.
-            if availability != Availability.UNKNOWN:
-                as_asked.update(wanted_availability="", wanted_places=0)
-            if (availability, found.places) != (listing.availability, listing.places):
-                note = f"The recruiter has it {availability}, with {found.places} places."
-                _record_event(listing, "listed", note)
+            record_event(listing, "refused", str(error).replace(listing.remote_id or "…", "…"))
+        listing.refresh_from_db()
+        return None
+    meant = wanted or listing.chosen_availability or listing.availability
+    availability = _interpret(found.availability, meant)
+    with transaction.atomic():
+        store_report(listing, availability, found.places)
+        # We know no transition from an unrecognised state, so the request waits.
+        if availability != Availability.UNKNOWN:
+            as_asked.update(wanted_availability="", wanted_places=0)
     listing.refresh_from_db()
+    return found
+
+
+@transaction.atomic
+def store_report(listing: Listing, availability: Availability, place_count: int) -> None:
+    listing.recruitment.study.lock()
+    row = Listing.objects.filter(pk=listing.pk)
+    row.update(availability=availability, places=place_count)
+    # Leave to reopen lapses once it is used, or if the listing may since have been stopped.
+    could_be_stopped = listing.availability in (Availability.OPEN, Availability.PAUSED)
+    has_stopped = could_be_stopped and availability in (Availability.FULL, Availability.ENDED)
+    if availability == Availability.OPEN or has_stopped:
+        row.filter(wanted_availability="").update(may_reopen=False)
+    if (availability, place_count) != (listing.availability, listing.places):
+        note = f"The recruiter has it {availability}, with {place_count} places."
+        record_event(listing, "listed", note)
 
 
 def _interpret(found: Availability, meant: str) -> Availability:
@@ -85,10 +103,13 @@ def _sync_draft(listing: Listing, found: RemoteListing) -> bool:
     if terms != listing.terms:
         claims.change_terms(listing, terms)
         pay, fee = study.money(terms.base_cents), study.money(terms.base_fee_cents())
-        _record_event(
+        record_event(
             listing, "repriced", f"The recruiter has the pay as {pay}, with a fee of {fee}."
         )
-    agreed_cents = (listing.places or listing.wanted_places) * listing.terms.most_cents
+    seen_places = max(listing.places or listing.wanted_places, listing.agreed_places)
+    agreed_cents = seen_places * listing.terms.most_cents
+    if listing.grows:
+        notices += _limit_growth(listing, found, terms)
     if (most_cents := found.places * terms.most_cents) > agreed_cents:
         notices.append(
             f"As it stands on the recruiter's site it can cost {study.money(most_cents)}, and not "
@@ -97,7 +118,10 @@ def _sync_draft(listing: Listing, found: RemoteListing) -> bool:
     if listing.is_left_as_draft and _is_link_changed(found, listing.recruitment):
         notices.append(LINK_CHANGED)
     is_held = bool(notices) and found.availability == Availability.DRAFT
-    Listing.objects.filter(pk=listing.pk).update(
+    row = Listing.objects.filter(pk=listing.pk)
+    if is_held:
+        row.update(may_reopen=False)
+    row.update(
         title=found.title[:128] or listing.title,
         minutes=found.minutes or listing.minutes,
         places=found.places,
@@ -106,6 +130,23 @@ def _sync_draft(listing: Listing, found: RemoteListing) -> bool:
         notice=" ".join(notices) or listing.notice.removesuffix(LINK_CHANGED),
     )
     return not is_held
+
+
+def _limit_growth(listing: Listing, found: RemoteListing, terms: Terms) -> Iterator[str]:
+    """A dearer place leaves the agreed cost as it was, and so buys fewer places."""
+    agreed_cents = listing.agreed_places * listing.terms.most_cents
+    if (count := max(agreed_cents // terms.most_cents, 1)) < listing.agreed_places:
+        Listing.objects.filter(pk=listing.pk).update(agreed_places=count)
+        yield (
+            "A place costs more on the recruiter's site than you last saw here. The "
+            f"{listing.recruitment.study.money(agreed_cents)} that you agreed to now covers "
+            f"{count} places, and not {listing.agreed_places}."
+        )
+    if 0 < listing.places < found.places:
+        yield (
+            f"Its places were raised to {found.places} on the recruiter's site. They are all "
+            "offered at once, and the study turns away anyone for whom it has no room yet."
+        )
 
 
 def _remote_terms(found: RemoteListing, agreed: Terms) -> Terms:
@@ -123,21 +164,24 @@ def _is_link_changed(found: RemoteListing, recruitment: Recruitment) -> bool:
     return not (has_our_link and {*recruitment.shared_codes().values()} <= {*found.codes})
 
 
-def _record_event(listing: Listing, event: str, note: str) -> None:
+def record_event(listing: Listing, event: str, note: str) -> None:
     ledger.record_event(listing.recruitment.study, event, note, "", listing.recruitment)
 
 
-def sync_submissions(listing: Listing, client: RecruiterClient) -> None:
+def sync_submissions(listing: Listing, client: RecruiterClient) -> list[Submission]:
     columns = ("submission_id", "submission_status", "is_return_requested")
     known = set(listing.claims.values_list(*columns))
     unlinked = set(listing.claims.exclude(unlinked_hash="").values_list("unlinked_hash", flat=True))
+    submissions = []
     for each in client.submissions(listing.remote_id):
+        submissions.append(each)
         is_known = (each.id, each.status, each.is_return_requested) in known
         if not (is_known or listing.recruitment.hash_submission(each.id) in unlinked):
             with transaction.atomic():
                 listing.recruitment.study.lock()
                 claims.record_submission(listing, each)
     Listing.objects.filter(pk=listing.pk).update(synced_at=timezone.now())
+    return submissions
 
 
 @transaction.atomic
@@ -146,20 +190,29 @@ def pause_if_needed(listing: Listing) -> None:
     study = listing.recruitment.study
     study.lock()
     listing.refresh_from_db()
-    if (listing.wanted_availability or listing.availability) != Availability.OPEN:
-        return
-    if study.state != Study.State.OPEN:
+    is_open = (listing.wanted_availability or listing.availability) == Availability.OPEN
+    is_between_stages = listing.is_waiting and listing.availability != Availability.DRAFT
+    if study.state != Study.State.OPEN and (is_open or is_between_stages):
         reason = f"the study is {study.state}"
+    elif not is_open:
+        return
+    elif listing.grows:
+        # Such a listing is paused for lack of room or money only until there is some again.
+        if listing.chosen_availability == Availability.OPEN:
+            return
+        reason = f"it opened again although it was {listing.chosen_availability} here"
     elif places.wanted_count(study) == 0:
         reason = "the study has all the finishers it needs"
     elif not listing.is_sandbox and budget.balance(study).free_cents < 0:
         reason = "its open places could exceed the budget"
     else:
         return
+    if listing.grows:
+        listings.choose(listing, Availability.PAUSED)
     listing.wanted_availability = Availability.PAUSED
     listing.notice = f"psychlab paused this listing because {reason}."
     listing.save()
-    _record_event(listing, "set_paused", listing.notice)
+    record_event(listing, "set_paused", listing.notice)
 
 
 def _new_listing(listing: Listing) -> NewListing:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from .services import PaymentClient, RecruiterClient
+from .services import PaymentClient, RecruiterClient, SubmissionStatus
 
 RECRUITERS = {
     "prolific": "experiments.recruiters.prolific:recruiter",
@@ -123,6 +123,10 @@ class Recruiter:
     has_drafts: bool = False
     # Where listings expire, opening one again extends it, even after it has ended.
     expires: bool = False
+    # A submission with one of these statuses leaves its place on the listing to someone else.
+    freeing_statuses: tuple[SubmissionStatus, ...] = ()
+    # A listing that begins with fewer places than this can never reach this many.
+    large_listing_places: int = 0
     # The keys are currency codes.
     min_hourly_cents: Mapping[str, int] = field(default_factory=dict)
 

@@ -138,7 +138,8 @@ class MTurk:
             expiry = now + timedelta(hours=hours)
             self._call("update_expiration_for_hit", HITId=listing_id, ExpireAt=expiry)
         found = Availability.OPEN if expiry > now else Availability.PAUSED
-        return RemoteListing(found, max(places, hit["MaxAssignments"]))
+        working = hit.get("NumberOfAssignmentsPending", 0)
+        return RemoteListing(found, max(places, hit["MaxAssignments"]), working)
 
     def submissions(self, listing_id: str) -> Iterator[Submission]:
         found = self._paginate("list_assignments_for_hit", "Assignments", HITId=listing_id)
@@ -290,4 +291,5 @@ recruiter = Recruiter(
     hand_back=hand_back,
     client=MTurk,
     expires=True,
+    large_listing_places=LARGE_HIT_PLACES,
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from typing import Protocol
 
@@ -61,6 +62,7 @@ class Submission:
     person_id: str
     status: SubmissionStatus
     is_return_requested: bool = False
+    started_at: datetime | None = None
     duration_s: float | None = None
     # This is the sum of all bonuses paid for the submission. Only `look_up` fills it in.
     bonus_cents: int = 0
@@ -123,6 +125,8 @@ class NewListing:
 class RemoteListing:
     availability: Availability
     places: int
+    # This many places are taken by people whom `submissions` does not list until they submit.
+    unlisted_count: int = 0
     # The remaining fields are set only by a recruiter whose site can edit drafts.
     title: str = ""
     minutes: int = 0

@@ -43,6 +43,21 @@ def free_in_stage(stage: Stage) -> int:
     return max(stage.size - _count_arms(stage, FINISHED | reserved()).total(), 0)
 
 
+def free_now(study: Study) -> int:
+    """Counts the live newcomers that the study could take before anyone else finishes."""
+    design, mode = study.current_design(), Participation.Mode.LIVE
+    if design.stage_sizes:
+        return free_in_stage(stages.decided(design)[-1])
+    free = 0
+    for name, taken in _taken_where_there_is_room(study, design, mode).items():
+        room = study.places_per_condition - taken
+        if study.paradigm.donor_condition(name):
+            room = min(room, [*donor_uses(study, design, name, mode).values()].count(0))
+        free += room
+    # A yoked condition to which no new donor can come still takes people, as a last resort.
+    return free or len(least_filled(study, design, mode))
+
+
 def _count_arms(stage: Stage, who: Q) -> Counter[str]:
     people = Participation.objects.filter(who, stage=stage.pk or 0)
     return Counter(dict(people.values_list("arm").annotate(Count("pk"))))

@@ -1,4 +1,5 @@
 from .. import Departure, HandBack, Recruiter
+from ..services import SubmissionStatus
 from . import arrival
 from .client import Prolific
 from .settings import Settings
@@ -34,5 +35,10 @@ recruiter = Recruiter(
     min_rejection_length=100,
     can_ask_for_return=True,
     has_drafts=True,
+    freeing_statuses=(
+        SubmissionStatus.RETURNED,
+        SubmissionStatus.TIMED_OUT,
+        SubmissionStatus.REJECTED,
+    ),
     min_hourly_cents={"GBP": 600, "USD": 800},
 )

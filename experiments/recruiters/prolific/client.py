@@ -2,7 +2,7 @@ import contextlib
 import itertools
 import math
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from experiments.recruiters.services import (
@@ -238,16 +238,17 @@ def _remote_listing(study: Any) -> RemoteListing:
 
 
 def _submission(found: Any, person_id: str) -> Submission:
-    duration_s = None
-    if found.get("started_at") and found.get("completed_at"):
-        start, end = (datetime.fromisoformat(found[k]) for k in ("started_at", "completed_at"))
-        duration_s = (end - start).total_seconds()
+    start, end = (
+        datetime.fromisoformat(found[name]) if found.get(name) else None
+        for name in ("started_at", "completed_at")
+    )
     return Submission(
         found["id"],
         person_id,
         SUBMISSION_STATUSES.get(found["status"], SubmissionStatus.OTHER),
         is_return_requested=bool(found.get("return_requested")),
-        duration_s=duration_s,
+        started_at=start and start.replace(tzinfo=start.tzinfo or UTC),
+        duration_s=(end - start).total_seconds() if start and end else None,
         bonus_cents=round(sum(found.get("bonus_payments") or [])),
     )
 

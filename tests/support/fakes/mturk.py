@@ -50,8 +50,23 @@ class MTurk(Site):
     def hit(self):
         return list(self.hits.values())[-1]
 
-    def accept(self, person=None):
-        hit, person, assignment = self.hit, person or new_id("A"), new_id("3")
+    def places(self, hit_id):
+        return self.hits[hit_id]["MaxAssignments"]
+
+    def on_offer(self, hit_id):
+        taken = sum(each["HITId"] == hit_id for each in self.submissions.values())
+        return self.places(hit_id) - taken if self.hits[hit_id]["Expiration"] > time.time() else 0
+
+    def rush(self, hit_id):
+        return [self.accept(None, hit_id) for _ in range(self.on_offer(hit_id))]
+
+    def give_up(self, assignment):
+        """MTurk keeps no record of an assignment that is returned."""
+        del self.submissions[assignment]
+
+    def accept(self, person=None, hit_id=None):
+        hit = self.hits[hit_id] if hit_id else self.hit
+        person, assignment = person or new_id("A"), new_id("3")
         assert hit["Expiration"] > time.time()
         for each in hit["QualificationRequirements"]:
             if each["Comparator"] == "DoesNotExist":
@@ -110,7 +125,9 @@ class MTurk(Site):
         return 200, {"HIT": hit}
 
     def GetHIT(self, body):
-        return 200, {"HIT": self.hits[body["HITId"]]}
+        own = [each for each in self.submissions.values() if each["HITId"] == body["HITId"]]
+        pending = sum("AssignmentStatus" not in each for each in own)
+        return 200, {"HIT": self.hits[body["HITId"]] | {"NumberOfAssignmentsPending": pending}}
 
     def ListHITs(self, body):
         return page_of(list(self.hits.values()), "HITs", body)

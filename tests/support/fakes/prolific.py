@@ -64,9 +64,31 @@ class Prolific(Site):
     def study(self):
         return [each for each in self.studies.values() if each["status"] != "UNPUBLISHED"][-1]
 
-    def accept(self, person=None):
+    def places(self, listing_id):
+        return self.studies[listing_id]["total_available_places"]
+
+    def on_offer(self, listing_id):
+        """Count the places that newcomers could take now."""
+        own = [e["status"] for e in self.submissions.values() if e["study_id"] == listing_id]
+        taken = sum(status not in ("RETURNED", "TIMED-OUT", "REJECTED") for status in own)
+        is_active = self.studies[listing_id]["status"] == "ACTIVE"
+        return self.places(listing_id) - taken if is_active else 0
+
+    def rush(self, listing_id):
+        """A crowd takes every place on offer, which leaves the study awaiting review."""
+        with self.lock:
+            crowd = [self.accept(None, listing_id) for _ in range(self.on_offer(listing_id))]
+            if crowd:
+                self.studies[listing_id]["status"] = "AWAITING REVIEW"
+        return crowd
+
+    def give_up(self, submission, status="RETURNED"):
+        self.submissions[submission]["status"] = status
+
+    def accept(self, person=None, listing_id=None):
         """Give someone a place, and return their submission's id and their link."""
-        study, person = self.study, person or secrets.token_hex(12)
+        study = self.studies[listing_id] if listing_id else self.study
+        person = person or secrets.token_hex(12)
         assert study["status"] == "ACTIVE"
         for each in study.get("filters", ()):
             if each["filter_id"] == "custom_allowlist":
