@@ -146,12 +146,8 @@ def test_later_stages_reach_no_statistic_of_rankings_and_drift_reaches_no_test()
     first = table.query("stage == 1").drop(columns="stage")
     whole, later, alone = (Compared(each, DESIGNER) for each in (table, drifted, first))
     for name in ("agreement", "reliability", "recall-people", "against-random"):
-        pd.testing.assert_frame_equal(
-            *(
-                e[name].select_dtypes(float).drop(columns="note", errors="ignore")
-                for e in (later, alone)
-            )
-        )
+        without_notes = (each[name].filter(regex="^(?!note)") for each in (later, alone))
+        pd.testing.assert_frame_equal(*without_notes)
     assert "only stage 1 counts" in later["agreement"].note[0]
     assert list(later["orders"].effect) == pytest.approx(list(whole["orders"].effect))
     assert later["effects"].p_value[0] == whole["effects"].p_value[0]

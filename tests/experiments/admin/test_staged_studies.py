@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 
 from experiments.launch import checklist, protocol
 from experiments.models import Flag, Study
-from experiments.paradigms.curriculum import curricula
+from experiments.paradigms.curriculum import curricula, rankings
 from tests.support.admin import STUDIES, form_data, save
 from tests.support.api import Visitor
 from tests.support.studies import THREE_CONDITIONS, add_follow_up, create_study, redesign
@@ -52,7 +52,9 @@ def test_two_classes_are_searched_in_their_two_orders(create):
     assert "Conditions: fa1>fc1, fc1>fa1" in create({"classes": ["fa1", "fc1"]})
 
 
+@pytest.mark.django_db(transaction=True)
 def test_a_designers_table_sets_the_tasks_and_gives_the_head_start(create, tmp_path):
+    """The command's job runs in a thread, which sees only what is committed."""
     distances, scores = tmp_path / "distances.csv", tmp_path / "scores.csv"
     distances.write_text(",fa1,fb1,fc1\nfa1,0,1,2\nfb1,1,0,4\nfc1,2,4,0\n")
     call_command("design_curricula", "--distances", distances, "--output", scores)
@@ -60,7 +62,7 @@ def test_a_designers_table_sets_the_tasks_and_gives_the_head_start(create, tmp_p
         create({"machine_rankings": "scores.csv", "task_sizes": [2, 1]})
     assert "The tasks have 1, 1, 1 classes" in create({"machine_rankings": "scores.csv"})
     design = Study.objects.get().current_design()
-    assert design.settings["machine_rankings"] == scores.read_text().strip()
+    assert rankings.read(design.settings["machine_rankings"]) == rankings.read(scores.read_text())
     assert set(map(len, map(curricula.parse, design.conditions))) == {3}
 
 
@@ -90,6 +92,7 @@ def test_the_design_tab_has_stages_in_place_of_places(admin_client, nod):
 
 
 def test_a_copy_and_a_study_file_keep_the_rule(admin_client, transactional_db, nod, tmp_path):
+    nod.mark_complete()
     table = "curriculum,score\nfa1+fb1>fc1,2\nfa1+fc1>fb1,1"
     study = create_study(nod, STAGED | {"machine_rankings": table, "control": "fb1+fc1>fa1"})
     add_follow_up(study)
