@@ -73,10 +73,12 @@ class StudyPlanAdmin(JobResultAdmin):
     start_form, start_label = PlanForm, "Plan a study"
     results_template = "admin/analysis/studyplan.html"
     form_fieldsets = [
-        (None, {"fields": ["design", "paradigm", "participants", "effect", "person_sd"]}),
+        (None, {"fields": ["design", "paradigm", "allocation", "participants", "budget"]}),
+        ("Assumptions", {"fields": ["effect", "person_sd"]}),
         ("From a pilot", {"fields": ["pilot", "simulated_pilot", "pilot_file"]}),
         ("Cost", {"fields": ["minutes", "hourly_pay", "fee_percent", "unusable_percent"]}),
         collapsed("A curriculum study", ["task_sizes", "few_curricula", "machine_agreement"]),
+        collapsed("A search for the best order", ["confirmation_participants", "residual_share"]),
         collapsed(
             "A teaching study",
             ["conditions", "teaching_sets", "set_sd", "yoked_controls", "pair_correlation"],
@@ -94,7 +96,9 @@ class StudyPlanAdmin(JobResultAdmin):
     def results_context(self, request: HttpRequest, plan: StudyPlan) -> dict[str, Any]:
         from analysis.power import plans
 
-        return {"table": plan.results and plans.table(plan.results)}
+        if not plan.results:
+            return {}
+        return {"tables": plans.tables(plan.results), "is_search": plans.is_search(plan.results)}
 
     def file(self, request: HttpRequest, pk: int, suffix: str) -> HttpResponse:
         from analysis.plotting import FORMATS

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any, assert_never
 
 from analysis.stats.formatting import count, number, span
 from experiments import paradigms
 from experiments.paradigms.curriculum import curricula
 
+from . import costs, search_assumptions
 from .options import MAX_CURRICULA, Options, Outline, Pilot
+from .search_assumptions import SearchAssumptions
 
 # Neither paper published its participants' data, so these guesses are no more than plausible.
 GUESSES = {
@@ -48,6 +49,8 @@ class Assumptions:
     yoked_controls: int
     yoked_effects: list[float]
     pair_correlation: float
+    # This is None unless the plan is of a search for the best curriculum.
+    search: SearchAssumptions | None
 
     @property
     def total_sd(self) -> float:
@@ -58,11 +61,7 @@ class Assumptions:
         return bool(self.effects)
 
     def cost_cents(self, participants: int) -> int:
-        options = self.options
-        values = options.hourly_pay, self.minutes, options.fee_percent, options.unusable_percent
-        hourly, minutes, fee, unusable = (Decimal(str(each)) for each in values)
-        paid = math.ceil(100 * participants / (100 - unusable))
-        return math.ceil(paid * math.ceil(hourly * 100 * minutes / 60) * (100 + fee) / 100)
+        return costs.cost_cents(self.options, self.minutes, participants)
 
 
 @dataclass(frozen=True)
@@ -98,9 +97,14 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
         raise ValueError(f"The design's score is {outline.score}, and the pilot's {pilot.score}.")
     paradigm, sources = (outline or pilot or options).paradigm, _Sources(options, outline, pilot)
     sizes, yoked = sources.choose("task_sizes", PAPER_TASK_SIZES)[0], 0
+    is_search = options.allocation == "staged" or bool(outline and outline.search)
+    if is_search and paradigm != "curriculum":
+        raise ValueError("Only a curriculum study can be staged.")
+    if options.confirmation_participants and not is_search:
+        raise ValueError("Only a search has a confirmation. Set the allocation to staged.")
     if paradigm == "curriculum":
         conditions = curricula.count(sizes)
-        if not 2 <= conditions <= MAX_CURRICULA:
+        if not is_search and not 2 <= conditions <= MAX_CURRICULA:
             raise ValueError(
                 f"Those task sizes make {count(conditions, 'curriculum', 'curricula')}, and a plan "
                 f"takes 2 to {MAX_CURRICULA}."
@@ -119,12 +123,6 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
         assert_never(paradigm)
     # Adaptive teachers and their yoked controls have no sets.
     sets = sources.choose("teaching_sets", 0 if 2 * yoked == conditions else USUAL_TEACHING_SETS)[0]
-    usual_count = PAPER_PEOPLE_PER_CONDITION[paradigm] * conditions
-    participants = sorted(set(options.participants)) or [usual_count]
-    if participants[0] < 2 * fewest:
-        raise ValueError(
-            f"{fewest} conditions need {2 * fewest} participants or more, for any test."
-        )
 
     is_unneeded = {
         "effect": conditions == 2 and yoked,
@@ -157,6 +155,25 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
             "trials, while half of a pilot's people took longer than its median. The power is not "
             "that of the test of trials to criterion."
         )
+    bought = {each: costs.affordable(options, minutes, each) for each in sorted(options.budget)}
+    sentences += [
+        f"A budget of {number(budget)} buys {count(people, 'usable finisher')}."
+        for budget, people in bought.items()
+    ]
+    participants, search = sorted({*options.participants, *bought.values()}), None
+    if is_search:
+        search = search_assumptions.resolve(
+            options, outline, sizes, participants, len(values["effect"])
+        )
+        participants, conditions = search.participants, len(search.curricula)
+        sentences += search.sentences
+    else:
+        participants = participants or [PAPER_PEOPLE_PER_CONDITION[paradigm] * conditions]
+        if participants[0] < 2 * fewest:
+            raise ValueError(
+                f"{fewest} conditions need {2 * fewest} participants or more, for any test, and "
+                f"the plan has {participants[0]}."
+            )
     return Assumptions(
         options,
         paradigm,
@@ -172,6 +189,7 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
         yoked,
         values.get("yoked_effect", []),
         correlation,
+        search,
     )
 
 
@@ -200,7 +218,8 @@ def _introduce(outline: Outline | None, pilot: Pilot | None) -> Iterator[str]:
     if outline:
         yield f"The design is {outline.name}."
     if pilot:
-        yield f"The pilot is {pilot.name}, with {count(pilot.participants, 'usable finisher')}."
+        people = count(pilot.participants, "usable finisher")
+        yield f"The pilot is {pilot.name}, with {people}{' in stage 1' * pilot.is_first_stage}."
     if (planned := outline or pilot) and planned.score:
         yield f"The score is {planned.score}."
     if planned and not planned.has_test:

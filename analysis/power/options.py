@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 MAX_PARTICIPANTS = 100_000
 MAX_CURRICULA = 720
 MAX_PAIR_CORRELATION = 0.95
+USUAL_SIMULATIONS = 2000
 
 
 class Options(BaseModel):
@@ -15,11 +16,22 @@ class Options(BaseModel):
     paradigm: Literal["curriculum", "teaching"] = Field(
         default="curriculum", description="A design or a pilot decides this, if there is one."
     )
+    allocation: Literal["balanced", "staged"] = Field(
+        default="balanced",
+        description="For curricula. balanced plans the test of whether order matters. staged plans "
+        "a search for the best order, beside a balanced one. A staged design always gets that.",
+    )
     participants: list[Annotated[int, Field(ge=4, le=MAX_PARTICIPANTS)]] = Field(
         default=[],
         max_length=8,
         description="Usable finishers in all. Give several numbers to compare them. By default as "
-        "in the papers: 4 to a curriculum, or 30 to a teacher.",
+        "in the papers: 4 to a curriculum, or 30 to a teacher. A search has its design's, or 120.",
+    )
+    budget: list[Annotated[float, Field(gt=0, le=10**12)]] = Field(
+        default=[],
+        max_length=8,
+        description="Money for pay and fees. The plan is for as many people as it buys. Give "
+        "several amounts to compare them, one to a line in the admin.",
     )
     effect: float | None = Field(
         default=None,
@@ -46,6 +58,21 @@ class Options(BaseModel):
     )
     machine_agreement: float = Field(
         default=0.5, ge=0, le=1, description="How well a machine's scores correlate with the truth."
+    )
+
+    confirmation_participants: int | None = Field(
+        default=None,
+        ge=4,
+        le=MAX_PARTICIPANTS,
+        title="People in the confirmation",
+        description="Of a search's people, in both arms. By default the design's, or a third.",
+    )
+    residual_share: float = Field(
+        default=0.25,
+        ge=0,
+        le=1,
+        description="In a search, the share of the curricula's variance that their classes and "
+        "positions do not explain.",
     )
 
     conditions: int | None = Field(
@@ -91,8 +118,23 @@ class Options(BaseModel):
         default=10, ge=0, le=90, title="Unusable (%)", description="A share of the people paid."
     )
 
-    simulations: int = Field(default=2000, ge=100, le=20_000, description="Runs of each design.")
+    simulations: int | None = Field(
+        default=None,
+        ge=100,
+        le=20_000,
+        description="Runs of each design. By default 2,000, or up to 300 for a search.",
+    )
     seed: int = Field(default=0, ge=0, lt=2**31, description="The simulations' random seed.")
+
+
+class Search(BaseModel):
+    """This is what a staged design says of its search."""
+
+    participants: int
+    confirmation_participants: int | None
+    has_named_control: bool
+    has_rankings: bool
+    scores_every_test: bool
 
 
 class Outline(BaseModel):
@@ -102,6 +144,9 @@ class Outline(BaseModel):
     paradigm: Literal["curriculum", "teaching"]
     minutes: float | None = None
     task_sizes: list[int] | None = None
+    # These are given if the design lists its curricula, and does not take every order.
+    curricula: list[str] | None = None
+    search: Search | None = None
     conditions: int | None = None
     yoked_controls: int | None = None
     teaching_sets: int | None = None
@@ -115,6 +160,8 @@ class Pilot(Outline):
     """These are estimates from an earlier study. One that its data cannot give is None."""
 
     participants: int
+    # A staged study's later stages hold only favoured curricula, so they give no estimate.
+    is_first_stage: bool = False
     person_sd: float
     effect: float | None = None
     effect_interval: tuple[float, float] | None = None

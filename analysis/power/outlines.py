@@ -3,10 +3,11 @@
 from analysis.reports.teaching import tables
 from experiments.models import Design, Study
 from experiments.paradigms.curriculum import curricula
+from experiments.paradigms.curriculum.settings import Settings as CurriculumSettings
 from experiments.paradigms.teaching.arms import LIST
 from experiments.paradigms.teaching.settings import Settings
 
-from .options import Outline
+from .options import Outline, Search
 
 PARADIGMS = ("curriculum", "teaching")
 SCORES = {
@@ -30,9 +31,16 @@ def from_study(study: Study) -> Outline:
 def from_design(design: Design) -> Outline:
     name = f"{design} of {design.study}"
     settings = design.typed_settings()
-    if not isinstance(settings, Settings):
-        sizes = list(map(len, curricula.parse(design.conditions[0])))
-        return Outline(name=name, paradigm="curriculum", minutes=design.minutes, task_sizes=sizes)
+    if isinstance(settings, CurriculumSettings):
+        return Outline(
+            name=name,
+            paradigm="curriculum",
+            minutes=design.minutes,
+            task_sizes=list(map(len, curricula.parse(design.conditions[0]))),
+            curricula=design.conditions if settings.curricula else None,
+            search=_search(settings) if settings.allocation == "staged" else None,
+        )
+    assert isinstance(settings, Settings)
     arms, score = settings.arms, tables.score_columns([settings])[0]
     shares_sets = any(
         not (arm.is_adaptive or arm.yoked or arm.teacher in ("random", LIST)) for arm in arms
@@ -47,4 +55,14 @@ def from_design(design: Design) -> Outline:
         score=SCORES[score],
         has_test=score in tables.TESTS,
         has_criterion=bool(settings.criterion_trials),
+    )
+
+
+def _search(settings: CurriculumSettings) -> Search:
+    return Search(
+        participants=settings.participants,
+        confirmation_participants=settings.confirmation_participants,
+        has_named_control=bool(settings.control.strip()),
+        has_rankings=bool(settings.machine_rankings.strip()),
+        scores_every_test=settings.search_score == "mean",
     )

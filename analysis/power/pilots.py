@@ -64,6 +64,7 @@ def from_results(given: Input, source_name: str = "") -> Pilot:
         name=name,
         paradigm="curriculum",
         participants=len(runs),
+        is_first_stage=source.search is not None,
         person_sd=_check_size(name, len(runs), person_sd),
         effect=components.between_sd if components else None,
         effect_interval=components.between_sd_interval if components else None,

@@ -1,7 +1,6 @@
 """This module runs a plan's simulations, and gives the outcome as JSON, a table and a figure."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,28 +10,29 @@ from analysis import plotting
 from analysis.stats.effectiveness import Floats
 from analysis.stats.formatting import number
 
-from . import curriculum, teaching
+from . import curriculum, search_plans, search_results, teaching
 from .assumptions import Assumptions
-from .projections import Projection
+from .options import USUAL_SIMULATIONS
+from .projections import ENOUGH_POWER, Projection, Results
 
 SIMULATORS = {"curriculum": curriculum, "teaching": teaching}
 SIMULATIONS_AT_ONCE = 100
-ENOUGH_POWER = 0.8
 # These effects are tried, in standard deviations between people.
 GRID = np.geomspace(0.02, 4, 48)
 HEADER = ["Design", "People", "In each", "Cost", "Effect", "Power", "Power, agreement"]
 HEADER += ["Reliability", "Effect for 80% power"]
-Results = dict[str, Any]
 
 
 def simulate(
     assumed: Assumptions, on_progress: Callable[[int, int], None] = lambda *_: None
 ) -> Results:
+    if assumed.search:
+        return search_plans.simulate(assumed, on_progress)
     grid = (GRID * assumed.person_sd).clip(max=100)
     effects = np.unique([0, *assumed.effects, *assumed.yoked_effects, *grid])
     rng, rounds = np.random.default_rng(assumed.options.seed), []
     simulator = SIMULATORS[assumed.paradigm]
-    round_count = -(-assumed.options.simulations // SIMULATIONS_AT_ONCE)
+    round_count = -(-(assumed.options.simulations or USUAL_SIMULATIONS) // SIMULATIONS_AT_ONCE)
     for done in range(round_count):
         on_progress(done, round_count)
         rounds.append(list(simulator.simulate(assumed, effects, SIMULATIONS_AT_ONCE, rng)))
@@ -73,6 +73,17 @@ def simulate(
     }
 
 
+def tables(results: Results) -> dict[str, list[list[str]]]:
+    """Return each table under its title."""
+    if is_search(results):
+        return search_results.tables(results)
+    return {"Power, reliability and cost": table(results)}
+
+
+def is_search(results: Results) -> bool:
+    return "confirmations" in results
+
+
 def table(results: Results) -> list[list[str]]:
     """Return the results as rows of text, with the header first and no empty columns."""
 
@@ -98,7 +109,8 @@ def as_csv(results: Results) -> str:
 
 def encoded_figure(results: Results, format_name: str) -> bytes:
     with plotting.journal_style():
-        return plotting.encode(_figure(results), format_name)
+        draw = search_results.figure if is_search(results) else _figure
+        return plotting.encode(draw(results), format_name)
 
 
 def _figure(results: Results) -> Figure:

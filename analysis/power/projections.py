@@ -1,10 +1,15 @@
 """A projection is the simulated power and reliability of one design with one sample size."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from analysis.stats.effectiveness import Floats, Indices
+
+ENOUGH_POWER = 0.8
+# A finished plan is stored as JSON.
+Results = dict[str, Any]
 
 
 @dataclass(frozen=True)

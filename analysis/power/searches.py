@@ -93,8 +93,10 @@ def run_balanced(world: World, people: int, rng: Generator) -> list[Observation]
     ]
 
 
-def best_by_model(world: World, observations: Sequence[Observation]) -> str:
-    fit = model.fit(list(world.effects), observations)
+def best_by_model(
+    world: World, observations: Sequence[Observation], machines: Mapping[str, model.Ranking] = {}
+) -> str:
+    fit = model.fit(list(world.effects), observations, machines)
     return fit.curricula[fit.effects.argmax()]
 
 

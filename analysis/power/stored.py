@@ -13,7 +13,8 @@ def start(
     options: Options, pilot: Pilot | None, outline: Outline | None, owner: User | None
 ) -> StudyPlan:
     assumed = assumptions.resolve(options, pilot, outline)
-    title = f"A {assumed.paradigm} study of {', '.join(map(str, assumed.participants))} people"
+    kind = "search for the best order with" if assumed.search else f"{assumed.paradigm} study of"
+    title = f"A {kind} {' or '.join(map(str, assumed.participants))} people"
     plan = StudyPlan(owner=owner, title=title, options=options.model_dump())
     plan.options["design"] = outline and outline.model_dump()
     plan.pilot = pilot and pilot.model_dump()

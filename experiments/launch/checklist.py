@@ -197,7 +197,10 @@ def _stages(study: Study, design: Design) -> Iterator[Check]:
         f"standard deviation of {ASSUMED_SD_POINTS} points, which is a guess."
     )
     if gain_points > LARGE_GAIN_POINTS:
-        text += " They may well miss a smaller one. Halving that gain takes four times the people."
+        text += (
+            " They may well miss a smaller one. Halving that gain takes four times the people. "
+            "Plan a sample size, on the home page, gives the gain to expect and the cost."
+        )
         yield Check("Confirmation", "warning", text, study.admin_url("study_change"))
     else:
         yield Check("Confirmation", "ok", text)

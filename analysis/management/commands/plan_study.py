@@ -24,7 +24,7 @@ class Command(BaseCommand):
         one_of("--pilot-file", type=Path, metavar="FILE", help="or a results table that does")
         add("--simulated-pilot", action="store_true", help="use the study's simulated participants")
         add("--output", type=Path, metavar="FILE", help="also write the table, as CSV")
-        add("--figure", type=Path, metavar="FILE", help="power against the effect: svg, pdf or png")
+        add("--figure", type=Path, metavar="FILE", help="also draw the power: svg, pdf or png")
         arguments.add_options(parser, Options)
 
     def handle(
@@ -47,17 +47,19 @@ class Command(BaseCommand):
             for role, each in {"pilot": pilot, "design": outline}.items():
                 if each and given.get("paradigm", each.paradigm) != each.paradigm:
                     raise CommandError(f"The {role} is a {each.paradigm} study. Drop --paradigm.")
+            if outline and outline.search and given.get("allocation") == "balanced":
+                raise CommandError("The design is staged. Drop --allocation: its plan has both.")
             results = plans.simulate(assumptions.resolve(options, pilot, outline))
             if output:
                 output.write_text(plans.as_csv(results), encoding="utf-8")
             if figure:
                 figure.write_bytes(plans.encoded_figure(results, format_name))
 
-        (first, *header), *rows = plans.table(results)
-        columns = (Column(name.replace(" ", "\n", 1), justify="right") for name in header)
-        table = Table(first, *columns, box=box.SIMPLE, collapse_padding=True)
-        for row in rows:
-            table.add_row(*row)
         with (console := Console(width=120)).capture() as shown:
-            console.print(table)
+            for (first, *header), *rows in plans.tables(results).values():
+                columns = (Column(name.replace(" ", "\n", 1), justify="right") for name in header)
+                table = Table(first, *columns, box=box.SIMPLE, collapse_padding=True)
+                for row in rows:
+                    table.add_row(*row)
+                console.print(table)
         self.stdout.write("\n".join([*results["assumptions"], shown.get(), *results["notes"]]))
