@@ -338,7 +338,7 @@ def test_the_quote_is_for_all_the_places_and_a_draft_grows_once_it_is_published(
     researcher = staged_prolific
     researcher.add("prolific", **researcher.fake.settings)
     quoted = researcher.quote(places=18)
-    for part in ("At most 108.00 USD", "The listing opens with 3.", "2 of the 18 are spare"):
+    for part in ("At most 108.00 USD", "opens with 3 places.", "The last 2 are spare"):
         assert part in words(quoted)
     researcher.post("recruitments/prolific/publish", offer=quoted.context["signed"], draft="yes")
     for _ in range(2):
