@@ -53,6 +53,7 @@ FIXTURES = {
     "docs/analysis/reports.md": ["simulated_study_and_tables"],
     "docs/analysis/teachers.md": ["photos"],
     "docs/operating/site.md": ["typed_account"],
+    "docs/studies/best-order.md": ["nod"],
     "docs/studies/data.md": ["pilot"],
     "docs/studies/designing.md": ["short_study", "admin_user", "nod_with_features", "study_config"],
     "docs/studies/images.md": ["photos"],

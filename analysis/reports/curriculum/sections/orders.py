@@ -55,7 +55,8 @@ def _paragraphs(findings: Findings) -> Iterator[str]:
         "Orders share classes and positions, so each person tells us about many. A model uses that "
         "to estimate every order, even one that nobody had. It pulls a raw mean of few people "
         "towards what similar orders scored. Its intervals and chances hold as far as the model "
-        "does, and are no test: some order comes first even when order makes no difference."
+        "does, and are no test: some order comes first even when order makes no difference. "
+        "One that is little known can have a higher chance of being best than one ranked above it."
     )
     for source, each in findings.orders.items():
         if not source.search:
