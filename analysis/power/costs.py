@@ -20,7 +20,7 @@ def affordable(options: Options, minutes: float, budget: float) -> int:
     """Return the most usable finishers that the budget pays for, or raise ValueError."""
     people = bisect.bisect_right(
         range(1, MAX_PARTICIPANTS + 2),
-        Decimal(str(budget)) * 100,
+        int(Decimal(str(budget)) * 100),
         key=lambda count: cost_cents(options, minutes, count),
     )
     if people > MAX_PARTICIPANTS:

@@ -33,7 +33,7 @@ def permutation_test(
         rows = (rng.permuted(np.tile(centred, (size, 1)), axis=1) for size in sizes)
         shuffled += np.concatenate([((earlier + e @ its_features) ** 2).sum(axis=1) for e in rows])
         earlier += centred @ its_features
-        observed += earlier @ earlier
+        observed += float(earlier @ earlier)
     return (int((shuffled >= observed * (1 - ROUNDING)).sum()) + 1) / (permutation_count + 1)
 
 

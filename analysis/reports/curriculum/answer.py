@@ -20,7 +20,7 @@ CANNOT_SAY = "These data cannot say whether {} and machines agree on which order
 
 def paragraphs(findings: Findings) -> list[list[str]]:
     people = findings.source_set.by_kind("people")
-    sentences = []
+    sentences: list[list[str]] = []
     # Real people come before simulated ones, and among each a staged study's headline is first.
     for each in sorted(people, key=lambda each: (each.is_simulated, each.search is None)):
         sentences += filter(None, _of_people(findings, each))

@@ -51,7 +51,7 @@ class Confirmation:
     @property
     def p_attrition(self) -> float:
         """This is Fisher's exact test of whether one arm lost more people than the other."""
-        counts = [[arm.usable, arm.lost] for arm in (self.winner, self.control)]
+        counts = np.array([[arm.usable, arm.lost] for arm in (self.winner, self.control)])
         return float(stats.fisher_exact(counts).pvalue)
 
 

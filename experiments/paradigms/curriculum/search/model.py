@@ -181,7 +181,7 @@ class _Sums:
         return np.asarray(self.fixed + np.tensordot(weights, self.between, 1))
 
     def noise_variance(self, unexplained: Floats) -> Floats:
-        return (unexplained + PRIOR_NOISE_SD**2) / (self.freedom + 1)
+        return np.asarray((unexplained + PRIOR_NOISE_SD**2) / (self.freedom + 1))
 
     def likeliest_ratios(self) -> tuple[float, float]:
         """Returns the terms' and the residuals' standard deviation, as multiples of the noise's."""
