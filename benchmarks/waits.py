@@ -48,6 +48,12 @@ def take_part(page: Page, pace: dict[str, int], trials: int) -> dict[str, list[f
     return waits_ms
 
 
+def watch_requests(page: Page) -> list[str]:
+    urls: list[str] = []
+    page.on("request", lambda request: urls.append(request.url))
+    return urls
+
+
 def summarise(waits_ms: dict[str, list[float]]) -> list[str]:
     return [
         "{:.0f}; {:.0f}; {:.0f}".format(*np.percentile(waits_ms[screen], [50, 95, 100]))
@@ -74,8 +80,7 @@ def measure_waits(browser: Browser, server: Server, home: Path, given: Any) -> T
             "Network.emulateNetworkConditions",
             network | {"offline": False, "latency": given.latency_ms},
         )
-        requests: list[str] = []
-        page.on("request", lambda request, seen=requests: seen.append(request.url))
+        requests = watch_requests(page)
         waits_ms = take_part(page, QUICK_PACE, given.trials)
         table.add_row(condition, *summarise(waits_ms), f"{len(requests) / given.trials:.2f}")
         page.close()

@@ -60,5 +60,5 @@ def describe_difference(differences: "pd.Series[float]") -> str:
     mean = differences.mean()
     if len(differences) < 2:
         return f"{mean:+.3f}"
-    margin = stats.t.ppf(0.975, len(differences) - 1) * differences.sem()
+    margin = stats.t.ppf(0.975, len(differences) - 1) * stats.sem(differences.to_numpy(float))
     return f"{mean:+.3f} [{mean - margin:+.3f}, {mean + margin:+.3f}]"

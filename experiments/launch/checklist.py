@@ -176,8 +176,9 @@ def _yoking(study: Study, design: Design) -> Iterator[Check]:
     if yoked and not study.follows_id:
         others = (len(design.conditions) - len(yoked)) * study.places_per_condition
         text = (
-            f"Each place in {', '.join(yoked)} opens only when its donor has finished. If a crowd "
-            f"will come at once, invite {others} people first, and the rest when those are done."
+            f"Each place in {', '.join(yoked)} opens only when its donor has finished. A listing "
+            "that psychlab publishes allows for that. If you send out a link yourself, invite "
+            f"{others} people first, and the rest when those are done."
         )
         yield Check("Yoking", "ok", text)
 

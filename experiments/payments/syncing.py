@@ -99,7 +99,8 @@ def _sync_draft(listing: Listing, found: RemoteListing) -> bool:
     """Adopt the draft's pay and cost. Return False if the researcher must first confirm them."""
     study = listing.recruitment.study
     study.lock()
-    terms, notices = _remote_terms(found, listing.terms), []
+    terms = _remote_terms(found, listing.terms)
+    notices: list[str] = []
     if terms != listing.terms:
         claims.change_terms(listing, terms)
         pay, fee = study.money(terms.base_cents), study.money(terms.base_fee_cents())

@@ -26,7 +26,7 @@ class _CandidateLooks(LookSimulation):
         return np.hstack([self._weighted_errors @ self._shared.T, own[:, 0]])
 
     def _factors_of(self, indices: Indices) -> Floats:
-        return self._factors[self._sets[self._rows, indices]]
+        return np.asarray(self._factors[self._sets[self._rows, indices]])
 
 
 def teach(lesson: Lesson, sizes: Sequence[int], rng: Generator) -> Iterator[list[int]]:

@@ -47,7 +47,7 @@ class Learner:
         log_a = self.log_a(examples)
         factors = np.ascontiguousarray(log_a.reshape(-1, log_a.shape[-1]).T)
         factors /= self.parameters.eta
-        return np.exp(factors, out=factors)
+        return np.asarray(np.exp(factors, out=factors))
 
     def log_b(self, squared_distances: Floats, is_same_label: Mask) -> Floats:
         beta = self.parameters.beta
@@ -130,7 +130,7 @@ class LookSimulation:
         return np.asarray(self._factors @ self._weighted_errors[:, :, None])[:, :, 0]
 
     def _factors_of(self, indices: Indices) -> Floats:
-        return self._factors[self._rows, indices]
+        return np.asarray(self._factors[self._rows, indices])
 
 
 def expected_error(log_weights: Floats, errors: Floats) -> Floats:

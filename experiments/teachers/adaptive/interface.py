@@ -33,7 +33,7 @@ class FeatureSpace:
     @property
     def median_sample(self) -> NDArray[np.float32]:
         """Give the points among which the median distance is measured."""
-        return self.points[self.ranks < MEDIAN_SAMPLE_SIZE]
+        return np.asarray(self.points[self.ranks < MEDIAN_SAMPLE_SIZE])
 
     @cached_property
     def median_distance(self) -> float:
