@@ -88,7 +88,7 @@ def test_the_workers_build_the_demo_s_report(demo, new_page):
     assert "Order affected their final accuracy (242 simulated participants on 60" in answer
     assert "was found for vanilla" in answer
     assert "“designer” correlates with the learners" in answer
-    assert page.locator("figure").count() == 8
+    assert page.locator("figure").count() == 9
 
 
 def test_chromium_takes_all_144_trials_and_the_export_matches(demo, new_page, tmp_path, request):

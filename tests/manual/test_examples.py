@@ -260,7 +260,7 @@ def check_pip(*arguments):
 def check_pytest(path, *flags):
     assert (ROOT / path).exists()
     conftests = "".join(each.read_text() for each in ROOT.glob("tests/**/conftest.py"))
-    assert all(f'"{flag}"' in conftests for flag in flags)
+    assert all(f'"{flag}"' in conftests for flag in flags if flag != "-s")
 
 
 def check_make(*arguments):

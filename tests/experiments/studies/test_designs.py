@@ -202,4 +202,4 @@ def test_versions_show_what_changed_and_who_changed_it(study, admin_client):
     }
     assert list(changed()) == ["Survey", "Survey: age"]
     assert len(changed(**{"from": 1})) == 4
-    assert list(study.designs.values_list("saved_by", flat=True)) == ["", "admin", ""]
+    assert [each.saved_by for each in study.designs.order_by("pk")] == ["", "admin", ""]
