@@ -42,16 +42,14 @@ def main() -> None:
         features = pd.DataFrame(digits.data, columns=digits.feature_names)
         features.insert(0, "label", digits.target)
         features.to_csv(table := Path(scratch, "digits.csv"), index_label="file")
-        for target in (["--target", "3"], []):
-            flags = ["--learners", given.learners, *target]
-            other_s, other = simulate(given.other, table, flags)
-            own_s, own = simulate(Path(__file__).parents[1], table, flags)
-            print(
-                f"{' '.join(flags)}: {own_s:.0f} s for {len(own)} rows, against {other_s:.0f} s "
-                f"for {len(other)}, which is {own_s / other_s:.2f} of the time. The largest "
-                f"difference in a shared row is {(own - other).abs().max():.1g}.",
-                flush=True,
-            )
+        flags = ["--learners", given.learners, "--target", "3"]
+        other_s, other = simulate(given.other, table, flags)
+        own_s, own = simulate(Path(__file__).parents[1], table, flags)
+    print(
+        f"{own_s:.0f} s for {len(own)} rows, against {other_s:.0f} s for {len(other)}, which is "
+        f"{own_s / other_s:.2f} of the time. The largest difference in a shared row is "
+        f"{(own - other).abs().max():.1g}."
+    )
 
 
 if __name__ == "__main__":

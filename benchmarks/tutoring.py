@@ -62,7 +62,7 @@ def time_run(visitor: Visitor) -> tuple[list[float], float]:
 def main(arguments: list[str]) -> None:
     argparse.ArgumentParser(description=__doc__).parse_args(arguments)
     # One participant answers far faster here than any person could.
-    throttling.ByParticipant.rate = None  # type: ignore[assignment]
+    throttling.ByParticipant.rate = f"{2 * TRIALS}/s"
     stimulus_set, settings = made_up_set(), {"teaching_trials": TRIALS, "test_trials": CLASSES}
     print(f"Milliseconds, as median and p99, for the first and the last {TRIALS_COMPARED} trials")
     for teacher in ("interleaved", *ADAPTIVE_TEACHERS):

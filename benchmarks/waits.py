@@ -103,7 +103,7 @@ def measure_long_run(browser: Browser, server: Server, home: Path) -> Table:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("demo_home", type=Path)
-    parser.add_argument("--trials", type=int, default=110)
+    parser.add_argument("--trials", type=int, default=60)
     parser.add_argument("--latency-ms", type=int, default=150)
     parser.add_argument("--mbit-per-s", type=float, default=10)
     parser.add_argument("--long", action="store_true", help="Run 2,000 trials with no pauses.")
