@@ -100,7 +100,11 @@ class PoolView {
 
   async showPage(): Promise<void> {
     this.pageChanged = new Promise((resolve) => (this.onPageChange = resolve));
-    const canvases = await this.trial.load(this.pages.inView());
+    const asked = this.pages.inView();
+    const canvases = await this.trial.load(asked);
+    // If the page was turned meanwhile, these would be shown under another page's numbers.
+    const wanted = this.pages.inView();
+    if (wanted.length !== asked.length || wanted.some((each, at) => each !== asked[at])) return;
     const row = find(this.layout, ".thumbnails", HTMLElement);
     const hadFocus = row.contains(document.activeElement);
     // A short last page keeps the rows of a full one, so that the buttons do not move.
