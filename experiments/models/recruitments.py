@@ -151,9 +151,14 @@ class Listing(models.Model):
         return self.agreed_places > 0
 
     @property
+    def released_places(self) -> int:
+        """Counts its places, including those that are requested but not yet added."""
+        return max(self.places, self.wanted_places)
+
+    @property
     def total_places(self) -> int:
-        """Counts its places, including those that are requested or still to be released."""
-        return max(self.places, self.wanted_places, self.agreed_places)
+        """Counts its places, including those that are still to be released."""
+        return max(self.released_places, self.agreed_places)
 
     @property
     def is_waiting(self) -> bool:

@@ -8,8 +8,7 @@ from django.template.defaultfilters import pluralize
 from experiments.models import Listing, Recruitment, Study
 from experiments.models.usable import USABLE
 from experiments.payments import budget, claims, supply
-from experiments.payments.budget import RETURNED_OR_TIMED_OUT
-from experiments.recruiters.services import Availability, SubmissionStatus
+from experiments.recruiters.services import Availability
 from experiments.studies import places
 
 
@@ -109,7 +108,9 @@ def _too_few_places(study: Study, growing: list[Listing], short: int, free_cents
         f"The study needs {short} more place{pluralize(short)} than you have agreed to, and will "
         f"stop short without {pluralize(short, 'it,them')}."
     )
-    if lost := sum(supply.used_up(each) - _usable_count(each) for each in growing):
+    finishers = study.live.filter(USABLE, claim__listing__in=growing).values_list("pk", flat=True)
+    filling = set(finishers) - places.surplus_ids(study)
+    if lost := sum(map(supply.used_up, growing)) - len(filling):
         cause += f" People who hold a place but fill none in the study: {lost}."
     cause += (
         f" Adding {pluralize(short, 'it,them')} can cost {study.money(cents)}, and the budget has "
@@ -121,12 +122,6 @@ def _too_few_places(study: Study, growing: list[Listing], short: int, free_cents
         return Obstacle(cause, "Add another recruitment", study.admin_url("recruiting"))
     url = study.admin_url("top_up", listing.recruitment.name)
     return Obstacle(cause, "Add places", f"{url}?places={short}")
-
-
-def _usable_count(listing: Listing) -> int:
-    finishers = listing.recruitment.study.live.filter(USABLE, claim__listing=listing)
-    surplus = places.surplus_ids(listing.recruitment.study)
-    return len(set(finishers.values_list("pk", flat=True)) - surplus)
 
 
 def _held_up(study: Study, listing: Listing) -> Iterator[Obstacle]:
@@ -155,7 +150,5 @@ def _has_place_again(recruitment: Recruitment) -> bool:
         return False
     if listing.availability != Availability.FULL or listing.wanted_availability:
         return False
-    freed = listing.claims.filter(
-        submission_status__in=[*RETURNED_OR_TIMED_OUT, SubmissionStatus.REJECTED]
-    ).count()
+    freed = listing.claims.filter(submission_status__in=recruitment.kind.freeing_statuses).count()
     return freed > 0 and listing.claims.count() - freed < listing.places

@@ -53,8 +53,8 @@ def balance(study: Study, *, is_released_only: bool = False) -> Balance:
     working = _still_working(study)
     reserved = working.filter(listing=None).aggregate(most=Sum("most_cents", default=0))["most"]
     for listing in Listing.objects.filter(recruitment__study=study, is_sandbox=False):
-        released = max(listing.places, listing.wanted_places)
-        places = (released if is_released_only else listing.total_places) - _places_taken(listing)
+        places = listing.released_places if is_released_only else listing.total_places
+        places -= _places_taken(listing)
         if not listing.can_take_people:
             places = min(places, working.filter(listing=listing).count())
         reserved += max(places, 0) * listing.terms.most_cents

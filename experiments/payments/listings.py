@@ -167,8 +167,7 @@ def choose(listing: Listing, availability: str) -> None:
         listing.wanted_availability = listing.chosen_availability
     if not is_draft:
         if availability == Availability.ENDED:
-            released = max(listing.places, listing.wanted_places)
-            listing.agreed_places = min(listing.agreed_places, released)
+            listing.agreed_places = min(listing.agreed_places, listing.released_places)
         listing.wanted_places = 0
 
 

@@ -93,5 +93,5 @@ def _on_offer(listing: Listing) -> int:
     if listing.availability == Availability.DRAFT:
         return listing.wanted_places if listing.wanted_availability == Availability.OPEN else 0
     if listing.availability in (Availability.OPEN, Availability.UNKNOWN) or listing.wanted_places:
-        return max(max(listing.places, listing.wanted_places) - listing.taken_places, 0)
+        return max(listing.released_places - listing.taken_places, 0)
     return 0

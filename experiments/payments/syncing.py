@@ -59,7 +59,7 @@ def apply_request(listing: Listing, client: RecruiterClient) -> RemoteListing | 
             # The next round reads what was done. A listing that was never created keeps its size.
             place_count = 0 if listing.remote_id else listing.wanted_places
             as_asked.update(wanted_availability="", wanted_places=place_count, notice=str(error))
-            record_event(listing, "refused", str(error).replace(listing.remote_id or "…", "…"))
+            _record_event(listing, "refused", str(error).replace(listing.remote_id or "…", "…"))
         listing.refresh_from_db()
         return None
     meant = wanted or listing.chosen_availability or listing.availability
@@ -85,7 +85,7 @@ def store_report(listing: Listing, availability: Availability, place_count: int)
         row.filter(wanted_availability="").update(may_reopen=False)
     if (availability, place_count) != (listing.availability, listing.places):
         note = f"The recruiter has it {availability}, with {place_count} places."
-        record_event(listing, "listed", note)
+        _record_event(listing, "listed", note)
 
 
 def _interpret(found: Availability, meant: str) -> Availability:
@@ -104,7 +104,7 @@ def _sync_draft(listing: Listing, found: RemoteListing) -> bool:
     if terms != listing.terms:
         claims.change_terms(listing, terms)
         pay, fee = study.money(terms.base_cents), study.money(terms.base_fee_cents())
-        record_event(
+        _record_event(
             listing, "repriced", f"The recruiter has the pay as {pay}, with a fee of {fee}."
         )
     seen_places = max(listing.places or listing.wanted_places, listing.agreed_places)
@@ -165,7 +165,7 @@ def _is_link_changed(found: RemoteListing, recruitment: Recruitment) -> bool:
     return not (has_our_link and {*recruitment.shared_codes().values()} <= {*found.codes})
 
 
-def record_event(listing: Listing, event: str, note: str) -> None:
+def _record_event(listing: Listing, event: str, note: str) -> None:
     ledger.record_event(listing.recruitment.study, event, note, "", listing.recruitment)
 
 
@@ -213,7 +213,7 @@ def pause_if_needed(listing: Listing) -> None:
     listing.wanted_availability = Availability.PAUSED
     listing.notice = f"psychlab paused this listing because {reason}."
     listing.save()
-    record_event(listing, "set_paused", listing.notice)
+    _record_event(listing, "set_paused", listing.notice)
 
 
 def _new_listing(listing: Listing) -> NewListing:
