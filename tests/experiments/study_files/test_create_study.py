@@ -136,7 +136,10 @@ def test_bad_input_is_refused_with_the_cause_and_leaves_no_study(create, changes
 def test_a_bad_name_template_or_owner_is_refused(create):
     with pytest.raises(CommandError, match="The name 'my study'"):
         create(QUICK, name="my study")
-    with pytest.raises(CommandError, match=r"no template 'spaced'\. Use curriculum, .*teaching"):
+    with pytest.raises(
+        CommandError,
+        match=r"no template 'spaced'\. Use curriculum, find-the-best-order, teaching, ",
+    ):
         create(QUICK, "--template", "spaced")
     with pytest.raises(CommandError, match="no account 'nobody'"):
         create(QUICK, *TEACHING, "--owner", "nobody")
