@@ -24,7 +24,7 @@ def test_nod_is_simulated_and_its_ranking_becomes_a_study(admin, server, nod_wit
     admin.get_by_role("button", name="Simulate curricula").click()
     admin.get_by_text("8 curricula × 4 runs").wait_for()
     finish_jobs()
-    admin.reload()
+    # The page refreshes itself until the job is done.
     with admin.expect_download() as started:
         admin.get_by_role("link", name="Download table").click()
     table = pd.read_csv(started.value.path())

@@ -3,7 +3,7 @@
 import pytest
 
 from experiments.models import Participation, Station, Trial
-from tests.support.admin import press
+from tests.support.admin import follow
 from tests.support.person import AS_WORKER, ERASE, FINISHED, KEEP, WITHDRAW_QUESTION
 from tests.support.studies import add_follow_up, redesign
 
@@ -44,7 +44,7 @@ def test_after_next_participant_back_shows_nothing_of_the_last_one(study, visit)
     with page.expect_navigation():
         page.evaluate(SEND_EVENT, "pageshow")
     person.go_until(FINISHED)
-    press(page, "Next participant")
+    follow(page, "Next participant")
     page.go_back()
     assert_closed(person)
     assert Trial.objects.count() == 6

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from experiments.models import Participation, Payment, Station
-from tests.support.admin import STUDIES, log_in, open_tab, press
+from tests.support.admin import STUDIES, follow, log_in, open_tab, press
 from tests.support.fakes.mturk import MTurk
 from tests.support.fakes.prolific import Prolific
 from tests.support.paying import SITE
@@ -111,7 +111,7 @@ def test_a_station_serves_two_people_and_a_printed_ticket_can_be_typed(study, vi
         person.click("Begin as a new participant")
         person.page.wait_for_url("**/s/**")
         person.go_until(FINISHED)
-        press(person.page, "Next participant")
+        follow(person.page, "Next participant")
     person = visit(lab.link, person.page)
     person.page.get_by_label("type it here").fill(str(lab.tickets.create()).lower())
     person.click("Continue")

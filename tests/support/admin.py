@@ -33,6 +33,12 @@ def press(page, name):
     page.get_by_role("button", name=name).or_(page.get_by_role("link", name=name)).first.click()
 
 
+def follow(page, name):
+    """Press a link or button and wait for its page. Back and reload fail while that is loading."""
+    with page.expect_navigation():
+        press(page, name)
+
+
 def open_tab(page, name):
     page.locator(".tabs").get_by_role("link", name=name, exact=True).click()
 
