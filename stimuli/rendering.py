@@ -26,7 +26,7 @@ from .models import Stimulus, StimulusSet
 MIN_VIEWS_PER_CHUNK = 250
 # This is the golden angle, which spreads any number of hues evenly.
 HUE_STEP = 0.382
-# These give a render's time on two cores. See docs/benchmarks.md.
+# These give a render's time on two cores. See docs/benchmarks/stimuli.md.
 START_S, VIEW_S, MEGAPIXEL_S = 4, 0.02, 0.115
 
 
