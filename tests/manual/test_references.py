@@ -60,6 +60,8 @@ def test_links_lead_to_files_and_headings(page):
 
 def test_the_readme_lists_every_page_and_every_picture_is_shown():
     listed = {linked_file("README.md", target) for target in link_targets("README.md")}
+    index = "docs/benchmarks.md"
+    listed |= {linked_file(index, each) for each in link_targets(index) if "benchmarks/" in each}
     assert set(PAGES) - listed == {"README.md"}
     shown = {linked_file(page, target) for page in PAGES for target in link_targets(page)}
     assert {f"docs/images/{path.name}" for path in (ROOT / "docs/images").iterdir()} <= shown
