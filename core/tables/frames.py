@@ -1,0 +1,24 @@
+"""A notebook's data frame goes through the same reader as a file, so both give the same result."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from core.errors import InputError
+
+from . import reading
+
+PathOrFrame = str | os.PathLike[str] | pd.DataFrame
+
+
+def name_and_content(table: PathOrFrame, frame_name: str) -> tuple[str, bytes]:
+    """Return what messages should call the table, and its bytes as a file would hold them."""
+    if isinstance(table, str | os.PathLike):
+        return str(table), reading.read_file(Path(table).expanduser())
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"{frame_name} must be a path or a data frame.")
+    # An index is data if it has a name, or if it repeats the columns as in a table of distances.
+    has_index = any(table.index.names) or set(map(str, table.index)) == set(map(str, table.columns))
+    # The byte order mark tells the reader the encoding.
+    return frame_name, table.to_csv(index=has_index).encode("utf-8-sig")
