@@ -9,9 +9,9 @@ from statistics import median
 import numpy as np
 from scipy.stats import spearmanr
 
-from analysis.continual import LEARNERS, costs, sources
+from analysis.continual import LEARNERS, sources
 from analysis.continual.data import Data
-from analysis.continual.designers import Ranking, distances, paper, search, top
+from analysis.continual.designers import Ranking, budget, distances, paper, search, top
 from analysis.continual.engine import Engine
 from analysis.continual.orders import Orders, one_class_per_task
 from analysis.stats.effectiveness import Floats, alpha_and_beta, f_score
@@ -34,8 +34,8 @@ def searched(data: Data, learner: str, seed: int) -> tuple[Ranking, int]:
         nodes.append(sum(orders.sorted().nodes_by_depth))
         return f_of(engine, orders)
 
-    budget, rng = costs.default_search_budget(CURRICULA), np.random.default_rng([seed, 2])
-    return search.search(simulate, CURRICULA, budget, rng), sum(nodes)
+    tasks, rng = budget.default(CURRICULA), np.random.default_rng([seed, 2])
+    return search.search(simulate, CURRICULA, tasks, rng), sum(nodes)
 
 
 def quality(data: Data, learner: str) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 
 from analysis.continual.designers import Ranking, distances, search, top
-from analysis.continual.options import DesignerOptions
+from analysis.continual.designers.options import DesignerOptions
 from analysis.continual.orders import Grouping, Orders
 from analysis.continual.selection import Selection
 from analysis.models import DesignerRun

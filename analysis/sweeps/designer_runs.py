@@ -7,7 +7,9 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from analysis.continual import costs
-from analysis.continual.options import DesignerOptions, TrainingOptions
+from analysis.continual.designers import budget
+from analysis.continual.designers.options import DesignerOptions
+from analysis.continual.options import TrainingOptions
 from analysis.continual.selection import Selection
 from analysis.models import DesignerRun
 from core import storage
@@ -91,4 +93,4 @@ def load_scores(result: dict[str, Any]) -> tuple[list[str], list[float]]:
 
 
 def search_budget(options: DesignerOptions, selection: Selection) -> int:
-    return options.search_budget or costs.default_search_budget(selection.curricula)
+    return options.search_budget or budget.default(selection.curricula)

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
-from analysis.continual.options import DesignerOptions
+from analysis.continual.designers.options import DesignerOptions
 from analysis.management import curricula
 from analysis.management.arguments import as_command_errors, read_options
 from analysis.sweeps import designer_runs, runs
