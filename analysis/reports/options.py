@@ -1,21 +1,15 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 
-class Options(BaseModel):
+class TableOptions(BaseModel):
+    """These options apply to tables, as well as to studies."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    include_simulated: bool = Field(
-        default=False,
-        title="Include simulated participants",
-        description="They are a source of their own, and are labelled as simulated.",
-    )
     pool: bool = Field(
         default=False,
         description="Treat a design's versions, and sources with one name, as one source. By "
         "default each is a source of its own.",
-    )
-    design_version: int = Field(
-        default=0, ge=0, lt=2**31, description="Take only this version of each study. 0 takes all."
     )
     recall_learners: list[str] = Field(
         default=[],
@@ -24,3 +18,14 @@ class Options(BaseModel):
         description="The designers should find these learners' best. By default all but replay.",
     )
     seed: int = Field(default=0, ge=0, lt=2**31, description="The seed of all resampling.")
+
+
+class Options(TableOptions):
+    include_simulated: bool = Field(
+        default=False,
+        title="Include simulated participants",
+        description="They are a source of their own, and are labelled as simulated.",
+    )
+    design_version: int = Field(
+        default=0, ge=0, lt=2**31, description="Take only this version of each study. 0 takes all."
+    )

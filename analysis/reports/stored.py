@@ -23,9 +23,6 @@ from . import rosters
 from .options import Options
 
 if TYPE_CHECKING:
-    pass
-
-if TYPE_CHECKING:
     from .building import ReportRequest
 
 M = TypeVar("M", bound=Model)
@@ -83,9 +80,8 @@ def run(attempt: Attempt, report_id: int) -> None:
     row, content = Report.objects.filter(pk=report_id), packed.getvalue()
     row.update(archive_sha256=_sha256(content), results=None, roster=roster.model_dump(mode="json"))
     archives.store(content)
-    row.update(
-        results={"answer": built.answer, "cautions": built.cautions, "files": sorted(built.files)}
-    )
+    results = {"answer": built.paragraphs, "cautions": built.cautions, "files": sorted(built.files)}
+    row.update(results=results)
     delete_unused_files()
 
 

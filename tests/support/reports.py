@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from bs4 import BeautifulSoup
 
+from analysis.reports import document
 from analysis.reports.curriculum import (
     answer,
     cautions,
@@ -39,7 +40,10 @@ class Compared:
         contents = [each if isinstance(each, bytes) else as_file(each) for each in given]
         read = [inputs.read(f"{number}.csv", each) for number, each in enumerate(contents, 1)]
         self.found = findings.analyse(gathering.gather(read, pool=pool), **options)
-        self.files = tables.files(self.found)
+        self.files = {
+            f"{name}.csv": document.to_csv(table)
+            for name, table in tables.frames(self.found).items()
+        }
         self.answer = " ".join(answer.paragraphs(self.found)[0])
         self.cautions = " ".join(cautions.collect(self.found))
         text = f"{answer.paragraphs(self.found)} {self.cautions} {self.files}"

@@ -1,11 +1,11 @@
 from pathlib import Path
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError, CommandParser
+from django.core.management import BaseCommand, CommandParser
 
 from analysis.management.arguments import as_command_errors
-from analysis.reports import stored
-from analysis.reports.building import FIGURE_FILES, PAGE, ReportRequest
+from analysis.reports import document, stored
+from analysis.reports.building import ReportRequest
 from analysis.reports.curriculum.tables import TABLES
 from analysis.reports.options import Options
 from core.tables import reading
@@ -37,7 +37,7 @@ class Command(BaseCommand):
 
     def handle(self, *, files: list[Path], output: Path, **given: Any) -> None:
         with as_command_errors():
-            _check_output(output, files)
+            document.check_folder(output, TABLES, files)
             options = Options(
                 include_simulated=bool(given["include"]),
                 recall_learners=given["recall_learner"],
@@ -54,22 +54,5 @@ class Command(BaseCommand):
             ).build()
             for study in studies:
                 audit.record(study, audit.COMMAND_LINE, Action.EXPORTED, "The data, into a report.")
-            output.mkdir(parents=True, exist_ok=True)
-            # No file of an earlier report may pass for part of this one.
-            for name in (PAGE, *FIGURE_FILES):
-                (output / name).unlink(missing_ok=True)
-            for name, content in built.files.items():
-                (output / name).write_bytes(content)
-        for sentences in built.answer:
-            self.stdout.write(" ".join(sentences))
-        for caution in built.cautions:
-            self.stdout.write(f"- {caution}")
-        self.stdout.write(f"Wrote {output / PAGE}, with its figures and tables.")
-
-
-def _check_output(output: Path, files: list[Path]) -> None:
-    if output.is_file():
-        raise CommandError(f"{output} is a file. Give the name of a folder.")
-    own = {(output / f"{name}.csv").resolve() for name in TABLES}
-    for path in (path for path in files if path.resolve() in own):
-        raise CommandError(f"The report would overwrite its input, {path}.")
+            page = built.save(output)
+        self.stdout.write(f"{built}\nWrote {page}, with its figures and tables.")

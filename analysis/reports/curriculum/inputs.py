@@ -1,8 +1,9 @@
 """The inputs of a comparison are tables of results or of scores, from files or stored runs."""
 
 import functools
+import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -72,6 +73,16 @@ class Input:
         return "score" in self.table
 
 
+def read_all(tables: Sequence[tuple[str, bytes]]) -> list[Input]:
+    """Read each table from its name and content, or raise InputError."""
+    names: dict[bytes, str] = {}
+    for name, content in tables:
+        if content in names:
+            raise InputError(f"{names[content]} and {name} are the same table. Give it once.")
+        names[content] = name
+    return [read(name, content) for name, content in tables]
+
+
 def read(name: str, content: bytes) -> Input:
     """Read a table of results or of scores, or raise InputError."""
     table = reading.read(name, content, ["source", "curriculum"], SYNONYMS, MAX_ROWS)
@@ -104,7 +115,8 @@ def read(name: str, content: bytes) -> Input:
     notes = list(table.notes)
     if copies := len(rows) - len(distinct):
         notes.append(f"{name} has exact copies of other rows ({copies:,}). Each counts once.")
-    return Input(name, distinct, notes=notes)
+    method = f"Data were read from {name} (SHA-256 {hashlib.sha256(content).hexdigest()[:12]}…)."
+    return Input(name, distinct, notes=notes, method=method)
 
 
 def _texts(table: reading.Table, columns: list[str]) -> pd.DataFrame:

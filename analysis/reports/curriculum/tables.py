@@ -1,7 +1,5 @@
-"""In a report's CSV files, a value that does not exist is an empty cell, and a note says why."""
+"""In a report's tables, a value that does not exist is missing, and a note says why."""
 
-import csv
-import io
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,7 +10,6 @@ import pandas as pd
 
 from analysis.stats.effectiveness import MEASURES, Floats, f_score
 from analysis.stats.rankings import MIN_CURRICULA
-from core.tables.cells import cell
 
 from . import orders, profiles, stage_counts
 from .agreement import STATISTICS, Agreement, Statistic
@@ -43,18 +40,17 @@ RAW_MEANS = "Raw means over all stages are biased. See orders.csv."
 FIRST_STAGE = "Of a staged study, only stage 1 counts."
 
 
-def files(findings: Findings) -> dict[str, bytes]:
-    written = {}
-    for name, (header, rows_of) in TABLES.items():
-        writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-        writer.writerow(header.split(","))
-        writer.writerows(map(_cell, row) for row in rows_of(findings))
-        written[f"{name}.csv"] = text.getvalue().encode()
-    return written
+def frames(findings: Findings) -> dict[str, pd.DataFrame]:
+    return {
+        name: _frame(list(rows_of(findings)), header.split(","))
+        for name, (header, rows_of) in TABLES.items()
+    }
 
 
-def _cell(value: object) -> object:
-    return None if isinstance(value, float) and math.isnan(value) else cell(value)
+def _frame(rows: list[Row], columns: list[str]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=columns)
+    # A column with no value at all would have no type, and could not be compared with a number.
+    return table.astype(dict.fromkeys(table.columns[table.isna().all() & bool(rows)], float))
 
 
 def _both_measures(names: list[str]) -> str:

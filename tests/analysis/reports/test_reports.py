@@ -10,7 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
 from analysis.models import CurriculumSimulation, Report
-from analysis.reports import building
+from analysis.reports import document
 from analysis.reports.curriculum import figures
 from analysis.reports.curriculum.figures import FIGURES
 from tests.support.admin import STUDIES, finish_jobs, save, submit
@@ -36,7 +36,7 @@ def draw_only(monkeypatch):
 
     def draw_only(*names, formats=("svg",)):
         monkeypatch.setattr(figures, "FIGURES", {name: FIGURES[name] for name in names})
-        monkeypatch.setattr(building, "FIGURE_FORMATS", formats)
+        monkeypatch.setattr(document, "FIGURE_FORMATS", formats)
 
     return draw_only
 

@@ -1,9 +1,9 @@
 """The sections make the body of a report's page, as text and tables for its template."""
 
 from analysis.reports.curriculum.findings import Findings
+from analysis.reports.page import Section
 
 from . import agreements, attrition, effects, orders, scores, stages
-from .elements import Section
 
 BUILDERS = [
     stages.confirmation,

@@ -7,11 +7,12 @@ from analysis.reports.curriculum import tables
 from analysis.reports.curriculum.agreement import Agreement, Statistic
 from analysis.reports.curriculum.findings import Findings
 from analysis.reports.curriculum.recall import TESTED_KS
+from analysis.reports.page import Section, Table
 from analysis.stats.effectiveness import MEASURES
 from analysis.stats.formatting import listing, number, p_phrase, p_value, share, span
 from analysis.stats.rankings import MIN_CURRICULA
 
-from .elements import Section, Table, first_stage_only, or_unknown
+from .wording import first_stage_only, or_unknown
 
 
 def agreement(findings: Findings) -> Iterator[Section]:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from analysis.reports.curriculum import profiles, tables
 from analysis.reports.curriculum.findings import Findings
+from analysis.reports.page import Section, Table
 from analysis.stats.effectiveness import MEASURES
 from analysis.stats.formatting import number, p_phrase, p_value
 from analysis.stats.rankings import MIN_CURRICULA
 
-from .elements import Section, Table, or_unknown
+from .wording import or_unknown
 
 
 def attrition(findings: Findings) -> Iterator[Section]:

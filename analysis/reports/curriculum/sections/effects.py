@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from analysis.reports.curriculum import profiles
 from analysis.reports.curriculum.findings import Findings
+from analysis.reports.page import Section, Table
 from analysis.stats.effectiveness import MEASURES
 from analysis.stats.formatting import number, p_value, span
 from analysis.stats.rankings import MIN_CURRICULA
 
-from .elements import UNKNOWN, Section, Table, first_stage_only, or_unknown
+from .wording import UNKNOWN, first_stage_only, or_unknown
 
 
 def effect(findings: Findings) -> Iterator[Section]:

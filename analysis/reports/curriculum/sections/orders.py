@@ -7,10 +7,9 @@ from analysis.reports.curriculum import best_order, orders
 from analysis.reports.curriculum.findings import Findings
 from analysis.reports.curriculum.inputs import SEARCH_SCORES
 from analysis.reports.curriculum.orders import Orders
+from analysis.reports.page import MAX_ROWS, CurriculumCell, Section, Table
 from analysis.stats.formatting import number, span
 from experiments.paradigms.curriculum import curricula
-
-from .elements import MAX_ROWS, CurriculumCell, Section, Table
 
 SHOWN_WITH_PICTURES = 5
 HEADER = ["Rank", "Order", "Estimate (%)", "Against the average order (95% interval)"]

@@ -8,11 +8,10 @@ import numpy as np
 from analysis.reports.curriculum import methods
 from analysis.reports.curriculum.findings import Findings
 from analysis.reports.curriculum.sources import Source
+from analysis.reports.page import MAX_ROWS, CurriculumCell, Section, Table
 from analysis.stats.effectiveness import MEASURES, TIE_DECIMALS
 from analysis.stats.formatting import count, listing, number
 from experiments.paradigms.curriculum import curricula
-
-from .elements import MAX_ROWS, CurriculumCell, Section, Table
 
 SHOWN_AT_EACH_END = 3
 

@@ -11,10 +11,9 @@ from analysis.reports.curriculum.findings import Findings
 from analysis.reports.curriculum.inputs import SEARCH_SCORES
 from analysis.reports.curriculum.searches import CONFIRMATION
 from analysis.reports.curriculum.sources import Source
+from analysis.reports.page import CurriculumCell, Section, Table
 from analysis.stats.formatting import number, p_value, span
 from experiments.paradigms.curriculum import curricula
-
-from .elements import CurriculumCell, Section, Table
 
 SEARCH_STAGES = range(1, CONFIRMATION)
 # The table of the orders that were kept is open if it has no more rows than this.
