@@ -93,17 +93,26 @@ def assemble(
     on_progress: Callable[[], None] = lambda: None,
     input_paths: Sequence[Path] = (),
 ) -> Report:
-    """Make a report's files. Each figure is drawn in the journal style, or else returns None."""
-    files, undrawn = {f"{name}.csv": to_csv(table) for name, table in tables.items()}, []
+    files = {f"{name}.csv": to_csv(table) for name, table in tables.items()}
+    files |= draw_figures(figures, FIGURE_FORMATS, on_progress)
+    undrawn = [name for name in figures if f"{name}.svg" not in files]
+    files[PAGE] = page.render(files).encode()
+    return Report(files, dict(tables), page.answer, page.cautions, undrawn, input_paths)
+
+
+def draw_figures(
+    figures: Mapping[str, Callable[[], Figure | None]],
+    formats: Sequence[str],
+    on_progress: Callable[[], None] = lambda: None,
+) -> dict[str, bytes]:
+    """Return the figures' files, in the journal style. One with nothing to show returns None."""
+    files = {}
     with plotting.journal_style():
         for name, draw in figures.items():
             on_progress()
             if figure := draw():
-                files |= {f"{name}.{s}": plotting.encode(figure, s) for s in FIGURE_FORMATS}
-            else:
-                undrawn.append(name)
-    files[PAGE] = page.render(files).encode()
-    return Report(files, dict(tables), page.answer, page.cautions, undrawn, input_paths)
+                files |= {f"{name}.{each}": plotting.encode(figure, each) for each in formats}
+    return files
 
 
 def check_folder(folder: Path, table_names: Iterable[str], input_paths: Iterable[Path]) -> None:

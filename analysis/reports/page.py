@@ -15,7 +15,12 @@ from analysis import plotting
 MAX_OPEN_ROWS, MAX_ROWS = 25, 200
 
 _templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("analysis.reports"),
+    loader=jinja2.ChoiceLoader(
+        [
+            jinja2.PackageLoader("analysis.reports"),
+            jinja2.PackageLoader("analysis", "static/analysis"),
+        ]
+    ),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
@@ -68,6 +73,7 @@ class Section:
     tables: Sequence[Table] = ()
     # Each row of pictures is under its title.
     galleries: Mapping[str, Sequence[Picture]] = field(default_factory=dict)
+    cautions: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -87,15 +93,20 @@ class Page:
     simulated: Sequence[str] = ()
     # Each class may have a picture's data URL, for the cells that show a curriculum.
     thumbnails: Mapping[str, str] = field(default_factory=dict)
+    # These figures take the page's whole width, and the others half of it.
+    wide_figures: Sequence[str] = ()
 
-    def render(self, files: Mapping[str, bytes]) -> str:
-        """Return the HTML. `files` has the report's other files, whose SVG figures it embeds."""
+    def render(self, files: Mapping[str, bytes], *, only_body: bool = False) -> str:
+        """Return the HTML. `files` has the report's other files, whose SVG figures it embeds.
+
+        The body alone has no title or styles, and needs a link to analysis/report_page.css.
+        """
         figure_urls = {
             name.removesuffix(".svg"): plotting.data_url(content)
             for name, content in files.items()
             if name.endswith(".svg")
         }
-        return _templates.get_template("report.html").render(
+        return _templates.get_template("body.html" if only_body else "report.html").render(
             page=self,
             files=list(files),
             figure_urls=figure_urls,
