@@ -189,6 +189,8 @@ JOB_KINDS = {
     "design_curricula": ("analysis.sweeps.designer_job.run", "gpu"),
     "build_report": ("analysis.reports.stored.run", "render"),
     "plan_study": ("analysis.power.stored.run", "render"),
+    "measure_storage": ("psychlab.storage.tasks.measure", "render"),
+    "free_storage": ("psychlab.storage.tasks.free", "render"),
     "build_demo_report": ("psychlab.demo_report.run", "gpu"),
 }
 JOB_SILENCE_LIMIT_S = env.float("PSYCHLAB_JOB_SILENCE_LIMIT_S", 30)
