@@ -1,4 +1,4 @@
-"""Each number in a plan is as stated, or else from the design or the pilot, or else a guess."""
+"""Each number in a plan is as stated, or else from the design or the pilot, or else a default."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -7,16 +7,23 @@ from typing import Any, assert_never
 
 from analysis.stats.formatting import count, number, span
 from experiments import paradigms
+from experiments.paradigms.common.abilities import BEST_LEAD_POINTS, PERSON_SD_POINTS
 from experiments.paradigms.curriculum import curricula
 
 from . import costs, search_assumptions
 from .options import MAX_CURRICULA, Options, Outline, Pilot
 from .search_assumptions import SearchAssumptions
 
-# Neither paper published its participants' data, so these guesses are no more than plausible.
-GUESSES = {
-    "curriculum": {"effect": 4, "person_sd": 15},
-    "teaching": {"effect": 8, "yoked_effect": 4, "person_sd": 15, "set_sd": 3},
+GUESS, PUBLISHED = "a guess", "from the three teaching experiments of Mac Aodha et al., 2018"
+# Those experiments had no curricula and no yoked controls, and only one set for each teacher.
+DEFAULTS = {
+    "curriculum": {"effect": (4, GUESS), "person_sd": (PERSON_SD_POINTS, PUBLISHED)},
+    "teaching": {
+        "effect": (BEST_LEAD_POINTS, PUBLISHED),
+        "yoked_effect": (4, GUESS),
+        "person_sd": (PERSON_SD_POINTS, PUBLISHED),
+        "set_sd": (3, GUESS),
+    },
 }
 MEANINGS = {
     "curriculum": "Curricula's true final accuracies have a standard deviation of",
@@ -70,7 +77,7 @@ class _Sources:
     outline: Outline | None
     pilot: Pilot | None
 
-    def choose(self, name: str, guess: Any, how: str = "a guess") -> tuple[Any, str]:
+    def choose(self, name: str, default: Any, how: str = GUESS) -> tuple[Any, str]:
         """Return a value and where it came from."""
         outline, pilot = self.outline, self.pilot
         # A pilot of the very design has measured the time that the design only estimates.
@@ -84,7 +91,7 @@ class _Sources:
         ):
             if value not in (None, []):
                 return value, provenance
-        return guess, how
+        return default, how
 
 
 def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = None) -> Assumptions:
@@ -129,8 +136,8 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
         "yoked_effect": not yoked,
         "set_sd": not (sets or sources.choose("set_sd", 0)[0]),
     }
-    guesses = {name: each for name, each in GUESSES[paradigm].items() if not is_unneeded.get(name)}
-    values, explained = _effects_and_noise(sources, paradigm, guesses)
+    needed = {name: each for name, each in DEFAULTS[paradigm].items() if not is_unneeded.get(name)}
+    values, explained = _effects_and_noise(sources, paradigm, needed)
     sentences = [*_introduce(outline, pilot), *explained]
     correlation, provenance = sources.choose("pair_correlation", 0, "a cautious guess")
     if yoked:
@@ -194,12 +201,12 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
 
 
 def _effects_and_noise(
-    sources: _Sources, paradigm: str, guesses: Mapping[str, float]
+    sources: _Sources, paradigm: str, defaults: Mapping[str, tuple[float, str]]
 ) -> tuple[dict[str, list[float]], list[str]]:
     """Return each value, then any ends of the pilot's interval, and the sentences that say so."""
     values, sentences, options, pilot = {}, [], sources.options, sources.pilot
-    for name, guess in guesses.items():
-        value, provenance = sources.choose(name, guess)
+    for name, default in defaults.items():
+        value, provenance = sources.choose(name, *default)
         meaning = MEANINGS[paradigm if name == "effect" else name]
         sentences.append(f"{meaning} {number(value, 1)} points ({provenance}).")
         ends = getattr(pilot, f"{name}_interval", None) if options.effect is None else None

@@ -1,15 +1,17 @@
 """A simulated participant who learns from exposure and forgets as new classes arrive.
 
-Its numbers are plausible, not fitted to people. It exists to exercise a study and its analysis, so
+Only its spread of abilities is fitted to people. It exists to exercise a study and its analysis, so
 it has an effect of order for a report to find: classes early in the alphabet are forgotten fastest.
 """
 
 import math
 from collections.abc import Iterator
+from statistics import fmean
 
 import numpy as np
 from numpy.random import Generator
 
+from experiments.paradigms.common.abilities import Ability
 from experiments.paradigms.common.plans import Plan, PlannedTrial
 from experiments.paradigms.interface import SimulatedRecord
 
@@ -38,11 +40,12 @@ def take_part(plan: Plan, rng: Generator) -> Iterator[SimulatedRecord]:
 class Learner:
     def __init__(self, classes: list[str], rng: Generator) -> None:
         self._rng = rng
+        self._ability = Ability(rng)
         self._learning_time_ms = rng.lognormal(math.log(14_000), 0.35)
         fragilities = FRAGILITY_RATIO ** np.linspace(1, -1, len(classes))
         self._retention = dict(zip(classes, rng.beta(51, 9) ** fragilities, strict=True))
         self._median_rt_ms = rng.lognormal(math.log(900), 0.2)
-        # A class's strength is the chance of recognising it. Otherwise the learner guesses.
+        # A class's strength is the chance of recognising it, before ability is allowed for.
         self._strength: dict[str, float] = {}
 
     def study(self, class_name: str, duration_ms: float) -> None:
@@ -50,8 +53,11 @@ class Learner:
         self._strength[class_name] = 1 - math.exp(-duration_ms / self._learning_time_ms)
 
     def answer(self, trial: PlannedTrial) -> tuple[str, float]:
-        strength = self._strength[trial.true_class] if trial.kind == "test" else 1
-        recognises = self._rng.random() < strength * (1 - LAPSE_RATE)
+        chance = 1.0
+        if trial.kind == "test":
+            typical = fmean(self._strength.values())
+            chance = self._ability.chance_of_knowing(self._strength[trial.true_class], typical)
+        recognises = self._rng.random() < chance * (1 - LAPSE_RATE)
         guess = list(trial.choices)[self._rng.integers(len(trial.choices))]
         rt_ms = self._median_rt_ms * self._rng.lognormal(0 if recognises else 0.4, 0.3)
         return trial.true_label if recognises else guess, round(rt_ms, 1)

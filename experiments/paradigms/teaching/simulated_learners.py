@@ -13,6 +13,7 @@ from experiments.teachers import hypotheses
 from experiments.teachers.adaptive.exemplar_learner import ExemplarLearner
 from experiments.teachers.adaptive.interface import FeatureSpace
 from experiments.teachers.learners import Learner
+from experiments.teachers.pools import Floats, Indices
 
 from .catalogue import by_answer, catalogue_of
 from .details import Details
@@ -22,11 +23,17 @@ from .split import split_images
 
 # A second look at an example counts for this much. It is plausible, and not fitted.
 REVIEW_WEIGHT = 0.5
+# A learner's accuracy is estimated from this many drawn answers, or this many exact ones, for each
+# right answer.
+DRAWN_ANSWERS, EXACT_ANSWERS = 200, 12
 
 
 class SimulatedLearner(Protocol):
     def answer(self, trial: PlannedTrial) -> str:
         """Returns the class that she chooses."""
+
+    def accuracy(self) -> float:
+        """Estimates her class-balanced accuracy on the pool, as things stand."""
 
     def learn(self, index: int, chosen_class: str) -> None:
         """Shows her the label of the plan's trial with this index."""
@@ -62,6 +69,11 @@ class _WeighsHypotheses:
         # Each example that she has met, by its place in the pool, maps to its first trial.
         self.first_trials: dict[int, int] = {}
         self.counts, self.previous = np.zeros(len(shared.places), np.int64), 0
+        pool = shared.problem.pool
+        rights = _chosen_spaces(pool.signs)
+        members = [np.flatnonzero(rights == each) for each in np.unique(rights)]
+        self.sample = np.concatenate([rng.choice(each, DRAWN_ANSWERS) for each in members])
+        self.rights = rights[self.sample]
 
     def answer(self, trial: PlannedTrial) -> str:
         """She answers by one hypothesis from each space, drawn from her posterior."""
@@ -72,6 +84,15 @@ class _WeighsHypotheses:
         ]
         chosen = self.shared.problem.taught_classes[int(np.argmax(scores))]
         return f"not {chosen}" if len(scores) == 1 and scores[0] <= 0 else chosen
+
+    def accuracy(self) -> float:
+        points = self.shared.problem.pool.points[self.sample]
+        posteriors = softmax(self.log_weights, axis=1)
+        scores = [
+            np.einsum("ij,ij->i", self.rng.choice(rules, len(points), p=posterior), points)
+            for rules, posterior in zip(self.hypotheses.rules, posteriors, strict=True)
+        ]
+        return float(np.mean(_chosen_spaces(np.array(scores)) == self.rights))
 
     def learn(self, index: int, chosen_class: str) -> None:
         place = self.shared.places[self.plan.trials[index].image_id]
@@ -99,6 +120,11 @@ class _WeighsHypotheses:
         self.previous = place
 
 
+def _chosen_spaces(scores: Floats) -> Indices:
+    """Gives the highest of each column's scores. With a target class, 1 stands for the rest."""
+    return np.asarray(scores.argmax(axis=0) if len(scores) > 1 else scores[0] <= 0, np.int64)
+
+
 class ExemplarLearners:
     def __init__(self, settings: Settings, material: Material, store: FeatureStore) -> None:
         split = split_images(settings, material)
@@ -116,12 +142,18 @@ class _KeepsExemplars:
         members = [[shared.rows[image.id] for image in own] for own in groups.values()]
         self.rows, self.plan, self.rng, self.classes = shared.rows, plan, rng, list(groups)
         self.learner = ExemplarLearner(shared.space, members, rng)
+        self.sample = np.concatenate([rng.choice(each, EXACT_ANSWERS) for each in members]).tolist()
         self.first_trials: dict[int, int] = {}
         self.mistaken_for: str | None = None
 
     def answer(self, trial: PlannedTrial) -> str:
         [chances] = self.learner.probabilities([self.rows[trial.image_id]]).astype(float)
         return self.classes[self.rng.choice(len(chances), p=chances / chances.sum())]
+
+    def accuracy(self) -> float:
+        chances = self.learner.probabilities(self.sample)
+        rights = np.arange(len(chances)) // EXACT_ANSWERS
+        return float(chances[np.arange(len(chances)), rights].mean())
 
     def learn(self, index: int, chosen_class: str) -> None:
         trial = self.plan.trials[index]

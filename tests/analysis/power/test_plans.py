@@ -66,7 +66,9 @@ def test_a_curriculum_plan_predicts_the_reports_own_tests():
                 permutations.p_value(rhos),
             ]
         )
-    planned = rows(effect=5, machine_agreement=0.8).loc[0, ["power", "power_agreement"]]
+    planned = rows(effect=5, person_sd=15, machine_agreement=0.8).loc[
+        0, ["power", "power_agreement"]
+    ]
     assert list(planned) == pytest.approx((np.array(outcomes) <= 0.05).mean(axis=0), abs=0.07)
 
 
@@ -84,7 +86,14 @@ def test_a_teaching_plan_predicts_the_results_pages_own_test(set_count):
             contrasts.estimate({groups[a]: 1, groups[b]: -1}) for a, b in ((0, 1), (0, 2), (1, 2))
         ]
         found.append(contrasts.holm([each.p_value for each in pairs])[0] <= 0.05)
-    planned = rows(paradigm="teaching", conditions=3, effect=14, set_sd=4, teaching_sets=set_count)
+    planned = rows(
+        paradigm="teaching",
+        conditions=3,
+        effect=14,
+        person_sd=15,
+        set_sd=4,
+        teaching_sets=set_count,
+    )
     assert planned.power[0] == pytest.approx(np.mean(found), abs=0.06)
 
 

@@ -42,7 +42,7 @@ def staged_outline(orders=None, **changes):
 
 
 def test_a_plan_predicts_the_gain_and_the_verdicts_of_whole_studies():
-    planned = rows(participants=[240], effect=6)
+    planned = rows(participants=[240], effect=6, person_sd=15)
     assert planned.gain.staged > planned.gain.balanced
     assert planned.power.staged > planned.power.balanced
     same = ["participants", "search_participants", "confirmation_participants", "best_gain"]
@@ -164,7 +164,7 @@ def test_a_staged_design_is_planned_as_it_is(staged, tmp_path):
         "--figure",
         tmp_path / "a.pdf",
     ]
-    call_command("plan_study", *flags, stdout=(printed := io.StringIO()))
+    call_command("plan_study", *flags, "--person-sd", 15, stdout=(printed := io.StringIO()))
     table = pd.read_csv(tmp_path / "plan.csv")
     assert list(table.design) == ["staged", "balanced"]
     assert set(zip(table.search_participants, table.confirmation_participants, strict=True)) == {

@@ -26,7 +26,7 @@ def rows(**options):
 @pytest.mark.parametrize("correlation", [0, 0.6])
 def test_yoked_pairs_have_the_power_of_a_paired_t_test(correlation):
     table = rows(conditions=2, yoked_controls=1, pair_correlation=correlation, effect=8)
-    size = 8 / (15 * (2 * (1 - correlation)) ** 0.5)
+    size = 8 / (22 * (2 * (1 - correlation)) ** 0.5)
     assert table.power.to_dict() == {
         "2 conditions, yoked pairs": pytest.approx(TTestPower().power(size, 30, 0.05), abs=0.03)
     }
@@ -35,7 +35,7 @@ def test_yoked_pairs_have_the_power_of_a_paired_t_test(correlation):
 def test_people_with_examples_of_their_own_have_the_power_of_an_unpaired_t_test():
     table = rows(conditions=3, yoked_controls=1, effect=8, participants=[90], simulations=10_000)
     assert len(table) == 4
-    expected = TTestIndPower().power(8 / 15, 45, 0.05)
+    expected = TTestIndPower().power(8 / 22, 45, 0.05)
     assert table.power["2 conditions"] == pytest.approx(expected, abs=0.03)
 
 
