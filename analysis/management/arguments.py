@@ -7,18 +7,16 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import pydantic
 from django.core.management import CommandError, CommandParser
 
-from core.settings_forms import describe_errors
+from core.options import SINGULARS, describe_errors
 from experiments.teachers.parameters import Parameters
 from stimuli.backbones import BackboneError
 
 Options = TypeVar("Options", bound=pydantic.BaseModel)
 
-SINGULARS = {"learners": "--learner", "designers": "--designer", "curricula": "--curriculum"}
-
 
 def add_options(parser: CommandParser, model: type[pydantic.BaseModel]) -> None:
     for name, info in model.model_fields.items():
-        flags = [*filter(None, [SINGULARS.get(name)]), f"--{name.replace('_', '-')}"]
+        flags = [f"--{each.replace('_', '-')}" for each in (SINGULARS.get(name), name) if each]
         is_list = get_origin(info.annotation) is list
         how: dict[str, Any] = {"nargs": "+", "action": "extend"} if is_list else {}
         if get_origin(info.annotation) is Literal:

@@ -1,19 +1,23 @@
 from collections import Counter
 from collections.abc import Callable
-from pathlib import Path
 
-from core.tables import reading
+from core.tables import frames, reading
 from experiments.teachers.pools import Examples
 from stimuli.readers import class_names, label_tables
 
 
 def read(
-    path: Path, write_line: Callable[[str], None] = lambda line: None
+    table: frames.PathOrFrame,
+    write_line: Callable[[str], None] = lambda line: None,
+    warn: Callable[[str], None] | None = None,
 ) -> tuple[list[str], Examples]:
-    """Return each row's file name and the examples. `write_line` is told what was read."""
-    listing = label_tables.read_features(str(path), reading.read_file(path))
+    """Return each row's file name and the examples.
+
+    `write_line` is told what was read. It gets the reader's doubts too, unless `warn` is given.
+    """
+    listing = label_tables.read_features(*frames.name_and_content(table, "The table of features"))
     for note in listing.notes:
-        write_line(note)
+        (warn or write_line)(note)
     classes = class_names.format_counts(Counter(listing.labels))
     rows, width = listing.features.shape
     write_line(f"Read {rows} rows of {width} features: {classes}.")

@@ -3,6 +3,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from scipy import stats
 
+import psychlab
 from analysis.teaching import comparisons, curves
 from analysis.teaching.options import DEFAULT_TEACHERS, Options
 from experiments.teachers import ADAPTIVE_TEACHERS, TEACHERS
@@ -55,7 +56,7 @@ def test_a_label_stays_text_in_a_spreadsheet(run):
         ("simulate_teaching --teacher alta+yoked", "no teacher 'alta\\+yoked'"),
         ("simulate_teaching --teacher leitner --learner-model active", "only the exemplar learner"),
         ("select_examples --size 59", "needs more examples"),
-        ("select_examples --size 0", "at least 1"),
+        ("select_examples --size 0", "greater than or equal to 1"),
         ("select_examples --alpha nan", "finite"),
         ("select_examples --features none.csv", "Cannot read none.csv"),
         ("select_examples --output /dev/null/o", "Cannot write"),
@@ -125,3 +126,26 @@ def test_only_the_answers_set_a_teacher_apart_from_its_yoked_control():
 def test_one_learner_has_no_standard_error(run):
     flags = "--learners 1 --max-size 2 --hypothesis-space random --teacher alta random"
     assert run(f"simulate_teaching {flags}").standard_error.isna().all()
+
+
+def test_the_notebook_s_functions_give_the_commands_tables(run, skip_figure):
+    skip_figure()
+    written = run("select_examples --target ASH --teacher refined --size 4 --no-b --seed 2")
+    options = {"target": "ASH", "teacher": "refined", "size": 4, "no_b": True, "seed": 2}
+    assert psychlab.select_examples(feature_table(), **options).equals(written)
+
+    written = run("simulate_teaching --target ash --learners 2 --teacher alta --max-size 3")
+    options = {"target": "ash", "learners": 2, "teacher": "alta", "max_size": 3}
+    found = psychlab.simulate_teaching(feature_table().set_index("file"), **options)
+    pd.testing.assert_frame_equal(found, written, check_dtype=False)
+
+
+def test_the_notebook_s_functions_raise_and_warn_in_the_commands_words():
+    with pytest.raises(ValueError, match=r"no class 'oak'\. The classes are ash, birch, cedar"):
+        psychlab.select_examples(feature_table(), target="oak")
+    with pytest.raises(ValueError, match="no option 'sise'"):
+        psychlab.select_examples(feature_table(), sise=3)
+    with pytest.warns(UserWarning, match="did not reach"):
+        psychlab.select_examples(feature_table(), error=0.001, size=2)
+    with pytest.warns(UserWarning, match="'note' was left out"):
+        psychlab.select_examples(feature_table().assign(note="seen"))
