@@ -1,9 +1,9 @@
 """Finds and extracts a set's feature vectors. Extraction is a job that can be resumed."""
 
-import importlib.util
+import functools
 import io
-import tempfile
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,13 @@ from jobs import lifecycle
 from jobs.models import Job
 from jobs.running import Attempt
 
-from .backbones import DEFAULT_BACKBONE, BackboneError
+from .backbones import DEFAULT_BACKBONE, batches, check_name, weight_files
+from .backbones import require_torch as require_torch
+from .backbones.weight_files import MAX_WEIGHTS_BYTES as MAX_WEIGHTS_BYTES
+from .backbones.weight_files import read_weights as read_weights
 from .models import FeatureSet, StimulusSet
 
 IMAGES_PER_CHUNK = 256
-IMAGES_PER_BATCH = 16
-MAX_WEIGHTS_BYTES = 2 * 1024**3
 
 
 def find(stimulus_set: StimulusSet, name: str) -> FeatureSet:
@@ -75,25 +76,13 @@ def get_or_save(features: FeatureSet) -> FeatureSet:
 def get_or_create(
     stimulus_set: StimulusSet, backbone: str, weights: bytes | None = None
 ) -> FeatureSet:
-    if not 0 < len(backbone) <= 100:
-        raise InputError("A backbone's name has from 1 to 100 characters.")
+    check_name(backbone)
     sha256 = "" if weights is None else storage.weights.store(weights)
     name = f"{backbone}@{sha256[:8]}" if sha256 else backbone
     # The lab's own table has no version.
     if table := stimulus_set.feature_sets.filter(name=name, backbone="").first():
         return table
     return get_or_save(_build(stimulus_set, name, backbone, sha256))
-
-
-def read_weights(path: Path | None) -> bytes | None:
-    if path is None:
-        return None
-    try:
-        if path.stat().st_size > MAX_WEIGHTS_BYTES:
-            raise InputError(f"{path} is past the limit of {MAX_WEIGHTS_BYTES // 1024**3} GiB.")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def store_table(stimulus_set: StimulusSet, vectors: NDArray[np.float64]) -> FeatureSet:
@@ -126,26 +115,34 @@ def extract_features(attempt: Attempt, features_id: int) -> FeatureSet:
             chunks=whole.chunks, is_ready=True
         )
         return FeatureSet.objects.get(pk=features_id)
-    examples = features.stimulus_set.examples()
+    hashes = [each.sha256 for each in features.stimulus_set.examples()]
     network = load_network(features.backbone, features.weights_sha256)
-    for first in range(len(features.chunks) * IMAGES_PER_CHUNK, len(examples), IMAGES_PER_CHUNK):
-        batches = []
-        for start in range(first, min(first + IMAGES_PER_CHUNK, len(examples)), IMAGES_PER_BATCH):
-            batch = examples[start : start + IMAGES_PER_BATCH]
-            pictures = [Image.open(io.BytesIO(storage.images.read(each.sha256))) for each in batch]
-            batches.append(network.extract_features(pictures))
-            attempt.report(start + len(batch), len(examples))
-        vectors, maps = zip(*batches, strict=True)
+    for first in range(len(features.chunks) * IMAGES_PER_CHUNK, len(hashes), IMAGES_PER_CHUNK):
+        results = batches.extract_all(
+            network.extract_features,
+            open_stored_image,
+            hashes[first : first + IMAGES_PER_CHUNK],
+            functools.partial(_report, attempt, first, len(hashes)),
+        )
+        vectors, maps = zip(*results, strict=True)
         chunk = {"vectors": storage.store_array(np.concatenate(vectors)), "maps": ""}
         if all(each is not None for each in maps):
             chunk["maps"] = storage.store_array(np.concatenate(maps))
         features.chunks.append(chunk)
-        features.is_ready = first + IMAGES_PER_CHUNK >= len(examples)
+        features.is_ready = first + IMAGES_PER_CHUNK >= len(hashes)
         # Another job may be doing the same, and must not be set back once it has finished.
         unfinished = FeatureSet.objects.filter(pk=features.pk, is_ready=False)
         if not unfinished.update(chunks=features.chunks, is_ready=features.is_ready):
             break
     return FeatureSet.objects.get(pk=features_id)
+
+
+def _report(attempt: Attempt, before: int, total: int, done: int) -> None:
+    attempt.report(before + done, total)
+
+
+def open_stored_image(sha256: str) -> Image.Image:
+    return Image.open(io.BytesIO(storage.images.read(sha256)))
 
 
 def vectors(features: FeatureSet) -> NDArray[np.float64]:
@@ -161,12 +158,9 @@ def maps(features: FeatureSet) -> Iterator[NDArray[np.float16]]:
         yield from storage.load_array(chunk["maps"])
 
 
-def require_torch() -> None:
-    if importlib.util.find_spec("timm") is None:
-        raise BackboneError(
-            "Backbones and continual learners need psychlab's `ml` extra. Install it. Teachers "
-            "can instead use a table of features, imported with the images."
-        )
+def weights_file(sha256: str) -> AbstractContextManager[Path | None]:
+    """Put stored weights into a temporary file. Without a hash, the block gets None."""
+    return weight_files.temporary_file(storage.weights.read(sha256) if sha256 else None)
 
 
 def load_network(backbone: str, weights_sha256: str = "", **options: Any) -> Any:
@@ -175,11 +169,5 @@ def load_network(backbone: str, weights_sha256: str = "", **options: Any) -> Any
     # The import is here so that the web process never loads torch.
     from .backbones.network import Network
 
-    if not weights_sha256:
-        return Network(backbone, **options)
-    content = storage.weights.read(weights_sha256)
-    # timm picks its reader by the suffix. A safetensors file has JSON after an 8-byte length.
-    suffix = ".safetensors" if content[8:9] == b"{" else ".pth"
-    with tempfile.TemporaryDirectory() as scratch:
-        (path := Path(scratch, f"weights{suffix}")).write_bytes(content)
+    with weights_file(weights_sha256) as path:
         return Network(backbone, path, **options)

@@ -1,37 +1,17 @@
 """Makes a stimulus set from a lab's images. Nothing is stored until every file has been read."""
 
-import contextlib
-import tempfile
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
-
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from core import storage
 from core.errors import InputError
-from core.tables import reading
 from jobs.models import Job
 
 from . import features, giveaways
 from .models import Stimulus, StimulusSet
-from .readers import depth, frames, layout, solids, sources, splits
-from .readers.label_tables import read_features, read_labels
-from .readers.layout import Layout
+from .readers import depth, frames, intake, solids, splits
+from .readers.intake import InputFile
 from .readers.staging import ProgressCallback, StagedImage, StagingArea
-
-
-@dataclass(frozen=True)
-class InputFile:
-    """`name` is what messages call the file or folder, whose `path` may be a temporary one."""
-
-    path: Path
-    name: str
-
-    def read(self) -> bytes:
-        return reading.read_file(self.path)
 
 
 def import_set(
@@ -52,25 +32,19 @@ def import_set(
         name=name, job=job, owner=job.owner if job else None, source=StimulusSet.Source.IMPORTED
     )
     _check_name(stimulus_set)
-    with contextlib.ExitStack() as stack:
-        encoding_notes: list[str] = []
-
-        def open_files(source: InputFile) -> list[sources.File]:
-            return stack.enter_context(sources.open_files(source.path, source.name, encoding_notes))
-
-        arranged = layout.read(
-            open_files(images),
-            read_labels(labels.name, labels.read()) if labels else None,
-            read_features(feature_table.name, feature_table.read()) if feature_table else None,
-            open_files(explanations) if explanations else None,
-        )
-        arranged.warnings += encoding_notes
-        staging = StagingArea(Path(stack.enter_context(tempfile.TemporaryDirectory())), arranged)
-        staged = staging.convert_all(fit, report)
-        stimuli = list(map(_stimulus, staged))
-        _require_usable(arranged, stimuli, skips_unusable)
-        _join_copies(stimuli, staging.find_copies(staged, joins_near_copies), arranged.notes)
-        arranged.warnings += [*staging.frame.notes, *_resolve_split(stimuli)]
+    with intake.read(
+        images,
+        labels=labels,
+        feature_table=feature_table,
+        explanations=explanations,
+        skips_unusable=skips_unusable,
+        fit=fit,
+        joins_near_copies=joins_near_copies,
+        report=report,
+    ) as found:
+        arranged, staging = found.layout, found.staging
+        stimuli = list(map(_stimulus, found.images, found.instances))
+        arranged.warnings += _resolve_split(stimuli)
         for path in staging.folder.iterdir():
             storage.images.store(path.read_bytes())
 
@@ -78,8 +52,7 @@ def import_set(
     for solid, view, content in solids.draw_all(staging.frame.size):
         stimuli.append(Stimulus.from_view(solid, view, storage.images.store(content)))
     stimulus_set.recipe = _recipe(staging)
-    skipped = [f"Skipped {each}" for each in arranged.errors]
-    stimulus_set.notes = "\n".join([*dict.fromkeys(arranged.warnings), *skipped, *arranged.notes])
+    stimulus_set.notes = "\n".join([*found.warnings(), *arranged.notes])
     with transaction.atomic():
         _check_name(stimulus_set)
         stimulus_set.save()
@@ -94,11 +67,11 @@ def import_set(
     return stimulus_set
 
 
-def _stimulus(staged: StagedImage) -> Stimulus:
+def _stimulus(staged: StagedImage, instance: str) -> Stimulus:
     return Stimulus(
         name=staged.item.name,
         class_name=staged.item.class_name,
-        instance=staged.item.instance,
+        instance=instance,
         role=Stimulus.Role.EITHER,
         split=staged.item.split,
         sha256=staged.sha256,
@@ -124,40 +97,6 @@ def _check_name(stimulus_set: StimulusSet) -> None:
         stimulus_set.full_clean(exclude=["recipe"])
     except ValidationError as error:
         raise InputError(f"{stimulus_set.name!r} cannot be a name: {error.messages[0]}") from error
-
-
-def _require_usable(arranged: Layout, stimuli: list[Stimulus], skips_unusable: bool) -> None:
-    classes = Counter(stimulus.class_name for stimulus in stimuli)
-    if arranged.errors and not (skips_unusable and len(classes) > 1):
-        advice = "\nCorrect them, or skip them (--skip-unusable)." if len(classes) > 1 else ""
-        listed = "\n  ".join(["Nothing was imported, because of these files:", *arranged.errors])
-        raise InputError("\n".join([listed + advice, *dict.fromkeys(arranged.warnings)]))
-    if len(classes) < 2:
-        raise InputError(
-            f"A set needs two or more classes, and all these images are of {min(classes)!r}. Give "
-            "the folder that holds the classes' folders, or a table of labels."
-        )
-
-
-def _join_copies(
-    stimuli: list[Stimulus], pairs: Iterable[tuple[int, int]], notes: list[str]
-) -> None:
-    """Copies become one instance, or a picture could be taught and then tested."""
-    joined_to: dict[str, str] = {}
-
-    def root(instance: str) -> str:
-        while instance in joined_to:
-            instance = joined_to[instance]
-        return instance
-
-    for first, copy in ((stimuli[a], stimuli[b]) for a, b in pairs):
-        how = "" if first.sha256 == copy.sha256 else ", saved again"
-        warning = "" if first.class_name == copy.class_name else ", in another class"
-        notes.append(f"{copy.name} is the same picture as {first.name}{how}{warning}.")
-        if root(copy.instance) != root(first.instance):
-            joined_to[root(copy.instance)] = root(first.instance)
-    for stimulus in stimuli:
-        stimulus.instance = root(stimulus.instance)
 
 
 def _resolve_split(stimuli: list[Stimulus]) -> list[str]:

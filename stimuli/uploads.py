@@ -18,6 +18,7 @@ from jobs.running import Attempt
 
 from . import importing
 from .models import StimulusSet
+from .readers.intake import InputFile
 
 MAX_BYTES = 4 * 1024**3
 
@@ -55,7 +56,7 @@ def _import(attempt: Attempt, name: str, stored: dict[str, list[str]], **options
         for argument, (path, own_name) in stored.items():
             if not default_storage.exists(path):
                 raise InputError("A refused upload is not kept. Upload the corrected files.")
-            options[argument] = importing.InputFile(Path(scratch, argument), own_name)
+            options[argument] = InputFile(Path(scratch, argument), own_name)
             with default_storage.open(path) as source, options[argument].path.open("wb") as copy:
                 shutil.copyfileobj(source, copy)
         importing.import_set(name, job=attempt.job, report=attempt.report, **options)

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import hashlib
-import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from core import code_versions, storage
+from core import code_versions
 from stimuli import features
+from stimuli.backbones import batches
 
 from . import cache
-
-IMAGES_PER_BATCH = 32
 
 # An array holds either the images' pixels or the hashes of stored images.
 Images = NDArray[Any]
@@ -46,15 +44,15 @@ def extract_features(
     network = functools.cache(lambda: _network(backbone, classes, on_progress))
 
     def vectors(images: Images, done: int) -> NDArray[np.float32]:
-        batches = []
-        for start in range(0, len(images), IMAGES_PER_BATCH):
-            on_progress(done + start, starts[-1])
-            batch = list(map(open_image, images[start : start + IMAGES_PER_BATCH]))
-            if backbone.variant == "earlier-layer":
-                batches.append(network().extract_earlier_features(batch))
-            else:
-                batches.append(network().extract_features(batch)[0])
-        return np.concatenate(batches)
+        on_progress(done, starts[-1])
+        results = batches.extract_all(
+            functools.partial(_vectors, network(), backbone),
+            open_image,
+            images,
+            lambda count: on_progress(done + count, starts[-1]),
+            size_px=backbone.image_px,
+        )
+        return np.concatenate(results)
 
     version = code_versions.version_of(__name__, features.__name__)
     return [
@@ -63,6 +61,12 @@ def extract_features(
         )
         for images, digest, done in zip(classes, digests, starts, strict=False)
     ]
+
+
+def _vectors(network: Any, backbone: Backbone, images: list[Image.Image]) -> Any:
+    if backbone.variant == "earlier-layer":
+        return network.extract_earlier_features(images)
+    return network.extract_features(images)[0]
 
 
 def _network(backbone: Backbone, classes: Sequence[Images], on_progress: Progress) -> Any:
@@ -77,6 +81,4 @@ def _network(backbone: Backbone, classes: Sequence[Images], on_progress: Progres
 
 
 def open_image(image: Any) -> Image.Image:
-    if isinstance(image, str):
-        return Image.open(io.BytesIO(storage.images.read(image)))
-    return Image.fromarray(image)
+    return features.open_stored_image(image) if isinstance(image, str) else Image.fromarray(image)

@@ -10,10 +10,36 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 
-from . import BackboneError
+from . import BackboneError, frozen
 
 TRAINING_BATCH_SIZE = 32
 LEARNING_RATE = 0.001
+
+
+def load_model(name: str, weights: Path | None = None, random_seed: int | None = None) -> Any:
+    """Return a timm model that has no classifier, or raise BackboneError."""
+    if not timm.is_model(name):
+        raise BackboneError(f"timm has no model {name!r}.")
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(random_seed or 0)
+            is_pretrained = weights is None and random_seed is None
+            model = timm.create_model(name, pretrained=is_pretrained, num_classes=0)
+        if weights:
+            # The file's classifier is not needed, whatever classes it was trained on.
+            state = timm.models.load_state_dict(str(weights), weights_only=True)
+            if missing := model.load_state_dict(state, strict=False).missing_keys:
+                raise ValueError(f"it lacks {missing[0]}")
+    # The hub's client and the weights' readers share no kind of error.
+    except Exception as error:
+        reason = (str(error).strip().splitlines() or [repr(error)])[0][:300]
+        if weights:
+            raise BackboneError(f"The weights file does not fit {name}: {reason}") from error
+        raise BackboneError(
+            f"The weights of {name} could not be downloaded ({reason}). Without a "
+            "connection, give a weights file."
+        ) from error
+    return model
 
 
 class Network:
@@ -31,27 +57,7 @@ class Network:
         By default it runs on the GPU if there is one. A model that takes images of only one size
         ignores `size_px`.
         """
-        if not timm.is_model(name):
-            raise BackboneError(f"timm has no model {name!r}.")
-        try:
-            with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(random_seed or 0)
-                is_pretrained = weights is None and random_seed is None
-                model = timm.create_model(name, pretrained=is_pretrained, num_classes=0)
-            if weights:
-                # The file's classifier is not needed, whatever classes it was trained on.
-                state = timm.models.load_state_dict(str(weights), weights_only=True)
-                if missing := model.load_state_dict(state, strict=False).missing_keys:
-                    raise ValueError(f"it lacks {missing[0]}")
-        # The hub's client and the weights' readers share no kind of error.
-        except Exception as error:
-            reason = (str(error).strip().splitlines() or [repr(error)])[0][:300]
-            if weights:
-                raise BackboneError(f"The weights file does not fit {name}: {reason}") from error
-            raise BackboneError(
-                f"The weights of {name} could not be downloaded ({reason}). Without a "
-                "connection, give a weights file."
-            ) from error
+        model = load_model(name, weights, random_seed)
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self._model: Any = model.eval().to(self.device).to(memory_format=torch.channels_last)
         config: Any = model.pretrained_cfg
@@ -62,6 +68,7 @@ class Network:
         self._mean, self._std = (
             torch.tensor(config[k], device=self.device) for k in ("mean", "std")
         )
+        self._frozen = self._freeze()
 
     @torch.inference_mode()
     def extract_features(
@@ -71,7 +78,7 @@ class Network:
 
         Images are resized and not cropped, so that a map covers all that a person sees.
         """
-        maps = self._model.forward_features(self._inputs(images))
+        maps = self._frozen.forward_features(self._inputs(images)).contiguous()
         vectors = self._model.forward_head(maps, pre_logits=True)
         is_averaged = (
             maps.ndim == 4
@@ -85,7 +92,7 @@ class Network:
         """Return the spatial mean of the middle stage's features."""
         if not hasattr(self._model, "forward_intermediates"):
             raise BackboneError("timm does not give this backbone's earlier layers.")
-        stages = self._model.forward_intermediates(self._inputs(images), intermediates_only=True)
+        stages = self._frozen.forward_intermediates(self._inputs(images), intermediates_only=True)
         return np.asarray(stages[len(stages) // 2].mean((2, 3)).cpu())
 
     def train(
@@ -119,10 +126,20 @@ class Network:
         last_epoch = (self._inputs(list(map(image_at, b.tolist()))) for b in batches[-batch_count:])
         torch.optim.swa_utils.update_bn(last_epoch, self._model)
         self._model.eval()
+        self._frozen = self._freeze()
+
+    def _freeze(self) -> Any:
+        # On a GPU, cuDNN chooses among such methods by itself.
+        if self.device.type != "cpu":
+            return self._model
+        return frozen.speed_up(self._model, (3, *self._size[::-1]))
 
     def _inputs(self, images: Sequence[Image.Image]) -> torch.Tensor:
-        resized = [
-            each.convert("RGB").resize(self._size, Image.Resampling.BICUBIC) for each in images
-        ]
-        pixels = torch.from_numpy(np.array(resized)).to(self.device) / 255
-        return ((pixels - self._mean) / self._std).permute(0, 3, 1, 2)
+        pixels = np.empty((len(images), *self._size[::-1], 3), np.uint8)
+        for row, image in zip(pixels, images, strict=True):
+            # A grey image is resized once, and not once for each colour.
+            converted = image if image.mode == "L" else image.convert("RGB")
+            row[:] = np.atleast_3d(converted.resize(self._size, Image.Resampling.BICUBIC))
+        inputs = torch.from_numpy(pixels).to(self.device).permute(0, 3, 1, 2).contiguous() / 255
+        inputs = inputs.sub_(self._mean[:, None, None]).div_(self._std[:, None, None])
+        return inputs.contiguous(memory_format=torch.channels_last)

@@ -79,7 +79,6 @@ def test_an_unknown_backbone_is_named_and_does_not_become_the_sets_default(trees
 @pytest.mark.slow
 def test_a_stopped_job_repeats_only_what_is_missing(trees, monkeypatch):
     monkeypatch.setattr(features, "IMAGES_PER_CHUNK", 3)
-    monkeypatch.setattr(features, "IMAGES_PER_BATCH", 3)
     job, batches = features.start(features.get_or_create(trees, DEFAULT_BACKBONE)), []
     extract, shutdown = Network.extract_features, threading.Event()
 

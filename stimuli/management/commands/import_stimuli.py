@@ -8,6 +8,7 @@ from rich.progress import Progress
 from core.errors import InputError
 from stimuli import giveaways, importing
 from stimuli.readers import class_names, frames
+from stimuli.readers.intake import InputFile
 
 
 class Command(BaseCommand):
@@ -37,8 +38,8 @@ class Command(BaseCommand):
         )
 
     def handle(self, *, name: str, path: Path, skip_unusable: bool, **options: Any) -> None:
-        def input_file(option: str) -> importing.InputFile | None:
-            return options[option] and importing.InputFile(options[option], str(options[option]))
+        def input_file(option: str) -> InputFile | None:
+            return options[option] and InputFile(options[option], str(options[option]))
 
         console = Console()
         with Progress(console=console, disable=not console.is_terminal) as bar:
@@ -46,7 +47,7 @@ class Command(BaseCommand):
             try:
                 imported = importing.import_set(
                     name,
-                    importing.InputFile(path, str(path)),
+                    InputFile(path, str(path)),
                     labels=input_file("labels"),
                     feature_table=input_file("features"),
                     explanations=input_file("explanations"),
