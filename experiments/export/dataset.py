@@ -22,8 +22,8 @@ from experiments.studies import designs
 
 from . import columns, runs, tables
 from .process_pool import parallel_map
+from .reading import DESCRIPTION_FILE
 
-DESCRIPTION_FILE = "dataset_description.json"
 ROWS: dict[str, Callable[[runs.Run], Iterator[tables.Row | tables.Cells]]] = {
     "participants": tables.participants,
     "trials": tables.trials,
