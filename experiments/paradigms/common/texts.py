@@ -103,6 +103,10 @@ class CommonTexts(BaseModel):
         "# This study is full\n\nEvery place is taken. If you accepted it as a task, please return "
         "it. Thank you for your interest."
     )
+    site_busy: Markdown = (
+        "# Please wait a little\n\nMany people are taking part just now. Keep this page open, and "
+        "the study will begin by itself as soon as there is room."
+    )
     already_took_part: Markdown = (
         "# You have already taken part\n\nEach person can do this study once. If you accepted it "
         "again as a task, please return it."
