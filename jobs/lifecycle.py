@@ -86,7 +86,8 @@ def claim(job_id: int) -> Job | None:
     """Of all the workers who try, exactly one gets the job."""
     queued = Job.objects.filter(is_due(), pk=job_id)
     with transaction.atomic():
-        changes = {"attempts": F("attempts") + 1, "heartbeat_at": timezone.now(), "due_at": None}
+        changes: dict[str, Any] = {"attempts": F("attempts") + 1, "due_at": None}
+        changes |= dict.fromkeys(["started_at", "heartbeat_at"], timezone.now())
         return Job.objects.get(pk=job_id) if queued.update(state=State.RUNNING, **changes) else None
 
 

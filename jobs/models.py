@@ -35,6 +35,8 @@ class Job(models.Model):
     lost_workers = models.PositiveIntegerField(default=0)
     # This counts the attempts in a row that a database or storage failure has cut short.
     outages = models.PositiveIntegerField(default=0)
+    # The latest attempt began at this time.
+    started_at = models.DateTimeField(null=True, editable=False)
     heartbeat_at = models.DateTimeField("last sign of life", default=timezone.now)
     # A queued job waits until this time. On a running job, any value asks for another run.
     due_at = models.DateTimeField(null=True, blank=True)

@@ -21,9 +21,12 @@ from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
+from core import storage, stored_files
 from experiments.models import Payment
 from experiments.payments import ledger
 from experiments.privacy import audit
+
+from .storage import lock
 
 MANIFEST, DATABASE, FILES = "backup.json", "database", "files/"
 # A site counts as empty if none of these tables has a row.
@@ -40,7 +43,8 @@ class Manifest(pydantic.BaseModel):
 def write(output: Path) -> None:
     """Back up a site that may be running.
 
-    A file is always stored before its row, so copying the files after the database misses none.
+    A file is always stored before its row, and no sweep can run meanwhile, so copying the files
+    after the database misses none.
     """
     if not _has_user_data():
         raise CommandError(f"There is nothing to back up in {settings.HOME}.")
@@ -49,16 +53,16 @@ def write(output: Path) -> None:
     )
     with tempfile.TemporaryDirectory(dir=output.parent, prefix=".unfinished-") as scratch:
         snapshot, draft = Path(scratch, DATABASE), Path(scratch, "backup.zip")
-        _take_snapshot(snapshot)
         draft.touch(mode=0o600)
-        with zipfile.ZipFile(draft, "w") as archive:
+        with lock.hold(waits=True), zipfile.ZipFile(draft, "w") as archive:
+            _take_snapshot(snapshot)
             archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
             archive.write(snapshot, DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
-            for name in _stored_files():
+            for name in _stored_paths():
                 with (
                     # An imported upload or an outdated report may be deleted during the backup.
                     contextlib.suppress(FileNotFoundError),
-                    default_storage.open(name) as file,
+                    stored_files.open_file(name) as file,
                     archive.open(FILES + name, "w", force_zip64=True) as member,
                 ):
                     shutil.copyfileobj(file, member)
@@ -121,12 +125,9 @@ def _has_user_data() -> bool:
     return False
 
 
-def _stored_files(folder: str = "") -> Iterator[str]:
-    with contextlib.suppress(FileNotFoundError):
-        folders, names = default_storage.listdir(folder)
-        yield from (folder + name for name in names)
-        for name in folders:
-            yield from _stored_files(f"{folder}{name}/")
+def _stored_paths() -> list[str]:
+    """Restored files count as new, so the notes of reuse are left out."""
+    return [e.path for e in stored_files.listing() if not e.path.startswith(storage.REUSED)]
 
 
 def _take_snapshot(path: Path) -> None:

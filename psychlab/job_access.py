@@ -41,6 +41,12 @@ def _report(job: Job) -> Requirement:
     return (report.owner, stored.sources(report), Role.VIEWER) if report else _nothing(job)
 
 
+def _superuser(job: Job) -> Requirement:
+    if job.owner and not job.owner.is_superuser:
+        raise PermissionDenied(f"{job.owner} is no longer a superuser, which this job needs.")
+    return _nothing(job)
+
+
 def _nothing(job: Job) -> Requirement:
     return None, [], Role.VIEWER
 
@@ -57,6 +63,9 @@ REQUIREMENTS: dict[str, Callable[[Job], Requirement]] = {
     "simulate_curricula": _simulation(CurriculumSimulation, "work_id"),
     "design_curricula": _simulation(DesignerRun, "work_id"),
     "build_report": _report,
+    "free_storage": _superuser,
+    # This job counts everyone's files, and the page shows each person only their own.
+    "measure_storage": _nothing,
     # These jobs read only their own input, which is an upload or the summary of a pilot.
     "import_upload": _nothing,
     "plan_study": _nothing,

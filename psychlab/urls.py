@@ -8,6 +8,8 @@ from drf_spectacular.views import SpectacularAPIView
 from experiments.admin.home import home
 from jobs.models import WorkerHeartbeat
 
+from .storage.page import storage
+
 admin.site.site_header = admin.site.site_title = "psychlab"
 admin.site.index_title = "Home"
 admin.site.site_url = None
@@ -29,6 +31,7 @@ def health_of_jobs(request: HttpRequest) -> JsonResponse:
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.admin_view(home)),
+    path("admin/storage/", admin.site.admin_view(storage), name="storage"),
     path("admin/", admin.site.urls),
     path("healthz", health),
     path("healthz/jobs", health_of_jobs),
