@@ -52,7 +52,7 @@ FIXTURES = {
     "docs/analysis/papers.md": ["small_fashion_mnist"],
     "docs/analysis/reports.md": ["simulated_study_and_tables"],
     "docs/analysis/teachers.md": ["photos"],
-    "docs/operating/site.md": ["typed_account"],
+    "docs/operating/site.md": ["typed_account", "own_files"],
     "docs/studies/best-order.md": ["nod"],
     "docs/studies/data.md": ["pilot"],
     "docs/studies/designing.md": ["short_study", "admin_user", "nod_with_features", "study_config"],
@@ -89,6 +89,12 @@ def folder(transactional_db, tmp_path, monkeypatch):
     """The commands' jobs run in threads, which see only what is committed."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def own_files(folder, settings):
+    """A sweep of the shared folder would take the files of other tests' fixtures for unused."""
+    settings.MEDIA_ROOT = folder / "files"
 
 
 @pytest.fixture
