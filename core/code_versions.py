@@ -23,9 +23,9 @@ PARSING = threading.Lock()
 # computes. After an edit, put in the new digest, and raise the version if any value could differ
 # by more than rounding, which already differs between two processors.
 PINNED: dict[tuple[str, ...], tuple[int, int]] = {
-    ("stimuli.features",): (0x1BC28FBCBC1E, 1),
-    ("analysis.sweeps.class_features", "stimuli.features"): (0x71E1E2FE7C96, 1),
-    ("stimuli.rendering",): (0x7A586ECDEE30, 0x9317B62C8AD6),
+    ("stimuli.features",): (0xDCEB5045BCE6, 1),
+    ("analysis.sweeps.class_features", "stimuli.features"): (0x525B8FC58928, 1),
+    ("stimuli.rendering",): (0x90A2B5071FD6, 0x9317B62C8AD6),
 }
 
 

@@ -163,3 +163,32 @@ class FeatureSet(models.Model):
     def may_have_maps(self) -> bool:
         """Whether a backbone gives maps is known only once it has run."""
         return bool(self.backbone) and all(chunk["maps"] for chunk in self.chunks)
+
+
+class QuestionSet(models.Model):
+    """A question set has rendered scenes of solids, and questions about them for machines."""
+
+    name = models.SlugField(unique=True, help_text="Letters, digits and hyphens.")
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True)
+    recipe = models.JSONField(default=dict)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True)
+    # Each sheet is the hash of a stored image that holds many scenes.
+    sheets = models.JSONField(default=list, editable=False)
+    # This is the version of the code that rendered the sheets. See `core.code_versions`.
+    code_version = models.BigIntegerField(null=True, editable=False)
+    # These three are set together, when the set is complete. The hashes are of stored tables.
+    kinds = models.JSONField(default=dict, editable=False)
+    solids_sha256 = models.CharField(max_length=64, blank=True, editable=False)
+    questions_sha256 = models.CharField(max_length=64, blank=True, editable=False)
+    created_at = models.DateTimeField("created", auto_now_add=True)
+
+    class Meta:
+        # The permissions for stimulus sets cover question sets too.
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_ready(self) -> bool:
+        return bool(self.questions_sha256)

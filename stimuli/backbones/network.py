@@ -1,6 +1,7 @@
 """Extracts features with a timm model."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -49,13 +50,13 @@ class Network:
         weights: Path | None = None,
         device: str | None = None,
         *,
-        size_px: int | None = None,
+        size_px: int | tuple[int, int] | None = None,
         random_seed: int | None = None,
     ) -> None:
         """With `weights`, or a seed for random ones, nothing is downloaded.
 
         By default it runs on the GPU if there is one. A model that takes images of only one size
-        ignores `size_px`.
+        ignores `size_px`, which is a side, or a width and a height.
         """
         model = load_model(name, weights, random_seed)
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
@@ -63,7 +64,7 @@ class Network:
         config: Any = model.pretrained_cfg
         _, height, width = config["input_size"]
         if size_px and not config.get("fixed_input_size"):
-            height = width = size_px
+            width, height = size_px if isinstance(size_px, tuple) else (size_px, size_px)
         self._size = width, height
         self._mean, self._std = (
             torch.tensor(config[k], device=self.device) for k in ("mean", "std")
@@ -88,12 +89,26 @@ class Network:
         return vectors.cpu().numpy(), maps.half().cpu().numpy() if is_averaged else None
 
     @torch.inference_mode()
-    def extract_earlier_features(self, images: Sequence[Image.Image]) -> NDArray[np.float32]:
-        """Return the spatial mean of the middle stage's features."""
+    def extract_earlier_features(
+        self, images: Sequence[Image.Image], grid: tuple[int, int] = (1, 1)
+    ) -> NDArray[np.float32]:
+        """Return the middle stage's features, averaged within each cell of a grid.
+
+        The grid has that many rows and columns. A vector has the features of each cell in turn.
+        """
+        stage = self._middle_stage
+        [maps] = self._frozen.forward_intermediates(
+            self._inputs(images), indices=[stage], stop_early=True, intermediates_only=True
+        )
+        cells = torch.nn.functional.adaptive_avg_pool2d(maps, grid)
+        return np.asarray(cells.permute(0, 2, 3, 1).flatten(1).cpu())
+
+    @cached_property
+    def _middle_stage(self) -> int:
         if not hasattr(self._model, "forward_intermediates"):
             raise BackboneError("timm does not give this backbone's earlier layers.")
-        stages = self._frozen.forward_intermediates(self._inputs(images), intermediates_only=True)
-        return np.asarray(stages[len(stages) // 2].mean((2, 3)).cpu())
+        blank = self._inputs([Image.new("L", self._size)])
+        return len(self._model.forward_intermediates(blank, intermediates_only=True)) // 2
 
     def train(
         self,

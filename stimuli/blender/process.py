@@ -6,8 +6,8 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from collections.abc import Generator
-from typing import IO
+from collections.abc import Generator, Iterable, Iterator
+from typing import IO, Any
 
 import numpy as np
 
@@ -24,23 +24,34 @@ SCRIPT = "stimuli.blender.scene"
 MARKER = b"The images follow.\n"
 
 Batch = tuple[list[Mesh], list[View]]
+# A call is the name of a method of `scene.Scene`, and then its arguments.
+Call = tuple[Any, ...]
 
 
 def render(batches: list[Batch], width_px: int, height_px: int) -> Generator[bytes, None, None]:
     """Yield each view as a WebP image, in order. Closing the generator stops Blender."""
+    boxes: list[shots.Box] = []
+    calls = _view_calls(batches, np.array([width_px, height_px]), boxes)
+    with contextlib.closing(draw(calls)) as drawn:
+        for index, content in enumerate(drawn):
+            yield boxes[index].whole_image(content)
+
+
+def draw(calls: Iterable[Call]) -> Generator[bytes, None, None]:
+    """Yield a BMP image for each call of `render`. Closing the generator stops Blender."""
     command, environment = _command()
-    with tempfile.TemporaryFile() as calls, tempfile.TemporaryFile("w+", errors="replace") as log:
-        boxes = _write_calls(calls, batches, np.array([width_px, height_px]))
-        calls.seek(0)
+    with tempfile.TemporaryFile() as file, tempfile.TemporaryFile("w+", errors="replace") as log:
+        image_count = _write_calls(file, calls)
+        file.seek(0)
         with subprocess.Popen(
-            command, stdin=calls, stdout=subprocess.PIPE, stderr=log, env=environment
+            command, stdin=file, stdout=subprocess.PIPE, stderr=log, env=environment
         ) as child:
             assert child.stdout
             while child.stdout.readline() not in (MARKER, b""):
                 pass
             with contextlib.suppress(EOFError, pickle.UnpicklingError):
-                for box in boxes:
-                    yield box.whole_image(pickle.load(child.stdout))
+                for _ in range(image_count):
+                    yield pickle.load(child.stdout)
                 return
         log.seek(0)
         log_tail = "".join(log.readlines()[-12:]).strip()
@@ -56,19 +67,26 @@ def _command() -> tuple[list[str], dict[str, str] | None]:
     return [path, *options, "--python", str(script.origin)], program.environment(path)
 
 
-def _write_calls(calls: IO[bytes], batches: list[Batch], size_px: shots.Pixels) -> list[shots.Box]:
-    def write(*message: object) -> None:
-        pickle.dump(message, calls)
+def _write_calls(file: IO[bytes], calls: Iterable[Call]) -> int:
+    """Return the number of images that the calls ask for."""
+    pickle.dump((MARKER, camera.DISTANCE, shots.BACKGROUND_LEVEL), file)
+    image_count = 0
+    for call in calls:
+        pickle.dump(call, file)
+        image_count += call[0] == "render"
+    pickle.dump((), file)
+    return image_count
 
-    boxes = []
-    write(MARKER, camera.DISTANCE, shots.BACKGROUND_LEVEL)
+
+def _view_calls(
+    batches: list[Batch], size_px: shots.Pixels, boxes: list[shots.Box]
+) -> Iterator[Call]:
+    """Each view's box is added to `boxes`."""
     for parts, views in batches:
-        write("place", shots.place_arguments(parts))
+        yield "place", shots.place_arguments(parts)
         vertices = np.concatenate([part.vertices for part in parts])
         for view in views:
             boxes.append(shots.Box.around(vertices, view, size_px))
-            write("pose", *shots.pose_arguments(view))
-            write("frame", *boxes[-1].frame_arguments())
-            write("render")
-    write()
-    return boxes
+            yield "pose", *shots.pose_arguments(view)
+            yield "frame", *boxes[-1].frame_arguments()
+            yield ("render",)

@@ -1,4 +1,4 @@
-"""Blender runs this script, which draws one object with a fixed camera and studio light.
+"""Blender runs this script, which draws objects with a fixed camera and studio light.
 
 It reads pickled calls of `Scene`'s methods on stdin, and writes a pickled BMP for each render. A
 Blender program has a Python of its own, which may have none of our packages, not even numpy.
@@ -22,6 +22,7 @@ class Scene:
     def __init__(self, camera_distance: float, background_level: int) -> None:
         bpy.ops.wm.read_factory_settings(use_empty=True)
         self._objects: list[bpy.types.Object] = []
+        self._copies: list[bpy.types.Object] = []
         self.blender = scene = bpy.context.scene
 
         lens = bpy.data.cameras.new("camera")
@@ -49,6 +50,10 @@ class Scene:
         lens.lens = lens.sensor_height / 2 / half_height
         lens.shift_x, lens.shift_y = shift
 
+    def frame_without_perspective(self, size_px: list[int], height: float) -> None:
+        self.blender.render.resolution_x, self.blender.render.resolution_y = size_px
+        self.blender.camera.data.type, self.blender.camera.data.ortho_scale = "ORTHO", height
+
     def place(self, parts: list[tuple[Rows, list[list[int]]]]) -> None:
         for old in self._objects:
             bpy.data.meshes.remove(old.data)
@@ -64,6 +69,18 @@ class Scene:
         for part, colour in zip(self._objects, colours, strict=True):
             part.matrix_world = matrix_columns
             part.color = (*colour, 1)
+
+    def scatter(self, copies: list[tuple[int, Rows, list[float]]]) -> None:
+        """Show copies of the parts in their stead. Each has a part's index, a pose and a colour."""
+        for part in self._objects:
+            part.hide_render = True
+        bpy.data.batch_remove(self._copies)
+        self._copies = []
+        for index, matrix_columns, colour in copies:
+            copy = bpy.data.objects.new("copy", self._objects[index].data)
+            copy.matrix_world, copy.color = matrix_columns, (*colour, 1)
+            self.blender.collection.objects.link(copy)
+            self._copies.append(copy)
 
     def render(self, path: Path) -> bytes:
         self.blender.render.image_settings.file_format = "BMP"

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from core.errors import InputError
-from core.settings_forms import describe_errors
+from core.options import describe_errors
 from jobs import foreground
 from stimuli import giveaways, rendering
 from stimuli.blender import program

@@ -1,0 +1,1 @@
+"""Visual question answering: scenes of solids as data, questions about them, and their features."""
