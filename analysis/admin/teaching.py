@@ -1,19 +1,25 @@
 """Statistics and figures are imported inside the views, so that a server starts quickly."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
 from django import forms
 from django.contrib import admin
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Q
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import URLPattern, path
+from django.utils.safestring import mark_safe
 
 from analysis.models import TeachingSimulation
+from analysis.reports import stored
+from analysis.reports.teaching.options import Options as ReportOptions
 from analysis.teaching import simulation_job
 from analysis.teaching.options import Options
 from experiments.admin.pages import study_context
-from experiments.models import Participation
+from experiments.models import Design, Participation, Study
 from experiments.teachers.parameters import Parameters
 from stimuli import features
 from stimuli.admin.forms import selectable_sets
@@ -21,6 +27,7 @@ from stimuli.models import StimulusSet
 
 from .base import JobResultAdmin, StartForm, collapsed
 
+ADD_REPORT = "analysis.add_report"
 OWN_OPTIONS = [name for name in Options.model_fields if name not in Parameters.model_fields]
 
 
@@ -85,8 +92,6 @@ class TeachingSimulationAdmin(JobResultAdmin):
         return HttpResponse(plotting.encode(figure, suffix), plotting.FORMATS[suffix])
 
     def results(self, request: HttpRequest, pk: int) -> HttpResponse:
-        from analysis.reports.teaching import page
-
         study = self.get_study_or_404(request, pk, "teaching")
         mode = request.GET.get("mode", Participation.Mode.LIVE)
         if mode not in Participation.Mode.values:
@@ -98,14 +103,44 @@ class TeachingSimulationAdmin(JobResultAdmin):
         shown = [design for design in used if version in ("all", str(design.version))]
         if not shown:
             raise Http404
+        may_report = mode != Participation.Mode.PREVIEW and request.user.has_perm(ADD_REPORT)
+        if request.method == "POST":
+            if not may_report:
+                raise PermissionDenied
+            options = ReportOptions(
+                include_simulated=mode == Participation.Mode.SIMULATED,
+                pool=version == "all",
+                design_version=0 if version == "all" else int(version),
+            )
+            report = stored.start_teaching(study, options, cast(User, request.user))
+            return redirect("admin:analysis_report_change", report.pk)
         context = {
             **self.admin_site.each_context(request),
             **study_context(request, study),
-            **page.context(study, shown, mode),
+            **_results(study, shown, mode),
             "title": "Results" if mode == Participation.Mode.LIVE else f"Results of {mode} runs",
             "mode": mode,
             "modes": sorted({"live", *study.participations.values_list("mode", flat=True)}),
             "designs": used,
             "version": version,
+            "may_report": may_report,
         }
         return render(request, "admin/analysis/teaching_results.html", context)
+
+
+def _results(study: Study, designs: Sequence[Design], mode: str) -> dict[str, Any]:
+    """Give the report's page without its slow parts, and the files to download from it."""
+    from analysis import plotting
+    from analysis.reports import document
+    from analysis.reports.teaching import files, page, study_source
+
+    source = study_source.read(study, designs, mode)
+    if not source.found.people:
+        return {"people_count": 0}
+    drawn = document.draw_figures(page.figures(source), ["svg"])
+    downloads = {name: plotting.data_url(content) for name, content in drawn.items()}
+    for name, table in files.tables(source.found).items():
+        downloads[f"{name}.csv"] = plotting.data_url(document.to_csv(table), "text/csv")
+    # The report's own templates have escaped all its text.
+    body = mark_safe(page.build(source).render(drawn, only_body=True))
+    return {"people_count": len(source.found.people), "body": body, "downloads": downloads}

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import zipfile
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.contrib.auth.models import User
@@ -21,8 +22,10 @@ from stimuli.models import StimulusSet
 
 from . import rosters
 from .options import Options
+from .teaching.options import Options as TeachingOptions
 
 if TYPE_CHECKING:
+    from . import document
     from .building import ReportRequest
 
 M = TypeVar("M", bound=Model)
@@ -47,33 +50,35 @@ def start(request: "ReportRequest", owner: User | None) -> Report:
     )
     for _, content in request.tables:
         uploads.store(content)
-    with transaction.atomic():
-        report.start_job("build_report", "report_id")
-        username, detail = str(owner or audit.COMMAND_LINE), f"The data, into report {report.pk}."
-        for study in request.studies:
-            audit.record(study, username, audit.Action.EXPORTED, detail)
+    return _queue(report, request.studies)
+
+
+def start_teaching(study: Study, options: TeachingOptions, owner: User | None) -> Report:
+    """Asking again for a report that is still being built gives that one."""
+    inputs = {"teaching": True, "studies": [study.pk], "tables": [], "stimulus_set": None}
+    fields = {"owner": owner, "inputs": inputs, "options": options.model_dump()}
+    for report in Report.objects.filter(results__isnull=True, renewed_at=None, **fields):
+        if report.job and report.job.is_unfinished:
+            return report
+    title = Truncator(f"Teaching results of {study}").chars(200)
+    return _queue(Report(title=title, **fields), [study])
+
+
+@transaction.atomic
+def _queue(report: Report, studies: Sequence[Study]) -> Report:
+    report.start_job("build_report", "report_id")
+    username = str(report.owner or audit.COMMAND_LINE)
+    for study in studies:
+        audit.record(study, username, audit.Action.EXPORTED, f"The data, into report {report.pk}.")
     return report
 
 
 def run(attempt: Attempt, report_id: int) -> None:
-    # Statistics and figures are slow to import, and the admin loads this module at start-up.
-    from .building import ReportRequest
-
     report = Report.objects.get(pk=report_id)
-    inputs, studies = report.inputs, _in_order(Study, report.inputs["studies"])
+    studies = _in_order(Study, report.inputs["studies"])
     first = rosters.Roster(**report.roster) if report.roster else rosters.take(studies)
     roster = rosters.with_erasures(first, studies)
-    machine_runs = get_machine_runs(inputs["simulations"], inputs["designer_runs"])
-    request = ReportRequest(
-        [(name, uploads.read(sha256)) for name, sha256 in inputs["tables"]],
-        studies,
-        machine_runs,
-        StimulusSet.objects.filter(pk=inputs["stimulus_set"]).first(),
-        Options(**report.options),
-        inputs["title"],
-        roster,
-    )
-    built = request.build(lambda: attempt.report(0))
+    built = _build(report, studies, roster, lambda: attempt.report(0))
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in built.files.items():
             archive.writestr(name, content)
@@ -83,6 +88,29 @@ def run(attempt: Attempt, report_id: int) -> None:
     results = {"answer": built.paragraphs, "cautions": built.cautions, "files": sorted(built.files)}
     row.update(results=results)
     delete_unused_files()
+
+
+def _build(
+    report: Report, studies: list[Study], roster: rosters.Roster, on_progress: Callable[[], None]
+) -> "document.Report":
+    # Statistics and figures are slow to import, and the admin loads this module at start-up.
+    from .building import ReportRequest
+    from .teaching import study_source
+
+    inputs = report.inputs
+    if inputs.get("teaching"):
+        options = TeachingOptions(**report.options)
+        return study_source.report(studies[0], options, roster, on_progress=on_progress)
+    request = ReportRequest(
+        [(name, uploads.read(sha256)) for name, sha256 in inputs["tables"]],
+        studies,
+        get_machine_runs(inputs["simulations"], inputs["designer_runs"]),
+        StimulusSet.objects.filter(pk=inputs["stimulus_set"]).first(),
+        Options(**report.options),
+        inputs["title"],
+        roster,
+    )
+    return request.build(on_progress)
 
 
 def renew(attempt: Attempt, study_id: int) -> None:

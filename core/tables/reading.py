@@ -156,14 +156,14 @@ def read(
 ) -> Table:
     """The header is the first row that has all the `required` columns."""
     find = partial(_find_header, required=required, synonyms=synonyms)
-    one_column = len(required) == 1
-    needed = f"a header row with the column{'' if one_column else 's'} {' and '.join(required)}"
-    return replace(_read(name, content, find, needed, one_column), max_rows=max_rows)
+    needed = partial(_describe_header, required=required, synonyms=synonyms)
+    return replace(_read(name, content, find, needed, len(required) == 1), max_rows=max_rows)
 
 
 def read_square(name: str, content: bytes) -> Table:
     """Read a table that has the same names in its first row and its first column."""
-    return _read(name, content, _find_square, "the same names in its first row and first column")
+    needed = "the same names in its first row and first column"
+    return _read(name, content, _find_square, lambda readers: needed)
 
 
 def _check_size(name: str, size_bytes: int) -> None:
@@ -175,7 +175,7 @@ def _read(
     name: str,
     content: bytes,
     find: Callable[..., Table | None],
-    needed: str,
+    needed: Callable[[list[RowReader]], str],
     one_column: bool = False,
 ) -> Table:
     _check_size(name, len(content))
@@ -186,7 +186,7 @@ def _read(
     readers = _sheet_readers(name, content) if is_workbook else _csv_readers(name, text, one_column)
     tables = [table for rows in readers if (table := find(name, rows))]
     if not tables:
-        raise InputError(f"{name} needs {needed}.")
+        raise InputError(f"{name} needs {needed(readers)}.")
     if is_workbook and len(tables) > 1:
         raise InputError(f"{name} has {len(tables)} sheets that could be the table. Keep only one.")
     if next(tables[0].rows(), None) is None:
@@ -198,10 +198,7 @@ def _find_header(
     name: str, rows: RowReader, required: Sequence[str], synonyms: Mapping[str, str]
 ) -> Table | None:
     for line, cells in itertools.islice(rows(), MAX_TITLE_ROWS):
-        header = [tidy(cell).casefold() for cell in cells]
-        for synonym, usual in synonyms.items():
-            if usual not in header and synonym in header:
-                header[header.index(synonym)] = usual
+        header = _as_header(cells, synonyms)
         if not set(required) <= set(header):
             continue
         table = _make_table(name, header, rows, line)
@@ -209,6 +206,28 @@ def _find_header(
             raise table.error_at(line, f"there are two columns named {repeated[0]}.")
         return table
     return None
+
+
+def _as_header(cells: Sequence[str], synonyms: Mapping[str, str]) -> list[str]:
+    header = [tidy(cell).casefold() for cell in cells]
+    for synonym, usual in synonyms.items():
+        if usual not in header and synonym in header:
+            header[header.index(synonym)] = usual
+    return header
+
+
+def _describe_header(
+    readers: Sequence[RowReader], required: Sequence[str], synonyms: Mapping[str, str]
+) -> str:
+    """Say what a header needs, and what is missing from the row that comes nearest."""
+    top = (cells for rows in readers for _, cells in itertools.islice(rows(), MAX_TITLE_ROWS))
+    headers = (set(_as_header(cells, synonyms)) for cells in top)
+    nearest = max(headers, key=lambda each: len(each.intersection(required)), default=set[str]())
+    *others, last = required
+    needed = f"the columns {', '.join(others)} and {last}" if others else f"the column {last}"
+    missing = [column for column in required if column not in nearest]
+    lack = f". It has no {' or '.join(missing)}" if len(missing) < len(required) else ""
+    return f"a header row with {needed}{lack}"
 
 
 def _find_square(name: str, rows: RowReader) -> Table | None:

@@ -190,6 +190,7 @@ def columns_by_table(study: Study) -> dict[str, list[str]]:
             columns[table] += STAGE_COLUMNS
         columns["participants"].append("stage_score")
         columns["results"] += ["confirmation_size", "search_score"]
+    columns["trials"].append("usable")
     if study.follows_id:
         columns["participants"].append("delay_hours")
     if study.second_part:

@@ -144,6 +144,7 @@ def trials(run: Run) -> Iterator[Cells]:
                 *factors,
                 *described[t.trial_index],
                 *run.stage.values(),
+                not run.unusable_reason,
             ),
         )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from analysis.stats.contrasts import Estimate
-from analysis.stats.formatting import count, listing, number, span
+from analysis.stats.formatting import count, listing, number, p_phrase, span
 from analysis.stats.permutations import is_significant
 
 from . import likeness
@@ -88,6 +88,9 @@ def _sentences(name: str, compared: Comparison) -> Iterator[str]:
     opening = "The data cannot tell whether they agree" if said == CANNOT_TELL else f"They {said}"
     value = with_interval(found.machine, decimals)
     yield f"{opening} on {TOPICS[name]}: {SYMBOLS[name]} is {value}."
+    if said == CANNOT_TELL and (found.machine.low or 0) > 0:
+        luck = p_phrase(found.machine.p_corrected)
+        yield f"A machine that is unlike people could get that by luck ({luck})."
     if not (ceiling := found.ceiling):
         return
     among = "Between people it is" if name == CONSISTENCY else "The ceiling is"

@@ -1,1 +1,1 @@
-"""This package computes and draws the results page of a teaching study."""
+"""This package reports on a teaching experiment, from a study or from any lab's table of trials."""

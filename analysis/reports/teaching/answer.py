@@ -1,4 +1,4 @@
-"""This module says in plain words what a teaching study found. The page opens with it."""
+"""This module says in plain words what a teaching study found. A report opens with it."""
 
 from collections.abc import Iterator
 
@@ -6,11 +6,13 @@ from analysis.stats.contrasts import Estimate
 from analysis.stats.formatting import count, listing, number, p_phrase, span
 from analysis.stats.permutations import SIGNIFICANCE
 
-from . import tables
+from . import results, tables
 from .findings import Findings
 from .tables import Column
 
 MAX_NAMED = 4
+# A score this many points from chance or from 100% is at floor or at ceiling.
+MARGIN = 2
 OPENINGS = {
     tables.NEW: "In the test on new images, accuracy was",
     tables.TAUGHT: "In the test on images that had been taught, accuracy was",
@@ -18,46 +20,67 @@ OPENINGS = {
 }
 
 
-def paragraphs(found: Findings) -> list[str]:
-    parts = _main(found), _yoked(found), _criterion(found), _other_tests(found)
-    return list(filter(None, map(" ".join, parts)))
-
-
-def _main(found: Findings) -> Iterator[str]:
+def paragraphs(found: Findings) -> list[list[str]]:
+    """Each paragraph is a list of sentences. The first gives the verdict on the main outcome."""
     if not found.outcomes[found.main].groups:
-        return
-    if not found.has_test and tables.TRIALS in found.scores:
-        errors, rates = _levels(found, tables.ERRORS, ""), _levels(found, found.main, "%")
+        return [["Nobody has a score yet."]]
+    main = [*_floor_or_ceiling(found), *_verdict(found), *_main_levels(found)]
+    others = [*_effects(found), *_yoked(found), *_criterion(found), *_other_tests(found)]
+    return list(filter(None, [main, others]))
+
+
+def _floor_or_ceiling(found: Findings) -> Iterator[str]:
+    means = {arm: each.mean for arm, each in found.outcomes[found.main].groups.items()}
+    rights = {arm: mean if found.has_test else 100 - mean for arm, mean in means.items()}
+    limits = {"floor": (found.chance_percent, "guessing"), "ceiling": (100, "100%")}
+    for name, (limit, words) in limits.items():
+        near = [str(arm) for arm, e in rights.items() if limit and abs(e - limit) <= MARGIN + 1e-9]
+        where = f"at {name}, within {MARGIN} points of {words}"
+        if len(near) >= 0.9 * len(rights):
+            hides = ", which would hide any difference between conditions" * (len(rights) > 1)
+            yield f"Accuracy is {where}{hides}."
+        elif near:
+            yield f"Accuracy in {listing(near, MAX_NAMED)} is {where}."
+
+
+def _verdict(found: Findings) -> Iterator[str]:
+    pairs, measure = found.pairs[found.main], "accuracy" if found.has_test else "error rate"
+    by_size = sorted(pairs, key=lambda name: -abs(pairs[name].value))
+    tested = [name for name in by_size if pairs[name].p_value is not None]
+    if clear := [name for name in tested if _is_clear(pairs[name].p_corrected)]:
+        yield f"There is a clear difference in {measure}: {_gap(found, clear[0])}."
+        if more := len(clear[1:]):
+            verb = "differs" if more == 1 else "differ"
+            yield f"Of the other pairs of conditions, {more} clearly {verb}."
+    elif tested:
+        aside = ", leaving aside the yoked pairs" if found.yoked and found.has_test else ""
+        subject = "The two conditions do not" if len(found.arms) == 2 else "No two conditions"
+        yield f"{subject} clearly differ in {measure}{aside}."
+        widest = "At the widest" if len(pairs) > 1 else "In these data"
+        yield f"{widest}, {_gap(found, tested[0])}, which does not show that they are equal."
+    elif pairs:
+        yield "Too few people or teaching sets differ yet for a test of the conditions."
+
+
+def _main_levels(found: Findings) -> Iterator[str]:
+    levels = _levels(found, found.main, "%")
+    if not found.has_test and found.attainments:
+        errors = _levels(found, tables.ERRORS, "")
         yield f"This design has no test. The mean number of errors was {errors}."
-        yield f"Over all the trials that they could have had, the error rate was {rates}."
+        yield f"Over all the trials that they could have had, the error rate was {levels}."
+    elif found.has_test and found.chance_percent:
+        yield f"{OPENINGS[found.main]} {levels}, where guessing gives {found.chance_percent:.0f}%."
     else:
-        yield f"{OPENINGS[found.main]} {_levels(found, found.main, '%')}."
-    if found.has_test and found.chance_percent:
-        yield f"Guessing would give {found.chance_percent:.0f}%."
+        yield f"{OPENINGS[found.main]} {levels}."
     if not found.has_test and len(found.arms) > 1 and found.distortions:
         distorted = [str(arm) for arm in found.arms if arm not in found.undistorted]
         yield (
             f"The errors of {listing(distorted)} depend on what was shown, so only a test could "
             "say whether those people learned more or less than others."
         )
-    pairs = found.pairs[found.main]
-    by_size = sorted(pairs, key=lambda name: -abs(pairs[name].value))
-    tested = [name for name in by_size if pairs[name].p_value is not None]
-    if clear := [name for name in tested if _is_clear(pairs[name].p_corrected)]:
-        for opening, name in zip(("There is a clear difference:", "Also,"), clear, strict=False):
-            yield f"{opening} {_gap(name, pairs[name])}."
-        if more := len(clear[2:]):
-            yield f"The table of pairs has {count(more, 'more clear difference')}."
-    elif tested:
-        if len(pairs) == 1:
-            verdict = "The difference is not clear:"
-        else:
-            aside = ", leaving aside the yoked pairs" if found.yoked and found.has_test else ""
-            verdict = f"No two conditions clearly differ{aside}. At the widest,"
-        yield f"{verdict} {_gap(tested[0], pairs[tested[0]])}."
-        yield "That does not show that they are equal."
-    elif pairs:
-        yield "Too few people or teaching sets differ yet for a test of the conditions."
+
+
+def _effects(found: Findings) -> Iterator[str]:
     effects = found.effects[found.main]
     if clear := [name for name, each in effects.items() if _is_clear(each.p_corrected)]:
         named = [f"“{name}” ({number(effects[name].value, 1)} points)" for name in clear]
@@ -100,7 +123,7 @@ def _criterion(found: Findings) -> Iterator[str]:
     yield f"Of {began} who began the teaching with a criterion, {reached:,} reached it."
     if reached and len(attained) <= MAX_NAMED:
         medians = [
-            tables.median(each)["value"] + f" in {arm}" * (len(found.arms) > 1)
+            tables.median(each)[0] + f" in {arm}" * (len(found.arms) > 1)
             for arm, each in attained.items()
         ]
         yield f"The median number of trials that it took was {listing(medians)}."
@@ -133,8 +156,10 @@ def _levels(found: Findings, column: Column, unit: str) -> str:
     return listing(levels) if len(levels) <= MAX_NAMED else f"between {levels[-1]} and {levels[0]}"
 
 
-def _gap(name: str, difference: Estimate) -> str:
-    higher, lower = name.split(" − ")[:: 1 if difference.value >= 0 else -1]
+def _gap(found: Findings, name: str) -> str:
+    difference = found.pairs[found.main][name]
+    pair = next(each for each in results.pairs(found.arms) if results.pair_name(*each) == name)
+    lower, higher = pair[:: 1 if difference.value >= 0 else -1]
     points = number(abs(difference.value), 1)
     return f"{higher} is {points} points above {lower} {_evidence(difference)}"
 

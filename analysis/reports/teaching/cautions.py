@@ -26,16 +26,17 @@ def general(found: Findings) -> Iterator[str]:
     groups = found.outcomes[found.main].groups
     if single := [str(arm) for arm, group in groups.items() if group.has_one_set]:
         yield (
-            f"Everyone in {', '.join(single)} had the same teaching set. Those intervals and tests "
-            "speak of that set, and not of its teacher."
+            f"Within {listing(single)}, everyone had the same teaching set. Those intervals and "
+            "tests speak of that set, and not of its teacher."
         )
     if unscored := sum(person.measures[found.main.measure] is None for person in found.people):
         cause = " or their version has none" if len(found.versions) > 1 else ""
+        cause = cause if found.versions else " or missing"
         yield (
             f"There is no score for {count(unscored, 'finisher')}, because all their test trials "
             f"are flagged{cause}."
         )
-    if hidden := sum((each.measures["hidden_time_s"] or 0) > HIDDEN_S for each in found.people):
+    if hidden := sum((each.measures.get("hidden_time_s") or 0) > HIDDEN_S for each in found.people):
         yield (
             f"The teaching time of {count(hidden, 'person', 'people')} includes over a minute with "
             "the tab hidden."
@@ -44,14 +45,18 @@ def general(found: Findings) -> Iterator[str]:
 
 def on_scores(found: Findings) -> Iterator[str]:
     if tables.TRIALS in found.scores and found.has_test:
+        cause = "Teaching stopped at a criterion, so people" if found.versions else "People"
         yield (
-            "Teaching stopped at a criterion, so people had unequal amounts of it. Read each "
-            "accuracy beside the trials that it took."
+            f"{cause} had unequal amounts of teaching. Read each accuracy beside the trials that "
+            "it took."
         )
     if tables.TRIALS in found.scores and not found.has_test:
         yield (
             "The error rate is over all the trials that a person could have had. Those that the "
             "criterion saved them count as right."
+            if found.versions
+            else "People had unequal numbers of trials, and each one's error rate is over their "
+            "own. If they stopped at a criterion, the number of errors is the fairer measure."
         )
     if tables.TAUGHT in found.scores:
         yield (
@@ -68,7 +73,7 @@ def on_scores(found: Findings) -> Iterator[str]:
 def on_yoking(found: Findings) -> Iterator[str]:
     paired = {pair.donor.id: pair for each in found.yoked for pair in each.pairs}.values()
     lags_s = [each.started_s - pair.donor.started_s for pair in paired for each in pair.controls]
-    lag = f", here by a median of {_duration(median(lags_s))}" if lags_s else ""
+    lag = f", here by a median of {_duration(median(lags_s))}" if any(lags_s) else ""
     yield (
         f"A yoked person can start only once a donor has finished, so yoked people come later on "
         f"average{lag}. Any change in who takes part over time is mixed into the difference."

@@ -1,4 +1,4 @@
-"""This module draws the figures of a teaching study's results page."""
+"""This module draws the figures that compare the conditions, inside `plotting.journal_style`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -20,54 +20,60 @@ from .findings import Findings
 from .people import Person, by_arm, group
 from .results import teacher_of
 
-WIDTH_IN = 10
+# A journal's double column is 183 mm wide.
+WIDTH_IN = 7.2
+MAX_VECTOR_POINTS = 2000
 MAX_LINES_IN_PANEL = 6
 PERCENT_LIMITS = (-3, 103)
 Style = dict[str, Any]
+GUESSING: Style = {"color": plotting.GREY, "linestyle": ":"}
 
 
-def accuracies(found: Findings, title: str = "") -> Figure:
-    columns = [each for each in (*tables.TESTS, tables.PRETEST) if each in found.scores]
-    row_in = 0.2 + 0.1 * len(columns)
-    figure = Figure(figsize=(WIDTH_IN, 1.1 + row_in * len(found.arms)), layout="constrained")
+def conditions(found: Findings) -> Figure:
+    """Draw the main outcome with its people, and under it any other tests."""
+    others = [each for each in (tables.TAUGHT, tables.PRETEST) if each in found.scores[1:]]
+    columns = [found.main, *others]
+    figure = plotting.column_figure(1 + (0.24 + 0.1 * len(columns)) * len(found.arms))
     axes, styles = figure.subplots(), {}
-    for number, column in enumerate(columns):
+    offsets = 0.26 * (np.arange(len(columns)) - len(others) / 2)
+    row_of = {arm: row + offsets[0] for row, arm in enumerate(found.arms)}
+    dots = np.array([(p.measures[found.main.measure], row_of[p.arm]) for p in found.people], float)
+    dots[:, 1] += np.random.default_rng(0).uniform(-0.25, 0.25, len(dots)) / len(columns)
+    is_many = len(dots) > MAX_VECTOR_POINTS
+    axes.plot(*dots.T, ".", color="#bbbbbb", ms=2.5, mew=0, rasterized=is_many)
+    for number, (column, offset) in enumerate(zip(columns, offsets, strict=True), start=1):
         values, lows, highs = _ends([found.outcomes[column].mean(arm) for arm in found.arms], 100)
-        rows = np.arange(len(found.arms)) + 0.24 * (number - (len(columns) - 1) / 2)
-        style = plotting.style(0 if column == tables.PRETEST else number + 1)
-        style["markersize"] = 6
-        axes.errorbar(
-            values, rows, xerr=np.array([values - lows, highs - values]), linestyle="", **style
-        )
+        style = plotting.style(0 if column == tables.PRETEST else number) | {"linestyle": ""}
+        bars = np.array([values - lows, highs - values])
+        axes.errorbar(values, np.arange(len(found.arms)) + offset, xerr=bars, **style)
         styles[column.title.removesuffix(" (%)")] = style
-    if found.chance_percent:
-        styles["Guessing"] = {"color": plotting.GREY, "linestyle": ":"}
-        axes.axvline(found.chance_percent, **styles["Guessing"])
-    plotting.label_rows(axes, list(map(str, found.arms)), width=44)
-    axes.set(xlabel="Right (%, with 95% interval)", xlim=(0, 101))
-    axes.spines[["top", "right"]].set_visible(False)
-    _legend(figure, styles, title)
+    if (chance := _chance_of_main(found)) is not None:
+        styles["Guessing"] = GUESSING
+        axes.axvline(chance, **GUESSING)
+    plotting.label_rows(axes, [str(arm).replace("+", " + ") for arm in found.arms], lines=3)
+    axes.set(xlabel=f"{'Right' if found.has_test else 'Wrong'} (%)", xlim=PERCENT_LIMITS)
+    plotting.legend(figure, styles)
     return figure
 
 
-def learning_curves(found: Findings, title: str = "") -> Figure:
-    figure, panels = _panels(found.arms, "Teaching trial", "Right (%, with 95% band)", title)
+def learning_curves(found: Findings) -> Figure:
+    figure, panels = _panels(found.arms, "Teaching trial", "Right (%, with 95% band)")
     last_trial = max(points[-1].last_trial for points in found.curves.values())
     for axes, styles in panels:
         for arm, style in styles.items():
             if points := found.curves.get(arm):
                 _draw_curve(axes, points, style)
         if found.chance_percent:
-            axes.axhline(found.chance_percent, color=plotting.GREY, linestyle=":", linewidth=1)
-        if study_trials := min(each.study_trials for each in found.versions):
+            axes.axhline(found.chance_percent, **GUESSING)
+        if study_trials := min((each.study_trials for each in found.versions), default=0):
             axes.axvspan(0, study_trials + 0.5, color=plotting.GREY, alpha=0.12, linewidth=0)
         axes.set_xlim(0, 1.02 * last_trial + 0.5)
     return figure
 
 
-def trials_to_criterion(found: Findings, title: str = "") -> Figure:
+def trials_to_criterion(found: Findings) -> Figure:
     labels = "Teaching trials taken", "Not yet at criterion (%, with 95% band)"
-    figure, panels = _panels(found.arms, *labels, title, shown=list(found.attainments), marks=False)
+    figure, panels = _panels(found.arms, *labels, shown=list(found.attainments), marks=False)
     for axes, styles in panels:
         for arm, style in styles.items():
             curve, times = found.attainments[arm].curve, found.attainments[arm].times
@@ -78,16 +84,16 @@ def trials_to_criterion(found: Findings, title: str = "") -> Figure:
             axes.step(trials, remaining, where="post", **style)
             _band(axes, trials, low, high, style, step="post")
             censored = np.isin(trials, times.trials[~times.reached])
-            axes.plot(trials[censored], remaining[censored], "|", color=style["color"], ms=9)
+            axes.plot(trials[censored], remaining[censored], "|", color=style["color"], ms=6)
         axes.axhline(50, color=plotting.GREY, linestyle=":", linewidth=1)
     panels[0][0].set_xlim(left=0)
     return figure
 
 
-def review_behaviour(found: Findings, title: str = "") -> Figure:
+def review_behaviour(found: Findings) -> Figure:
     """Draw when people reviewed, what they reviewed, and their score by number of reviews."""
     reviewers = by_arm(found.people, [arm for arm in found.arms if arm.review])
-    figure = Figure(figsize=(WIDTH_IN, 3.5 + 0.13 * len(reviewers)), layout="constrained")
+    figure = Figure(figsize=(WIDTH_IN, 2.4 + 0.09 * len(reviewers)), layout="constrained")
     when, which, gain = figure.subplots(1, 3)
     trial_count = max(len(each.lesson.correct) for own in reviewers.values() for each in own)
     # Short teaching is drawn example by example, as in the paper.
@@ -107,10 +113,17 @@ def review_behaviour(found: Findings, title: str = "") -> Figure:
     when.set(xlabel="After example", ylabel=label, ylim=(0, None))
     which.set(xlabel="Example reviewed", ylabel=label, ylim=(0, None))
     gain.set(xlabel="A person's reviews", ylabel=found.main.title, ylim=PERCENT_LIMITS)
+    if (chance := _chance_of_main(found)) is not None:
+        gain.axhline(chance, **GUESSING)
     for axes in (when, which, gain):
         _tidy(axes, 5)
-    _legend(figure, {str(arm): style for arm, style in styles.items()}, title)
+    _legend(figure, {str(arm): style for arm, style in styles.items()})
     return figure
+
+
+def _chance_of_main(found: Findings) -> float | None:
+    chance = found.chance_percent
+    return chance if chance is None or found.has_test else 100 - chance
 
 
 def _review_rates(members: Sequence[Person], part: str, starts: Any) -> Iterator[Estimate | None]:
@@ -155,7 +168,6 @@ def _panels(
     arms: Sequence[Arm],
     x_label: str,
     y_label: str,
-    title: str,
     shown: Sequence[Arm] = (),
     *,
     marks: bool = True,
@@ -170,19 +182,19 @@ def _panels(
         aids = " and ".join(aid for aid in AIDS if getattr(arm, aid)) or "no aids"
         contents.setdefault(f"With {aids}" if is_split else "", {})[arm] = styles[arm]
     row_count, column_count = -(-len(contents) // 2), min(len(contents), 2)
-    figure = Figure(figsize=(WIDTH_IN, 1 + 3 * row_count), layout="constrained")
+    figure = Figure(figsize=(WIDTH_IN, 0.6 + 2.1 * row_count), layout="constrained")
     panels: list[tuple[Axes, dict[Arm, Style]]] = []
     for number, (heading, own) in enumerate(contents.items(), start=1):
         first = panels[0][0] if panels else None
         axes = figure.add_subplot(row_count, column_count, number, sharex=first)
         axes.set(xlabel=x_label, ylabel=y_label, ylim=PERCENT_LIMITS)
-        axes.set_title(heading, fontsize=10)
+        axes.set_title(heading)
         _tidy(axes, 8)
         panels.append((axes, own))
     named: dict[str, Style] = {}
     for arm in shown:
         named.setdefault(str(teacher_of(arm) if is_split else arm), styles[arm])
-    _legend(figure, named, title)
+    _legend(figure, named)
     return figure, panels
 
 
@@ -204,14 +216,13 @@ def _styles(arms: Sequence[Arm]) -> dict[Arm, Style]:
     return styles
 
 
-def _legend(figure: Figure, styles: Mapping[str, Style], title: str) -> None:
+def _legend(figure: Figure, styles: Mapping[str, Style]) -> None:
     handles = [Line2D([], [], **style) for style in styles.values()]
     columns = max(1, 120 // (max(map(len, styles)) + 9))
     place: Any = "outside upper center"
-    figure.legend(handles, list(styles), loc=place, ncols=columns, frameon=False, title=title)
+    figure.legend(handles, list(styles), loc=place, ncols=columns, frameon=False)
 
 
 def _tidy(axes: Axes, tick_count: int) -> None:
-    axes.spines[["top", "right"]].set_visible(False)
     locator = MaxNLocator(tick_count, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
     axes.xaxis.set_major_locator(locator)

@@ -1,4 +1,4 @@
-"""This module gathers what a teaching study found, for its page and for plans that it pilots."""
+"""This module gathers what a teaching study found, for its report and for plans that it pilots."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,10 +14,15 @@ from .tables import Column
 
 
 class Findings:
-    def __init__(self, sample: Sample, versions: Sequence[Settings]) -> None:
+    def __init__(
+        self, sample: Sample, versions: Sequence[Settings], arms: Sequence[Arm] = ()
+    ) -> None:
+        """A table of trials has no versions of a design, and so must give its conditions."""
         self.sample, self.people, self.versions = sample, sample.people, versions
-        self.arms = list(dict.fromkeys(arm for each in versions for arm in each.arms))
-        self.scores = tables.score_columns(versions)
+        self.arms = list(arms or dict.fromkeys(arm for each in versions for arm in each.arms))
+        self.scores = (
+            tables.score_columns(versions) if versions else tables.measured_columns(self.people)
+        )
         self.main = self.scores[0]
         self.has_test = self.main in tables.TESTS
         self.outcomes = {
@@ -67,4 +72,5 @@ class Findings:
     @property
     def _compared(self) -> list[Column]:
         compared = (*tables.TESTS, tables.ERROR_RATE, tables.GAIN, tables.D_PRIME)
-        return [*(column for column in self.scores if column in compared), tables.TIME]
+        timed = [tables.TIME] * bool(self.versions)
+        return [*(column for column in self.scores if column in compared), *timed]

@@ -1,126 +1,87 @@
-"""A teaching study's results page gives the answer, and then the sections that its design has."""
+"""This module lays out the results, for a report and for a study's page in the admin alike."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
-import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis import plotting
-from analysis.stats import formatting
-from experiments.models import Design, Participation, Study
+from analysis.reports.page import Page, Section
 
-from . import answer, cautions, figures, reading, tables
+from . import answer, cautions, sections, tables
+from . import figures as drawing
 from .findings import Findings
+from .sources import Source
+
+TITLE = "Which teaching worked best?"
+KEY = "Points are percentage points. A difference is clear if its corrected p is at most 0.05."
+WIDE_FIGURES = ["learning-curves", "trials-to-criterion", "reviews"]
+Figures = Mapping[str, Callable[[], Figure | None]]
 
 
-def context(study: Study, designs: Sequence[Design], mode: str) -> dict[str, Any]:
-    found = reading.read(study, designs, mode)
-    title = "" if mode == Participation.Mode.LIVE else f"{mode.capitalize()} participants"
-    mixes_stimuli = len({design.stimuli_sha256 for design in designs}) > 1
-    return sections(found, title) | {"mixes_stimuli": mixes_stimuli}
-
-
-def sections(found: Findings, figure_title: str = "") -> dict[str, Any]:
-    if not found.people:
-        return {"people_count": 0}
-
-    def drawn(draw: Callable[[Findings, str], Figure], applies: object) -> str:
-        if not applies:
-            return ""
-        return plotting.data_url(plotting.encode(draw(found, figure_title), "svg"))
-
-    def means(columns: Sequence[tables.Column]) -> tables.Table:
-        counts = {arm: sum(each.arm == arm for each in found.people) for arm in found.arms}
-        return tables.means({column: found.outcomes[column] for column in columns}, counts)
-
-    has_review = any(arm.review for arm in found.arms)
-    return {
-        "people_count": len(found.people),
-        "has_test": found.has_test,
-        "has_new_images": tables.NEW in found.scores,
-        "answer": answer.paragraphs(found),
-        "cautions": list(cautions.general(found)),
-        "scores": means(found.scores) | {"notes": list(cautions.on_scores(found))},
-        "time": means([tables.TIME, *(tables.REVIEWING if has_review else [])]),
-        "pairs": tables.differences(found.pairs),
-        "effects": tables.differences(found.effects),
-        "yoked": _yoked(found),
-        "learning": _learning(found),
-        "criterion": _criterion(found),
-        "tallies": _tallies(found),
-        "figures": {
-            "accuracies": drawn(figures.accuracies, found.has_test),
-            "learning": drawn(figures.learning_curves, found.curves),
-            "criterion": drawn(figures.trials_to_criterion, found.attainments),
-            "reviews": drawn(figures.review_behaviour, any(p.reviews for p in found.people)),
-        },
-    }
-
-
-def _yoked(found: Findings) -> tables.Table | None:
-    if not (found.yoked and found.has_test):
-        return None
-    notes = list(cautions.on_yoking(found))
-    return tables.yoked(found.yoked, found.yoked_differences) | {"notes": notes}
-
-
-def _learning(found: Findings) -> dict[str, Any] | None:
-    if not found.curves:
-        return None
-    numbers = pd.DataFrame(
-        {
-            "condition": str(arm),
-            "first_trial": point.first_trial,
-            "last_trial": point.last_trial,
-            "people": point.people,
-            "still_answering": point.answering,
-            "percent_right": point.percent_right.value,
-            "low": point.percent_right.low,
-            "high": point.percent_right.high,
-        }
-        for arm, points in found.curves.items()
-        for point in points
+def build(source: Source, title: str = "", additions: Sequence[Section] = ()) -> Page:
+    """The additions follow the sections that compare the conditions."""
+    found = source.found
+    measure = "accuracy in the test" if found.has_test else "error rate during teaching"
+    caption = f"Each condition's mean {measure}, with its 95% interval. Each pale dot is a person."
+    return Page(
+        title or TITLE,
+        answer.paragraphs(found),
+        [*source.cautions, *cautions.general(found)],
+        [*sections.of_conditions(found), *additions, sections.who_counts(found)],
+        [" ".join([source.method, *_method(found)])],
+        lead_figures={"conditions": caption},
+        key=KEY,
+        simulated=[source.name] * source.is_simulated,
+        wide_figures=WIDE_FIGURES,
     )
-    numbers[["low", "high"]] = numbers[["low", "high"]].astype(float).clip(0, 100)
-    return {
-        "width": int((numbers.last_trial - numbers.first_trial).max()) + 1,
-        "distortions": [each.sentence for each in found.distortions],
-        "holds_people": any(person.lesson.spared_trials for person in found.people),
-        "has_study_trials": any(each.study_trials for each in found.versions),
-        "is_pooled": len({(each.study_trials, each.teaching_trials) for each in found.versions})
-        > 1,
-        "csv": plotting.data_url(numbers.round(2).to_csv(index=False).encode(), "text/csv"),
+
+
+def figures(source: Source, additions: Figures | None = None) -> Figures:
+    """A figure of simulated people says so, since it may be used without its page."""
+    found = source.found
+    applicable = {
+        "conditions": (drawing.conditions, found.outcomes[found.main].groups),
+        "learning-curves": (drawing.learning_curves, found.curves),
+        "trials-to-criterion": (drawing.trials_to_criterion, found.attainments),
+        "reviews": (drawing.review_behaviour, any(each.reviews for each in found.people)),
     }
+    own = {name: partial(draw, found) for name, (draw, data) in applicable.items() if data}
+    every = {**own, **(additions or {})}
+    return (
+        {n: partial(_marked, draw) for n, draw in every.items()} if source.is_simulated else every
+    )
 
 
-def _criterion(found: Findings) -> tables.Table | None:
-    if not found.attainments:
-        return None
-    tests = {column: found.outcomes[column] for column in found.scores if column in tables.TESTS}
-    rules = {
-        (v.criterion_percent, v.criterion_trials) for v in found.versions if v.criterion_trials
-    }
-    return tables.to_criterion(found.attainments, tests) | {
-        "rule": ", or ".join(
-            f"{share}% right over the last {n} trials" for share, n in sorted(rules)
-        ),
-        "tests": {
-            f"{a} and {b}": formatting.p_value(p) for (a, b), p in found.criterion_tests.items()
-        },
-        "stopped": sum(each.stopped for each in found.attainments.values()),
-        "is_distorted": not found.attainments.keys() <= set(found.undistorted),
-        "has_yoked": bool(found.yoked),
-    }
+def _marked(draw: Callable[[], Figure | None]) -> Figure | None:
+    if figure := draw():
+        figure.supxlabel("Simulated participants", color=plotting.GREY)
+    return figure
 
 
-def _tallies(found: Findings) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": str(arm),
-            "tally": found.sample.tallies.get(arm, Counter()),
-            "sets": len({each.unit or id(each) for each in found.people if each.arm == arm}),
-        }
-        for arm in found.arms
-    ]
+def _method(found: Findings) -> Iterator[str]:
+    if found.attainments:
+        yield (
+            "Trials to criterion also count those who began the teaching and did not finish, "
+            "unless they were excluded."
+        )
+    yield "A condition's score is the mean of its people's."
+    yield "Intervals are at 95%, and are not corrected for their number."
+    if any(person.teaching_set for person in found.people):
+        yield (
+            "People who share a teaching set are not independent, so where a condition has several "
+            "sets, intervals and tests leave out one set at a time, and pair the sets that share a "
+            "seed."
+        )
+    if found.yoked:
+        yield "A donor and their yoked people are left out together."
+    yield "Where people are independent, the tests are Welch's t tests."
+    if found.versions and tables.NEW in found.scores:
+        yield "Everyone in a version had the same new images, so the results are about those."
+    yield "p is corrected by Holm's method within each column."
+    yield "There is no interval or test where too few people or sets differ."
+    if found.outcomes[tables.TIME].groups:
+        yield (
+            "Teaching time runs from the first example to the end of the teaching, less rests and "
+            "waits for the network."
+        )

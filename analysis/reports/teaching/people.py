@@ -8,6 +8,9 @@ from typing import NamedTuple
 from analysis.stats.contrasts import Group
 from experiments.paradigms.teaching.arms import Arm
 
+# Each measure is the accuracy on one kind of trial.
+ACCURACIES = {"accuracy": "test", "old_test_accuracy": "old_test", "pretest_accuracy": "pretest"}
+
 
 class Review(NamedTuple):
     # Both numbers count teaching trials from 1.
@@ -76,6 +79,11 @@ class Sample:
     tallies: dict[Arm, Counter[str]] = field(default_factory=dict)
     # These usable finishers had a version of the design that is not being shown.
     ids_in_other_versions: set[int] = field(default_factory=set)
+
+
+def gain(measures: Mapping[str, float | None]) -> float | None:
+    after, before = measures["accuracy"], measures["pretest_accuracy"]
+    return None if after is None or before is None else after - before
 
 
 def by_arm(people: Sequence[Person], arms: Sequence[Arm]) -> dict[Arm, list[Person]]:

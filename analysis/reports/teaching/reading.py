@@ -10,22 +10,24 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import pandas as pd
 from django.db.models import QuerySet, Sum
 from pydantic import BaseModel
 
+from analysis.reports import rosters
+from analysis.reports.rosters import Roster
+from analysis.reports.studies import on_roster
 from experiments.models import Design, Event, Participation, Study, Trial
 from experiments.models.records import TRIAL_FLAGS
-from experiments.models.usable import UNUSABLE_REASON
 from experiments.paradigms.common.plans import Answer, Plan, RecordedEvent
 from experiments.paradigms.teaching import arms, scoring
 from experiments.paradigms.teaching.details import TEACHING_KINDS
 from experiments.paradigms.teaching.settings import Settings
 
 from .findings import Findings
-from .people import Lesson, Person, Review, Sample
+from .people import ACCURACIES, Lesson, Person, Review, Sample, gain
 
 PEOPLE_PER_READ = 100
-ACCURACIES = {"accuracy": "test", "old_test_accuracy": "old_test", "pretest_accuracy": "pretest"}
 
 
 class _PlanWithoutTrials(BaseModel):
@@ -51,45 +53,74 @@ class _Records:
     reviews: list[tuple[int, int]] = field(default_factory=list)
 
 
-def read(study: Study, designs: Sequence[Design], mode: str) -> Findings:
+def read(
+    study: Study, designs: Sequence[Design], mode: str, roster: Roster | None = None
+) -> Findings:
+    """Without a roster, people are taken as they stand now."""
+    # Statuses are read before trials, so anyone shown as finished has all of theirs.
+    roster = roster or rosters.take([study])
     versions = {design.pk: Settings(**design.settings) for design in designs}
-    everyone = study.participations.filter(mode=mode).annotate(unusable_reason=UNUSABLE_REASON)
+    everyone = on_roster(study, roster).filter(mode=mode)
     # Previews are never usable, but whoever asks for their results wants to see them.
-    counted = ("", "preview")
-    elsewhere = everyone.filter(unusable_reason__in=counted).exclude(design__in=designs)
-    sample = Sample(ids_in_other_versions=set(elsewhere.values_list("pk", flat=True)))
+    counted = {pk for pk, each in roster.states.items() if each.unusable_reason in ("", "preview")}
+    elsewhere = everyone.exclude(design__in=designs).values_list("pk", flat=True)
+    sample = Sample(ids_in_other_versions=counted.intersection(elsewhere))
     for participation, records in _runs(everyone.filter(design__in=designs)):
-        settings = versions[participation.design_id]
+        settings, state = versions[participation.design_id], roster.states[participation.pk]
         tally = sample.tallies.setdefault(arms.parse(participation.condition), Counter())
         # Someone who is erased during this read has finished, but has no trials.
-        if participation.unusable_reason in counted and records.trials:
+        if participation.pk in counted and records.trials:
             sample.people.append(_person(participation, records, settings))
             tally.update(people=1, flagged=sum(trial.is_flagged for trial in records.trials))
-        elif participation.exclusion_reason:
+        elif state.excluded:
             tally["excluded"] += 1
         else:
             tally["unfinished"] += 1
             has_begun = any(trial.kind in TEACHING_KINDS for trial in records.trials)
-            if has_begun and not participation.has_finished:
+            was_under_way = state.status in (Participation.Status.IN_PROGRESS, "abandoned")
+            if has_begun and (was_under_way or not participation.has_finished):
                 sample.unfinished.append(_person(participation, records, settings))
     return Findings(sample, list(versions.values()))
+
+
+def trials_of(ids: Sequence[int]) -> pd.DataFrame:
+    """Give these participations' trials, in the form that `report.build` takes."""
+    fields = {
+        "participant": "participation__number",
+        "condition": "participation__condition",
+        "file": "stimulus__name",
+        **{name: name for name in ("kind", "true_class", "response")},
+    }
+    rows = []
+    for start in range(0, len(ids), PEOPLE_PER_READ):
+        trials, flagged = _trials(ids[start : start + PEOPLE_PER_READ])
+        for pk, correct, *texts in trials.values_list("pk", "correct", *fields.values()):
+            rows.append((*map(sys.intern, map(str, texts)), float(correct), pk in flagged))
+    table = pd.DataFrame(rows, columns=[*fields, "is_right", "flagged"])
+    # A study trial has one button, which is no answer.
+    table.loc[table.kind == "study", ["response", "is_right"]] = "", float("nan")
+    return table.astype(dict.fromkeys(fields, "category"))
 
 
 def _runs(people: QuerySet[Participation]) -> Iterator[tuple[Any, _Records]]:
     ids = list(people.order_by("pk").values_list("pk", flat=True))
     for start in range(0, len(ids), PEOPLE_PER_READ):
         batch = ids[start : start + PEOPLE_PER_READ]
-        # Statuses are read before trials, so anyone shown as finished has all of theirs.
         own = list(people.filter(pk__in=batch).select_related("stored_plan").order_by("pk"))
         records = _records(batch)
         yield from ((each, records[each.pk]) for each in own)
 
 
-def _records(ids: Sequence[int]) -> dict[int, _Records]:
-    found: dict[int, _Records] = defaultdict(_Records)
+def _trials(ids: Sequence[int]) -> tuple[Any, set[int]]:
+    """Return the trials in order, and the ids of the flagged ones outside the teaching."""
     trials: Any = Trial.objects.filter(participation__in=ids).order_by("participation", "index")
     tests = trials.exclude(kind__in=TEACHING_KINDS).with_interruptions()
-    flagged = {pk for pk, *flags in tests.values_list("pk", *TRIAL_FLAGS) if any(flags)}
+    return trials, {pk for pk, *flags in tests.values_list("pk", *TRIAL_FLAGS) if any(flags)}
+
+
+def _records(ids: Sequence[int]) -> dict[int, _Records]:
+    found: dict[int, _Records] = defaultdict(_Records)
+    trials, flagged = _trials(ids)
     for pk, owner, kind, name, correct in trials.values_list(
         "pk", "participation", "kind", "true_class", "correct"
     ):
@@ -146,5 +177,4 @@ def _measures(plan: _PlanWithoutTrials, records: _Records) -> dict[str, float | 
     for name, kind in ACCURACIES.items():
         used = [each.correct for each in trials if each.kind == kind and not each.is_flagged]
         measures[name] = 100 * fmean(used) if used else None
-    after, before = measures["accuracy"], measures["pretest_accuracy"]
-    return measures | {"gain": None if after is None or before is None else after - before}
+    return measures | {"gain": gain(measures)}

@@ -27,7 +27,9 @@ class Outcome:
 
     @property
     def pairs(self) -> dict[str, Estimate]:
-        return self._family({f"{b} − {a}": {b: 1.0, a: -1.0} for a, b in pairs(list(self.groups))})
+        return self._family(
+            {pair_name(a, b): {b: 1.0, a: -1.0} for a, b in pairs(list(self.groups))}
+        )
 
     @property
     def effects(self) -> dict[str, Estimate]:
@@ -56,6 +58,10 @@ def pairs(arms: Sequence[Arm]) -> list[tuple[Arm, Arm]]:
     """Leave out a teacher against its own yoked control, which `yoking` compares within pairs."""
     every = itertools.combinations(arms, 2)
     return [(a, b) for a, b in every if a.without("yoked") != b.without("yoked")]
+
+
+def pair_name(first: Arm, second: Arm) -> str:
+    return f"{second} − {first}"
 
 
 def effects(arms: Sequence[Arm]) -> Iterator[tuple[str, Weights]]:

@@ -1,22 +1,22 @@
 """This module writes the estimates as the page's tables, and says which columns a design has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf
 from statistics import fmean
-from typing import Any
 
+from analysis.reports.page import Table
 from analysis.stats import formatting
 from analysis.stats.contrasts import Estimate
 from experiments.paradigms.teaching.arms import Arm
 from experiments.paradigms.teaching.settings import Settings
 
 from .criterion import Attainment
+from .people import Person
 from .results import Outcome
 from .yoking import Comparison
 
-Table = dict[str, Any]
-Cell = dict[str, str]
+NO_DATA = "no data"
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,15 @@ class Column:
     decimals: int = 1
     limits: tuple[float, float] = (-inf, inf)
 
-    def write(self, estimate: Estimate | None, *, is_difference: bool = False) -> Cell:
+    def write(self, estimate: Estimate | None, *, is_difference: bool = False) -> str:
         if estimate is None:
-            return {"value": "no data"}
+            return NO_DATA
         least, most = (-inf, inf) if is_difference else self.limits
-        value, interval = formatting.number(estimate.value, self.decimals), "no interval"
+        interval = "no interval"
         if estimate.low is not None and estimate.high is not None:
             low, high = max(estimate.low, least), min(estimate.high, most)
             interval = formatting.span(low, high, self.decimals)
-        return {"value": value, "interval": interval, "p": formatting.p_value(estimate.p_corrected)}
+        return f"{formatting.number(estimate.value, self.decimals)} ({interval})"
 
 
 PERCENT, POSITIVE = (0, 100), (0, inf)
@@ -73,28 +73,37 @@ def score_columns(versions: Sequence[Settings]) -> list[Column]:
     return [column for column, is_given in columns.items() if is_given]
 
 
+def measured_columns(people: Sequence[Person]) -> list[Column]:
+    """List the scores that anyone in a table of trials has, with the main outcome first."""
+
+    def values(column: Column) -> set[float | None]:
+        return {each.measures.get(column.measure) for each in people} - {None}
+
+    columns = [each for each in TESTS if values(each)] or [ERROR_RATE, ERRORS]
+    columns += [each for each in (PRETEST, GAIN) if values(each)]
+    return columns + [TRIALS] * (len(values(TRIALS)) > 1)
+
+
 def means(outcomes: Mapping[Column, Outcome], counts: Mapping[Arm, int]) -> Table:
     rows = [
-        {
-            "name": str(arm),
-            "people": count,
-            "cells": [
-                None if column in REVIEWING and not arm.review else column.write(outcome.mean(arm))
+        [
+            *(str(arm), f"{count:,}"),
+            *(
+                "" if column in REVIEWING and not arm.review else column.write(outcome.mean(arm))
                 for column, outcome in outcomes.items()
-            ],
-        }
+            ),
+        ]
         for arm, count in counts.items()
     ]
-    return {"columns": list(outcomes), "rows": rows}
+    header = ["Condition", "People", *(column.title for column in outcomes)]
+    return Table("Means, with 95% intervals", header, rows, "scores")
 
 
 def differences(estimates: Mapping[Column, Mapping[str, Estimate]]) -> Table:
     names = dict.fromkeys(name for each in estimates.values() for name in each)
-    rows = {
-        name: [column.write(own.get(name), is_difference=True) for column, own in estimates.items()]
-        for name in names
-    }
-    return {"columns": list(estimates), "rows": rows}
+    rows = [[name, *_tested(estimates, name)] for name in names]
+    header = ["Difference", *_tested_header(estimates)]
+    return Table("Differences, with 95% intervals", header, rows, "differences")
 
 
 def yoked(
@@ -104,36 +113,50 @@ def yoked(
     for each in compared:
         scores = each.scores(main.measure)
         sides = [formatting.number(fmean(side), 1) for side in zip(*scores, strict=True)]
+        counts = len(scores), each.donor_unusable + each.donor_in_other_version
         rows.append(
-            {
-                "name": each.name,
-                "pairs": len(scores),
-                "left_out": each.donor_unusable + each.donor_in_other_version,
-                "sides": sides or ["no data"] * 2,
-                "cells": [
-                    column.write(own.get(each.name), is_difference=True)
-                    for column, own in estimates.items()
-                ],
-            }
+            [
+                each.name,
+                *map(str, counts),
+                *(sides or [NO_DATA] * 2),
+                *_tested(estimates, each.name),
+            ]
         )
-    return {"columns": list(estimates), "rows": rows}
+    header = ["Adaptive teacher", "Pairs", "Left out", "Adaptive (%)", "Yoked (%)"]
+    header += _tested_header(estimates, "Difference: ")
+    title = "Adaptive less yoked, within pairs, with 95% intervals"
+    return Table(title, header, rows, "differences")
 
 
 def to_criterion(attained: Mapping[Arm, Attainment], tests: Mapping[Column, Outcome]) -> Table:
     rows = [
-        {
-            "name": str(arm),
-            "attainment": each,
-            "cells": [median(each), *(c.write(outcome.mean(arm)) for c, outcome in tests.items())],
-        }
+        [
+            str(arm),
+            *(f"{n:,}" for n in (each.people, each.reached, each.ran_out, each.stopped)),
+            "{} ({})".format(*median(each)),
+            *(column.write(outcome.mean(arm)) for column, outcome in tests.items()),
+        ]
         for arm, each in attained.items()
     ]
-    return {"columns": list(tests), "rows": rows}
+    header = ["Condition", "Began", "Reached it", "Ran out of trials", "Gave up, or under way"]
+    header += ["Median trials", *(column.title for column in tests)]
+    return Table("Who reached the criterion, with 95% intervals", header, rows)
 
 
-def median(attainment: Attainment) -> Cell:
+def median(attainment: Attainment) -> tuple[str, str]:
+    """Write the median and its interval."""
     beyond = f"over {attainment.curve.trials[-1]:,.0f}"
     value, low, high = (beyond if t is None else f"{t:,.0f}" for t in attainment.curve.median)
     # Like a mean, a median has no interval where nobody differs.
     has_interval = attainment.reached and len(attainment.curve.trials) > 1 and low != beyond
-    return {"value": value, "interval": f"{low} to {high}" if has_interval else "no interval"}
+    return value, f"{low} to {high}" if has_interval else "no interval"
+
+
+def _tested_header(columns: Iterable[Column], prefix: str = "") -> list[str]:
+    return [each for column in columns for each in (prefix + column.title, "Corrected p")]
+
+
+def _tested(estimates: Mapping[Column, Mapping[str, Estimate]], name: str) -> Iterator[str]:
+    for column, own in estimates.items():
+        yield column.write(found := own.get(name), is_difference=True)
+        yield formatting.p_value(found.p_corrected) if found else ""

@@ -1,7 +1,9 @@
 """The results page of studies with schedules, adaptive teachers and a criterion."""
 
+from urllib.request import urlopen
+
+import pandas as pd
 import pytest
-from bs4 import BeautifulSoup
 from django.core.management import call_command
 from django.urls import reverse
 
@@ -9,6 +11,7 @@ from analysis.reports.teaching import reading
 from experiments.paradigms.teaching import scoring
 from experiments.paradigms.teaching.settings import LATER_SETTINGS
 from tests.support.api import Visitor
+from tests.support.report_pages import headings, table_under
 from tests.support.studies import export, redesign, teaching_study
 
 CRITERION = {"teaching_trials": 6, "criterion_trials": 2, "criterion_percent": 100}
@@ -16,10 +19,6 @@ CRITERION = {"teaching_trials": 6, "criterion_trials": 2, "criterion_percent": 1
 
 def results(client, study, **query):
     return client.get(reverse("admin:analysis_teaching_results", args=[study.pk]), query)
-
-
-def headings(page):
-    return [each.text for each in BeautifulSoup(page.text, "html.parser").select(".report h2")]
 
 
 def take_part(study, outcomes, finishes=True):
@@ -55,10 +54,10 @@ def test_every_score_agrees_with_the_export(admin_client, trees, tmp_path):
 
     page = results(admin_client, study, mode="simulated")
     assert headings(page) == [
-        *["In short", "Test accuracy", "Adaptive against yoked", "Learning curves"],
-        *["Trials to criterion", "Teaching time", "Review behaviour", "Who counts", "Method"],
+        *["Test accuracy", "Adaptive against yoked", "Learning curves", "Trials to criterion"],
+        *["Teaching time", "Review behaviour", "Who counts", "Methods"],
     ]
-    assert [each.title for each in page.context["scores"]["columns"]] == [
+    assert list(table_under(page, "Test accuracy")[0])[2:] == [
         *["New images (%)", "Taught images (%)", "Pre-test (%)", "Gain (points)"],
         *["d′", "Bias (c)", "Teaching trials taken"],
     ]
@@ -78,16 +77,17 @@ def test_without_a_test_the_page_gives_errors_and_censors_those_who_gave_up(admi
     study.participations.filter(number=7).update(exclusion_reason="Took notes")
 
     page = results(admin_client, study)
-    assert headings(page)[:4] == [
-        *["In short", "Errors during teaching", "Learning curves", "Trials to criterion"]
+    assert headings(page)[:3] == [
+        "Errors during teaching",
+        "Learning curves",
+        "Trials to criterion",
     ]
-    [row] = page.context["scores"]["rows"]
-    assert [cell["value"] for cell in row["cells"]] == ["33.3", "2.0", "4.3"]
-    [row] = page.context["criterion"]["rows"]
-    attained = row["attainment"]
-    assert (attained.people, attained.reached, attained.ran_out, attained.stopped) == (5, 3, 1, 1)
-    assert list(attained.curve.remaining) == pytest.approx([0.8, 0.6, 0.3, 0.3])
-    assert row["cells"][0]["value"] == "5"
+    [row] = table_under(page, "Errors during teaching")
+    assert [cell.split()[0] for cell in row.values()][2:] == ["33.3", "2.0", "4.3"]
+    [row] = table_under(page, "Trials to criterion")
+    assert [cell.split()[0] for cell in row.values()][1:] == ["5", "3", "1", "1", "5"]
+    curve = pd.read_csv(urlopen(page.context["downloads"]["criterion.csv"]))
+    assert list(curve.not_yet_reached) == pytest.approx([0.8, 0.6, 0.3, 0.3])
     assert "too hopeful" in page.text
 
 
@@ -100,9 +100,9 @@ def test_a_pair_whose_donor_is_gone_is_left_out_and_counted(admin_client, trees)
     visitors[erased].withdraw(erase=True)
     study.participations.filter(pk=excluded).update(exclusion_reason="Took notes")
     page = results(admin_client, study)
-    [row] = page.context["yoked"]["rows"]
-    assert (row["pairs"], row["left_out"]) == (len(others), lost)
-    assert page.context["scores"]["rows"][1]["people"] == 4
+    [row] = table_under(page, "Adaptive against yoked")
+    assert (row["Pairs"], row["Left out"]) == (str(len(others)), str(lost))
+    assert table_under(page, "Test accuracy")[1]["People"] == "4"
     assert "donor was erased or excluded" in page.text
 
 
@@ -117,5 +117,5 @@ def test_an_old_version_pools_with_one_that_has_other_settings(admin_client, tre
     call_command("simulate_participants", "trees", "--count", 2)
     page = results(admin_client, study, version="all", mode="simulated")
     assert page.context["people_count"] == 3
-    assert page.context["criterion"]["rows"][0]["attainment"].people == 2
+    assert table_under(page, "Trials to criterion")[0]["Began"] == "2"
     assert "The pooled versions differ in “Teaching trials”" in page.text

@@ -116,11 +116,26 @@ def test_the_answer_names_the_better_condition_and_claims_nothing_from_noise():
     people = [person(RANDOM, 80 + each) for each in noise[0]]
     people += [person(TRACKING, 60 + each, id=key) for key, each in enumerate(noise[1])]
     people += [person(YOKED, 60 + each, donor_id=key) for key, each in enumerate(noise[2])]
-    main, yoked = answer.paragraphs(findings(people))
+    main, yoked = map(" ".join, answer.paragraphs(findings(people)))
     gap = 20 + noise[0].mean() - noise[1].mean()
-    assert f"clear difference: random is {gap:.1f} points above tracking (95%" in main
+    assert f"clear difference in accuracy: random is {gap:.1f} points above tracking (95%" in main
     assert yoked.startswith("In 12 pairs")
     assert "cannot tell whether adapting" in yoked
+
+
+@pytest.mark.parametrize(
+    ("levels", "opening"),
+    [
+        ((51, 48.5), "Accuracy is at floor, within 2 points of guessing, which would hide any"),
+        ((99, 98.5), "Accuracy is at ceiling, within 2 points of 100%, which would hide any"),
+        ((70, 51), "Accuracy in random+review is at floor"),
+        ((53, 97), "There is a clear difference"),
+    ],
+)
+def test_floor_and_ceiling_are_said_first(levels, opening):
+    arms = RANDOM, parse("random+review")
+    people = [person(arm, e + n) for arm, e in zip(arms, levels, strict=True) for n in (-1, 0, 1)]
+    assert answer.paragraphs(findings(people))[0][0].startswith(opening)
 
 
 def test_without_a_test_an_adaptive_teacher_is_not_judged_by_its_errors():
@@ -131,7 +146,7 @@ def test_without_a_test_an_adaptive_teacher_is_not_judged_by_its_errors():
     ]
     found = findings(people, test_trials=0)
     assert list(found.pairs[found.main]) == ["random+review − random"]
-    [main] = answer.paragraphs(found)
+    main = " ".join(answer.paragraphs(found)[0])
     assert "The errors of tracking depend on what was shown" in main
 
 

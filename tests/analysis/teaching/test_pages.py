@@ -9,6 +9,7 @@ from analysis.models import TeachingSimulation
 from tests.support.admin import STUDIES, finish_jobs, save, submit
 from tests.support.api import Visitor
 from tests.support.material import feature_table
+from tests.support.report_pages import table_under
 from tests.support.studies import export, teaching_study
 
 SIMULATIONS = "/admin/analysis/teachingsimulation"
@@ -36,19 +37,18 @@ def test_the_tables_agree_with_the_export_and_keep_simulated_people_apart(
     page = results(admin_client, study, mode="simulated")
     people = export(study, tmp_path / "out", ["simulated"])["participants"]
     usable = people.query("status == 'finished' and excluded == 0").groupby("condition")
-    for table, means in [
-        ("scores", 100 * usable.test_accuracy.mean()),
-        ("time", usable.teaching_time_s.mean()),
+    for heading, column, means in [
+        ("Test accuracy", "New images (%)", 100 * usable.test_accuracy.mean()),
+        ("Teaching time", "Teaching time (s)", usable.teaching_time_s.mean()),
     ]:
-        found = {
-            row["name"]: float(row["cells"][0]["value"]) for row in page.context[table]["rows"]
-        }
+        found = {e["Condition"]: float(e[column].split()[0]) for e in table_under(page, heading)}
         assert found == pytest.approx(means.to_dict(), abs=0.051)
-    tallies = [row["tally"] for row in page.context["tallies"]]
-    assert sum(t["people"] + t["unfinished"] + t["excluded"] for t in tallies) == 30
-    assert len(page.context["pairs"]["rows"]) == 6
-    assert {"Review: on − off", "Teacher: alta − random"} < set(page.context["effects"]["rows"])
-    assert "These are simulated runs" in page.text
+    counted = ["Usable finishers", "Did not finish, or returned", "Excluded"]
+    assert sum(int(e[name]) for e in table_under(page, "Who counts") for name in counted) == 30
+    assert len(table_under(page, "Each pair of conditions")) == 6
+    effects = {row["Difference"] for row in table_under(page, "Separate effects")}
+    assert {"Review: on − off", "Teacher: alta − random"} < effects
+    assert "Simulated data." in page.text
     assert "data:image/svg+xml" in page.text
 
 
