@@ -1,4 +1,4 @@
-"""Measure how often the report's tests reject, on seeded data sets whose truth is known.
+"""Count the report's rejections and verdicts, on seeded data sets whose truth is known.
 
 Run with: .venv/bin/python -m benchmarks.calibration
 """
@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from analysis.reports.curriculum import answer, findings, gathering
+from analysis.reports.curriculum import findings, gathering, recall, verdicts
+from analysis.reports.curriculum.draws import Draws
 from analysis.reports.curriculum.findings import Findings
 from analysis.reports.curriculum.inputs import Input
+from analysis.reports.curriculum.verdicts import AGREE, CANNOT_TELL, DO_NOT, Verdict
 from analysis.stats.effectiveness import MEASURES
 from analysis.stats.permutations import is_significant
 
@@ -33,14 +35,21 @@ WORLDS = {
     "No effect": World(0, 0),
     "Blind, confuses a pair": World(0, 0.8, first_pair=0.9),
     "Unrelated effects": World(0.8, 0.8),
+    "A weak shared effect": World(0.35, 0.35, is_shared=True),
     "A shared effect": World(0.8, 0.8, is_shared=True),
 }
+# The paper had this many participants.
+PEOPLE = 242
+LEARNERS = 4
 
 
 def make_tables(
-    world: World, seed: int, learner_count: int = 1, truth_seed: int | None = None
+    world: World, seed: int, learner_count: int = 1, truth_seed: int | None = None, again: int = 0
 ) -> list[pd.DataFrame]:
-    """Simulate 242 participants on NOD, some similar learners, and a designer."""
+    """Simulate participants on NOD, some similar learners, and a designer.
+
+    With `again`, that many new people take the place of the first, and all else stays.
+    """
     rng = np.random.default_rng([seed, 1])
     truth = rng if truth_seed is None else np.random.default_rng(truth_seed)
     own, machines, guess = (
@@ -49,16 +58,25 @@ def make_tables(
     if world.is_shared:
         machines = guess = own
     odds = observers.confusions(NOD, world.first_pair)
-    people = observers.people(NOD, 242, own, odds, rng)
+    people = observers.people(NOD, PEOPLE, own, odds, rng)
     nets = [observers.learner(NOD, f"net{n}", machines, odds, rng) for n in range(learner_count)]
+    if again:
+        people = observers.people(NOD, again, own, odds, rng)
     return [people, *nets, observers.designer(NOD, guess)]
 
 
-def study(
-    world: World, seed: int, learner_count: int = 1, truth_seed: int | None = None
-) -> Findings:
-    tables = make_tables(world, seed, learner_count, truth_seed)
-    return findings.analyse(gathering.gather([Input("made up", each) for each in tables]), seed)
+def against_people(tables: Sequence[pd.DataFrame], seed: int) -> Findings:
+    """Compute only what is counted here, which leaves out the pairs of machines and the model."""
+    source_set = gathering.gather([Input("made up", each) for each in tables])
+    people, *machines = source_set.sources
+    draws, learners = Draws(NOD, seed), source_set.by_kind("learner")
+    found = findings.compare(source_set, draws, [(people, each) for each in machines])
+    found.recalls.extend(recall.measure_recall(source_set.by_kind("designer"), learners, draws))
+    return found
+
+
+def opening_verdict(found: Findings) -> Verdict:
+    return verdicts.leading(found.verdicts_of(found.people[0], "learner", "designer"))
 
 
 def rejections(found: Findings) -> dict[str, bool]:
@@ -72,12 +90,15 @@ def rejections(found: Findings) -> dict[str, bool]:
             f"H by {label}": pair.statistics["discrepancy"].p_value,
             f"Recall@10 by {label}": next(iter(recalls.points.values()))[10].p_value,
         }
-    opening = answer.paragraphs(found)[0][0]
+    said = opening_verdict(found).said
     shuffled = stats.spearmanr(
         people.scores["alpha"], learner.scores["alpha"], alternative="greater"
     )
     return {name: is_significant(p) for name, p in p_values.items()} | {
-        "The answer says they agree": "agree with" in opening and " by F, but" not in opening,
+        **{f"Verdict: {each}": said == each for each in (AGREE, DO_NOT, CANNOT_TELL)},
+        "Verdict on some machine: do not agree": any(
+            each.said == DO_NOT for each in found.verdicts_of(people, "learner", "designer")
+        ),
         "Control: ρ by α, curricula taken as independent": bool(shuffled.pvalue <= 0.05),
     }
 
@@ -97,17 +118,54 @@ def coverage(repeats: Sequence[Findings]) -> dict[str, float]:
     return shares
 
 
+def follow_up(world: World, seed: int, verdict: Verdict) -> bool:
+    """Run the study that an undecided report asks for, and say whether it decides."""
+    assert verdict.need
+    found = against_people(make_tables(world, seed, LEARNERS, again=verdict.need.people), seed)
+    [new] = [each for each in found.verdicts if each.pair.b.name == verdict.pair.b.name]
+    return new.said != CANNOT_TELL
+
+
+def measure_tests(world: World, seeds: range, follow_ups: int) -> dict[str, float]:
+    rows, undecided = [], []
+    for seed in seeds:
+        found = against_people(make_tables(world, seed, LEARNERS), seed)
+        rows.append(rejections(found))
+        if (verdict := opening_verdict(found)).need:
+            undecided.append((seed, verdict))
+    rates = dict(100 * pd.DataFrame(rows).mean())
+    rates["The report gives a number of people"] = 100 * len(undecided) / len(seeds)
+    if followed := undecided[:follow_ups]:
+        needs = pd.DataFrame([verdict.need for _, verdict in followed])
+        rates["Follow-ups (number)"] = len(followed)
+        rates["Their median people (number)"] = needs.people.median()
+        rates["Promised to decide"] = 100 * needs.chance.mean()
+        rates["Decided"] = 100 * np.mean([follow_up(world, *each) for each in followed])
+    return rates
+
+
+def measure_intervals(world: World, seeds: range) -> dict[str, float]:
+    by_truth = [
+        coverage(
+            [against_people(make_tables(world, seed, 1, truth), seed) for seed in seeds[truth::4]]
+        )
+        for truth in range(4)
+    ]
+    return dict(100 * pd.DataFrame(by_truth).mean())
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", type=int, default=200)
-    seeds = range(parser.parse_args().sets)
-    rates, covered = {}, {}
-    for name, world in WORLDS.items():
-        rates[name] = pd.DataFrame([rejections(study(world, seed, 4)) for seed in seeds]).mean()
-        by_truth = [
-            coverage([study(world, seed, truth_seed=truth) for seed in seeds[truth::4]])
-            for truth in range(4)
-        ]
-        covered[name] = pd.DataFrame(by_truth).mean()
-    for title, table in (("Rejections (%)", rates), ("Coverage of 95% intervals (%)", covered)):
-        print(title, (100 * pd.DataFrame(table)).round(1).to_string(), sep="\n")
+    parser.add_argument("--follow-ups", type=int, default=30, help="the most for each world")
+    parser.add_argument("--world", action="append", choices=WORLDS)
+    parser.add_argument("--intervals", action="store_true", help="measure their coverage instead")
+    given = parser.parse_args()
+    seeds = range(given.sets)
+    table = {
+        name: measure_intervals(WORLDS[name], seeds)
+        if given.intervals
+        else measure_tests(WORLDS[name], seeds, given.follow_ups)
+        for name in given.world or WORLDS
+    }
+    print("Percentages of studies", pd.DataFrame(table).round(1).to_string(), sep="\n")

@@ -15,7 +15,8 @@ class TableOptions(BaseModel):
         default=[],
         max_length=100,
         title="Learners for Recall",
-        description="The designers should find these learners' best. By default all but replay.",
+        description="The designers should find these learners' best. By default these are all "
+        "that do not replay.",
     )
     seed: int = Field(default=0, ge=0, lt=2**31, description="The seed of all resampling.")
 

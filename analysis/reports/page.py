@@ -85,7 +85,7 @@ class Page:
     sections: Sequence[Section]
     # These paragraphs end the page.
     methods: Sequence[str]
-    # The first of these figures that was drawn stands beside the answer, with its caption.
+    # The first of these figures that was drawn stands beside the answer, and not in a section.
     lead_figures: Mapping[str, str] = field(default_factory=dict)
     # This explains the answer's terms, in small print.
     key: str = ""

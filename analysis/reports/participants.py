@@ -15,9 +15,10 @@ from experiments.paradigms.common.plans import Answer, TaskResult
 from experiments.paradigms.curriculum import curricula, rankings
 from experiments.paradigms.curriculum.settings import Settings
 from stimuli.fribbles.catalogue import Recipe
+from stimuli.models import Stimulus
 
 from . import stages
-from .curriculum.inputs import CONFUSIONS, RESULTS, Input
+from .curriculum.inputs import ANSWERS, CONFUSIONS, RESULTS, Input
 from .curriculum.searches import CONFIRMATION
 from .options import Options
 from .rosters import Roster
@@ -29,7 +30,7 @@ SEARCH_COLUMNS = ["stage", "confirmation_arm", "search_score"]
 
 def read(study: Study, options: Options, roster: Roster) -> Input:
     people = select_participants(study, options, roster)
-    rows, confusions = [], Counter[tuple[str, ...]]()
+    rows, last_answers = [], []
     designs = list(used_designs(people).select_related("stimulus_set"))
     settings = {design.pk: Settings(**design.settings) for design in designs}
     for person, answers, last_test in _records(people):
@@ -50,7 +51,9 @@ def read(study: Study, options: Options, roster: Roster) -> Input:
             accuracies = each.task, each.accuracy_seen, each.accuracy_first
             rows.append((*who, *accuracies, *state_columns, version, each.trials_left_out, *search))
         if is_usable and None not in (results[0].accuracy_first, results[-1].accuracy_seen):
-            confusions.update((source, version, *pair) for pair in last_test)
+            for true_class, response, image in last_test:
+                last_answers.append((source, version, true_class, response, *who[1:], image))
+    answered = pd.DataFrame(last_answers, columns=ANSWERS)
     columns = [*RESULTS, *STATE_COLUMNS, "trials_left_out", *SEARCH_COLUMNS]
     table = pd.DataFrame(rows, columns=columns)
     notes, head_starts = list(_notes(study, people, options, roster)), {}
@@ -64,24 +67,35 @@ def read(study: Study, options: Options, roster: Roster) -> Input:
         study.slug,
         table.astype({"accuracy_seen": float, "accuracy_first": float}),
         {str(design.version): _groups(design) for design in designs},
-        pd.DataFrame([(*key, n) for key, n in confusions.items()], columns=CONFUSIONS),
+        answered.groupby(CONFUSIONS[:-1]).size().rename("count").reset_index(),
         notes,
         " ".join(_method(study, design, people.filter(design=design)) for design in designs),
         dict(stages.read(study, people, roster)),
         head_starts,
+        answered,
     )
 
 
 def _records(
     people: QuerySet[Participation],
-) -> Iterator[tuple[Participation, list[Answer], list[tuple[str, str]]]]:
-    """Yield each person with their test answers, and the last test's classes and responses."""
+) -> Iterator[tuple[Participation, list[Answer], list[tuple[str, str, str]]]]:
+    """Yield each person, their test answers, and the last test's classes, responses and images."""
     ids = list(people.order_by("pk").values_list("pk", flat=True))
+    shown = Stimulus.objects.filter(stimulus_set__in=people.values("design__stimulus_set"))
+    hashes = dict(shown.values_list("pk", "sha256"))
     for start in range(0, len(ids), PARTICIPANTS_PER_READ):
         batch = ids[start : start + PARTICIPANTS_PER_READ]
         persons = people.filter(pk__in=batch).select_related("stored_plan")
         tests = Trial.objects.filter(participation__in=batch, kind="test")
-        columns = ("participation", "index", "correct", "task", "true_class", "response")
+        columns = (
+            "participation",
+            "index",
+            "correct",
+            "task",
+            "true_class",
+            "response",
+            "stimulus",
+        )
         trials: Any = tests.with_interruptions()
         own = defaultdict(list)
         for trial in trials.values_list(*columns, *TRIAL_FLAGS, named=True):
@@ -92,7 +106,7 @@ def _records(
             yield (
                 person,
                 [Answer(t.index, t.correct, is_flagged(t)) for t in own[person.pk]],
-                [(t.true_class, t.response) for t in last_test],
+                [(t.true_class, t.response, hashes[t.stimulus]) for t in last_test],
             )
 
 

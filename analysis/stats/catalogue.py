@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -83,6 +83,12 @@ class Catalogue:
         for unit in units.values():
             by_size[len(unit)].append(unit)
         return list(map(np.array, by_size.values()))
+
+
+def spelling_among(classes: Sequence[str], name: str) -> str:
+    """Return the class that has this name, or else this name in another letter case."""
+    alike = (each for each in classes if each.casefold() == name.casefold())
+    return name if name in classes else next(alike, name)
 
 
 def relabelled(scores: Floats, relabellings: Indices) -> Floats:

@@ -29,11 +29,7 @@ def corrected(family: Sequence[Floats]) -> list[float | None]:
 
     Five classes have 120 relabellings, so Holm's method could find nothing among over six tests.
     """
-    scaled = {
-        index: (each - np.nanmean(each)) / max(float(np.nanstd(each)), 1e-3)
-        for index, each in enumerate(family)
-        if p_value(each) is not None
-    }
+    scaled = {i: _scaled(each) for i, each in enumerate(family) if p_value(each) is not None}
     adjusted: list[float | None] = [None] * len(family)
     rising = sorted(scaled, key=lambda index: scaled[index][0])
     maxima: Any = np.fmax.accumulate([scaled[index] for index in rising]) if rising else []
@@ -42,6 +38,27 @@ def corrected(family: Sequence[Floats]) -> list[float | None]:
         own = scaled[index]
         adjusted[index] = so_far = max(so_far, p_value(np.where(np.isnan(own), own, highest)) or 0)
     return adjusted
+
+
+def thresholds(family: Sequence[Floats]) -> list[float]:
+    """Return the value that each statistic must pass to be the first that is significant."""
+    maxima = np.fmax.reduce([_scaled(each) for each in family])
+    limit = np.nanquantile(maxima, 1 - SIGNIFICANCE)
+    return [float(np.nanmean(each) + limit * _spread(each)) for each in family]
+
+
+def _scaled(statistics: Floats) -> Floats:
+    return np.asarray((statistics - np.nanmean(statistics)) / _spread(statistics))
+
+
+def _spread(statistics: Floats) -> float:
+    return max(float(np.nanstd(statistics)), 1e-3)
+
+
+def is_least(statistics: Floats) -> bool:
+    """Say whether no relabelling reached the observed value, so that p could not be smaller."""
+    as_large = int((statistics >= statistics[0] - ROUNDING).sum())
+    return as_large == 1 and p_value(statistics) is not None
 
 
 def is_significant(p: float | None) -> bool:

@@ -4,25 +4,46 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from scipy import stats
 
 from . import rankings
-from .effectiveness import MEASURES
+from .contrasts import LEVEL
+from .effectiveness import MEASURES, Floats
 from .runs import Runs, batches, scores_from_means
 
 MIN_REPEATED = 3
+# Below this, most of a ranking's variance is noise.
+MIN_RELIABILITY = 0.5
 
 
 @dataclass(frozen=True)
 class Reliability:
     # This is Spearman's ρ between the halves, averaged over splits.
     split_half: float
-    # This counts the curricula with two or more runs, on which the estimate rests.
+    # These count the curricula with two or more runs, on which the estimate rests, and their runs.
     curricula: int
+    runs: int
 
     @property
     def value(self) -> float:
         """This applies the Spearman–Brown correction. Halves that disagree give 0."""
         return 2 * self.split_half / (1 + self.split_half) if self.split_half > 0 else 0
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        low, high = self.quantiles(np.array([1 - LEVEL, 1 + LEVEL]) / 2).clip(0).tolist()
+        return min(low, self.value), max(high, self.value)
+
+    def quantiles(self, levels: Floats, above: float = -np.inf) -> Floats:
+        """Return these quantiles of the true reliability, given that it is above a bound.
+
+        One less the reliability is a ratio of two variances, so its error has the F distribution.
+        """
+        noise_share = max((1 - self.split_half) / max(1 + self.split_half, 0.5), 1e-9)
+        dofs = self.curricula - 1, self.runs - self.curricula
+        possible = stats.f.cdf((1 - above) / noise_share, *dofs)
+        found = 1 - noise_share * stats.f.ppf((1 - levels) * possible, *dofs)
+        return np.asarray(np.maximum(found, above).clip(max=1))
 
 
 def split_half(runs: Runs, splits: int, rng: Generator) -> dict[str, Reliability | None]:
@@ -43,5 +64,6 @@ def split_half(runs: Runs, splits: int, rng: Generator) -> dict[str, Reliability
         if not rankings.all_tie(runs.scores[measure][runs.counts > 1]):
             # A half whose scores all tie counts as ρ = 0.
             rhos = rankings.spearman(*rankings.on_shared(one[measure], other[measure]))
-            by_measure[measure] = Reliability(float(np.nan_to_num(rhos).mean()), len(counts))
+            mean = float(np.nan_to_num(rhos).mean())
+            by_measure[measure] = Reliability(mean, len(counts), int(counts.sum()))
     return by_measure

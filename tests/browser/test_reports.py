@@ -26,7 +26,7 @@ def test_several_uploads_become_a_report_whose_figures_show(admin, server):
     assert button["y"] >= title["y"] + title["height"]
     link.click()
     admin.get_by_text("People agree with").wait_for()
-    assert admin.wait_for_function(f"() => {ALL_DRAWN}").json_value() == 7
+    assert admin.wait_for_function(f"() => {ALL_DRAWN}").json_value() == 8
 
 
 def test_the_untouched_form_plans_the_papers_study(admin, server):

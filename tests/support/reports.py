@@ -46,8 +46,10 @@ class Compared:
         }
         self.answer = " ".join(answer.paragraphs(self.found)[0])
         self.cautions = " ".join(cautions.collect(self.found))
-        text = f"{answer.paragraphs(self.found)} {self.cautions} {self.files}"
-        cells = [str(t.rows) for section in sections.body(self.found) for t in section.tables]
+        self.sections = {each.title: each for each in sections.body(self.found)}
+        self.body = " ".join(text for each in self.sections.values() for text in each.paragraphs)
+        text = f"{answer.paragraphs(self.found)} {self.cautions} {self.body} {self.files}"
+        cells = [str(t.rows) for section in self.sections.values() for t in section.tables]
         assert not {"nan", "inf", "None"} & set(words(" ".join([text, *cells])))
 
     def __getitem__(self, name):

@@ -6,7 +6,7 @@ from django.core.management import BaseCommand, CommandParser
 from analysis.management.arguments import as_command_errors
 from analysis.reports import document, stored
 from analysis.reports.building import ReportRequest
-from analysis.reports.curriculum.tables import TABLES
+from analysis.reports.curriculum.comparison import TABLE_NAMES
 from analysis.reports.options import Options
 from core.tables import reading
 from experiments.management.arguments import study_named
@@ -37,7 +37,7 @@ class Command(BaseCommand):
 
     def handle(self, *, files: list[Path], output: Path, **given: Any) -> None:
         with as_command_errors():
-            document.check_folder(output, TABLES, files)
+            document.check_folder(output, TABLE_NAMES, files)
             options = Options(
                 include_simulated=bool(given["include"]),
                 recall_learners=given["recall_learner"],

@@ -32,6 +32,10 @@ class Statistic:
     relabelled: Floats | None = None
     p_value: float | None = None
     p_corrected: float | None = None
+    # This is set if p is the least that the test can give.
+    is_least: bool = False
+    # Between kinds of source, ρ must pass this for its corrected test to reject.
+    threshold: float | None = None
 
     @property
     def is_significant(self) -> bool:
@@ -50,6 +54,7 @@ class Agreement:
     # If there are no statistics, the note says why.
     statistics: dict[str, Statistic] = field(default_factory=dict)
     ceiling: float | None = None
+    ceiling_interval: tuple[float, float] | None = None
     note: str = ""
 
     @property
@@ -93,7 +98,10 @@ def compare(
             adjusted = contrasts.holm([each.p_value for each in family])
         else:
             sign = STATISTICS[name][1]
-            adjusted = permutations.corrected([sign * np.asarray(e.relabelled) for e in family])
+            nulls = [sign * np.asarray(each.relabelled) for each in family]
+            adjusted = permutations.corrected(nulls)
+            for statistic, threshold in zip(family, permutations.thresholds(nulls), strict=True):
+                statistic.threshold = sign * threshold
         for statistic, p in zip(family, adjusted, strict=True):
             statistic.p_corrected = p
     return agreements
@@ -138,6 +146,7 @@ def _agreement(
     for name, statistic in agreement.statistics.items():
         (limits, sign), null = STATISTICS[name], np.where(is_usable, nulls[name], np.nan)
         statistic.p_value = permutations.p_value(sign * null)
+        statistic.is_least = permutations.is_least(sign * null)
         statistic.relabelled = None if statistic.p_value is None else null
         if spreads:
             statistic.interval = bootstrap.interval(statistic.value, spreads[name], limits)
@@ -146,9 +155,11 @@ def _agreement(
         notes.append("No test: too few relabellings of the classes give curricula that both have.")
     agreement.note = " ".join(notes)
 
-    parts = [profiles[each].reliability_of(measure) for each in (a, b) if each in profiles]
-    if parts and None not in parts:
-        agreement.ceiling = float(np.sqrt(np.prod(np.array(parts))))
+    parts = [profiles[each].reliability[measure] for each in (a, b) if each in profiles]
+    if parts and all(parts):
+        reliabilities = [(each.value, *each.interval) for each in parts if each]
+        agreement.ceiling, low, high = np.sqrt(np.prod(reliabilities, axis=0)).tolist()
+        agreement.ceiling_interval = low, high
     return agreement
 
 

@@ -38,12 +38,12 @@ def of_model(findings: Findings, people: Source, who: str) -> list[str]:
     fit, best = estimates.fit, int(estimates.best_first[0])
     chance = float(estimates.chances_of_best[best])
     return [
-        f"The likely best order for {who} is {fit.curricula[best]}, with "
-        f"{'only ' * (chance < 0.5)}{percent(chance)} as its chance of being the best of the "
-        f"{len(fit.curricula):,}.",
-        f"The model puts its {SEARCH_SCORES[people.search_score]} "
-        f"{_gain(fit.effects[best], *estimates.interval(best))} the average order's.",
-        "Nobody has confirmed it: that takes fresh people, randomised between it and a control.",
+        f"The likely best order for {who} is {fit.curricula[best]}, at "
+        f"{_gain(fit.effects[best], *estimates.interval(best))} the average order in "
+        f"{SEARCH_SCORES[people.search_score]}.",
+        f"Its chance of being the best of the {len(fit.curricula):,} is "
+        f"{'only ' * (chance < 0.5)}{percent(chance)}, and to confirm it takes fresh people, "
+        "randomised between it and a control.",
     ]
 
 
@@ -92,22 +92,21 @@ def _searching(people: Source, result: Confirmation) -> list[str]:
 
 def _part_filled(people: Source, result: Confirmation) -> list[str]:
     size, winner = result.search.confirmation_size, result.search.winner
-    has = f"It has {result.usable:,} {f'of its {size:,} ' if size else ''}usable participants"
+    usable = f"{result.usable:,} {f'of its {size:,} ' if size else ''}usable participants"
     if result.status == "confirming":
         return [
             f"The search chose {winner}, and its confirmation is still under way.",
-            f"{has}. No effect is given until it is full, because stopping on a good look "
-            "misleads.",
+            f"It has {usable}.",
+            "No effect is given until it is full, because stopping on a good look misleads.",
         ]
     sentences = [
-        f"The search chose {winner}, but the study was closed before that was confirmed.",
-        f"The confirmation {has.removeprefix('It ')}.",
+        f"The search chose {winner}, but the study was closed before that was confirmed, when the "
+        f"confirmation had {usable}."
     ]
     if result.verdict != "untested":
         sentences += [
             f"Among them the winner scored {_effect(result)}.",
             "That is not the planned test, and it misleads if the scores had any part in stopping.",
-            _basis(people, result),
         ]
     return sentences
 
@@ -119,24 +118,22 @@ def _complete(people: Source, result: Confirmation) -> list[str]:
             f"The search chose {winner}, but the confirmation cannot test it.",
             f"Too few of its people have scores that differ: {_arms(result)}.",
         ]
-    effect, basis = _effect(result), _basis(people, result)
+    effect = _effect(result)
     if result.verdict == "better":
         return [
-            f"Teach in this order: {winner}. It scored {effect}.",
-            basis,
+            f"Teach in this order: {winner}.",
+            f"It scored {effect}.",
             "This shows that it beats the control, and not that no other order is as good.",
         ]
     if result.verdict == "worse":
         return [
             f"The search's winner did worse than the control: {winner} scored {effect}.",
-            basis,
             "These data give no reason to teach in that order.",
         ]
     return [
         f"No order proved better than {control_name(result)}.",
         f"The search's winner, {winner}, scored {_effect(result, 'it')}.",
         "That is no proof of no difference, since anything in that interval fits the data.",
-        basis,
     ]
 
 
@@ -158,7 +155,7 @@ def _gain(value: float, low: float, high: float) -> str:
     return f"{amount} point{'s' * (amount != '1')} ({span(ends[0], ends[1], decimals)}) {side}"
 
 
-def _basis(people: Source, result: Confirmation) -> str:
+def basis(people: Source, result: Confirmation) -> str:
     assert result.comparison
     return (
         f"The points are of {SEARCH_SCORES[people.search_score]}, with the 95% interval of Welch's "

@@ -7,11 +7,12 @@ from analysis.stats import permutations
 from analysis.stats.effectiveness import MEASURES
 from analysis.stats.formatting import count, listing, number, p_phrase
 from analysis.stats.rankings import MIN_CURRICULA
+from analysis.stats.reliability import MIN_RELIABILITY
 
 from . import orders
-from .answer import MIN_RELIABILITY
 from .findings import Findings
 from .sources import Source
+from .verdict_sentences import rho_range
 
 LEFT_OUT = {
     "excluded": "excluded",
@@ -25,6 +26,8 @@ MAX_FIRST_TASK_SHARE = 0.5
 
 def collect(findings: Findings) -> list[str]:
     sentences = [*findings.source_set.notes, *_of_searches(findings)]
+    if not findings.people:
+        sentences.append("There are no participants here, so nothing below is about people.")
     for source in findings.source_set.sources:
         sentences += _gaps(findings, source)
     if offline := [each.name for each in findings.source_set.sources if each.head == "centred"]:
@@ -32,11 +35,25 @@ def collect(findings: Findings) -> list[str]:
             f"The centred head was used for {listing(offline)}. It subtracts a mean over classes "
             "that have not been taught yet, so it is not online. The running head is."
         )
-    return [*sentences, *_weaknesses(findings), *_limits_of_tests(findings)]
+    return [
+        *sentences,
+        *_of_scenarios(findings),
+        *_weaknesses(findings),
+        *_limits_of_tests(findings),
+    ]
 
 
 def _curricula(amount: int) -> str:
     return count(amount, "curriculum", "curricula")
+
+
+def _of_scenarios(findings: Findings) -> Iterator[str]:
+    learners = findings.source_set.by_kind("learner")
+    if findings.people and (others := [e.name for e in learners if e.scenario != "class"]):
+        yield (
+            f"People choose among all the classes learnt so far, but {listing(others)} only within "
+            "a task. Their rankings are of different things, and chance differs between them."
+        )
 
 
 def _of_searches(findings: Findings) -> Iterator[str]:
@@ -108,17 +125,23 @@ def _weaknesses(findings: Findings) -> Iterator[str]:
         for source, profile in findings.profiles.items()
         if len(source.covered()) >= MIN_CURRICULA and not source.search
     }
-    for measure, label in MEASURES.items():
-        noisy = [
+    noisy = {
+        label: [
             f"{source.name} ({number(value)})"
             for source, profile in ranked.items()
             if (value := profile.reliability_of(measure)) is not None and value < MIN_RELIABILITY
         ]
-        if noisy:
-            yield (
-                f"By {label}, the reliability of {listing(noisy)} is low: such a ranking by raw "
-                "means, and its best curriculum, are mostly noise."
-            )
+        for measure, label in reversed(MEASURES.items())
+    }
+    if clauses := [f"by {label} for {listing(names)}" for label, names in noisy.items() if names]:
+        yield (
+            f"Reliability is low {', and '.join(clauses)}. Such a ranking by raw means, and its "
+            "best curriculum, are mostly noise."
+        )
+    seeds = {source.name: p.between_seeds for source, p in ranked.items() if p.between_seeds}
+    if unsteady := {name: ends for name, ends in seeds.items() if ends[0] < MIN_RELIABILITY}:
+        rhos = rho_range([end for ends in unsteady.values() for end in ends])
+        yield f"By F, two seeds of {listing(list(unsteady))} correlate at only {rhos}."
     dominated = [
         f"{source.name} ({shares[0]:.0%})"
         for source, profile in ranked.items()
@@ -137,21 +160,21 @@ def _weaknesses(findings: Findings) -> Iterator[str]:
                 f"Some curricula lost more of {source.name} than others "
                 f"({p_phrase(profile.p_attrition)}), so those who remain may not be comparable."
             )
-    if findings.with_excluded and _significant(findings) != _significant(findings.with_excluded):
+    if findings.with_excluded and _outcomes(findings) != _outcomes(findings.with_excluded):
         yield "Some of the tests on people come out differently when the excluded are counted."
 
 
-def _significant(findings: Findings) -> set[tuple[str, ...]]:
+def _outcomes(findings: Findings) -> set[tuple[str, ...]]:
     people = findings.source_set.by_kind("people")
     return {
         *((source.name, result.verdict) for source, result in findings.confirmations.items()),
         *((e.name,) for e in people if findings.profiles[e].order_matters),
+        *((e.pair.a.name, e.pair.b.name, e.said) for e in findings.verdicts if e.pair.a in people),
         *(
-            (each.a.name, each.b.name, each.measure)
-            for each in findings.agreements
-            if each.a.kind == "people" and each.is_meaningful and each.rho.is_significant
+            (each.people.name, each.name)
+            for each in findings.contrasts
+            if each.is_significant and each.measure == "alpha"
         ),
-        *((e.people.name, e.name, e.measure) for e in findings.contrasts if e.is_significant),
     }
 
 
@@ -161,7 +184,7 @@ def _limits_of_tests(findings: Findings) -> Iterator[str]:
         tests = sum(
             each.rho.p_value is not None
             for each in findings.agreements
-            if each.is_meaningful and (each.a.kind, each.b.kind, each.measure) == (kind, kind, "f")
+            if each.is_meaningful and each.measure == "alpha" and each.a.kind == each.b.kind == kind
         )
         if not permutations.is_significant(tests / relabellings):
             yield (

@@ -7,21 +7,30 @@ from pathlib import Path
 from typing import Any
 
 from analysis.reports import document
+from analysis.reports.answers import section as answers_section
 from analysis.reports.options import TableOptions
 from analysis.reports.page import Page
 from core.errors import InputError
 from core.options import from_keywords
 from core.tables.frames import PathOrFrame, name_and_content
 
-from . import answer, cautions, figures, findings, gathering, inputs, methods, sections, tables
+from . import (
+    answer,
+    cautions,
+    figures,
+    findings,
+    gathering,
+    inputs,
+    methods,
+    sections,
+    single_answers,
+    tables,
+)
 from .inputs import Input
 
 # Given the classes, this returns their pictures' data URLs, and any problems in finding them.
 FindThumbnails = Callable[[list[str]], tuple[dict[str, str], list[str]]]
-KEY = (
-    "In an order, > comes between tasks and + joins the classes of one task. α is accuracy at the "
-    "end, and F weighs it against forgetting. Points are percentage points."
-)
+TABLE_NAMES = [*tables.TABLES, *answers_section.TABLES]
 
 
 def compare_rankings(*tables: PathOrFrame, title: str = "", **options: Any) -> document.Report:
@@ -48,19 +57,27 @@ def build(
     source_set = gathering.gather(given, pool=options.pool)
     found = findings.analyse(source_set, options.seed, options.recall_learners, on_progress)
     thumbnails, problems = find_thumbnails(source_set.catalogue.classes)
-    question = "Do people and machines agree on which order is best?"
+    part = single_answers.build(found, on_progress)
+    body = sections.body(found, [part.section] if part else [])
+    captions = {name: text for each in body for name, text in each.figures.items()}
+    opening, warnings = answer.paragraphs(found), [*cautions.collect(found), *problems]
     page = Page(
-        title or ("Which order is best?" if found.confirmations else question),
-        answer.paragraphs(found),
-        [*cautions.collect(found), *problems],
-        sections.body(found),
+        title or answer.title(found),
+        opening,
+        warnings,
+        body,
         [
             " ".join(filter(None, (each.method for each in given))),
             methods.analysis_paragraph(found),
+            answers_section.METHOD if part and part.tables else "",
         ],
-        key=KEY,
-        simulated=[each.name for each in source_set.sources if each.is_simulated],
-        thumbnails=thumbnails,
+        {name: captions[name] for name in answer.lead_figures(found) if name in captions},
+        answer.key(opening, warnings),
+        [each.name for each in source_set.sources if each.is_simulated],
+        thumbnails,
     )
-    drawn = {name: partial(draw, found) for name, draw in figures.FIGURES.items()}
-    return document.assemble(page, tables.frames(found), drawn, on_progress)
+    drawn: dict[str, Any] = {name: partial(draw, found) for name, draw in figures.FIGURES.items()}
+    frames = tables.frames(found)
+    if part:
+        drawn, frames = drawn | part.figures, frames | part.tables
+    return document.assemble(page, frames, drawn, on_progress)

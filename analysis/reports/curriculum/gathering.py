@@ -1,15 +1,16 @@
 """This module sorts the inputs' rows into sources, over one catalogue of curricula."""
 
 import dataclasses
+import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from analysis.continual import LEARNERS
-from analysis.stats.catalogue import Catalogue
+from analysis.stats.catalogue import Catalogue, spelling_among
 from analysis.stats.formatting import listing
 from experiments.paradigms.curriculum import curricula
 
@@ -20,6 +21,7 @@ from .sources import Kind, Source
 
 MAX_CURRICULA = 50_000
 MAX_SOURCES = 40
+ORDER_FREE_LEARNERS = ("joint", "nearest-mean")
 MAX_PAIRS_TIMES_CURRICULA = 2_000_000
 KINDS = ("people", "learner", "designer")
 
@@ -29,6 +31,8 @@ class SourceSet:
     catalogue: Catalogue
     sources: list[Source]
     notes: list[str]
+    # Order cannot matter to these learners, so they are drawn as lines and are in no comparison.
+    references: Sequence[Source] = ()
 
     def by_kind(self, *kinds: str) -> list[Source]:
         return [each for each in self.sources if each.kind in kinds]
@@ -36,7 +40,7 @@ class SourceSet:
 
 @dataclass(frozen=True, eq=False)
 class _Part:
-    """A part is one input's rows for one source, with one head and one version of its design.
+    """A part is one input's rows for one source, with one head, scenario and version of its design.
 
     The versions of a staged design share its stages, and so are one part.
     """
@@ -98,7 +102,9 @@ def gather(inputs: Sequence[Input], *, pool: bool = False) -> SourceSet:
             notes.append(f"The parts of {name} ({listing(labels)}) are {verdict}.")
         if is_pooled and len({part.head for part in alike}) > 1:
             notes.append(f"Only some parts of {name} name their head, so they may differ in it.")
-    return SourceSet(catalogue, sorted(result, key=_sort_key), notes)
+    result.sort(key=_sort_key)
+    references = [each for each in result if each.is_one_of(ORDER_FREE_LEARNERS)]
+    return SourceSet(catalogue, [e for e in result if e not in references], notes, references)
 
 
 def check_size(source_count: int, curriculum_count: int) -> None:
@@ -131,7 +137,9 @@ def check_classes(named: Iterator[tuple[str, Iterable[str]]]) -> None:
 def _parts(given: Input) -> Iterator[_Part]:
     defaults = {k: v for k, v in OPTIONAL_COLUMNS.items() if k not in given.table}
     table = given.table.assign(**defaults)
-    for (source, head), rows in table.groupby(["source", "head"]):
+    for (source, head, scenario), rows in table.groupby(["source", "head", "scenario"]):
+        if scenario != "class" and "scenario=" not in str(source):
+            source = f"{source}:scenario={scenario}"
         is_people = sources.kind_of(str(source), given.is_scores) == "people"
         is_staged = (rows.stage > 0) & is_people
         for version, own in rows[~is_staged].groupby("design_version"):
@@ -233,7 +241,26 @@ def _source(
         groups=groups,
         confusions=_confusions(parts),
         head=head,
+        answers=_answers(parts, spell, catalogue.classes),
+        ask=parts[0].input.askers.get(parts[0].source) if len(parts) == 1 else None,
     )
+
+
+def _answers(
+    parts: list[_Part], spell: Callable[[str], str], classes: list[str]
+) -> pd.DataFrame | None:
+    """Join the answers of the parts that have any, in the catalogue's spelling."""
+    tables = []
+    for number, part in enumerate(parts):
+        if (table := part.input.answers) is not None:
+            own = table[(table.source == part.source) & table.design_version.isin(part.versions)]
+            tables.append(own.assign(participant=own.participant + f" of part {number}"))
+    if not sum(map(len, tables)):
+        return None
+    answers = pd.concat(tables, ignore_index=True)
+    usual = functools.cache(functools.partial(spelling_among, classes))
+    named = {each: answers[each].map(usual) for each in ("true_class", "response")}
+    return answers.assign(curriculum=answers.curriculum.map(spell), **named)
 
 
 def _confusions(parts: list[_Part]) -> pd.DataFrame | None:

@@ -3,14 +3,16 @@
 import functools
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from analysis.continual.data import MAX_CLASSES
+from analysis.reports.answers.section import ImageOpener
+from analysis.stats.formatting import listing
 from core.errors import InputError
 from core.tables import reading
 from core.tables.cells import unescape_formula
@@ -33,15 +35,19 @@ OPTIONAL_COLUMNS: dict[str, Any] = {
     "design_version": "",
     "trials_left_out": 0,
     "head": "",
+    "scenario": "class",
+    "chance": np.nan,
     "stage": 0,
     "confirmation_arm": "",
     "confirmation_size": 0,
     "search_score": "alpha",
 }
 STAGING = ["stage", "confirmation_arm", "confirmation_size"]
+SCENARIOS = ["class", "task", "domain"]
 SEARCH_SCORES = {"alpha": "final accuracy (α)", "mean": "mean accuracy over all tests"}
-NUMERIC = ["score", "task", "trials_left_out", "stage", "confirmation_size", *ACCURACIES]
+NUMERIC = ["score", "task", "trials_left_out", "stage", "confirmation_size", "chance", *ACCURACIES]
 CONFUSIONS = ["source", "design_version", "true_class", "response", "count"]
+ANSWERS = [*CONFUSIONS[:-1], "participant", "curriculum", "image_sha256"]
 SYNONYMS = {
     **{name.replace("_", gap): name for name in [*ACCURACIES, *OPTIONAL_COLUMNS] for gap in " .-"},
     **{"seed": "run", "participant": "run"},
@@ -49,6 +55,18 @@ SYNONYMS = {
 YES, NO = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no"}
 # Each machine maps curricula to its scores.
 MachineRankings = Mapping[str, Mapping[str, float]]
+
+
+class MachineAnswers(NamedTuple):
+    # There is a column for each class, and a row for each curriculum, seed and image.
+    probabilities: pd.DataFrame
+    # This maps the images' hashes to the names that the rows have.
+    image_names: Mapping[str, str]
+    open_image: ImageOpener
+
+
+# This trains a learner on the curricula, or raises ValueError. It reports progress to the callback.
+AskLearner = Callable[[Sequence[str], Callable[[], None]], MachineAnswers]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +85,10 @@ class Input:
     searches: Mapping[str, Search] = field(default_factory=dict)
     # Each version of a design may give the model of orders some machines' rankings.
     rankings: Mapping[str, MachineRankings] = field(default_factory=dict)
+    # A study has its usable people's answers in the last test, with the columns ANSWERS.
+    answers: pd.DataFrame | None = None
+    # A simulation on a stimulus set can ask each of its learners about the images.
+    askers: Mapping[str, AskLearner] = field(default_factory=dict)
 
     @property
     def is_scores(self) -> bool:
@@ -99,6 +121,14 @@ def read(name: str, content: bytes) -> Input:
     if not {"stage", "confirmation_arm"} <= set(table.header):
         # Someone else's table may have a column `stage` that means something else.
         optional = [each for each in optional if each not in STAGING]
+    notes = list(table.notes)
+    if not _has_scenarios(table):
+        optional = [each for each in optional if each not in ("scenario", "chance")]
+        if "scenario" in table.header and not is_scores:
+            notes.append(
+                f"The column scenario of {name} was ignored, since it holds other words than "
+                f"{listing(SCENARIOS)}."
+            )
     columns = columns + [each for each in optional if each in table.header]
     numeric = [each for each in columns if each in NUMERIC]
     rows = _texts(table, [each for each in columns if each not in numeric])
@@ -108,15 +138,22 @@ def read(name: str, content: bytes) -> Input:
 
     distinct = rows.drop_duplicates()
     keys = ["source", "curriculum"] if is_scores else ["source", "run", "curriculum", "task"]
-    keys += [each for each in ["design_version", "head"] if each in rows]
+    keys += [each for each in ["design_version", "head", "scenario"] if each in rows]
     for line in distinct.index[distinct.duplicated(keys)][:1]:
         what = f"{', '.join(keys[:-1])} and {keys[-1]}"
         raise table.error_at(line, f"an earlier row has the same {what}, with other values.")
-    notes = list(table.notes)
     if copies := len(rows) - len(distinct):
         notes.append(f"{name} has exact copies of other rows ({copies:,}). Each counts once.")
     method = f"Data were read from {name} (SHA-256 {hashlib.sha256(content).hexdigest()[:12]}…)."
     return Input(name, distinct, notes=notes, method=method)
+
+
+def _has_scenarios(table: reading.Table) -> bool:
+    """Someone else's table may have the columns `scenario` and `chance` for something else."""
+    if "scenario" not in table.header:
+        return False
+    found = {text.casefold() for _, [text] in table.texts("scenario")}
+    return found <= {*SCENARIOS, *reading.NO_VALUE}
 
 
 def _texts(table: reading.Table, columns: list[str]) -> pd.DataFrame:
@@ -128,6 +165,7 @@ def _texts(table: reading.Table, columns: list[str]) -> pd.DataFrame:
         "status": _status,
         "run": _run,
         "head": _head,
+        "scenario": functools.partial(_one_of, "scenario", SCENARIOS),
         "confirmation_arm": functools.partial(_one_of, "confirmation_arm", [WINNER, CONTROL]),
         "search_score": functools.partial(_one_of, "search_score", list(SEARCH_SCORES)),
     }
@@ -200,7 +238,7 @@ def _check(table: reading.Table, rows: pd.DataFrame) -> None:
         last = rows.curriculum.map({text: text.count(">") + 1 for text in rows.curriculum.unique()})
         is_task = (rows.task % 1 == 0) & rows.task.between(1, last)
         problems["task must count from 1 up to the curriculum's number of tasks."] = ~is_task
-        for name in ACCURACIES:
+        for name in rows.columns.intersection([*ACCURACIES, "chance"]):
             why = f"{name} must be a share from 0 to 1, and not a percentage."
             problems[why] = (rows[name] < 0) | (rows[name].round(9) > 1)
     if "stage" in rows:

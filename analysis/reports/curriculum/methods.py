@@ -1,7 +1,6 @@
 """This module writes the part of the methods paragraph that describes the analysis itself."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from importlib.metadata import version
 
 from analysis.stats.formatting import count, listing
@@ -9,16 +8,21 @@ from experiments.paradigms.curriculum.search.model import DRAWS
 
 from .draws import PERMUTATIONS, SPLITS
 from .findings import Findings
+from .gathering import SourceSet
 from .orders import STANDARD_ERRORS_IN_INTERVAL
-from .sources import Source
 
 PACKAGES = ("psychlab", "numpy", "scipy", "pandas")
+SCENARIOS = {
+    "class": "an image was scored among all the classes",
+    "task": "an image was scored among the classes of its own task",
+    "domain": "the tasks shared their outputs",
+}
 
 
-def head_sentences(sources: Iterable[Source]) -> list[str]:
+def head_sentences(source_set: SourceSet) -> list[str]:
     """Write a sentence for each head, and one for the learners whose head is unknown."""
     names = defaultdict(list)
-    for each in sources:
+    for each in [*source_set.sources, *(each for each in source_set.references if each.head)]:
         if each.head or each.kind == "learner":
             names[each.head].append(each.name)
     return [
@@ -29,12 +33,23 @@ def head_sentences(sources: Iterable[Source]) -> list[str]:
     ]
 
 
+def _scenario_sentences(source_set: SourceSet) -> list[str]:
+    names = defaultdict(list)
+    for each in [*source_set.by_kind("learner"), *source_set.references]:
+        names[each.scenario].append(each.name)
+    return [
+        f"For {listing(users, 20)}, {SCENARIOS[scenario]} (the {scenario} scenario)."
+        for scenario, users in names.items()
+    ]
+
+
 def analysis_paragraph(findings: Findings) -> str:
     draws, catalogue = findings.draws, findings.source_set.catalogue
     sentences = [
         f"The analysis covers {count(len(catalogue), 'curriculum', 'curricula')} over the classes "
         f"{listing(catalogue.classes, 20)}.",
-        *head_sentences(findings.source_set.sources),
+        *head_sentences(findings.source_set),
+        *_scenario_sentences(findings.source_set),
     ]
     if findings.confirmations:
         sentences.append(
@@ -75,7 +90,11 @@ def analysis_paragraph(findings: Findings) -> str:
             "measure: by Westfall and Young's step-down maximum over the pairs of people with "
             "machines and over those of designers with learners, and by Holm's method over the "
             f"pairs within a kind. Intervals are the spread of {draws.count:,} wild-bootstrap "
-            "resamples of participants or seeds, centred on the estimate."
+            "resamples of participants or seeds, centred on the estimate. The ceiling is the "
+            "square root of the product of two reliabilities, and its interval comes from the F "
+            "distribution. By α, two sources were said to agree if ρ was positive with a corrected "
+            "p of at most 0.05, and not to agree if its interval ended below half of the ceiling's "
+            "lower end. Neither was said of a source at floor or at ceiling."
         )
     if findings.contrasts:
         sentences.append(

@@ -1,6 +1,5 @@
 """Recall is the share of a designer's best curricula that are among the learners' or people's."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from analysis.stats.rankings import MIN_CURRICULA, Rankings
 from .draws import Draws
 from .sources import Source
 
+REPLAY_LEARNERS = ("replay", "er-ace", "der++")
 MAX_K = 30
 # These K are those of the paper's Figure 5. Only their tests are corrected and shown on the page.
 TESTED_KS = (5, 10, 20)
@@ -23,6 +23,7 @@ TESTED_KS = (5, 10, 20)
 class Point:
     recall: float
     p_value: float | None
+    is_least: bool
     p_corrected: float | None = None
 
 
@@ -43,7 +44,7 @@ class Recalls:
 
 
 def choose_learners(learners: Sequence[Source], names: Sequence[str]) -> list[Source]:
-    """Return the named learners, or by default all but replay, as in the paper."""
+    """Return the named learners, or by default those that do not replay, as in the paper."""
     known = {each.name.casefold(): each for each in learners}
     for name in names:
         if name.casefold() not in known:
@@ -51,7 +52,7 @@ def choose_learners(learners: Sequence[Source], names: Sequence[str]) -> list[So
             raise ValueError(f"There is no learner {name!r} for Recall. There are: {there_are}.")
     if names:
         return list(dict.fromkeys(known[name.casefold()] for name in names))
-    return [each for key, each in known.items() if not re.match(r"replay\b", key)] or list(learners)
+    return [each for each in learners if not each.is_one_of(REPLAY_LEARNERS)] or list(learners)
 
 
 def measure_recall(
@@ -85,7 +86,8 @@ def _recalls(
         for k in range(1, min(len(wanted), moved.counts[0]) + 1):
             values = moved.recall(k, wanted[k])
             null = np.where(is_usable, values, np.nan)
-            points[designer][k] = point = Point(float(values[0]), permutations.p_value(null))
+            point = Point(float(values[0]), permutations.p_value(null), permutations.is_least(null))
+            points[designer][k] = point
             if k in TESTED_KS:
                 family.append((point, null))
     adjusted = permutations.corrected([null for _, null in family])

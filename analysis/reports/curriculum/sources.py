@@ -1,7 +1,7 @@
 """A source is one ranking of curricula: a group of people's, a learner's or a designer's."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -15,7 +15,8 @@ from analysis.stats.catalogue import Catalogue
 from analysis.stats.effectiveness import MEASURES, Floats, Indices, alpha_and_beta
 from analysis.stats.runs import Runs, means_by
 
-from .inputs import ACCURACIES, MAX_ROWS, MachineRankings
+from . import levels
+from .inputs import ACCURACIES, MAX_ROWS, AskLearner, MachineRankings
 from .searches import Search
 
 Kind = Literal["people", "learner", "designer"]
@@ -55,6 +56,12 @@ class Source:
     confusions: pd.DataFrame | None = None
     # This names the head that was trained, if the inputs say.
     head: str = ""
+    scenario: str = "class"
+    # A designer has no accuracy, and so no chance level.
+    chance: levels.Chance | None = None
+    # People may have their answers in the last test, and a learner a way to ask for its own.
+    answers: pd.DataFrame | None = None
+    ask: AskLearner | None = None
     # The model of orders takes this score of each person, and these machines as a head start.
     search_score: str = "alpha"
     rankings: MachineRankings = field(default_factory=dict)
@@ -77,6 +84,14 @@ class Source:
         counts = (self.roster.outcome != "excluded") | self.counts_excluded
         return self.roster[counts & self.roster.score.notna()]
 
+    @cached_property
+    def level(self) -> levels.Level:
+        return levels.level_of(self.whole.scores["alpha"], self.chance) if self.chance else ""
+
+    def is_one_of(self, learners: Sequence[str]) -> bool:
+        """A learner's name may go on with its settings, or with the table that it came from."""
+        return self.kind == "learner" and re.split(r"[: ]", self.name.casefold())[0] in learners
+
     @property
     def is_simulated(self) -> bool:
         return self.kind == "people" and "simulated" in self.name.casefold()
@@ -87,7 +102,11 @@ class Source:
 
     @property
     def is_secondary(self) -> bool:
-        return self.is_ablation or (self.kind, self.name) == ("designer", "random")
+        return self.is_ablation or self.is_random
+
+    @property
+    def is_random(self) -> bool:
+        return (self.kind, self.name) == ("designer", "random")
 
     def covered(self, measure: str = "alpha") -> Indices:
         return np.flatnonzero(~np.isnan(self.scores[measure]))
@@ -172,6 +191,8 @@ def from_results(
         roster[ROSTER],
         runs_of(is_scored & is_compared) if (is_scored & roster.excluded).any() else None,
         int(roster.left_out[is_usable].sum()),
+        scenario=rows.scenario.iloc[0],
+        chance=levels.chance_of(rows, catalogue),
         search_score=search_score,
         search=search,
         all_stages=everyone if search else None,

@@ -24,6 +24,10 @@ AGREEMENT = [
     *("discrepancy_p_value", "discrepancy_p_corrected", "discrepancy_low", "discrepancy_high"),
     *("discrepancy_chance", "ceiling", "curricula", "note"),
 ]
+VERDICT = [
+    *("verdict", "ceiling_low_alpha", "ceiling_high_alpha", "p_is_least_alpha"),
+    *("people_to_decide", "chance_to_decide"),
+]
 RECALL = ["recall", "chance", "p_value", "p_corrected"]
 RELIABILITY = ["reliability", "split_half", "curricula", "first_task_share", "note"]
 CONFIRMATION = [
@@ -37,6 +41,7 @@ CONFIRMATION_NOTES = {
     "stopped_early": "The study was closed early, so this is not the planned test.",
 }
 RAW_MEANS = "Raw means over all stages are biased. See orders.csv."
+F_IS_NO_TEST = "By F, a small p is no evidence about order."
 FIRST_STAGE = "Of a staged study, only stage 1 counts."
 
 
@@ -59,6 +64,10 @@ def _both_measures(names: list[str]) -> str:
 
 def _with_scope(note: str, *sources: Source) -> str:
     return f"{note} {FIRST_STAGE}".strip() if any(each.search for each in sources) else note
+
+
+def _with_warning(note: str, measure: str, p: float | None) -> str:
+    return f"{note} {F_IS_NO_TEST}".strip() if measure == "f" and p is not None else note
 
 
 def _orders(findings: Findings) -> Iterator[Row]:
@@ -103,27 +112,27 @@ def _stages(findings: Findings) -> Iterator[Row]:
 
 def _effectiveness(findings: Findings) -> Iterator[Row]:
     texts = findings.source_set.catalogue.texts
-    for source in findings.described:
+    for source in findings.described_with_references:
         assert source.runs is not None
         columns = [*(source.scores[key] for key in ("alpha", "beta", "f")), source.runs.counts]
         for index in source.covered():
             values = [column[index].item() for column in columns]
             note = "α = 1 with β = −1 has no F." if math.isnan(values[2]) else ""
             note = note or RAW_MEANS * bool(source.search)
-            yield [source.name, texts[index], *values, note, source.head]
+            chance = source.chance and source.chance.alpha
+            yield [source.name, texts[index], *values, note, source.head, source.scenario, chance]
 
 
-def f_by_task(source: Source) -> Floats:
-    """Return F as if each task were the last, with the shape (curricula, tasks)."""
-    assert source.curves is not None
-    return f_score(source.curves[..., 0], source.curves[:, :1, 1] - source.curves[..., 1])
+def f_by_task(accuracies: Floats) -> Floats:
+    """Return F as if each task were the last, from accuracies with the shape (…, tasks, 2)."""
+    return f_score(accuracies[..., 0], accuracies[..., :1, 1] - accuracies[..., 1])
 
 
 def _curves(findings: Findings) -> Iterator[Row]:
     catalogue = findings.source_set.catalogue
-    for source in findings.described:
+    for source in findings.described_with_references:
         assert source.curves is not None
-        values = np.dstack([source.curves, f_by_task(source)])
+        values = np.dstack([source.curves, f_by_task(source.curves)])
         for index in source.covered():
             for task, row in enumerate(values[index, : catalogue.task_counts[index]].tolist(), 1):
                 yield [source.name, catalogue.texts[index], task, *row]
@@ -132,14 +141,20 @@ def _curves(findings: Findings) -> Iterator[Row]:
 def _agreement(findings: Findings) -> Iterator[Row]:
     def cells(each: Agreement) -> Row:
         rho, h = (each.statistics.get(name, Statistic(math.nan)) for name in STATISTICS)
+        note = _with_warning(each.note, each.measure, rho.p_value)
         return [
             *(rho.value, rho.p_value, h.value, rho.p_corrected, *(rho.interval or [None] * 2)),
             *(h.p_value, h.p_corrected, *(h.interval or [None] * 2), h.chance()),
-            *(each.ceiling, each.shared, _with_scope(each.note, each.a, each.b)),
+            *(each.ceiling, each.shared, _with_scope(note, each.a, each.b)),
         ]
 
+    verdicts = {(each.pair.a, each.pair.b): each for each in findings.verdicts}
     for by_f, by_alpha in zip(findings.agreements[::2], findings.agreements[1::2], strict=True):
-        yield [by_f.a.name, by_f.b.name, *cells(by_f), *cells(by_alpha)]
+        judged: Row = [None] * len(VERDICT)
+        if verdict := verdicts.get((by_f.a, by_f.b)):
+            judged = [verdict.said, *(by_alpha.ceiling_interval or [None] * 2)]
+            judged += [by_alpha.rho.is_least, *(verdict.need or [None] * 2)]
+        yield [by_f.a.name, by_f.b.name, *cells(by_f), *cells(by_alpha), *judged]
 
 
 def _random(findings: Findings) -> Iterator[Row]:
@@ -207,13 +222,12 @@ def _effects(findings: Findings) -> Iterator[Row]:
 def _contrasts(findings: Findings) -> Iterator[Row]:
     for each in findings.contrasts:
         estimate = each.estimate
+        note = "Too few people differ for a test." * (estimate.p_value is None)
         yield [
             *(each.people.name, each.family, each.name, each.measure, *each.counts),
             *(estimate.value, estimate.low, estimate.high, each.hedges_g),
             *(estimate.p_value, estimate.p_corrected),
-            _with_scope(
-                "Too few people differ for a test." * (estimate.p_value is None), each.people
-            ),
+            _with_scope(_with_warning(note, each.measure, estimate.p_value), each.people),
         ]
 
 
@@ -241,6 +255,7 @@ def _confusions(findings: Findings) -> Iterator[Row]:
             yield from ([source.name, *row] for row in counts.to_numpy().tolist())
 
 
+AGREEMENT_HEADER = f"source_a,source_b,{_both_measures(AGREEMENT)},{','.join(VERDICT)}"
 TABLES: dict[str, tuple[str, Callable[[Findings], Iterator[Row]]]] = {
     "orders": (
         "source,curriculum,estimate,effect,effect_low,effect_high,chance_of_best,raw_mean,people,"
@@ -250,11 +265,14 @@ TABLES: dict[str, tuple[str, Callable[[Findings], Iterator[Row]]]] = {
     "trust": ("source,ranking,weight,low,high", _trust),
     "confirmation": (",".join(CONFIRMATION), _confirmation),
     "stages": (f"source,{','.join(stage_counts.COLUMNS)}", _stages),
-    "effectiveness": ("source,curriculum,alpha,beta,f,runs,note,head", _effectiveness),
+    "effectiveness": (
+        "source,curriculum,alpha,beta,f,runs,note,head,scenario,chance",
+        _effectiveness,
+    ),
     "curves": ("source,curriculum,task,accuracy_seen,accuracy_first,f", _curves),
-    "agreement": (f"source_a,source_b,{_both_measures(AGREEMENT)}", _agreement),
+    "agreement": (AGREEMENT_HEADER, _agreement),
     "agreement-with-excluded": (
-        f"source_a,source_b,{_both_measures(AGREEMENT)}",
+        AGREEMENT_HEADER,
         lambda findings: _agreement(findings.with_excluded) if findings.with_excluded else iter(()),
     ),
     "against-random": ("source,measure,statistic,mean,low,high", _random),

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from analysis.reports.curriculum import answer, orders
+from analysis.reports.curriculum import orders
 from analysis.stats import effects, staged_effects
 from analysis.stats.catalogue import Catalogue
 from benchmarks import staged_reports
@@ -36,10 +36,6 @@ def with_arms(winner, control, table=STAGED):
     return table.assign(accuracy_seen=scores.where(table.task > 1).fillna(table.accuracy_seen))
 
 
-def whole_answer(compared):
-    return " ".join(map(" ".join, answer.paragraphs(compared.found)))
-
-
 def test_a_balanced_study_gets_the_models_estimates_beside_its_raw_means():
     compared, last = Compared(PEOPLE, DESIGNER), PEOPLE.query("task == 4")
     table = compared["orders"].set_index("curriculum")
@@ -52,8 +48,8 @@ def test_a_balanced_study_gets_the_models_estimates_beside_its_raw_means():
     assert table.eval("effect_low < effect < effect_high").all()
     truth = DESIGNER.set_index("curriculum").score
     assert table.estimate.corr(truth) > table.raw_mean.corr(truth)
-    assert f"likely best order for people is {table.index[0]}, with" in whole_answer(compared)
-    assert "Nobody has confirmed it" in whole_answer(compared)
+    assert f"likely best order for people is {table.index[0]}, at" in compared.body
+    assert "to confirm it takes fresh people" in compared.body
     assert compared["confirmation"].empty
     assert compared["stages"].empty
 
@@ -73,7 +69,7 @@ def test_the_headline_is_welchs_test_on_the_confirmations_usable_people_alone():
         f"Teach in this order: {WINNER}. It scored {50 * (low + high):.0f} points "
         f"({100 * low:.0f} to {100 * high:.0f}) above a random order."
     )
-    assert "20 participants had the winner, and 20 had a random order" in compared.answer
+    assert "20 participants had the winner, and 20 had a random order" in compared.body
     [counted] = compared.found.with_excluded.confirmations.values()
     assert len(counted.control.scores) == 21
 

@@ -13,7 +13,7 @@ from analysis.reports.curriculum import (
     orders,
     recall,
 )
-from analysis.reports.curriculum.inputs import ACCURACIES
+from analysis.reports.curriculum.inputs import ACCURACIES, Input
 from analysis.reports.curriculum.sources import Source
 from analysis.stats.effectiveness import MEASURES, alpha_and_beta
 from analysis.stats.runs import Runs
@@ -22,7 +22,7 @@ from benchmarks.calibration import WORLDS
 from benchmarks.observers import NOD
 
 CONTROL = "Control: ρ by α, curricula taken as independent"
-EFFECT, VERDICT = "Effect of order on α", "The answer says they agree"
+EFFECT, VERDICT = "Effect of order on α", "Verdict: agree"
 # Of 200 sets at 5%, fewer than 3 or more than 19 reject once in 200 times.
 MIN_RATE, MAX_RATE = 3 / 200, 19 / 200
 ALL_PLANNED = np.ones(len(NOD), bool)
@@ -75,7 +75,9 @@ def no_intervals(monkeypatch):
 def rates(no_intervals):
     def measure(world, count):
         studies = (study(WORLDS[world], seed) for seed in range(count))
-        return pd.DataFrame(map(calibration.rejections, studies)).mean()
+        found = pd.DataFrame(map(calibration.rejections, studies)).mean()
+        # The other verdicts need intervals, and are no rejections.
+        return found.filter(regex="^(?!Verdict.*(do not|cannot))")
 
     return measure
 
@@ -86,7 +88,8 @@ def test_the_short_cut_of_these_tests_finds_what_the_report_finds():
         return pairs, list(found.profiles.values()), answer.paragraphs(found)
 
     world = WORLDS["A shared effect"]
-    assert numbers(study(world, 1)) == numbers(calibration.study(world, 1))
+    read = gathering.gather([Input("made up", each) for each in calibration.make_tables(world, 1)])
+    assert numbers(study(world, 1)) == numbers(findings.analyse(read, 1))
 
 
 def test_with_no_effect_each_test_rejects_about_one_time_in_twenty(rates):
@@ -117,14 +120,17 @@ def test_an_observer_who_is_blind_to_order_is_not_reported_as_an_effect_of_order
     assert found[[EFFECT, VERDICT]].max() <= 5 / 40
     # By F the observer does have a ranking, which a machine shares, so the trap is real.
     assert found["ρ by F"] > 0.2
-    openings = [" ".join(answer.paragraphs(each)[0]) for each in studies]
-    assert any("That is no evidence of agreement about order" in each for each in openings)
-    assert (
-        sum("No effect of order on their final accuracy was found" in each for each in openings)
-        >= 35
-    )
+    openings = [answer.paragraphs(each)[0][0] for each in studies]
+    assert sum(each.startswith("These data cannot tell") for each in openings) >= 35
 
 
 def test_intervals_hold_the_mean_over_repeats_of_a_study():
     repeats = [study(WORLDS["A shared effect"], seed, truth_seed=0) for seed in range(60)]
     assert min(calibration.coverage(repeats).values()) >= 0.8
+    assert not any(verdict.said == "do not agree" for each in repeats for verdict in each.verdicts)
+    pairs = [each.verdicts[0].pair for each in repeats]
+    ceiling = np.mean([each.ceiling for each in pairs])
+    assert (
+        np.mean([low <= ceiling <= high for low, high in (e.ceiling_interval for e in pairs)])
+        >= 0.9
+    )

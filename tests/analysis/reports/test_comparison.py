@@ -53,7 +53,9 @@ def test_the_published_logs_give_the_published_table_in_any_row_order(name):
     if name == "nod":
         shares = compared["reliability"].first_task_share
         assert (shares.min(), shares.max()) == pytest.approx((0.83, 1), abs=0.005)
-    assert "no participants" in compared.answer
+    assert "no participants" in compared.cautions
+    floor = "Final accuracy is at floor for vanilla and lwf, and near floor for ewc: on most orders"
+    assert compared.answer.startswith(floor) == (name != "nod")
 
 
 def test_a_report_names_each_head_and_never_pools_two():
@@ -109,7 +111,7 @@ def test_missing_lone_and_unfinished_participants_are_counted_and_named():
 
 def test_one_person_to_a_curriculum_gives_no_reliability_interval_or_test_of_order():
     compared = Compared(PEOPLE[PEOPLE.run.astype(int) < 60], LEARNER)
-    assert "cannot be tested" in compared.answer
+    assert "cannot be tested" in compared.body
     assert "Its reliability is unknown" in compared.cautions
     pair = compared.pair("human", "vanilla")
     assert pair[["spearman_low", "ceiling"]].isna().all()

@@ -1,6 +1,7 @@
 """These tests make a report's folder, from the command and from the admin."""
 
 import io
+import re
 import zipfile
 
 import numpy as np
@@ -65,7 +66,7 @@ def test_the_folder_has_its_tables_its_figures_and_a_page_that_needs_nothing_els
     folder = compare(PEOPLE, LEARNER, pd.concat([DESIGNER, ablation]))
     for name, header in HEADERS.items():
         assert (folder / f"{name}.csv").read_text().startswith(header)
-    drawn = set(FIGURES) - {"confusions", "contrasts", "confirmation"}
+    drawn = set(FIGURES) - {"confusions", "contrasts", "confirmation", "final-accuracy"}
     assert (
         {path.stem for path in folder.glob("*.svg")}
         == {p.stem for p in folder.glob("*.pdf")}
@@ -75,6 +76,9 @@ def test_the_folder_has_its_tables_its_figures_and_a_page_that_needs_nothing_els
     page = page_of(folder)
     assert page.select_one("#answer strong").text.startswith("People agree with")
     assert len(page.select("img")) == len(drawn)
+    assert page.select_one(".opening figure .file").text == "closest.svg, .pdf"
+    for name in ("closest", "effectiveness", "curves", "f-by-tasks"):
+        assert ">chance<" in (folder / f"{name}.svg").read_text()
     assert all(
         (e.get("src") or e["href"]).startswith("data:") for e in page.select("[src], [href]")
     )
@@ -93,13 +97,14 @@ def test_the_folder_has_its_tables_its_figures_and_a_page_that_needs_nothing_els
         [PEOPLE.query("task == 1"), DESIGNER],
         [LEARNER[:4]],
         [LEARNER.assign(accuracy_seen=1, accuracy_first=1)],
+        [LEARNER.assign(source="joint")],
     ],
-    ids=["only scores", "nobody finished", "one run", "all tie"],
+    ids=["only scores", "nobody finished", "one run", "all tie", "only a line"],
 )
 def test_the_thinnest_data_still_give_a_page_that_says_so(compare, draw_only, tables):
     draw_only(*FIGURES)
     page = page_of(compare(*tables))
-    assert "These data cannot say" in page.select_one("#answer").text
+    assert re.search("These data cannot tell|is at ceiling", page.select_one("#answer").text)
     assert not {"nan", "inf", "None"} & set(words(page.main.text))
 
 

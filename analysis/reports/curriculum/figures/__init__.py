@@ -6,9 +6,11 @@ from matplotlib.figure import Figure
 
 from analysis.reports.curriculum.findings import Findings
 
-from . import comparisons, orders, scores
+from . import closest, comparisons, orders, scores
 
 FIGURES: dict[str, Callable[[Findings], Figure | None]] = {
+    "closest": closest.closest,
+    "final-accuracy": scores.final_accuracy,
     "confirmation": orders.confirmation,
     "orders": orders.estimates,
     "effectiveness": scores.effectiveness,

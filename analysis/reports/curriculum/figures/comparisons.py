@@ -90,7 +90,8 @@ def agreement(findings: Findings) -> Figure | None:
                 for s in (each.statistics[name] for each in both if each.measure == measure)
             ]
             heights, values, lows, highs, thresholds = np.array(rows, float).reshape(-1, 5).T
-            axes.plot(thresholds, heights, "|", color="black", markersize=4)
+            if measure == "alpha":
+                axes.plot(thresholds, heights, "|", color="black", markersize=4)
             axes.hlines(heights, lows, highs, style["color"])
             axes.plot(values, heights, linestyle="", **style | {"markersize": 3})
     panels[0].axvline(0, color=plotting.GREY, linewidth=0.5)
@@ -137,24 +138,22 @@ def discrepancy(findings: Findings) -> Figure | None:
 
 
 def contrasts(findings: Findings) -> Figure | None:
-    """Draw the contrasts. Pairs of single curricula are drawn only if there is nothing else."""
-    tested = [each for each in findings.contrasts if each.estimate.low is not None]
+    """Draw the contrasts in α. Pairs of curricula are drawn only if there is nothing else."""
+    tested = [e for e in findings.contrasts if e.measure == "alpha" and e.estimate.low is not None]
     tested = [each for each in tested if each.family != "pair"] or tested
     labels = [f"{each.people.name}: {each.name}" for each in tested]
     if not (names := list(dict.fromkeys(labels))[:MAX_ROWS]):
         return None
-    figure = plotting.column_figure(0.8 + 0.4 * len(names))
+    figure = plotting.column_figure(0.6 + 0.4 * len(names))
     axes = figure.subplots()
     for label, each in zip(labels, tested, strict=True):
         if label in names:
-            height = names.index(label) + (0.15 if each.measure == "alpha" else -0.15)
-            style, estimate = MEASURE_STYLES[each.measure], each.estimate
+            height, style, estimate = names.index(label), MEASURE_STYLES["alpha"], each.estimate
             axes.hlines(height, estimate.low or 0, estimate.high or 0, style["color"])
             axes.plot(estimate.value, height, **style)
     axes.axvline(0, color=plotting.GREY, linewidth=0.5)
-    axes.set_xlabel("Difference")
+    axes.set_xlabel("Difference in α")
     plotting.label_rows(axes, names, width=26, lines=3)
-    plotting.legend(figure, _measure_styles())
     return figure
 
 

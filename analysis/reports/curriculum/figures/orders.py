@@ -6,7 +6,9 @@ from analysis import plotting
 from analysis.reports.curriculum.best_order import percent
 from analysis.reports.curriculum.findings import Findings
 from analysis.reports.curriculum.inputs import SEARCH_SCORES
+from analysis.reports.curriculum.sources import Source
 
+from .lines import CHANCE
 from .scores import MAX_VECTOR_DOTS
 
 MAX_PANELS, MAX_ROWS = 3, 20
@@ -63,9 +65,17 @@ def confirmation(findings: Findings) -> Figure | None:
                 rasterized=len(heights) > MAX_VECTOR_DOTS,
             )
             axes.vlines(100 * arm.scores.mean(), row - 0.38, row + 0.38, "black")
+        axes.axvline(100 * _chance(source), **CHANCE)
         plotting.label_rows(axes, ["Winner", "Control"])
         score = SEARCH_SCORES[source.search_score]
         axes.set(
             title=plotting.wrap_label(source.name, 44), xlabel=f"{score[0].upper()}{score[1:]}, %"
         )
     return figure
+
+
+def _chance(source: Source) -> float:
+    assert source.chance
+    by_task = source.chance.by_task[:, 0]
+    # A first task of one class has no test.
+    return source.chance.alpha if source.search_score == "alpha" else by_task[by_task < 1].mean()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -13,37 +14,36 @@ from analysis.reports.curriculum.findings import Findings
 from analysis.reports.curriculum.tables import f_by_task
 from analysis.stats.effectiveness import Floats
 
+from .lines import CHANCE, reference_styles
+
 # With more dots than this, they are stored as one bitmap to keep the file small.
 MAX_VECTOR_DOTS = 2000
 MAX_LABELLED_CLASSES, MAX_NUMBERED_CLASSES = 12, 6
+TITLES = {
+    "alpha": "α: final accuracy",
+    "beta": "β: accuracy lost on the first task",
+    "f": "F: effectiveness",
+}
+
+
+def final_accuracy(findings: Findings) -> Figure | None:
+    """Draw α alone, to open a report that has no people."""
+    if findings.people or not (figure := _by_curriculum(findings, ["alpha"])):
+        return None
+    # On a narrower axis, scores at the floor would look far apart.
+    figure.axes[0].set_xlim(0, 1.01)
+    return figure
 
 
 def effectiveness(findings: Findings) -> Figure | None:
     """Draw α, β and F for each curriculum, as in the paper's Figure 2."""
-    if not (sources := findings.described):
-        return None
-    figure, rng = plotting.column_figure(1.3 + 0.66 * len(sources)), findings.draws.stream("jitter")
-    scores = {
-        key: np.concatenate([each.scores[key][each.covered()] for each in sources])
-        for key in ("alpha", "beta", "f")
-    }
-    rows = np.repeat(np.arange(len(sources)), [len(each.covered()) for each in sources])
-    heights, is_dense = rows + rng.uniform(-0.3, 0.3, len(rows)), len(rows) > MAX_VECTOR_DOTS
-    dots: Any = {"s": 1 if is_dense else 6, "linewidths": 0, "alpha": 0.8, "rasterized": is_dense}
-    titles = ["α: final accuracy", "β: accuracy lost on the first task", "F: effectiveness"]
-    for axes, values, title in zip(figure.subplots(3), scores.values(), titles, strict=True):
-        axes.scatter(
-            values, heights, c=scores["f"], cmap=plotting.SCALE, plotnonfinite=True, **dots
-        )
-        axes.set_xlabel(title)
-        plotting.label_rows(axes, [each.name for each in sources])
-    return figure
+    return _by_curriculum(findings, list(TITLES))
 
 
 def curves(findings: Findings) -> Figure | None:
     panels = {
-        "Accuracy, all classes so far": lambda source: source.curves[..., 0],
-        "Accuracy, first task's classes": lambda source: source.curves[..., 1],
+        "Accuracy, all classes so far": lambda accuracies: accuracies[..., 0],
+        "Accuracy, first task's classes": lambda accuracies: accuracies[..., 1],
     }
     return _by_task(findings, panels)
 
@@ -84,22 +84,66 @@ def confusions(findings: Findings) -> Figure | None:
                 )
         else:
             figure.colorbar(mesh)
-    figure.supxlabel("Answer (% of the row)")
+    figure.supxlabel(f"Answer (% of the row; chance is {100 / widest:.2g}%)")
     figure.supylabel("True class")
     return figure
 
 
-def _by_task(findings: Findings, panels: dict[str, Callable[[Any], Floats]]) -> Figure | None:
-    """Draw each source's mean over its curricula after each task, with their range."""
-    if not (sources := findings.described):
+def _by_curriculum(findings: Findings, keys: list[str]) -> Figure | None:
+    """Draw a row of dots for each source. A line crosses the rows to which it applies."""
+    learners = {each.scenario for each in findings.described if each.kind == "learner"}
+    lines = {s: style for s, style in reference_styles(findings).items() if s.scenario in learners}
+    if not (sources := [each for each in findings.described_with_references if each not in lines]):
         return None
-    figure = plotting.column_figure(0.5 + 1.55 * len(panels) + 0.07 * len(sources))
+    figure = plotting.column_figure(0.5 + len(keys) * (0.4 + 0.22 * len(sources)))
+    scores = {key: np.concatenate([e.scores[key][e.covered()] for e in sources]) for key in TITLES}
+    rows = np.repeat(np.arange(len(sources)), [len(each.covered()) for each in sources])
+    heights = rows + findings.draws.stream("jitter").uniform(-0.3, 0.3, len(rows))
+    is_dense = len(rows) > MAX_VECTOR_DOTS
+    dots: Any = {"s": 1 if is_dense else 6, "linewidths": 0, "alpha": 0.8, "rasterized": is_dense}
+    by_f = {"c": scores["f"], "cmap": plotting.SCALE, "plotnonfinite": True}
+    dots |= by_f if "f" in keys else {"color": plotting.COLOURS[1]}
+    grid = figure.subplots(len(keys), squeeze=False)[:, 0]
+    for axes, key in zip(grid, keys, strict=True):
+        axes.scatter(scores[key], heights, **dots)
+        axes.set_xlabel(TITLES[key])
+        plotting.label_rows(axes, [each.name for each in sources])
+    # Each line goes down the rows in one piece, and has gaps at those to which it does not apply.
+    edges = (np.arange(len(sources))[:, None] + [-0.5, 0.5]).ravel()
+    chances = [each.chance.alpha if each.chance else np.nan for each in sources]
+    grid[0].plot(np.repeat(chances, 2), edges, **CHANCE)
+    for line, style in lines.items():
+        applies = [(each.kind, each.scenario) == ("learner", line.scenario) for each in sources]
+        levels = np.where(applies, np.nanmean(line.scores["alpha"]), np.nan)
+        grid[0].plot(levels.repeat(2), edges, **style)
+    plotting.legend(
+        figure, {each.name: style for each, style in lines.items()} | {"chance": CHANCE}
+    )
+    return figure
+
+
+def _by_task(findings: Findings, panels: dict[str, Callable[[Floats], Floats]]) -> Figure | None:
+    """Draw each source's mean over its curricula after each task, with their range."""
+    sources, lines = findings.described, reference_styles(findings)
+    if not (everything := [*sources, *lines]):
+        return None
+    figure = plotting.column_figure(0.6 + 1.55 * len(panels) + 0.07 * len(everything))
     grid = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
     styles = {each.name: plotting.style(number) for number, each in enumerate(sources)}
-    shifts = 0.4 * ((np.arange(len(sources)) + 0.5) / len(sources) - 0.5)
+    shifts = 0.4 * ((np.arange(len(sources)) + 0.5) / max(len(sources), 1) - 0.5)
+    chances = {
+        e.chance.by_task.round(2).tobytes(): e.chance.by_task for e in everything if e.chance
+    }
     for axes, (title, values_of) in zip(grid, panels.items(), strict=True):
+        for chance in chances.values():
+            axes.plot(np.arange(len(chance)) + 1, values_of(chance), **CHANCE)
+        for source, style in lines.items():
+            assert source.curves is not None
+            means = pd.DataFrame(values_of(source.curves)).mean()
+            axes.plot(means.index + 1, means, **style)
         for source, shift in zip(sources, shifts, strict=True):
-            values, style = values_of(source), styles[source.name]
+            assert source.curves is not None
+            values, style = values_of(source.curves), styles[source.name]
             tasks = np.flatnonzero(~np.isnan(values).all(axis=0))
             values, xs = values[:, tasks], tasks + 1 + shift
             ends = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
@@ -108,5 +152,6 @@ def _by_task(findings: Findings, panels: dict[str, Callable[[Any], Floats]]) -> 
         axes.set(ylabel=title, ylim=(0, None if title == "F" else 1.03))
     grid[-1].set_xlabel("Tasks learnt")
     grid[-1].xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
-    plotting.legend(figure, styles)
+    named_lines = {each.name: style for each, style in lines.items()}
+    plotting.legend(figure, styles | named_lines | {"chance": CHANCE})
     return figure

@@ -22,7 +22,7 @@ def attrition(findings: Findings) -> Iterator[Section]:
         sums = [f"{sum(column):,}" for column in list(zip(*rows, strict=True))[1:]]
         totals.append([source.name, *sums, p_value(findings.profiles[source].p_attrition)])
         title = f"{source.name}, by curriculum"
-        shown.append(Table(title, ["Curriculum", *header], rows, "attrition"))
+        shown.append(Table(title, ["Curriculum", *header], rows, "attrition", is_secondary=True))
     paragraphs = [
         "Only usable finishers count. Those who were screened out, timed out, withdrew or were "
         "erased are among the dropouts, and so are those whose submission was returned, timed out "
@@ -61,12 +61,12 @@ def _main_results(findings: Findings) -> dict[tuple[str, str], str]:
                 results[name, f"Reliability by {label}"] = or_unknown(
                     profile.reliability_of(measure)
                 )
-            for each in findings.between(source, measure, "learner", "designer"):
-                if not each.is_secondary:
-                    cell = f"{number(each.rho.value)} ({p_phrase(each.rho.p_corrected)})"
-                    results[name, f"ρ by {label} with {each.b.name}"] = cell
-    for contrast in findings.contrasts:
-        key = contrast.people.name, f"{MEASURES[contrast.measure]}, {contrast.name}"
+        for each in findings.verdicts_of(source, "learner", "designer"):
+            rho = each.pair.rho
+            cell = f"{number(rho.value)} ({p_phrase(rho.p_corrected)}): {each.said}"
+            results[name, f"ρ by α with {each.pair.b.name}"] = cell
+    for contrast in (each for each in findings.contrasts if each.measure == "alpha"):
+        key = contrast.people.name, f"α, {contrast.name}"
         estimate = contrast.estimate
         results[key] = f"{number(estimate.value, 3)} ({p_phrase(estimate.p_corrected)})"
     return results

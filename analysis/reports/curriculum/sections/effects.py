@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from analysis.reports.curriculum import profiles
+from analysis.reports.curriculum import effect_sentences, profiles
 from analysis.reports.curriculum.findings import Findings
 from analysis.reports.page import Section, Table
 from analysis.stats.effectiveness import MEASURES
@@ -39,6 +39,11 @@ def effect(findings: Findings) -> Iterator[Section]:
     yield Section(
         "Does order matter, and would the rankings repeat?",
         [
+            *(
+                effect_sentences.of_people(findings, e, findings.name_of(e))
+                for e in findings.people
+            ),
+            *effect_sentences.of_learners(findings),
             "The test is on final accuracy (α), and shuffles participants, or each seed's runs, "
             "among curricula. It is not made on F, which differs between curricula even for an "
             "observer who is blind to order. Standard deviations are in percentage points, and "
@@ -64,24 +69,30 @@ def effect(findings: Findings) -> Iterator[Section]:
 def contrasts(findings: Findings) -> Iterator[Section]:
     if not findings.contrasts:
         return
-    header = ["Source", "Contrast", "People", "Difference (corrected 95% interval)", "Hedges' g"]
-    shown = []
-    for measure in ("alpha", "f"):
-        rows = []
-        for each in (each for each in findings.contrasts if each.measure == measure):
-            low, high = each.estimate.low, each.estimate.high
-            interval = "no interval" if low is None or high is None else span(low, high, 3)
-            row = [each.people.name, each.name, " and ".join(map(str, each.counts))]
-            row.append(f"{number(each.estimate.value, 3)} ({interval})")
-            rows.append([*row, or_unknown(each.hedges_g), p_value(each.estimate.p_corrected)])
-        title = f"Contrasts in {MEASURES[measure]}"
-        shown.append(Table(title, [*header, "Corrected p"], rows, "contrasts", 2))
+    by_alpha, by_f = [], []
+    for each in findings.contrasts:
+        estimate, row = each.estimate, [each.people.name, each.name]
+        row.append(" and ".join(map(str, each.counts)))
+        if each.measure == "f":
+            by_f.append([*row, number(estimate.value, 3)])
+            continue
+        low, high = estimate.low, estimate.high
+        interval = "no interval" if low is None or high is None else span(low, high, 3)
+        row.append(f"{number(estimate.value, 3)} ({interval})")
+        by_alpha.append([*row, or_unknown(each.hedges_g), p_value(estimate.p_corrected)])
+    names = ["Source", "Contrast", "People"]
+    header = [*names, "Difference (corrected 95% interval)", "Hedges' g", "Corrected p"]
+    shown = [
+        Table("Contrasts in α", header, by_alpha, "contrasts", 2),
+        Table("Differences in F", [*names, "Difference"], by_f, "contrasts", 2, True),
+    ]
     yield Section(
         "Contrasts between groups of participants",
         [
             "Welch's t tests. A machine's best and worst are among the curricula that people had. "
             "Intervals and p are corrected by Bonferroni's method, apart for machines' choices, "
-            "for named groups and for pairs of curricula. They speak of these curricula only.",
+            "for named groups and for pairs of curricula. They speak of these curricula only. "
+            "There is no test of F, which differs between curricula even if order has no effect.",
             *first_stage_only(findings),
         ],
         {"contrasts": "Differences between groups of participants, with corrected 95% intervals."},

@@ -50,6 +50,13 @@ def estimates(findings: Findings) -> Iterator[Section]:
 
 
 def _paragraphs(findings: Findings) -> Iterator[str]:
+    has_machines = bool(findings.source_set.by_kind("learner", "designer"))
+    for people in findings.people:
+        # Without machines, the report has opened with the likely best order.
+        is_news = has_machines and not people.search
+        said = best_order.of_model(findings, people, findings.name_of(people)) if is_news else []
+        if said := [*said, *best_order.of_rankings(findings, people)]:
+            yield " ".join(said)
     yield (
         "Orders share classes and positions, so each person tells us about many. A model uses that "
         "to estimate every order, even one that nobody had. It pulls a raw mean of few people "

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from analysis.reports.curriculum import methods
 from analysis.reports.curriculum.findings import Findings
 from analysis.reports.curriculum.sources import Source
 from analysis.reports.page import MAX_ROWS, CurriculumCell, Section, Table
@@ -14,10 +13,14 @@ from analysis.stats.formatting import count, listing, number
 from experiments.paradigms.curriculum import curricula
 
 SHOWN_AT_EACH_END = 3
+REFERENCES = {
+    "joint": "Training on everything at once, as joint does, is the upper bound for a learner.",
+    "nearest-mean": "The nearest class mean shows what the features give with no training.",
+}
 
 
 def effectiveness(findings: Findings) -> Iterator[Section]:
-    sources = findings.described
+    sources = findings.described_with_references
     if not sources:
         return
     rows = []
@@ -35,24 +38,37 @@ def effectiveness(findings: Findings) -> Iterator[Section]:
             "data, and are not for ranking: an unlucky order was dropped before it could recover, "
             "and the orders that lasted had later people."
         )
-    if ((findings.source_set.catalogue.task_of == 0).sum(axis=1) == 1).any():
+    if references := [each for each in sources if each in findings.source_set.references]:
+        levels = [f"{e.name} ({np.nanmean(e.scores['alpha']):.1%})" for e in references]
+        paragraphs.append(
+            f"Order cannot change the final accuracy of {listing(levels)}. Such a learner is drawn "
+            "as a line, and has no ranking to compare."
+        )
+        paragraphs[-1] += "".join(
+            f" {text}"
+            for name, text in REFERENCES.items()
+            if any(e.is_one_of([name]) for e in references)
+        )
+    # A kind of question is a task of its own, but has several answers.
+    has_choices = all(e.chance and e.chance.by_task[0, 0] <= 0.5 for e in sources)
+    if not has_choices and ((findings.source_set.catalogue.task_of == 0).sum(axis=1) == 1).any():
         paragraphs.append(
             "A first task of one class leaves nothing to choose, and people have no test after it. "
             "Its accuracy of 1 is a definition and not a measurement, so the curves start from 1, "
             "and β is 1 less the last accuracy on that class."
         )
-    if heads := methods.head_sentences(sources):
-        paragraphs.append(" ".join(heads))
-    if lacking := [each.name for each in sources if each.confusions is None]:
+    lacking = [each.name for each in findings.described if each.confusions is None]
+    if 0 < len(lacking) < len(findings.described):
         paragraphs.append(
-            f"There is no confusion matrix for {listing(lacking)}, since a results table holds no "
-            "single answers. A study or a stored simulation has them."
+            f"There is no confusion matrix for {listing(lacking)}, since that takes a study, or a "
+            "stored simulation with an output for each class."
         )
     figures = {
+        "final-accuracy": "Each dot is an order.",
         "effectiveness": "α, β and F. Each dot is a curriculum, darker for a higher F.",
         "curves": "Learning (above) and forgetting (below). Marks are means over curricula, and "
-        "upright lines run from the lowest curriculum to the highest. The number of choices grows "
-        "with each task, so chance falls.",
+        "upright lines run from the lowest curriculum to the highest. Chance is guessing among "
+        "the answers taught so far.",
         "f-by-tasks": "F as if each task were the last: the mean over curricula, and their range.",
         "confusions": "Answers in the test after the last task, over all curricula.",
     }
@@ -72,7 +88,8 @@ def best_and_worst(findings: Findings) -> Iterator[Section]:
                 continue
             title = f"{source.name}, by {by[measure]}"
             rows = list(_end_rows(findings, source, measure))
-            is_secondary = source.is_secondary or (source.kind, measure) == ("learner", "alpha")
+            is_main = source.kind == "designer" or measure == "alpha"
+            is_secondary = bool(findings.people) or source.is_secondary or not is_main
             shown.append(Table(title, header, rows, "", 2, is_secondary))
     if shown:
         yield Section(

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.reports.curriculum import tables
+from analysis.reports.curriculum import best_order, tables
 from analysis.reports.curriculum.confirmations import Confirmation
 from analysis.reports.curriculum.findings import Findings
 from analysis.reports.curriculum.inputs import SEARCH_SCORES
@@ -21,10 +21,13 @@ MAX_OPEN_KEPT = 20
 
 
 def confirmation(findings: Findings) -> Iterator[Section]:
-    shown = []
+    shown, bases = [], []
     for source, result in findings.confirmations.items():
         if not result.search.winner:
             continue
+        if result.verdict != "untested":
+            whose = f"For {source.name}: " * (len(findings.confirmations) > 1)
+            bases.append(whose + best_order.basis(source, result))
         header = ["Arm", "Order", "Began", "Usable", "Mean (%)", "SD"]
         title = f"{source.name}, by {SEARCH_SCORES[source.search_score]}"
         shown.append(Table(title, header, list(_arm_rows(result)), "confirmation", 2))
@@ -38,9 +41,13 @@ def confirmation(findings: Findings) -> Iterator[Section]:
             [
                 "The winner of a search looks better than it is, because luck helped it to win. So "
                 "fresh people are randomised between the winner and a control over the same "
-                "period, and only they give the effect and its test."
+                "period, and only they give the effect and its test.",
+                *bases,
             ],
-            {"confirmation": "Each dot is a participant of the confirmation. A bar is the mean."},
+            {
+                "confirmation": "Each dot is a participant of the confirmation. A bar is the mean, "
+                "and the dashed line is chance."
+            },
             shown,
         )
 
