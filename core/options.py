@@ -54,4 +54,7 @@ def describe_errors(error: pydantic.ValidationError, at_most: int = 3) -> str:
 
 
 def describe(problem: ErrorDetails) -> str:
+    if problem["type"] == "string_pattern_mismatch":
+        # Pydantic's message would quote the regular expression.
+        return f"{problem['input'][:60]!r} is not written in the way that is expected."
     return problem["msg"].removeprefix("Value error, ")[:300]

@@ -1,5 +1,6 @@
 """Derives Django form fields from pydantic models, so that each option is defined once."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -10,6 +11,8 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from core.errors import InputError
+from core.options import describe
+from core.options import describe_errors as describe_errors
 from core.tables import stored
 
 Model = TypeVar("Model", bound=pydantic.BaseModel)
@@ -57,7 +60,7 @@ class TableField(TextField):
     """The user pastes a table, or edits the one that is stored."""
 
     widget = TableInput(
-        {"rows": 8, "cols": 70, "wrap": "off", "spellcheck": "false", "class": "table"}
+        {"rows": 8, "cols": 70, "wrap": "off", "spellcheck": "false", "class": "rows"}
     )
 
     def __init__(self, table: stored.StoredTable, **options: Any) -> None:
@@ -138,24 +141,25 @@ def read(form: forms.BaseForm, model: type[Model], prefix: str = "") -> Model | 
         return model(**{name: form.cleaned_data[prefix + name] for name in model.model_fields})
     except pydantic.ValidationError as error:
         for problem in error.errors():
-            field = f"{prefix}{problem['loc'][0]}" if problem["loc"] else None
-            form.add_error(field, _message(problem))
+            name = str(problem["loc"][0]) if problem["loc"] else ""
+            message = _message(problem, model.model_fields.get(name))
+            form.add_error(prefix + name if name else None, message)
         return None
-
-
-def describe_errors(error: pydantic.ValidationError, at_most: int = 3) -> str:
-    return "; ".join(
-        f"{'.'.join(map(str, problem['loc']))[:100]}: {_message(problem)}".removeprefix(": ")
-        for problem in error.errors()[:at_most]
-    )
 
 
 def field_label(name: str, info: FieldInfo) -> str:
     return info.title or name.replace("_", " ").capitalize()
 
 
-def _message(problem: ErrorDetails) -> str:
-    return problem["msg"].removeprefix("Value error, ")[:300]
+def _message(problem: ErrorDetails, info: FieldInfo | None) -> str:
+    """Pydantic speaks of inputs, strings and lists, where a form has a box with a label."""
+    if problem["type"] == "string_too_short" and not problem["input"].strip():
+        return "It cannot be empty."
+    if problem["type"] == "string_pattern_mismatch" and info:
+        return f"{describe(problem)} {info.description or ''}".strip()
+    subject = "Each entry" if len(problem["loc"]) > 1 else "It"
+    text, count = re.subn(r"^(Input|String|List) should", f"{subject} must", describe(problem))
+    return f"{text.replace(' after validation', '')}." if count else text
 
 
 def _field(name: str, info: FieldInfo) -> forms.Field:

@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.forms import AdminUserCreationForm
 from django.contrib.auth.models import Group, Permission, User
+from django.core.validators import validate_slug
 from django.http import HttpRequest
 
 OUR_APPS = ["analysis", "experiments", "stimuli", "jobs"]
@@ -20,6 +21,9 @@ class ResearcherForm(AdminUserCreationForm):  # type: ignore[type-arg]
     )
 
 
+# Django's message for every short name speaks of a “slug”, which is no word of a researcher's.
+validate_slug.message = "Use only letters without accents, digits, hyphens and underscores."
+admin.site.enable_nav_sidebar = False
 admin.site.unregister(User)
 
 

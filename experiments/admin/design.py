@@ -6,14 +6,18 @@ from django.contrib import admin, messages
 from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
+from django.template.loader import render_to_string
+from django.urls import reverse
 
 from core.settings_forms import UPLOAD
 from core.storage import images
+from core.words import counted
 from experiments.models import Design, Study
 from experiments.monitoring import stage_summaries
-from experiments.paradigms.interface import Placeholders
-from experiments.studies import design_changes, preparations
+from experiments.paradigms.common.settings import CommonSettings
+from experiments.studies import design_changes, journeys, preparations
 from jobs.admin import refresh_while
+from stimuli.models import Stimulus, StimulusSet
 
 from .pages import render_page
 
@@ -23,12 +27,24 @@ def announce_version(request: HttpRequest, design: Design) -> None:
     messages.info(request, f"New participants get {design} of the design. {note}")
 
 
-def format_estimate(
-    placeholders: Placeholders, condition_count: int, stage_sizes: Sequence[int]
-) -> str:
-    conditions = "one condition" if condition_count == 1 else f"{condition_count:,} conditions"
-    length = f"About {placeholders['minutes']} minutes for each person, in {conditions}."
-    return f"{length} {stage_summaries.describe_sizes(stage_sizes)}" if stage_sizes else length
+def describe(
+    study: Study,
+    stimulus_set: StimulusSet,
+    settings: CommonSettings,
+    conditions: Sequence[str],
+    stage_sizes: Sequence[int],
+) -> dict[str, str]:
+    """Sum a design up in a sentence, and draw it with one of its own images."""
+    journey = journeys.describe(study, settings, conditions, stage_sizes)
+    among = "one condition" if len(conditions) == 1 else f"{len(conditions):,} conditions"
+    estimate = f"About {counted(journey.minutes, 'minute')} for each person, in {among}."
+    if stage_sizes:
+        estimate += f" {stage_summaries.describe_sizes(stage_sizes)}"
+    sample = stimulus_set.stimuli.exclude(role=Stimulus.Role.SOLID).earliest("pk")
+    url = reverse("admin:stimuli_image", args=[stimulus_set.pk, sample.pk])
+    context = {"journey": journey, "sample_url": url}
+    drawing = render_to_string("admin/experiments/journey.html", context)
+    return {"estimate": estimate, "drawing": drawing}
 
 
 def first_problem(form: Any) -> str:
@@ -37,7 +53,7 @@ def first_problem(form: Any) -> str:
 
 
 def estimate(request: HttpRequest, study: Study) -> JsonResponse:
-    """Estimate the study's length from its form while that is being edited, without saving."""
+    """Describe the design from its form while that is being edited, without saving."""
     studies: Any = admin.site.get_model_admin(Study)
     form = studies.get_form(request, study, change=True)(
         request.POST, request.FILES, instance=study
@@ -45,12 +61,8 @@ def estimate(request: HttpRequest, study: Study) -> JsonResponse:
     reply = {"is_valid": form.is_valid(), "uploads": _uploads(form)}
     if form.errors:
         return JsonResponse(reply | {"text": first_problem(form)})
-    survey_length, is_retest = len(study.current_design().survey), study.follows_id is not None
-    settings, conditions = form.design[1], form.conditions
-    values = study.paradigm.all_placeholders(settings, conditions[0], survey_length, is_retest)
-    return JsonResponse(
-        reply | {"text": format_estimate(values, len(conditions), form.stage_sizes)}
-    )
+    described = describe(study, *form.design[:2], form.conditions, form.stage_sizes)
+    return JsonResponse(reply | {"text": described["estimate"], "drawing": described["drawing"]})
 
 
 def _uploads(form: Any) -> dict[str, dict[str, str | None]]:

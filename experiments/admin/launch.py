@@ -24,12 +24,12 @@ def check(request: HttpRequest, study: Study) -> HttpResponse:
         "obstacles": obstacles.find(study),
         "has_errors": "error" in levels,
         "has_warnings": "warning" in levels,
-        "links": links(request, study),
+        "links": _links(request, study),
     }
     return render_page(request, study, "launch", "Launch check", **context)
 
 
-def links(request: HttpRequest, study: Study) -> dict[str, str]:
+def _links(request: HttpRequest, study: Study) -> dict[str, str]:
     paths = {"Plain link": study.link} if study.is_plain_link_on else {}
     paths |= {
         f"Recruitment “{each}”": each.link_for_recruiter

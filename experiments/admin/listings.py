@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from core import settings_forms
+from core.words import counted
 from experiments.errors import ActionRefusedError
 from experiments.models import Listing, Recruitment, Study
 from experiments.payments import listings, scheduling, supply
@@ -161,7 +162,7 @@ def _initial_listing(study: Study) -> dict[str, Any]:
     return {
         "title": html.unescape(design.html_texts()["page_title"]),
         "description": f"You will look at pictures and answer questions about them for about "
-        f"{minutes} minutes, in one sitting. Some pictures are shown very briefly.",
+        f"{counted(minutes, 'minute')}, in one sitting. Some pictures are shown very briefly.",
         "bonus": study.terms.describe_bonus(study.currency),
         "minutes": minutes,
         "places": (invitations.due(study).count() if study.follows_id else wanted) or 1,

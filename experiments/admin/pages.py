@@ -18,6 +18,9 @@ from core.access import OwnedAdmin, Role, has_role
 from core.tables.cells import cell
 from experiments.errors import ActionRefusedError
 from experiments.models import Study
+from experiments.monitoring.milestones import Progress
+
+from . import navigation
 
 
 class ConfirmationNeededError(Exception):
@@ -73,33 +76,16 @@ def require_confirmation(request: HttpRequest, question: str, consequence: str, 
         raise ConfirmationNeededError(context)
 
 
-def study_context(request: HttpRequest, study: Study) -> dict[str, Any]:
-    """Every page of a study needs its tabs, and to know what this user may do."""
-    may_edit, paradigm = has_role(request.user, study, Role.EDITOR), study.paradigm
-    is_first = study.follows_id is None
-    names = {
-        "Design": "study_change",
-        paradigm.preparer.title if paradigm.preparer else "": is_first and "galleries",
-        "Survey": "survey",
-        "Preview": "previews",
-        "Recruit": may_edit and "recruiting",
-        "Launch": "launch",
-        "Monitor": "monitor",
-        "Quality": "review",
-        "Payments": may_edit and "payments",
-        "Data": "data",
-        "Follow-up": "follow_up",
-        "Team": "team",
-        "Versions": "versions",
-        "Audit log": "audit",
-    }
-    tabs = {title: study.admin_url(name) for title, name in names.items() if title and name}
+def study_context(
+    request: HttpRequest, study: Study, progress: Progress | None = None
+) -> dict[str, Any]:
+    """Every page of a study needs its stages and tabs, and to know what this user may do."""
+    may_edit, progress = has_role(request.user, study, Role.EDITOR), progress or Progress(study)
     return {
         "study": study,
         "site": site_url(request),
-        "tabs": tabs,
-        # The tabs replace Django's sidebar, and need its width.
-        "is_nav_sidebar_enabled": False,
+        "progress": progress,
+        "navigation": navigation.sections(progress, request.path, may_edit),
         "may_edit": may_edit,
         "is_owner": may_edit and has_role(request.user, study, Role.OWNER),
     }
@@ -108,7 +94,8 @@ def study_context(request: HttpRequest, study: Study) -> dict[str, Any]:
 def render_page(
     request: HttpRequest, study: Study, template: str, title: str, **context: Any
 ) -> HttpResponse:
-    context |= {"title": title} | admin.site.each_context(request) | study_context(request, study)
+    context |= {"title": title} | admin.site.each_context(request)
+    context |= study_context(request, study, context.get("progress"))
     return render(request, f"admin/experiments/{template}.html", context)
 
 

@@ -6,6 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 
+from core.words import counted
 from experiments.errors import ActionRefusedError
 from experiments.models import Study
 from experiments.payments import decisions, scheduling
@@ -46,6 +47,7 @@ class PayForm(forms.Form):
     currency = forms.RegexField(
         r"^[A-Za-z]{3}$",
         strip=True,
+        error_messages={"invalid": "Type three letters, such as USD."},
         widget=forms.TextInput({"size": 4}),
         help_text="Type a code such as USD or GBP. It must match your account with the recruiter.",
     )
@@ -93,7 +95,8 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
             scheduling.schedule_listings(study)
             return redirect_to("recruiting", study.pk)
     minutes, wanted = study.current_design().minutes, places.wanted_count(study)
-    intro = f"The study is estimated at {minutes} minutes. Finishers still needed: {wanted}."
+    length, needed = counted(minutes, "minute"), counted(wanted, "more finisher")
+    intro = f"The study is estimated at {length}, and needs {needed}."
     return render_page(request, study, "form", "Pay and budget", form=form, intro=intro)
 
 

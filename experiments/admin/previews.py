@@ -5,11 +5,13 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from core.words import counted
 from experiments.errors import ActionRefusedError
 from experiments.models import Participation, Study
 from experiments.participation import arrivals
 from experiments.studies import designs
 from jobs import lifecycle
+from jobs.admin import refresh_while
 
 from .pages import render_page
 
@@ -32,7 +34,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
             "simulate_participants",
             {"study_id": study.pk, "count": count, "earlier_count": earlier},
             key=f"simulate-participants-{secrets.token_hex(8)}",
-            title=f"{count} simulated participants in {study}",
+            title=f"{counted(count, 'simulated participant')} in {study}",
             owner=request.user,  # type: ignore[arg-type]
         )
         return redirect("admin:jobs_job_change", job.pk)
@@ -44,7 +46,10 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "form": form,
         "counts": counts,
     }
-    return render_page(request, study, "previews", "Preview", **context)
+    response = render_page(request, study, "previews", "Preview", **context)
+    return refresh_while(
+        bool(design.unfinished_job and design.unfinished_job.is_unfinished), response
+    )
 
 
 def start(request: HttpRequest, study: Study) -> HttpResponse:

@@ -10,10 +10,10 @@ from django.urls import URLPattern, path
 from core.access import OwnedAdmin
 from experiments.models import Listing, Participation, Station, Study, Ticket
 from experiments.models.usable import USABLE
-from experiments.studies import design_changes, designs, places
+from experiments.studies import design_changes, designs, study_templates
 
 from . import study_files, study_form, urls
-from .design import announce_version, first_problem, format_estimate
+from .design import announce_version, describe, first_problem
 from .pages import study_context
 
 LIVE = Participation.Mode.LIVE
@@ -23,7 +23,8 @@ DELAY_FIELDS = ["min_delay_hours", "max_delay_hours"]
 
 @admin.register(Study)
 class StudyAdmin(OwnedAdmin[Study]):
-    list_display = ["slug", "title", "state", "finished", "owner", "created_at"]
+    list_display_links = ["title", "slug"]
+    list_display = ["title", "slug", "state", "finished", "owner", "created_at"]
     list_filter = ["state"]
     list_select_related = ["owner"]
     search_fields = ["slug", "title"]
@@ -31,7 +32,7 @@ class StudyAdmin(OwnedAdmin[Study]):
     actions = None
     form = study_form.StudyForm
     formfield_overrides = {ManyToManyField: {"widget": CheckboxSelectMultiple}}
-    radio_fields = {"paradigm_name": admin.VERTICAL}
+    add_form_template = "admin/experiments/new_study.html"
     change_form_template = "admin/experiments/study.html"
     change_list_template = "admin/experiments/studies.html"
 
@@ -57,17 +58,15 @@ class StudyAdmin(OwnedAdmin[Study]):
 
     def get_fieldsets(self, request: HttpRequest, obj: Study | None = None) -> Any:
         if obj is None:
-            return [(None, {"fields": ["title", "slug", "paradigm_name", "stimulus_set"]})]
+            # The page draws the first of these as cards.
+            groups = ["paradigm_name"], ["title", "slug", "stimulus_set"]
+            return [(None, {"fields": names}) for names in groups]
         if not self.has_change_permission(request, obj):
             return [(None, {"fields": _own_fields(obj)})]
         first, places = ["stimulus_set", *_main_fields(obj)], [*PLACE_FIELDS, "sister_studies"]
         if obj.follows_id:
             first, places = _main_fields(obj), PLACE_FIELDS
-        return [
-            (None, {"fields": ["title", *first, "edited_version"]}),
-            *study_form.design_fieldsets(obj),
-            ("Places and links", {"fields": places, "classes": ["collapse"]}),
-        ]
+        return study_form.fieldsets(obj, ["title", *first, "edited_version"], places)
 
     def get_prepopulated_fields(self, request: HttpRequest, obj: Study | None = None) -> Any:
         return {} if obj else {"slug": ["title"]}
@@ -128,9 +127,11 @@ class StudyAdmin(OwnedAdmin[Study]):
                 "title": study.title,
                 "subtitle": None,
                 "design": design,
-                "total": places.totals(places.by_condition(study)),
-                "estimate": format_estimate(
-                    design.placeholders(), len(design.conditions), design.stage_sizes
+                **describe(
+                    # A refused form has left what was typed in the study that it was given.
+                    Study.objects.get(pk=study.pk),
+                    *(design.stimulus_set, design.typed_settings()),
+                    *(design.conditions, design.stage_sizes),
                 ),
                 "all_settings": design_changes.settings_in_words(design),
                 "tables": design_changes.tables(design),
@@ -139,7 +140,7 @@ class StudyAdmin(OwnedAdmin[Study]):
             if (form := context["adminform"].form).errors:
                 context["problem"] = first_problem(form)
         else:
-            context["title"] = "New study"
+            context |= {"title": "New study", "templates": study_templates.by_name()}
         return super().render_change_form(request, context, *args, **kwargs)
 
 

@@ -28,7 +28,8 @@ class StudyForm(forms.ModelForm[Study]):
     user: Any
     stimulus_set = forms.ModelChoiceField(
         StimulusSet.objects.none(),
-        help_text="These are the images that people see. Import or render some on the home page.",
+        help_text="These are the images that people see.",
+        empty_label="Choose one",
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -44,6 +45,7 @@ class StudyForm(forms.ModelForm[Study]):
                 **{TEXT + name: value for name, value in design.typed_texts()},
             }
         if template := fields.get("paradigm_name"):
+            fields["title"].widget.attrs["autofocus"] = True
             template.label = "Template"
             templates = study_templates.by_name().items()
             template.choices = [(name, each.template.title) for name, each in templates]
@@ -110,22 +112,29 @@ def for_study(study: Study) -> type[StudyForm]:
     return type("StudyForm", (StudyForm,), fields)
 
 
-def design_fieldsets(study: Study) -> list[Any]:
-    paradigm = study.paradigm
-    sections = _sections(paradigm.Settings, SETTING, design_changes.used_settings(study))
+def fieldsets(study: Study, first: list[str], places: list[str]) -> list[Any]:
+    """Only what most studies change is open. The other fields are the study's own."""
+    paradigm, used = study.paradigm, design_changes.used_settings(study)
+    usual = [name for name in paradigm.Settings.usual if name in used]
+    sections = _sections(paradigm.Settings, SETTING, {*used} - {*usual})
+    opened: list[Any] = [(None, {"fields": [*first, *(SETTING + name for name in usual)]})]
     if paradigm.staging and study.current_design().stage_sizes:
-        # The rule holds a staged study's sample size, so its section comes first and is open.
+        # The rule holds a staged study's sample size, so its section is open too.
         rule = {SETTING + name for name in paradigm.staging.inputs}
-        opened = [
-            (title, {"fields": s["fields"]}) for title, s in sections if s["fields"][0] in rule
-        ]
-        sections = [*opened, *(each for each in sections if each[1]["fields"][0] not in rule)]
-    return [*sections, *_sections(paradigm.Texts, TEXT, paradigm.Texts.model_fields)]
+        for title in [title for title, names in sections.items() if names[0] in rule]:
+            opened.append((title, {"fields": sections.pop(title)}))
+    opened.append((None, {"fields": [f"{TEXT}consent"]}))
+    sections["Places and links"] = places
+    sections |= _sections(paradigm.Texts, TEXT, {*paradigm.Texts.model_fields} - {"consent"})
+    folded = [
+        (title, {"fields": names, "classes": ["collapse"]}) for title, names in sections.items()
+    ]
+    return [*opened, *folded]
 
 
 def _sections(
     model: type[CommonSettings | CommonTexts], prefix: str, used: Container[str]
-) -> list[Any]:
+) -> dict[str, list[str]]:
     sections: dict[str, list[str]] = {title: [] for title in model.sections.values()}
     title = ""
     for name in model.model_fields:
@@ -134,8 +143,4 @@ def _sections(
             sections[title].append(prefix + name)
             if settings_forms.table_of(model.model_fields[name]):
                 sections[title].append(settings_forms.UPLOAD + prefix + name)
-    return [
-        (title, {"fields": names, "classes": ["collapse"]})
-        for title, names in sections.items()
-        if names
-    ]
+    return {title: names for title, names in sections.items() if names}

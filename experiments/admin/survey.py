@@ -7,6 +7,7 @@ from django.shortcuts import redirect
 from pydantic import ValidationError
 
 from core import settings_forms
+from core.options import describe_errors
 from experiments.models import Study
 from experiments.paradigms.common import survey
 from experiments.paradigms.common.survey import SurveyQuestion
@@ -53,7 +54,7 @@ def edit(request: HttpRequest, study: Study) -> HttpResponse:
                 content = design.stimulus_set, design.typed_settings(), design.typed_texts()
                 saved = designs.save(study, *content, chosen, request.user.get_username())
             except ValidationError as error:
-                problem = settings_forms.describe_errors(error)
+                problem = describe_errors(error)
             except ValueError as error:
                 problem = str(error)
             else:

@@ -7,8 +7,10 @@ from django.conf import settings
 from django.urls import reverse
 
 from core.storage import DamagedFileError, images
-from experiments.models import Design, Participation, Study
-from experiments.monitoring import stage_summaries
+from core.words import counted, people
+from experiments.models import Design, Study
+from experiments.monitoring import milestones, stage_summaries
+from experiments.paradigms.common.abilities import PERSON_SD_POINTS
 from experiments.payments import budget, claims
 from experiments.studies import designs, places, preparations
 from jobs.models import WorkerHeartbeat
@@ -16,8 +18,6 @@ from stimuli import giveaways
 
 Level = Literal["error", "warning", "ok"]
 
-# People's scores are taken to spread this much. It is a guess, and the check says so.
-ASSUMED_SD_POINTS = 15
 # The check warns of a confirmation that is likely to miss even a gain this large.
 LARGE_GAIN_POINTS = 10
 
@@ -80,12 +80,13 @@ def _giveaways(study: Study, design: Design) -> Iterator[Check]:
 
 
 def _consent(study: Study, design: Design) -> Iterator[Check]:
-    if design.typed_texts().consent == study.paradigm.Texts().consent:
+    if not milestones.has_own_consent(design):
         text = (
             "It is still psychlab's example, which no ethics board has approved, and which does "
             "not say who you are or how to reach you."
         )
-        yield Check("Consent", "warning", text, study.admin_url("study_change"))
+        url = f"{study.admin_url('study_change')}#id_text_consent"
+        yield Check("Consent", "warning", text, url)
     else:
         yield Check("Consent", "ok", "The text is your own.")
 
@@ -108,8 +109,7 @@ def _translation(study: Study, design: Design) -> Iterator[Check]:
 
 
 def _preview(study: Study, design: Design) -> Iterator[Check]:
-    previews = design.participations.filter(mode=Participation.Mode.PREVIEW)
-    if previews.filter(status=Participation.Status.FINISHED).exists():
+    if milestones.is_previewed(design):
         yield Check("Preview", "ok", f"Someone has previewed {design} to its end.")
     else:
         text = f"Nobody has previewed {design} to its end."
@@ -146,7 +146,7 @@ def _pay(study: Study, design: Design) -> Iterator[Check]:
         return
     minutes = design.minutes
     hourly_cents = study.base_pay_cents * 60 // minutes
-    rate = f"{study.money(hourly_cents)} an hour, by the estimate of {minutes} minutes."
+    rate = f"{study.money(hourly_cents)} an hour, by the estimate of {counted(minutes, 'minute')}."
     minima = [each.kind.min_hourly_cents.get(study.currency, 0) for each in recruitments]
     if hourly_cents < (least_cents := max(minima, default=0)):
         yield Check("Pay", "warning", f"{rate} The recruiter asks {study.money(least_cents)}.", url)
@@ -156,8 +156,8 @@ def _pay(study: Study, design: Design) -> Iterator[Check]:
     most_cents = max(claims.terms_for(study, each).most_cents for each in [None, *recruitments])
     if balance.free_cents + balance.reserved_cents < wanted * most_cents:
         text = (
-            f"{wanted} more finishers could cost {study.money(wanted * most_cents)}, before any "
-            "fees not yet quoted. That is more than is left."
+            f"{counted(wanted, 'more finisher')} could cost {study.money(wanted * most_cents)}, "
+            "before any fees not yet quoted. That is more than is left."
         )
         yield Check("Budget", "warning", text, url)
 
@@ -178,7 +178,7 @@ def _yoking(study: Study, design: Design) -> Iterator[Check]:
         text = (
             f"Each place in {', '.join(yoked)} opens only when its donor has finished. A listing "
             "that psychlab publishes allows for that. If you send out a link yourself, invite "
-            f"{others} people first, and the rest when those are done."
+            f"{people(others)} first, and the rest when those are done."
         )
         yield Check("Yoking", "ok", text)
 
@@ -194,8 +194,9 @@ def _stages(study: Study, design: Design) -> Iterator[Check]:
     gain_points = round(_detectable_gain_points(design.stage_sizes[-1]))
     text = (
         f"Its {design.stage_sizes[-1]:,} people have an 80% chance of detecting a gain of about "
-        f"{gain_points} point{'s' * (gain_points != 1)} of accuracy, if people's scores have a "
-        f"standard deviation of {ASSUMED_SD_POINTS} points, which is a guess."
+        f"{counted(gain_points, 'point')} of accuracy, if people's scores have a "
+        f"standard deviation of {PERSON_SD_POINTS} points, as in three published teaching "
+        "experiments."
     )
     if gain_points > LARGE_GAIN_POINTS:
         text += (
@@ -207,13 +208,13 @@ def _stages(study: Study, design: Design) -> Iterator[Check]:
         yield Check("Confirmation", "ok", text)
 
 
-def _detectable_gain_points(people: int) -> float:
+def _detectable_gain_points(count: int) -> float:
     """Gives the difference between two equal arms at which a 5% test has a power of 80%."""
     # The late import keeps scipy out of the server's start-up.
     from scipy.special import stdtrit
 
-    standard_error = 2 * ASSUMED_SD_POINTS / people**0.5
-    return float(standard_error * (stdtrit(people - 2, 0.975) + stdtrit(people - 2, 0.8)))
+    standard_error = 2 * PERSON_SD_POINTS / count**0.5
+    return float(standard_error * (stdtrit(count - 2, 0.975) + stdtrit(count - 2, 0.8)))
 
 
 def _recruitments(study: Study, design: Design) -> Iterator[Check]:

@@ -23,7 +23,7 @@ MAX_SAMPLES = 20
 LATER_TEXTS = (
     *("enter_code", "wrong_code", "run_closed", "no_budget", "cannot_resume_here"),
     *("reference_code", "erases_both_parts", "erases_follow_up_only", "cannot_erase"),
-    *("withdrawal_waiting", "site_busy"),
+    *("withdrawal_waiting", "site_busy", "erased_without_code", "ended_without_code"),
 )
 
 

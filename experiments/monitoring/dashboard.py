@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
+from core import words
 from experiments.models import Design, Participation, Payment, Recruitment, Study
 from experiments.models.usable import USABLE
 from experiments.studies import places
@@ -99,17 +100,17 @@ def _needs(
     if count["suspects"] and study.state != State.CLOSED:
         yield f"Check {count['suspects']:,} arrivals that may be a flood", "monitor"
     if count["held"]:
-        yield f"Check the held payments of {_people(count['held'])}", "payments"
+        yield f"Check the held payments of {words.people(count['held'])}", "payments"
     if count["recruiter_errors"]:
         yield "A recruiter cannot be reached, or has refused", "payments"
     if count["owed"]:
-        yield f"Pay {_people(count['owed'])}", "payments"
+        yield f"Pay {words.people(count['owed'])}", "payments"
     if count["flagged"]:
-        yield f"Review the flags of {_people(count['flagged'])}", "review"
+        yield f"Review the flags of {words.people(count['flagged'])}", "review"
     if job_state in (Job.State.FAILED, Job.State.CANCELLED):
         yield "Its preparation has stopped", "galleries"
     if count["due"] and study.state != State.CLOSED:
-        yield f"Invite {_people(count['due'])} whose follow-up is due", "follow_up"
+        yield f"Invite {words.people(count['due'])} whose follow-up is due", "follow_up"
     if study.state == State.DRAFT:
         yield "Check it, and launch", "launch"
     if study.state == State.OPEN and summary.filled == summary.target and not study.follows_id:
@@ -123,7 +124,3 @@ def _is_due(follow_up: Study, finished_at: datetime | None) -> bool:
 
 def _tally(rows: QuerySet[Any, Any], counted: str = "pk") -> Counter[int]:
     return Counter(dict(rows.values_list("study").annotate(Count(counted, distinct=True))))
-
-
-def _people(count: int) -> str:
-    return "1 person" if count == 1 else f"{count:,} people"

@@ -13,6 +13,8 @@ from django.utils import timezone
 from experiments.models import Event, Participation, Study
 from experiments.models.usable import USABLE
 
+from . import charts
+
 Status = Participation.Status
 LATEST_COUNT = 20
 BIN_COUNT = 10
@@ -22,8 +24,7 @@ BIN_COUNT = 10
 class Histogram:
     count: int
     quartiles: list[float]
-    # A bin has its two ends, its count, and that count as a share of the largest.
-    bins: list[tuple[float, float, int, float]]
+    chart: charts.Chart
 
 
 def by_phase(study: Study) -> list[Any]:
@@ -60,7 +61,7 @@ def histograms(study: Study) -> tuple[Histogram | None, Histogram | None]:
     percents = [100 * accuracy for *_, accuracy in rows if accuracy is not None]
     # Bins are whole minutes wide, and the last takes in the few who had a long break.
     width = int(np.quantile(minutes, 0.95) // (BIN_COUNT - 1)) + 1 if minutes else 1
-    return _histogram(minutes, width), _histogram(percents, 100 // BIN_COUNT)
+    return _histogram(minutes, width, " min"), _histogram(percents, 100 // BIN_COUNT, "%")
 
 
 def latest(study: Study, kind: str) -> tuple[int, list[Event]]:
@@ -71,14 +72,11 @@ def latest(study: Study, kind: str) -> tuple[int, list[Event]]:
     return len(ids), list(newest.select_related("participation").order_by("-pk"))
 
 
-def _histogram(values: Sequence[float], width: int) -> Histogram | None:
+def _histogram(values: Sequence[float], width: int, unit: str) -> Histogram | None:
     if not values:
         return None
     counts = Counter(min(int(round(value, 6) // width), BIN_COUNT - 1) for value in values)
     ends = [*range(0, BIN_COUNT * width, width), max(BIN_COUNT * width, *values)]
-    most = max(counts.values())
-    return Histogram(
-        len(values),
-        np.quantile(values, [0.25, 0.5, 0.75]).tolist(),
-        [(ends[n], ends[n + 1], counts[n], counts[n] / most) for n in range(BIN_COUNT)],
-    )
+    bins = [(ends[n], ends[n + 1], counts[n]) for n in range(BIN_COUNT)]
+    quartiles = np.quantile(values, [0.25, 0.5, 0.75]).tolist()
+    return Histogram(len(values), quartiles, charts.histogram(bins, unit))

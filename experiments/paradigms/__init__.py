@@ -1,6 +1,7 @@
 """The kinds of experiment. `interface.Paradigm` says what each must provide."""
 
 import pkgutil
+from functools import cache
 
 from .common.events import COMMON_EVENT_KINDS
 from .interface import Paradigm
@@ -9,10 +10,12 @@ PARADIGMS = {
     "curriculum": "experiments.paradigms.curriculum:Curriculum",
     "teaching": "experiments.paradigms.teaching:Teaching",
 }
+# Resolving a name goes through the import system, which is too slow to do for every record.
+_resolve = cache(pkgutil.resolve_name)
 
 
 def load(name: str) -> Paradigm:
-    paradigm: Paradigm = pkgutil.resolve_name(PARADIGMS[name])()
+    paradigm: Paradigm = _resolve(PARADIGMS[name])()
     return paradigm
 
 

@@ -13,6 +13,7 @@ from typing_extensions import TypeVar
 
 from .common.events import COMMON_EVENT_KINDS, EventKind
 from .common.material import FeatureStore, Gallery, Image, Material
+from .common.outlines import Step
 from .common.phases import Phase, list_phases
 from .common.plans import (
     Answer,
@@ -31,6 +32,8 @@ from .common.texts import CommonTexts
 
 # These go into the estimate of a study's length. They are guesses, not measurements.
 CALIBRATION_S, SURVEY_S_PER_QUESTION = 90, 10
+# A template's picture is a static file, twice as wide as it is high.
+PLAIN_PICTURE = "experiments/pictures/classes.svg"
 
 S = TypeVar("S", bound=CommonSettings, default=CommonSettings)
 T = TypeVar("T", bound=CommonTexts, default=CommonTexts)
@@ -52,6 +55,7 @@ class Template(NamedTuple):
     title: str
     # This has the arguments of `Paradigm.start_around`.
     start: Callable[[Material, Mapping[str, Any]], StartingDesign]
+    picture: str = PLAIN_PICTURE
 
 
 class Donor(NamedTuple):
@@ -155,12 +159,16 @@ class Retest(ABC, Generic[S, T]):
     @abstractmethod
     def placeholders(self, settings: S, condition: str) -> Placeholders: ...
 
+    def outline(self, settings: S, condition: str) -> list[Step]:
+        return []
+
 
 class Paradigm(ABC, Generic[S, T]):
     """One kind of experiment. Its `Settings` and `Texts` become the admin's form."""
 
     # A researcher reads the title when choosing a template for a new study.
     title: str
+    picture: str = PLAIN_PICTURE
     # The protocol opens with this sentence, which must be true of every design.
     description: str = ""
     Settings: type[S]
@@ -215,6 +223,10 @@ class Paradigm(ABC, Generic[S, T]):
         """Starts with the `chosen` settings. A paradigm may override this to fit the rest."""
         start = self.start(material)
         return start._replace(settings=self.Settings(**{**dict(start.settings), **chosen}))
+
+    def outline(self, settings: S, condition: str) -> list[Step]:
+        """Lists the steps that make up `minutes`. Without any, the admin draws one for them all."""
+        return []
 
     def fit_texts(self, settings: S, texts: T) -> T:
         """May reword the texts that a researcher has not edited, so that they suit the settings."""

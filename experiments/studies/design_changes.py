@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from core.settings_forms import field_label, table_of
+from core.words import counted
 from experiments.models import Design, Study
 from experiments.paradigms.common.settings import CommonSettings
 from experiments.paradigms.common.survey import SurveyQuestion
@@ -66,7 +67,7 @@ def between(old: Design, new: Design) -> Iterator[Change]:
         if label in old_tables and label in new_tables:
             yield Change(label, list(_changed_rows(old_tables[label], new_tables[label])))
         elif label in old_tables | new_tables:
-            yield Change(label, [("removed", before[label]), ("added", after[label])])
+            yield Change(label, list(_replaced(before[label], after[label])))
         else:
             yield Change(label, list(_pieces(before.get(label, ""), after.get(label, ""))))
 
@@ -94,7 +95,7 @@ def _in_words(value: object) -> str:
 
 def _table_in_words(text: str) -> str:
     sha256 = hashlib.sha256(text.encode()).hexdigest()
-    return f"a table of {len(text.splitlines()):,} lines with its header ({sha256[:12]})"
+    return f"a table of {counted(len(text.splitlines()), 'line')} with its header ({sha256[:12]})"
 
 
 def _changed_rows(old: str, new: str) -> Iterator[tuple[str, str]]:
@@ -117,7 +118,7 @@ def _changed_rows(old: str, new: str) -> Iterator[tuple[str, str]]:
             if rows:
                 yield kind, "\n".join([*rows[:MAX_SHOWN], *more, ""])
     if len(places) > MAX_SHOWN:
-        yield "same", f"Rows also differ in {len(places) - MAX_SHOWN:,} later places."
+        yield "same", f"Rows also differ in {counted(len(places) - MAX_SHOWN, 'later place')}."
 
 
 def _pieces(old: str, new: str) -> Iterator[tuple[str, str]]:
@@ -126,5 +127,10 @@ def _pieces(old: str, new: str) -> Iterator[tuple[str, str]]:
         before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
     for kind, *ends in difflib.SequenceMatcher(None, before, after).get_opcodes():
         gone, come = "".join(before[ends[0] : ends[1]]), "".join(after[ends[2] : ends[3]])
-        pieces = [("same", come)] if kind == "equal" else [("removed", gone), ("added", come)]
-        yield from (piece for piece in pieces if piece[1])
+        yield from [("same", come)] if kind == "equal" else _replaced(gone, come)
+
+
+def _replaced(old: str, new: str) -> Iterator[tuple[str, str]]:
+    """Without the arrow, a change from 2 to 3 would read as 23."""
+    pieces = [("removed", old), ("same", " → " if old and new else ""), ("added", new)]
+    return (piece for piece in pieces if piece[1])

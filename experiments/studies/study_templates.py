@@ -18,6 +18,15 @@ class StudyTemplate(NamedTuple):
     paradigm_name: str
     template: Template
 
+    @property
+    def heading(self) -> str:
+        return self.template.title.removesuffix(self.summary).rstrip(". ")
+
+    @property
+    def summary(self) -> str:
+        """This is all of the title after its first sentence."""
+        return "".join(re.split(r"(?<=[.?]) ", self.template.title, maxsplit=1)[1:])
+
     def start(self, stimulus_set: StimulusSet, chosen: Mapping[str, Any] = {}) -> StartingDesign:
         """Raises ValueError if the template cannot be fitted to the set and the chosen settings."""
         feature_set = features.find(stimulus_set, str(chosen.get("features", "")))
@@ -29,7 +38,7 @@ def by_name() -> dict[str, StudyTemplate]:
     found = {}
     for paradigm_name in paradigms.PARADIGMS:
         paradigm = paradigms.load(paradigm_name)
-        own = {paradigm_name: Template(paradigm.title, paradigm.start_around)}
+        own = {paradigm_name: Template(paradigm.title, paradigm.start_around, paradigm.picture)}
         for name, template in {**own, **paradigm.templates}.items():
             found[name] = StudyTemplate(paradigm_name, template)
     return found

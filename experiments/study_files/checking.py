@@ -11,7 +11,7 @@ import pydantic
 from numpy.typing import NDArray
 from PIL import Image
 
-from core.settings_forms import describe_errors
+from core.options import describe_errors
 
 from . import manifest
 from .manifest import Features, Manifest

@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from core.errors import InputError
-from core.settings_forms import describe_errors
+from core.options import describe_errors
 from experiments.models import Study
 from experiments.paradigms.common.survey import read_survey
 from experiments.privacy import audit

@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from numpy.random import default_rng
 
 from core import storage
-from core.settings_forms import describe_errors
+from core.options import describe_errors
 from experiments import paradigms
 from experiments.errors import ActionRefusedError
 from experiments.models import Design, Preparation, Study

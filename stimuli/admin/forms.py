@@ -89,6 +89,13 @@ class ImportForm(forms.ModelForm[StimulusSet]):
         model = StimulusSet
         fields = ["name"]
 
+    @property
+    def fieldsets(self) -> list[Any]:
+        first = ["images", "name"]
+        rest = [name for name in self.fields if name not in first]
+        folded = {"fields": rest, "classes": ["collapse"]}
+        return [(None, {"fields": first}), ("Labels, features and other choices", folded)]
+
     def options(self) -> dict[str, Any]:
         return {
             "skips_unusable": self.cleaned_data["skips_unusable"],

@@ -8,7 +8,7 @@ from django.forms import BaseForm
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
 
 from core.access import OwnedAdmin, visible_to
 from core.storage import DamagedFileError, images
@@ -23,6 +23,11 @@ from stimuli.models import Stimulus, StimulusSet
 from . import forms, recipes, sheets
 
 IMAGES_PER_PAGE = 360
+
+
+def _onward(request: HttpRequest, view: str, pk: int) -> HttpResponse:
+    """Keep the query, which may hold the template of the study that the set is being made for."""
+    return redirect(reverse(view, args=[pk], query=request.GET))
 
 
 @admin.register(StimulusSet)
@@ -55,8 +60,14 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
         obj.save()
         rendering.start(obj)
 
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        context |= {"show_save_and_add_another": False, "show_save_and_continue": False}
+        return super().render_change_form(request, context, *args, **kwargs)
+
     def response_add(self, request: HttpRequest, obj: StimulusSet, *_: Any) -> HttpResponse:
-        return redirect("admin:stimuli_stimulusset_change", obj.pk)
+        return _onward(request, "admin:stimuli_stimulusset_change", obj.pk)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Images go with their set, and are too many to list."""
@@ -99,7 +110,7 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
         if form.is_valid():
             name = form.cleaned_data["name"]
             job = uploads.start(name, form.uploads(), request.user, **form.options())
-            return redirect("admin:stimuli_importing", job.pk)
+            return _onward(request, "admin:stimuli_importing", job.pk)
         return self._form_page(request, form, title="Import images")
 
     def import_progress(self, request: HttpRequest, job_id: int) -> HttpResponse:
@@ -107,7 +118,7 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
         job = get_object_or_404(jobs, pk=job_id)
         imported = StimulusSet.objects.filter(job=job).first()
         if imported and job.state == Job.State.DONE:
-            return redirect("admin:stimuli_stimulusset_change", imported.pk)
+            return _onward(request, "admin:stimuli_stimulusset_change", imported.pk)
         response = self._page(request, "importing", job=job, title=job.title)
         return refresh_while(job.is_unfinished, response)
 
@@ -145,8 +156,9 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
         return render_to_string("admin/jobs/progress.html", {"job": stimulus_set.job})
 
     def _form_page(self, request: HttpRequest, form: BaseForm, **context: Any) -> HttpResponse:
-        admin_form = AdminForm(form, [(None, {"fields": list(form.fields)})], {})  # type: ignore[arg-type]
-        return self._page(request, "form", fieldsets=admin_form, **context)
+        groups: Any = getattr(form, "fieldsets", [(None, {"fields": list(form.fields)})])
+        admin_form = AdminForm(form, groups, {})  # type: ignore[arg-type]
+        return self._page(request, "form", form=form, fieldsets=admin_form, **context)
 
     def _page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
         defaults = {"opts": self.opts, "title": f"Stimulus set {context.get('set')}"}

@@ -90,8 +90,8 @@ def test_a_refused_zip_is_explained_and_the_mended_folder_uploads(
         admin.wait_for_function("() => document.querySelector('[name=images]').validity.valid")
         with admin.expect_navigation():
             admin.get_by_role("button", name="Import images").click()
+        # The job's page refreshes itself.
         finish_jobs()
-        admin.reload()
 
     archive = shutil.make_archive(tmp_path / "trees", "zip", folder)
     upload(lambda: admin.set_input_files("[name=images]", archive))

@@ -17,6 +17,8 @@ RECRUITERS_SITES = re.compile(r"https://(app\.prolific\.com|www\.mturk\.com)/")
 
 
 def reload_until(page, text):
+    """This is only for a page that does not refresh itself, or the two would race."""
+
     def is_shown():
         page.goto(page.url)
         return text in page.inner_text("body")
@@ -80,12 +82,13 @@ def test_a_study_goes_from_the_admin_through_a_recruiter_to_approval_and_bonus(
         assert shown_code == (given.get("cc") or given["code"])
         fake.hand_in(submission, shown_code)
 
-        press(admin, "Sync now")
+        follow(admin, "Sync now")
         admin.goto(f"{server.url}{STUDIES}/{study.pk}/payments/")
         reload_until(admin, "Owed: 1")
         assert fake.received(submission) == (False, [])
         press(admin, "Review the ticked")
-        admin.get_by_role("button", name="Pay").click()
+        with admin.expect_navigation():
+            admin.get_by_role("button", name="Pay").click()
         reload_until(admin, "Nobody is waiting to be paid")
 
         if kind is Prolific:

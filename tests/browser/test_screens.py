@@ -9,6 +9,7 @@ from experiments.models import Participation
 from experiments.paradigms.common.markup import PLACEHOLDER
 from experiments.participation import arrivals
 from tests.support.api import Visitor, mturk, trials_in
+from tests.support.axe import serious_findings
 from tests.support.person import (
     AS_WORKER,
     CHOICES,
@@ -24,14 +25,11 @@ from tests.support.person import (
     WITHDRAW_QUESTION,
     Person,
 )
-from tests.support.processes import ROOT
 from tests.support.studies import SURVEY, add_follow_up, export, redesign, teaching_study
 
-AXE = (ROOT / "frontend/node_modules/axe-core/axe.min.js").read_text()
 CARD = "page: Measure your screen"
 # After a frame and a pause of 700 ms, the dot moves from 150 px at 125 px a second.
 DOT_AT_300_PX_MS = 1000 / 60 + 700 + 1200
-RUN_AXE = "axe.run({ resultTypes: ['violations'] }).then((all) => all.violations)"
 
 
 def every_teaching_screen(trees):
@@ -73,11 +71,7 @@ class Auditor(Respondent):
         self.findings = {}
 
     def audit(self, screen):
-        if not self.page.evaluate("'axe' in window"):
-            self.page.evaluate(AXE)
-        violations = self.page.evaluate(RUN_AXE)
-        serious = [each for each in violations if each["impact"] in ("serious", "critical")]
-        self.findings[screen] = [(each["id"], each["nodes"][0]["html"]) for each in serious]
+        self.findings[screen] = serious_findings(self.page)
 
     def act(self, screen):
         if screen not in (*self.passing, *self.findings):

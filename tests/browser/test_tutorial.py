@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 from core.storage import images
 from tests.manual.pages import blocks
@@ -40,9 +41,10 @@ def screenshot(admin, request):
 
     def take(name, height_px=640):
         if request.config.getoption("--screenshots"):
-            admin.set_viewport_size({"width": 1100, "height": height_px})
+            admin.set_viewport_size({"width": 1280, "height": height_px})
             admin.evaluate("scrollTo(0, 0)")
-            picture = Image.open(io.BytesIO(admin.screenshot())).convert("RGB").quantize()
+            picture = Image.open(io.BytesIO(admin.screenshot())).convert("RGB")
+            picture = picture.quantize(method=Image.Quantize.FASTOCTREE)
             picture.save(ROOT / f"docs/images/tutorial-{name}.png", optimize=True)
 
     return take
@@ -60,7 +62,6 @@ def test_from_a_zip_to_a_mixed_model(
     admin, server, workers, new_page, archive, screenshot, tmp_path
 ):
     press(admin, "Import images")
-    admin.get_by_label("Name").fill("objects")
     admin.set_input_files("[name=images]", archive)
     admin.get_by_role("button", name="Import images").click()
     admin.get_by_role("link", name="Create a study").click(timeout=60_000)
@@ -68,17 +69,17 @@ def test_from_a_zip_to_a_mixed_model(
     admin.get_by_role("button", name="Save", exact=True).click()
 
     estimate = admin.inner_text("#estimate")
-    admin.get_by_role("heading", name="Training", exact=True).click()
     admin.fill("[name=setting_training_s]", "100")
     Person(admin).wait_until(lambda: admin.inner_text("#estimate") != estimate)
     assert admin.inner_text("#estimate").endswith("in 3 conditions.")
-    admin.reload()
-    screenshot("design", 820)
+    admin.fill("[name=setting_training_s]", "30")
+    expect(admin.locator("#estimate")).to_have_text(estimate)
+    screenshot("design", 900)
     edit_design(admin, {"consent": CONSENT}, **PACE)
 
     open_tab(admin, "Launch")
     assert "The text is your own" in admin.inner_text(".checks")
-    screenshot("launch", 740)
+    screenshot("launch", 900)
     with admin.expect_download() as protocol:
         press(admin, "Download the protocol")
     assert "Our ethics board approved these words." in protocol.value.path().read_text()
@@ -90,13 +91,13 @@ def test_from_a_zip_to_a_mixed_model(
         (page := new_page()).goto(link)
         people.append(Person(page).go_until(FINISHED))
         page.close()
-    admin.get_by_text("2 of 12 places filled").wait_for(timeout=20_000)
-    screenshot("monitor", 760)
+    admin.get_by_text("2 of 12 places filled by").wait_for(timeout=20_000)
+    screenshot("monitor", 1000)
 
     # A remote-controlled browser is a sign of automation, so both are flagged.
     open_tab(admin, "Quality")
     assert not re.search("P000|Alder", admin.inner_text(".page"))
-    screenshot("quality")
+    screenshot("quality", 700)
     press(admin, "Exclude")
     press(admin, "Keep")
     admin.get_by_text("To decide: 0").wait_for()

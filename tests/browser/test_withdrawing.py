@@ -3,6 +3,7 @@
 import pytest
 
 from experiments.models import Event, Participation, Trial
+from experiments.privacy import erasure
 from tests.support.person import (
     ERASE,
     FINISHED,
@@ -90,3 +91,11 @@ def test_going_back_offline_costs_no_trial_and_no_typing_and_a_finisher_can_dele
     person.click(ERASE)
     person.wait_for("notice: Your answers have been deleted")
     assert (person.code(), Trial.objects.count()) == (code, 0)
+
+
+def test_someone_whose_code_was_deleted_is_not_told_to_use_it(study, visit):
+    person = visit().go_until("start")
+    erasure.erase(Participation.objects.get(), "researcher")
+    person.page.reload()
+    person.wait_for("notice: Your answers have been deleted")
+    assert "code" not in person.page.inner_text("body")

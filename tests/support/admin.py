@@ -4,6 +4,14 @@ from jobs import running
 from jobs.models import Job, is_due
 
 STUDIES = "/admin/experiments/study"
+# A stage opens at its first tab.
+STAGES = {
+    "Design": ["Settings", "Survey", "Follow-up", "Versions", "Team"],
+    "Try": ["Preview", "Teaching sets"],
+    "Recruit": ["Pay and recruitments", "Launch"],
+    "Monitor": ["Progress", "Quality", "Payments"],
+    "Results": ["Data", "Analysis", "Audit log"],
+}
 
 
 def form_data(client, study):
@@ -26,11 +34,13 @@ def log_in(page, server, django_user_model):
     page.goto(f"{server.url}/admin/")
     page.get_by_label("Username").fill("researcher")
     page.get_by_label("Password").fill("long enough")
-    page.get_by_role("button", name="Log in").click()
+    follow(page, "Log in")
 
 
 def press(page, name):
-    page.get_by_role("button", name=name).or_(page.get_by_role("link", name=name)).first.click()
+    """Press a button or link of the page itself, and none of the admin's menus."""
+    own = page.locator("#content, body:not(:has(#content))")
+    own.get_by_role("button", name=name).or_(own.get_by_role("link", name=name)).first.click()
 
 
 def follow(page, name):
@@ -40,13 +50,18 @@ def follow(page, name):
 
 
 def open_tab(page, name):
-    page.locator(".tabs").get_by_role("link", name=name, exact=True).click()
+    """Open one of a study's stages, or a tab beneath one."""
+    stage = next((stage for stage, tabs in STAGES.items() if name in tabs), name)
+    with page.expect_navigation():
+        page.locator(".stages strong").get_by_text(stage, exact=True).click()
+    if name in STAGES[stage][1:]:
+        with page.expect_navigation():
+            page.locator(".tabs").get_by_role("link", name=name, exact=True).click()
 
 
 def edit_design(page, texts=None, **settings):
     page.wait_for_url("**/change/")
-    for section in page.locator("fieldset summary").all():
-        section.click()
+    page.locator("fieldset details").evaluate_all("all => all.forEach(each => each.open = true)")
     for prefix, values in (("setting", settings), ("text", texts or {})):
         for name, value in values.items():
             page.fill(f"[name={prefix}_{name}]", str(value))

@@ -4,6 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
+from core.words import counted
 from experiments import paradigms
 from experiments.errors import ActionRefusedError
 from experiments.launch import checklist, states
@@ -86,7 +87,7 @@ class Command(BaseCommand):
             f"Created the study {study}." if is_new else f"The study {study} exists already.",
             f"State: {study.state}",
             f"Conditions: {conditions}{allocation}",
-            f"Length: about {design.minutes} minutes",
+            f"Length: about {counted(design.minutes, 'minute')}",
             f"Link: {site}{study.link}" if study.is_plain_link_on else "The plain link is off.",
             f"Admin: {site}{study.admin_url('study_change')}",
         ]

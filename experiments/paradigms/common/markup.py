@@ -10,6 +10,8 @@ from markdown_it import MarkdownIt
 from .texts import MARKDOWN, CommonTexts
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
+# The default texts count these things with placeholders, and stored designs keep their wording.
+COUNTED = re.compile(r"(\bare )?(\{(\w+)\} (?:new )?(?:minute|second|round|example|picture))s\b")
 # Images stay off because a page must load nothing from another host.
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 # Most texts are the same in every condition.
@@ -28,6 +30,11 @@ def render(texts: CommonTexts, placeholders: Mapping[str, object]) -> dict[str, 
 
 
 def fill(text: str, placeholders: Mapping[str, object]) -> str:
+    def singular(match: re.Match[str]) -> str:
+        is_one = str(placeholders.get(match[3])) == "1"
+        return f"{'is ' if match[1] else ''}{match[2]}" if is_one else match[0]
+
+    text = COUNTED.sub(singular, text)
     return PLACEHOLDER.sub(lambda match: str(placeholders.get(match[1], match[0])), text)
 
 

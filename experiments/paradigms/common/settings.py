@@ -16,6 +16,8 @@ class CommonSettings(BaseModel):
         "comprehension_tries": "Checks and closing questions",
         "primary_outcome": "Primary outcome and quality rules",
     }
+    # Most studies change these settings, so the form shows them first and folds the rest away.
+    usual: ClassVar[tuple[str, ...]] = ()
 
     min_window_width_px: int = Field(
         default=800,

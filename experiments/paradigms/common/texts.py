@@ -29,7 +29,7 @@ class CommonTexts(BaseModel):
 
     # The first field of each section of the admin's form maps to the section's title.
     sections: ClassVar[dict[str, str]] = {
-        "page_title": "Texts: consent, instructions and debrief",
+        "page_title": "Texts: instructions and debrief",
         "agree_button": "Texts: buttons and labels",
         "recruiter_preview": "Texts: when something is in the way",
         "withdraw_button": "Texts: withdrawal, follow-up and pay",
@@ -42,7 +42,8 @@ class CommonTexts(BaseModel):
     )
     consent: Markdown = Field(
         default=CONSENT,
-        description="Replace this with what your ethics board approved, and say how to reach you.",
+        description="Replace this with what your ethics board approved, and say how to reach you. "
+        "Long texts are Markdown, as in # Heading and **bold**. Words in braces are filled in.",
     )
     instructions: Markdown = "# What you will do"
     comprehension_questions: Questions = ""
@@ -198,6 +199,13 @@ class CommonTexts(BaseModel):
     erased: Markdown = (
         "# Your answers have been deleted\n\nWe keep only a record that you took part, and what we "
         "need to pay you. For payment, use this code:"
+    )
+    erased_without_code: Markdown = (
+        "# Your answers have been deleted\n\nWe keep only a record that someone took part."
+    )
+    ended_without_code: Markdown = (
+        "# This study has ended for you\n\nThe researcher has deleted everything that links you to "
+        "your answers, so there is no longer a code."
     )
     invitation: Markdown = (
         "## There is a second part\n\nPlease keep this link, and open it between {opens} and "

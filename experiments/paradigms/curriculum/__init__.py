@@ -13,7 +13,8 @@ from experiments.paradigms.common.quality_rules import (
 from experiments.paradigms.common.records import EventRecord
 from experiments.paradigms.interface import Behaviour, Paradigm
 
-from .conditions import held_out, list_conditions, placeholders
+from .conditions import held_out, list_conditions
+from .duration import outline, placeholders
 from .planning import draw_plan
 from .quality_rules import CatchErrors
 from .retest import CurriculumRetest
@@ -40,6 +41,7 @@ class Curriculum(Paradigm[Settings, Texts]):
         "People learn classes of images task by task, and are tested on all those learnt so far. "
         "A condition is an order of the classes, with > between tasks and + within one."
     )
+    picture = "experiments/pictures/orders.svg"
     templates = TEMPLATES
     trial_kinds = {
         "practice": TrialKind("Practice"),
@@ -70,6 +72,7 @@ class Curriculum(Paradigm[Settings, Texts]):
     conditions = staticmethod(list_conditions)
     draw_plan = staticmethod(draw_plan)
     placeholders = staticmethod(placeholders)
+    outline = staticmethod(outline)
     fit_texts = staticmethod(fit_texts)
     held_out = staticmethod(held_out)
     score = staticmethod(score)

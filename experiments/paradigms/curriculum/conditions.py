@@ -1,18 +1,11 @@
 """Lists a design's curricula, and checks that its images are enough for them."""
 
-import math
 from collections import Counter
 
 from experiments.paradigms.common.material import Image, Material
-from experiments.paradigms.interface import Placeholders
 
 from . import curricula, photographs, search
 from .settings import MAX_CLASSES, MAX_CURRICULA, Settings
-
-# These go into the estimate of a study's length. They are guesses, not measurements.
-READING_S = 60
-ANSWERING_S_PER_TRIAL = 2.5
-BETWEEN_TASKS_S = 10
 
 
 def list_conditions(settings: Settings, material: Material) -> list[str]:
@@ -46,24 +39,6 @@ def most_tests(orders: list[curricula.Curriculum]) -> Counter[str]:
         for position, task in enumerate(order):
             tests |= Counter(dict.fromkeys(task, min(len(order) - position, total)))
     return tests
-
-
-def placeholders(settings: Settings, condition: str) -> Placeholders:
-    sizes = [len(task) for task in curricula.parse(condition)]
-    trials = settings.practice_trials + sum(
-        choices * settings.test_trials_per_class + settings.catch_trials_per_task
-        for choices in curricula.choices_by_test(sizes)
-    )
-    showing_ms = settings.fixation_ms + settings.image_ms + settings.mask_ms + settings.blank_ms
-    tasks_s = sum(sizes) * settings.training_s + len(sizes) * BETWEEN_TASKS_S
-    return {
-        "class_count": sum(sizes),
-        "task_count": len(sizes),
-        "training_s": f"{settings.training_s:g}",
-        "minutes": math.ceil(
-            (READING_S + tasks_s + trials * (showing_ms / 1000 + ANSWERING_S_PER_TRIAL)) / 60
-        ),
-    }
 
 
 def _every_order(settings: Settings, classes: list[str]) -> list[curricula.Curriculum]:

@@ -6,11 +6,13 @@ from typing import Any
 from numpy.random import Generator
 
 from experiments.paradigms.common.material import Material, sample_evenly, shuffled
+from experiments.paradigms.common.outlines import Step
 from experiments.paradigms.common.plans import Plan
 from experiments.paradigms.interface import Placeholders, Retest
 
 from . import curricula
-from .conditions import held_out, most_tests, orders_of, placeholders
+from .conditions import held_out, most_tests, orders_of
+from .duration import outline, placeholders
 from .planning import Planner
 from .settings import Settings
 from .texts import Texts
@@ -55,8 +57,10 @@ class CurriculumRetest(Retest[Settings, Texts]):
             )
 
     def placeholders(self, settings: Settings, condition: str) -> Placeholders:
-        as_one_task = "+".join(curricula.classes(condition))
-        return placeholders(settings.model_copy(update={"training_s": 0}), as_one_task)
+        return placeholders(*_as_one_test(settings, condition))
+
+    def outline(self, settings: Settings, condition: str) -> list[Step]:
+        return outline(*_as_one_test(settings, condition))
 
     def draw_plan(
         self,
@@ -93,6 +97,10 @@ class _Planner(Planner):
     def task(self, number: int, new_classes: list[str]) -> dict[str, Any]:
         test = self.block(number, shuffled(self.test_images(), self.rng))
         return {"number": number, "training": [], "flash": None, "test": test}
+
+
+def _as_one_test(settings: Settings, condition: str) -> tuple[Settings, str]:
+    return settings.model_copy(update={"training_s": 0}), "+".join(curricula.classes(condition))
 
 
 def _count_unseen(first: Settings, material: Material) -> dict[str, int]:

@@ -29,6 +29,9 @@ class Settings(CommonSettings):
         "practice_trials": "Trials",
         **CommonSettings.sections,
     }
+    usual: ClassVar[tuple[str, ...]] = (
+        *("classes", "task_sizes", "training_s", "test_trials_per_class", "image_ms"),
+    )
 
     # These two come first, so that they join the common settings' last section, on quality.
     flag_catch_errors: int | None = Field(

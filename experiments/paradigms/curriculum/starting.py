@@ -106,5 +106,6 @@ TEMPLATES = {
         "Find the best order. People come in stages that drop the poorer orders, and fresh people "
         "then show how much better the winner is than a random order.",
         start_search,
+        "experiments/pictures/narrowing.svg",
     )
 }

@@ -9,7 +9,7 @@ from experiments.paradigms.interface import Behaviour, Paradigm, Preparer, Tutor
 
 from .conditions import list_conditions
 from .details import first_test_index
-from .duration import placeholders
+from .duration import outline, placeholders
 from .events import EVENT_KINDS
 from .galleries import galleries
 from .instructions import fit_texts
@@ -71,12 +71,14 @@ class Teaching(Paradigm[Settings, Texts]):
     results_page = "admin:analysis_teaching_results"
     later_fields = LATER_SETTINGS | LATER_TEXTS
 
+    picture = "experiments/pictures/examples.svg"
     templates = TEMPLATES
 
     start = start_around = staticmethod(start)
     conditions = staticmethod(list_conditions)
     draw_plan = staticmethod(draw_plan)
     placeholders = staticmethod(placeholders)
+    outline = staticmethod(outline)
     hides_examples_from = staticmethod(first_test_index)
     fit_texts = staticmethod(fit_texts)
     donor_condition = staticmethod(donor_condition)

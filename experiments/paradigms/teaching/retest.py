@@ -6,13 +6,14 @@ import numpy as np
 from numpy.random import Generator
 
 from experiments.paradigms.common.material import Image, Material, sample_evenly, shuffled
+from experiments.paradigms.common.outlines import Step
 from experiments.paradigms.common.plans import Plan
 from experiments.paradigms.interface import Placeholders, Retest
 
 from . import instructions, planning
 from .catalogue import catalogue_of
 from .details import TEACHING_KINDS, Details
-from .duration import placeholders
+from .duration import outline, placeholders
 from .settings import Settings
 from .split import split_images, test_counts
 from .texts import Texts
@@ -26,6 +27,7 @@ SETTINGS = frozenset(
 )
 # A first part without a test gets a follow-up of this many trials.
 DEFAULT_TRIALS = 20
+TEST_ALONE = {"teaching_trials": 0, "pretest_trials": 0}
 WORDING = {
     "instructions": instructions.for_follow_up(has_old_images=False),
     "comprehension_questions": "",
@@ -57,9 +59,10 @@ class TeachingRetest(Retest[Settings, Texts]):
         _choose(settings, first, {image.id for image in split.test + split.pretest}, material)
 
     def placeholders(self, settings: Settings, condition: str) -> Placeholders:
-        return placeholders(
-            settings.model_copy(update={"teaching_trials": 0, "pretest_trials": 0}), condition
-        )
+        return placeholders(settings.model_copy(update=TEST_ALONE), condition)
+
+    def outline(self, settings: Settings, condition: str) -> list[Step]:
+        return outline(settings.model_copy(update=TEST_ALONE), condition)
 
     def draw_plan(
         self,

@@ -36,6 +36,9 @@ class Settings(Parameters, CommonSettings):
         "alpha": "The teachers' model of a learner",
         **CommonSettings.sections,
     }
+    usual: ClassVar[tuple[str, ...]] = (
+        *("target_class", "design", "conditions", "teaching_trials", "test_trials"),
+    )
 
     # By default nothing is timed, so a tablet does as well as a computer.
     min_window_width_px: int = _with_default("min_window_width_px", 700)
@@ -72,8 +75,8 @@ class Settings(Parameters, CommonSettings):
     design: Literal["paper", "crossed", "listed"] = Field(
         default="paper",
         description="paper: random, strict, explain+explanations and alta+review, which confounds "
-        "teacher with review. crossed: each of the teachers below with and without review. "
-        "listed: the conditions below.",
+        "teacher with review. crossed: the teachers under Conditions, each with and without "
+        "review. listed: the listed conditions.",
     )
     teachers: list[Label] = Field(
         default=["random", "strict", "alta"],

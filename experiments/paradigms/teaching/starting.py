@@ -244,10 +244,12 @@ TEMPLATES = {
         "Blocked or interleaved? People study the same examples, either one class at a time or "
         "mixed, and are tested on new and taught images.",
         start_schedules,
+        "experiments/pictures/schedules.svg",
     ),
     "adaptive-teaching": Template(
         "Adaptive teaching. A teacher picks each example from the person's answers, and is "
         "compared with its yoked control and with a fixed order.",
         start_adaptive,
+        "experiments/pictures/adapting.svg",
     ),
 }

@@ -1,9 +1,11 @@
-/** Updates the estimate of length and cost on the admin's study form as the researcher types. */
+/** Updates the estimate and the drawing on the admin's study form as the researcher types. */
 
 import { sendTablesAsFiles, showUpload, type Upload } from "./tables";
 
 interface Reply {
   text: string;
+  /** This is HTML, and is missing while the form has an error. */
+  drawing?: string;
   is_valid: boolean;
   uploads: Record<string, Upload>;
 }
@@ -11,8 +13,14 @@ interface Reply {
 const DEBOUNCE_MS = 400;
 
 const output = document.querySelector<HTMLOutputElement>("output#estimate");
+const journey = document.querySelector("#journey");
 let debounce: ReturnType<typeof setTimeout> | undefined;
 let latestRequest = new AbortController();
+
+function draw(html?: string): void {
+  journey?.classList.toggle("is-stale", !html);
+  if (journey && html) journey.innerHTML = html;
+}
 
 async function updateEstimate(output: HTMLOutputElement, form: HTMLFormElement): Promise<void> {
   latestRequest.abort();
@@ -23,17 +31,28 @@ async function updateEstimate(output: HTMLOutputElement, form: HTMLFormElement):
     const reply = (await response.json()) as Reply;
     output.value = reply.text;
     output.classList.toggle("bad", !reply.is_valid);
+    draw(reply.drawing);
     for (const [name, upload] of Object.entries(reply.uploads)) showUpload(form, name, upload);
   } catch {
     // An old estimate would mislead.
-    if (!request.signal.aborted) output.value = "No estimate: the site did not answer.";
+    if (request.signal.aborted) return;
+    output.value = "No estimate: the site did not answer.";
+    draw();
   }
 }
 
-output?.form?.addEventListener("formdata", sendTablesAsFiles);
-output?.form?.addEventListener("input", () => {
+function updateSoon(): void {
   // A late reply must not put an uploaded table over what has been typed or chosen since.
   latestRequest.abort();
   clearTimeout(debounce);
-  debounce = setTimeout(() => output.form && void updateEstimate(output, output.form), DEBOUNCE_MS);
-});
+  debounce = setTimeout(
+    () => output?.form && void updateEstimate(output, output.form),
+    DEBOUNCE_MS,
+  );
+}
+
+output?.form?.addEventListener("formdata", sendTablesAsFiles);
+output?.form?.addEventListener("input", updateSoon);
+// After Back, the browser restores what was typed with no input event.
+const [navigation] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
+if (navigation?.type === "back_forward") updateSoon();

@@ -11,7 +11,7 @@ export interface Upload {
 /** The server takes long files, but only short fields. */
 export function sendTablesAsFiles({ target, formData }: FormDataEvent): void {
   const form = target as HTMLFormElement;
-  for (const area of form.querySelectorAll<HTMLTextAreaElement>("textarea.table")) {
+  for (const area of form.querySelectorAll<HTMLTextAreaElement>("textarea.rows")) {
     if (area.value) formData.set(area.name, new Blob([area.value]), "table.txt");
   }
 }

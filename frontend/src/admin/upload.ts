@@ -19,15 +19,26 @@ async function zipFolder(input: HTMLInputElement, files: File[]): Promise<void> 
     chosen.items.add(new File([await zip.blob()], `${folder}.zip`));
     input.files = chosen.files;
     input.setCustomValidity("");
+    suggestName(input);
   } catch {
     input.setCustomValidity("The browser could not read this folder. Choose a zip of it instead.");
     input.reportValidity();
   }
 }
 
+/** Suggests a name for the stimulus set from its file, unless one has been typed. */
+function suggestName(input: HTMLInputElement): void {
+  const name = input.form?.querySelector<HTMLInputElement>("input[name=name]");
+  const stem = input.files?.[0]?.name.replace(/\.zip$/i, "");
+  if (!(name && stem && input.required) || name.value) return;
+  const words = stem.normalize("NFKD").replace(/\p{M}/gu, "").match(/\w+/g) ?? [];
+  name.value = words.join("-").slice(0, name.maxLength);
+}
+
 for (const input of document.querySelectorAll<HTMLInputElement>("input[data-max-bytes]")) {
   input.addEventListener("change", () => checkSize(input, input.files?.[0]?.size ?? 0));
   if (input.accept !== ".zip") continue;
+  input.addEventListener("change", () => suggestName(input));
   const picker = Object.assign(document.createElement("input"), {
     type: "file",
     webkitdirectory: true,

@@ -19,8 +19,10 @@ export function outcomeHtml(session: Session, outcome: Outcome): string {
   const isFirstPartKept = is_erased && session.enrolment.erasure_scope === "follow_up_only";
   const hasLeft = status === "withdrawn" || status === "erased";
   return [
-    text(is_erased ? "erased" : status),
-    codeHtml(outcome.code ?? ""),
+    // Each usual ending leads up to a code, and unlinking a person deletes theirs.
+    outcome.code
+      ? text(is_erased ? "erased" : status) + codeHtml(outcome.code)
+      : text(is_erased ? "erased_without_code" : "ended_without_code"),
     isFirstPartKept && status === "withdrawn" ? text("erases_follow_up_only") : "",
     invitation(outcome),
     handBackHtml(outcome.hand_back),

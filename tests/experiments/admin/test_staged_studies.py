@@ -107,7 +107,7 @@ def test_a_copy_and_a_study_file_keep_the_rule(admin_client, transactional_db, n
         assert not other.stages.exists()
 
 
-@pytest.mark.parametrize(("people", "points", "level"), [(40, 14, "warning"), (284, 5, "ok")])
+@pytest.mark.parametrize(("people", "points", "level"), [(40, 20, "warning"), (284, 7, "ok")])
 def test_the_launch_check_says_what_the_confirmation_can_detect(nod, people, points, level):
     study = create_study(nod, STAGED | {"participants": 400, "confirmation_participants": people})
     [found] = [each for each in checklist.check(study) if each.subject == "Confirmation"]

@@ -8,6 +8,7 @@ from jobs import lifecycle
 from stimuli.models import StimulusSet
 from tests.support.admin import STUDIES, save
 from tests.support.api import Visitor, mturk, stamp
+from tests.support.paying import words
 from tests.support.studies import THREE_CONDITIONS, create_study, let_time_pass
 
 
@@ -27,7 +28,8 @@ def test_every_setting_and_text_has_a_field_and_saving_untouched_changes_nothing
         ({"setting_image_ms": "0"}, "greater than or equal to 16"),
         ({"setting_task_sizes": "2, one"}, "Enter a whole number"),
         ({"setting_task_sizes": "2; 2"}, "add up to 4"),
-        ({"text_consent": ""}, "at least 1 character"),
+        ({"text_consent": ""}, "It cannot be empty."),
+        ({"text_language": "en_GB"}, "is not written in the way that is expected. The texts"),
         ({"text_debrief": "{nothing}"}, "which nothing fills"),
         ({"text_cube": "Ball"}, "must all be different"),
         ({"text_comprehension_questions": "Why?"}, "two or more answers"),
@@ -114,3 +116,14 @@ def test_a_surplus_in_one_condition_does_not_pass_for_progress(admin_client, nod
     listing = "/admin/experiments/participation/"
     assert "P0003" in admin_client.get(listing, {"status": "abandoned"}).text
     assert "P0003" not in admin_client.get(listing, {"status": "in_progress"}).text
+
+
+def test_a_bad_short_name_is_refused_in_a_researcher_s_words(admin_client, study):
+    for url, field in [
+        (f"{STUDIES}/add/", "slug"),
+        (study.admin_url("add_recruitment", "link"), "name"),
+        ("/admin/stimuli/stimulusset/import/", "name"),
+    ]:
+        shown = words(admin_client.post(url, {field: "two words"}))
+        assert "Use only letters" in shown
+        assert "slug" not in shown

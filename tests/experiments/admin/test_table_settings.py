@@ -91,7 +91,7 @@ def test_a_long_table_is_summed_up_and_only_its_changed_rows_are_shown(study):
         ("added", "birch/3.png\n"),
     ]
     [added] = design_changes.between(first, old)
-    assert added.pieces[1][1].startswith("a table of 30,001 lines")
+    assert added.pieces[-1][1].startswith("a table of 30,001 lines")
 
 
 def test_a_table_reaches_viewers_the_protocol_and_a_study_file_as_text(client, colleague, study):

@@ -140,8 +140,10 @@ def test_the_review_hides_who_and_which_condition_and_can_be_undone(study, admin
             url, {"case": Flag.objects.get().pk, "action": action}, follow=True
         )
         assert "9 of 20 test answers" in page.text
+        # The site's menu links to the list of all participants, and is the same on every page.
+        (parts := soup(page)).select_one("[aria-label=Site]").decompose()
         for telling in ("P0001", "fa1", "fb1", "participation/", "participants/"):
-            assert telling not in page.text
+            assert telling not in str(parts)
         row = export(study, tmp_path)["participants"].iloc[0]
         return row.excluded, row.flags_kept, places.wanted_count(study)
 

@@ -16,6 +16,15 @@ def test_a_researcher_s_text_cannot_run_script_or_load_anything():
     assert html["agree_button"] == "&quot;&gt;&lt;b&gt;"
 
 
+@pytest.mark.parametrize(
+    ("count", "filled"),
+    [(1, "There is 1 round in about 1 minute."), (11, "There are 11 rounds in about 11 minutes.")],
+)
+def test_a_count_of_one_takes_the_singular(count, filled):
+    text = "There are {task_count} rounds in about {minutes} minutes."
+    assert markup.fill(text, {"task_count": count, "minutes": count}) == filled
+
+
 def test_a_mistyped_placeholder_is_named():
     with pytest.raises(ValueError, match=r"\{minuets\}.*\{minutes\}"):
         markup.check_placeholders(Texts(consent="{minuets}"), {"minutes": 3})

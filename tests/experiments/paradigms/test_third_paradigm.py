@@ -66,6 +66,7 @@ def test_its_quality_rules_and_phases_reach_the_admin(study, admin_client):
     assert person.flags.get(rule="fast").reason == "9 of 9 test answers took under 200 ms."
     assert str(person.flags.get(rule="slow")) == "A very slow answer"
     for page, expected in {
+        "change": "The task 3 min",
         "quality": "An answer takes over a minute.",
         "previews": "Second half",
         "monitor": "interleaved",
@@ -74,6 +75,7 @@ def test_its_quality_rules_and_phases_reach_the_admin(study, admin_client):
         "data": "Download",
     }.items():
         assert expected in words(admin_client.get(f"{STUDIES}/{study.pk}/{page}/")), page
+    assert "classes.svg" in admin_client.get("/admin/").text
     page = admin_client.get(study.admin_url("timeline", person.pk))
     assert "Hint taken" in page.text
 

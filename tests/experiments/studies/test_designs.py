@@ -51,7 +51,7 @@ def test_the_estimate_follows_the_form_and_saves_nothing(study, admin_client):
 
     assert estimate() == "About 2 minutes for each person, in one condition."
     assert estimate(setting_training_s=300, setting_image_height_deg=8).startswith("About 14 min")
-    assert estimate(setting_image_ms=0).startswith("Image (ms): Input should be greater")
+    assert estimate(setting_image_ms=0).startswith("Image (ms): It must be greater")
     assert study.current_design().version == 1
 
 
@@ -200,6 +200,7 @@ def test_versions_show_what_changed_and_who_changed_it(study, admin_client):
         "Image (ms)": ["200", "150"],
         "Text: consent": ["voluntary.", "<b>optional</b>."],
     }
+    assert "Image (ms) 200 → 150" in words(admin_client.get(study.admin_url("versions"), {"to": 2}))
     assert list(changed()) == ["Survey", "Survey: age"]
     assert len(changed(**{"from": 1})) == 4
     assert [each.saved_by for each in study.designs.order_by("pk")] == ["", "admin", ""]

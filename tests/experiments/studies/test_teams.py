@@ -203,7 +203,7 @@ def test_a_new_account_can_work_at_once_and_cannot_spend(admin_client):
     account = {"username": "new", "password1": "long enough", "password2": "long enough"}
     admin_client.post("/admin/auth/user/add/", account)
     client, _ = log_in("long enough")
-    assert "New study" in client.get("/admin/").text
+    assert "Start a study" in client.get("/admin/").text
     assert client.get("/admin/auth/user/").status_code == 403
     assert not User.objects.get(username="new").has_perm("experiments.spend")
 
