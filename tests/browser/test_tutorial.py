@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from core.storage import images
 from tests.manual.pages import blocks
-from tests.support.admin import edit_design, launch, open_tab, press
+from tests.support.admin import edit_design, follow, launch, open_tab, press
 from tests.support.material import encoded, write
 from tests.support.person import FINISHED, Person
 from tests.support.processes import ROOT
@@ -61,7 +61,9 @@ def download(page, button, folder):
 def test_from_a_zip_to_a_mixed_model(
     admin, server, workers, new_page, archive, screenshot, tmp_path
 ):
-    press(admin, "Import images")
+    screenshot("home", 560)
+    follow(admin, "In which order?")
+    follow(admin, "Import images")
     admin.set_input_files("[name=images]", archive)
     admin.get_by_role("button", name="Import images").click()
     admin.get_by_role("link", name="Create a study").click(timeout=60_000)
@@ -98,8 +100,8 @@ def test_from_a_zip_to_a_mixed_model(
     open_tab(admin, "Quality")
     assert not re.search("P000|Alder", admin.inner_text(".page"))
     screenshot("quality", 700)
-    press(admin, "Exclude")
-    press(admin, "Keep")
+    follow(admin, "Exclude")
+    follow(admin, "Keep")
     admin.get_by_text("To decide: 0").wait_for()
 
     tables = download(admin, "Download data", tmp_path / "live")
