@@ -66,15 +66,18 @@ check: setup-checks
 	$(NPM) run build -- --outDir ../build/page --logLevel warn
 	$(NPM) run build -- --outDir ../build/upload --logLevel warn --mode upload
 	$(NPM) run build -- --outDir ../build/estimate --logLevel warn --mode estimate
+	$(NPM) run build -- --outDir ../build/theme --logLevel warn --mode theme
 	@diff -rq build/page experiments/static/experiments/page \
 		&& diff -rq build/upload stimuli/static/stimuli/upload \
 		&& diff -rq build/estimate experiments/static/experiments/estimate \
+		&& diff -rq build/theme psychlab/static/psychlab/theme \
 		|| { echo "The committed bundle is out of date: run make bundle."; exit 1; }
 
 bundle: frontend/node_modules/.package-lock.json
 	$(NPM) run build
 	$(NPM) run build -- --mode upload
 	$(NPM) run build -- --mode estimate
+	$(NPM) run build -- --mode theme
 
 # Records the versions now in .venv as the tested ones, except those that depend on the computer.
 constraints: setup-checks

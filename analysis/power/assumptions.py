@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, assert_never
 
 from analysis.stats.formatting import count, number, span
+from core.words import counted
 from experiments import paradigms
 from experiments.paradigms.common.abilities import BEST_LEAD_POINTS, PERSON_SD_POINTS
 from experiments.paradigms.curriculum import curricula
@@ -152,9 +153,9 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
     estimate = design.placeholders(design.Settings(), condition)["minutes"]
     minutes, provenance = sources.choose("minutes", estimate, "the estimate for the paper's design")
     sentences.append(
-        f"A person takes {minutes:g} minutes ({provenance}), at {number(options.hourly_pay)} "
-        f"an hour and a fee of {options.fee_percent:g}%. Of those paid, "
-        f"{options.unusable_percent:g}% are unusable."
+        f"A person takes {counted(minutes, 'minute')} ({provenance}), at "
+        f"{number(options.hourly_pay)} an hour and a fee of {options.fee_percent:g}%. "
+        f"Of those paid, {options.unusable_percent:g}% are unusable."
     )
     if (planned := outline or pilot) and planned.has_criterion:
         sentences.append(
