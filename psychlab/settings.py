@@ -180,6 +180,7 @@ JOB_KINDS = {
     "renew_reports": ("analysis.reports.stored.renew", "default"),
     "simulate_participants": ("experiments.participation.simulation.run", "render"),
     "render_chunk": ("stimuli.rendering.render_chunk", "render"),
+    "render_questions": ("stimuli.question_sets.render", "render"),
     "import_upload": ("stimuli.uploads.import_upload", "render"),
     "extract_features": ("stimuli.features.extract_features", "gpu"),
     "prepare_design": ("experiments.studies.preparations.run", "gpu"),
