@@ -66,9 +66,10 @@ REQUIREMENTS: dict[str, Callable[[Job], Requirement]] = {
     "free_storage": _superuser,
     # This job counts everyone's files, and the page shows each person only their own.
     "measure_storage": _nothing,
-    # These jobs read only their own input, which is an upload or the summary of a pilot.
+    # These jobs read only their own input, such as an upload or the summary of a pilot.
     "import_upload": _nothing,
     "plan_study": _nothing,
+    "render_questions": _nothing,
 }
 
 
