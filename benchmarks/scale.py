@@ -1,4 +1,4 @@
-"""Times the export of a million trials, then the admin's pages with 10,000 participants.
+"""Times the export of a million trials.
 
 Run it through benchmarks.sites. Twenty simulated participants take the study, and are copied.
 """
@@ -10,14 +10,10 @@ import signal
 import subprocess
 import time
 from pathlib import Path
-from statistics import median
 
 from django.conf import settings
-from django.contrib.auth.models import Permission, User
 from django.db import connection, transaction
 from django.db.models import Model
-from django.test import Client
-from django.test.utils import CaptureQueriesContext
 
 from experiments import models
 from tests.support.processes import MANAGE, Server, descendants
@@ -34,11 +30,13 @@ NUMBERED: dict[type[Model], list[str]] = {
     models.Trial: ["id", "participation_id"],
     models.Event: ["id", "participation_id"],
     models.Flag: ["id", "participation_id"],
+    models.StageInput: ["id", "participation_id"],
+    models.RecruiterIdentity: ["id", "participation_id"],
     models.Claim: ["id", "participation_id"],
     models.Payment: ["id", "claim_id"],
+    models.LedgerEntry: ["id", "payment_id"],
 }
-UNIQUE_TEXTS = ("token", "browser_hash", "key")
-TABS = "change monitor quality launch payments recruitments data follow-up versions audit"
+UNIQUE_TEXTS = ("token", "browser_hash", "key", "person_hash")
 
 
 @transaction.atomic
@@ -79,34 +77,9 @@ def time_export(study: models.Study) -> None:
     print(f"With {events} events: {elapsed_s:.1f} s, {peak_mb:.0f} MB", flush=True)
 
 
-def time_admin(study: models.Study) -> None:
-    owner, _ = User.objects.get_or_create(username="owner", is_staff=True)
-    owner.user_permissions.set(Permission.objects.all())
-    models.Study.objects.update(owner=owner)
-    client, person = Client(headers={"Host": "localhost"}), study.participations.earliest("pk")
-    client.force_login(owner, "django.contrib.auth.backends.ModelBackend")
-    pages = ["study/", *(f"study/{study.pk}/{tab}/" for tab in TABS.split())]
-    pages += [f"study/{study.pk}/participants/{person.pk}/", f"participation/{person.pk}/change/"]
-    pages += [f"{name}/?study={study.slug}" for name in ("participation", "trial", "event")]
-    print(f"The admin, at {study.participations.count()} participants:")
-    for url in ["/admin/", *(f"/admin/experiments/{page}" for page in pages)]:
-        times_ms = []
-        for _ in range(3):
-            with CaptureQueriesContext(connection) as queries:
-                started_s = time.perf_counter()
-                assert client.get(url).status_code == 200, url
-                times_ms.append(1000 * (time.perf_counter() - started_s))
-        slowest_ms = 1000 * max(float(each["time"]) for each in queries)
-        print(
-            f"  {url:56}{median(times_ms):6.0f} ms, {len(queries):3} queries, "
-            f"the slowest {slowest_ms:.0f} ms"
-        )
-
-
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=10**6)
-    parser.add_argument("--participants", type=int, default=10_000)
     given = parser.parse_args(arguments)
     study = open_study(10**5, is_full_length=True, pay_cents=300)
     with Server() as server:
@@ -118,5 +91,3 @@ def main(arguments: list[str]) -> None:
         server.kill(signal.SIGTERM)
     multiply(ORIGINALS * math.ceil(given.trials / models.Trial.objects.count()))
     time_export(study)
-    multiply(given.participants)
-    time_admin(study)
