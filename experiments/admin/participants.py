@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.contrib.admin.views.main import ChangeList
+from django.db.models import Count, Max, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
@@ -19,6 +21,7 @@ from experiments.studies import stages
 
 # These fields identify a person, or would let someone else claim their pay.
 EDITOR_ONLY_FIELDS = ("identity", "payments", "completion", "claim_code")
+MAX_PAGE_NUMBER = 10**6
 
 
 def _path_to_participation(rows: QuerySet[Any]) -> str:
@@ -32,8 +35,15 @@ class StudyFilter(admin.SimpleListFilter):
         return list(visible_to(request.user, Study.objects.all()).values_list("slug", "slug"))
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        lookup = f"{_path_to_participation(queryset)}study__slug"
-        return queryset.filter(**{lookup: self.value()}) if self.value() else queryset
+        if not self.value():
+            return queryset
+        people = Participation.objects.filter(study__slug=self.value())
+        found = people.aggregate(its_study=Max("study"), last=Max("pk", default=0))
+        # Without these ids, the database may read every newer study's rows to find the first page.
+        path = _path_to_participation(queryset)
+        return queryset.filter(
+            **{f"{path}study": found["its_study"], f"{path}pk__lte": found["last"]}
+        )
 
 
 class ModeFilter(admin.SimpleListFilter):
@@ -176,7 +186,7 @@ class ParticipationAdmin(RecordAdmin[Participation]):
         is_confirming = participation.stage.decision.is_confirmation
         return f"{title}, in the {participation.arm}'s arm" if is_confirming else title
 
-    @admin.display(description="Trials", ordering="trial_count")
+    @admin.display(description="Trials")
     def trials_answered(self, participation: Any) -> int:
         return participation.trial_count or 0
 
@@ -214,14 +224,35 @@ class ParticipationAdmin(RecordAdmin[Participation]):
         )
 
 
+class UncountedChangeList(ChangeList):
+    """Reads one row more than a page, to see if another page follows. There may be millions."""
+
+    def get_results(self, request: HttpRequest) -> None:
+        if not 1 <= self.page_num <= MAX_PAGE_NUMBER:
+            raise IncorrectLookupParameters
+        start = (self.page_num - 1) * self.list_per_page
+        rows = list(self.queryset[start : start + self.list_per_page + 1])
+        self.result_list, self.has_next = rows[: self.list_per_page], len(rows) > self.list_per_page
+        self.result_count, self.full_result_count = len(self.result_list), None
+        self.multi_page = self.has_next or self.page_num > 1
+        self.can_show_all = self.show_full_result_count = self.show_admin_actions = False
+
+
 class ReadOnlyRecordAdmin(RecordAdmin[Any]):
+    change_list_template = "admin/experiments/records.html"
     list_filter = [StudyFilter, ModeFilter, KindFilter]
     list_per_page = 200
     show_facets = admin.ShowFacets.NEVER
-    show_full_result_count = False
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return UncountedChangeList
+
+    def get_sortable_by(self, request: HttpRequest) -> Any:
+        """Sorting a whole study's rows would take seconds, so only one person's can be sorted."""
+        return super().get_sortable_by(request) if "participation" in request.GET else ()
 
 
 @admin.register(Trial)
