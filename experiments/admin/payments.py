@@ -1,4 +1,6 @@
 from collections.abc import Iterable
+from typing import Any
+from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.core import signing
@@ -9,13 +11,17 @@ from experiments.errors import ActionRefusedError
 from experiments.models import Claim, Participation, Payment, Study
 from experiments.monitoring import obstacles, participant_search
 from experiments.payments import budget, decisions, ledger
-from experiments.payments.overview import by_section, rates
+from experiments.payments.overview import by_section, cents_by_payment, rates, rows
 from experiments.privacy import audit
 
 from .pages import csv_response, redirect_to, render_page
 
-# Django accepts at most 1,000 fields in a form.
-MAX_ROWS = 500
+# The page's sections share this many rows, since each takes time to draw.
+ROWS_PER_PAGE = 100
+# Confirming locks the study, so one form covers at most this many people.
+MAX_BATCH = 500
+# People who are not shown can be ticked all together in these sections, which need no judgement.
+BATCHED_SECTIONS = ("owed", "by_hand")
 SALT = "experiments.admin.payments"
 # Each section has a heading and an explanation, and says whether its rows can be ticked.
 SECTIONS = {
@@ -50,31 +56,56 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         matches = list(everyone.filter(study=study)) or list(everyone)
         if len(matches) == 1:
             return redirect_to("claim", matches[0].study_id, matches[0].pk)
-    found = by_section(study)
-    sections = [
-        {
-            "name": name,
-            "heading": heading,
-            "explanation": explanation,
-            "can_tick": can_tick,
-            "count": len(found[name]),
-            "cents": sum(row.cents for row in found[name]),
-            "rows": found[name][:MAX_ROWS],
-        }
-        for name, (heading, explanation, can_tick) in SECTIONS.items()
-        if found.get(name)
-    ]
+    recruitments = list(study.recruitments.select_related("job", "listing").order_by("pk"))
     context = {
         "balance": budget.balance(study),
-        "obstacles": obstacles.find(study),
+        "obstacles": obstacles.find(study, recruitments),
         "code": code,
         "matches": matches,
         "miss": code and not matches and participant_search.explain_miss(study, code),
-        "sections": sections,
+        "sections": _sections(request, study),
         "rates": rates(study),
-        "recruitments": study.recruitments.exclude(job=None).select_related("job"),
+        "recruitments": [each for each in recruitments if each.job],
     }
     return render_page(request, study, "payments", "Payments", **context)
+
+
+def _sections(request: HttpRequest, study: Study) -> list[dict[str, Any]]:
+    """The parameter with a section's name says how many of its people to skip."""
+    found, sections, shown, rows_left = by_section(study), {}, {}, ROWS_PER_PAGE
+    # The shortest sections choose first, and leave the rows that they do not need to the others.
+    for name in sorted(found, key=lambda name: len(found[name].claim_ids)):
+        ids, size = found[name].claim_ids, rows_left // (len(found) - len(sections))
+        rows_left -= min(size, len(ids))
+        start = next((n for n in parse_ids(request.GET.getlist(name)) if n < len(ids)), 0)
+        stop = min(start + size, len(ids))
+        shown[name] = ids[start:stop]
+        further = ids[stop : start + MAX_BATCH] if name in BATCHED_SECTIONS else []
+        amounts = cents_by_payment(study, name, further)
+        sections[name] = {
+            "count": len(ids),
+            "cents": found[name].cents,
+            "first": start + 1,
+            "last": stop,
+            "previous": start and _link(request, name, max(start - size, 0)),
+            "next": stop < len(ids) and _link(request, name, stop),
+            "further_count": len(further),
+            "further_cents": sum(amounts.values()),
+            "further_ids": " ".join(map(str, amounts)),
+        }
+    details = rows(study, shown)
+    return [
+        sections[name]
+        | {"name": name, "heading": heading, "explanation": explanation}
+        | {"can_tick": can_tick, "rows": details[name]}
+        for name, (heading, explanation, can_tick) in SECTIONS.items()
+        if name in sections
+    ]
+
+
+def _link(request: HttpRequest, section: str, start: int) -> str:
+    starts = {name: request.GET[name] for name in SECTIONS if name in request.GET}
+    return f"?{urlencode(starts | {section: start})}#{section}"
 
 
 def download_ledger(request: HttpRequest, study: Study) -> HttpResponse:

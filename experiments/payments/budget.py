@@ -1,12 +1,13 @@
 """A budget covers what is spent, what is owed, and the most that open places could still cost."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, QuerySet, Sum
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
 from experiments.errors import ActionRefusedError
@@ -15,6 +16,11 @@ from experiments.recruiters.services import Action, SubmissionStatus
 
 State = Payment.State
 RETURNED_OR_TIMED_OUT = (SubmissionStatus.RETURNED, SubmissionStatus.TIMED_OUT)
+TAKES_A_PLACE = (
+    Q(purpose=Payment.Purpose.BASE, route__in=["", Action.APPROVE])
+    & ~Q(state__in=Payment.DROPPED)
+    & ~Q(claim__submission_status__in=RETURNED_OR_TIMED_OUT)
+)
 
 
 @dataclass(frozen=True)
@@ -42,19 +48,24 @@ class Balance:
 
 def balance(study: Study, *, is_released_only: bool = False) -> Balance:
     """A growing listing reserves all its agreed places, unless only released ones are asked for."""
+    cents, places_taken = Counter[str](), Counter[int]()
     payments = Payment.objects.filter(claim__study=study).exclude(claim__listing__is_sandbox=True)
-    cents = dict(payments.values_list("state").annotate(cost=Sum(F("cents") + F("fee_cents"))))
+    alike = payments.values_list("claim__listing", "state")
+    cost, taken = Sum(F("cents") + F("fee_cents")), Count("pk", filter=TAKES_A_PLACE)
+    for listing_id, state, its_cents, count in alike.annotate(cost=cost, taken=taken):
+        cents[state] += its_cents
+        places_taken[listing_id] += count
     groups = {
         "spent_cents": [State.DONE],
         "in_flight_cents": Payment.IN_FLIGHT,
         "owed_cents": Payment.OWED,
     }
-    sums = {name: sum(cents.get(state, 0) for state in states) for name, states in groups.items()}
+    sums = {name: sum(cents[state] for state in states) for name, states in groups.items()}
     working = _still_working(study)
     reserved = working.filter(listing=None).aggregate(most=Sum("most_cents", default=0))["most"]
     for listing in Listing.objects.filter(recruitment__study=study, is_sandbox=False):
         places = listing.released_places if is_released_only else listing.total_places
-        places -= _places_taken(listing)
+        places -= places_taken[listing.pk]
         if not listing.can_take_people:
             places = min(places, working.filter(listing=listing).count())
         reserved += max(places, 0) * listing.terms.most_cents
@@ -84,14 +95,7 @@ def _still_working(study: Study) -> QuerySet[Claim]:
     cutoff = timezone.now() - timedelta(minutes=study.longest_break_minutes)
     return study.claims.filter(
         ~Exists(Payment.objects.filter(claim=OuterRef("pk"), purpose=Payment.Purpose.BASE)),
+        participation__study=study,
         participation__status=Participation.Status.IN_PROGRESS,
         participation__active_at__gt=cutoff,
     ).exclude(submission_status__in=RETURNED_OR_TIMED_OUT)
-
-
-def _places_taken(listing: Listing) -> int:
-    base_pay = Payment.objects.filter(
-        claim__listing=listing, purpose=Payment.Purpose.BASE, route__in=["", Action.APPROVE]
-    )
-    still_due = base_pay.exclude(state__in=Payment.DROPPED)
-    return still_due.exclude(claim__submission_status__in=RETURNED_OR_TIMED_OUT).count()

@@ -155,7 +155,9 @@ class Researcher:
 
     def pay(self):
         """Confirm the section "owed" without the admin's pages, to save time."""
-        owed = [each for row in overview.by_section(self.study)["owed"] for each in row.payments]
+        claim_ids = overview.by_section(self.study)["owed"].claim_ids
+        rows = overview.rows(self.study, {"owed": claim_ids})["owed"]
+        owed = [each for row in rows for each in row.payments]
         seen = [(each.pk, each.revision, decisions.route_for(each)) for each in owed]
         assert seen
         decisions.confirm(self.study, seen, "admin")
