@@ -18,7 +18,7 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
-from analysis.continual import LEARNERS
+from analysis.continual import PAPER_LEARNERS
 from analysis.stats.catalogue import Catalogue
 from experiments.paradigms.curriculum import curricula
 
@@ -31,7 +31,9 @@ TURNS = 3
 def write_tables(folder: Path, catalogue: Catalogue, people: int, seeds: int) -> list[Path]:
     rng, odds = np.random.default_rng(0), observers.confusions(catalogue)
     effects = observers.order_effects(catalogue, 0.8, rng)
-    results = [observers.learner(catalogue, name, effects, odds, rng, seeds) for name in LEARNERS]
+    results = [
+        observers.learner(catalogue, name, effects, odds, rng, seeds) for name in PAPER_LEARNERS
+    ]
     results.append(observers.people(catalogue, people, effects, odds, rng))
     pd.concat(results).to_csv(folder / "results.csv", index=False)
     observers.designer(catalogue, effects).to_csv(folder / "scores.csv", index=False)

@@ -2,8 +2,9 @@
 
 from django.db import transaction
 
-from analysis.continual import LEARNERS
-from analysis.continual.options import DesignerOptions, SimulationOptions
+from analysis.continual import PAPER_LEARNERS
+from analysis.continual.designers.options import DesignerOptions
+from analysis.continual.options import SimulationOptions
 from analysis.models import CurriculumSimulation, DesignerRun, Report
 from analysis.reports import stored
 from analysis.reports.options import Options
@@ -61,7 +62,7 @@ def _start_machines(
     study: Study, feature_set: FeatureSet
 ) -> list[CurriculumSimulation | DesignerRun]:
     examples, owner = example_sets.StimulusSetExamples(feature_set), study.owner
-    training = SimulationOptions(preset="nod", learners=list(LEARNERS))
+    training = SimulationOptions(preset="nod", learners=list(PAPER_LEARNERS))
     design = DesignerOptions(preset="nod", designers=DESIGNERS)
     same = {"features": feature_set, "owner": owner}
     return [

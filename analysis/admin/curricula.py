@@ -9,7 +9,7 @@ from django.urls import URLPattern, path
 from django.utils.text import capfirst
 
 from analysis.models import CurriculumRun, CurriculumSimulation, DesignerRun
-from analysis.sweeps import human_studies, runs
+from analysis.sweeps import human_studies, runs, simulations
 from experiments.models import Study
 
 from .base import JobResultAdmin, collapsed
@@ -22,9 +22,9 @@ from .curriculum_forms import (
     StudyForm,
 )
 
-EXAMPLES = ["dataset", "stimulus_set", "features_file"]
-CURRICULA = ["classes", "task_sizes", "curricula", "sample", "seed"]
-TRAINING = ["head", "epochs", "learning_rate", "batch_size"]
+EXAMPLES = ["dataset", "stimulus_set", "question_set", "features_file"]
+CURRICULA = ["classes", "task_sizes", "tasks", "curricula", "sample", "seed"]
+TRAINING = ["scenario", "head", "epochs", "learning_rate", "batch_size"]
 DEVICE = ["device", "memory_mb", "max_hours"]
 
 
@@ -50,7 +50,7 @@ class CurriculumRunAdmin(JobResultAdmin):
             "subtitle": run.title,
             "report_field": self.report_field,
             "summary": runs.summary(run),
-            "may_add_study": self.has_study_permission(request),
+            "may_add_study": self.has_study_permission(request) and human_studies.rankings(run),
         }
 
     def table(self, request: HttpRequest, pk: int) -> StreamingHttpResponse:
@@ -109,9 +109,16 @@ class CurriculumSimulationAdmin(CurriculumRunAdmin):
     form_fieldsets = [
         (None, {"fields": [*EXAMPLES, "preset", "learners", "seeds"]}),
         collapsed("Other classes, tasks or curricula", CURRICULA),
-        collapsed("Features and training", ["features_name", "image_px", *TRAINING]),
+        collapsed("Features and training", ["features_name", "image_px", "train", *TRAINING]),
         collapsed("Device and limits", DEVICE),
     ]
+
+    def results_context(self, request: HttpRequest, run: Any) -> dict[str, Any]:
+        results = [
+            each | {"class_accuracies": simulations.class_accuracies(run, each)}
+            for each in run.results or ()
+        ]
+        return super().results_context(request, run) | {"results": results}
 
 
 @admin.register(DesignerRun)

@@ -4,11 +4,13 @@ from typing import Any
 from django import forms
 
 from analysis.continual import distance_files, feature_files
-from analysis.continual.options import DesignerOptions, SimulationOptions, TrainingOptions
+from analysis.continual.designers.options import DesignerOptions
+from analysis.continual.options import SimulationOptions, TrainingOptions
 from analysis.models import CurriculumRun
 from analysis.sweeps import designer_runs, example_sets, human_studies, simulations
 from analysis.sweeps.class_features import Backbone
 from core import settings_forms
+from core.access import visible_to
 from core.tables import reading
 from experiments.models import Study
 from experiments.paradigms.curriculum.rankings import MAX_SOURCES
@@ -18,13 +20,13 @@ from stimuli import features
 from stimuli.admin.forms import TABLE_KINDS, LimitedFileField, selectable_sets
 from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.backbones.datasets import DATASETS
-from stimuli.models import StimulusSet
+from stimuli.models import QuestionSet, StimulusSet
 
 from .base import StartForm
 
 # The web process holds an upload's arrays in memory.
 MAX_FEATURES_BYTES = 1024**3
-EXAMPLE_FIELDS = ("dataset", "stimulus_set", "features_file", "distances_file")
+EXAMPLE_FIELDS = ("dataset", "stimulus_set", "question_set", "features_file", "distances_file")
 
 
 class CurriculumRunForm(StartForm):
@@ -41,18 +43,25 @@ class CurriculumRunForm(StartForm):
         required=False,
         help_text="Learners train on the objects that people study, and are tested on the others.",
     )
+    question_set = forms.ModelChoiceField(
+        QuestionSet.objects.none(),
+        label="Or a question set",
+        required=False,
+        help_text="Visual question answering. Each kind of question is a task.",
+    )
     features_file = LimitedFileField(
         MAX_FEATURES_BYTES,
-        ".npz",
+        ",".join([".npz", *feature_files.TABLE_SUFFIXES]),
         label="Or a features file",
-        help_text="An npz file with the arrays X, y, X_test and y_test.",
+        help_text="An npz file with the arrays X, y, X_test and y_test. Or a table with the "
+        "columns file and label and one for each feature. A fifth of its rows are the test.",
     )
     features_name = forms.CharField(
         label="Features",
         required=False,
         max_length=100,
-        help_text="For a data set, a timm model. For a stimulus set, a name from its page. Leave "
-        "it empty for the set's first, or for ResNet-18.",
+        help_text="For a data set or a question set, a timm model. For a stimulus set, a name from "
+        "its page. Leave it empty for the set's first, or for ResNet-18.",
     )
     image_px = forms.IntegerField(
         label="Image size (px)",
@@ -63,6 +72,8 @@ class CurriculumRunForm(StartForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["stimulus_set"].queryset = selectable_sets(self.user)  # type: ignore[attr-defined]
+        finished = QuestionSet.objects.exclude(questions_sha256="").order_by("name")
+        self.fields["question_set"].queryset = visible_to(self.user, finished)  # type: ignore[attr-defined]
 
     def prepare(self, options: TrainingOptions, data: dict[str, Any]) -> None:
         example_set = self._example_set(data)
@@ -73,7 +84,7 @@ class CurriculumRunForm(StartForm):
 
     def _example_set(self, data: dict[str, Any]) -> example_sets.ExampleSet:
         if sum(bool(data.get(name)) for name in EXAMPLE_FIELDS) != 1:
-            raise ValueError("Choose exactly one data set, stimulus set or file.")
+            raise ValueError("Choose exactly one data set, stimulus set, question set or file.")
         if data["dataset"]:
             backbone = Backbone(data["features_name"] or DEFAULT_BACKBONE, "", data["image_px"])
             return example_sets.PublicDataset(data["dataset"], backbone=backbone)
@@ -81,9 +92,11 @@ class CurriculumRunForm(StartForm):
             return example_sets.StimulusSetExamples(
                 features.find(data["stimulus_set"], data["features_name"])
             )
+        if data["question_set"]:
+            return example_sets.QuestionExamples.of(data["question_set"], data["features_name"])
         if file := data["features_file"]:
-            sides = feature_files.read(file.name, file, MAX_FEATURES_BYTES)
-            return example_sets.FeatureFile(file.name, *sides)
+            read = feature_files.read(file.name, file, MAX_FEATURES_BYTES)
+            return example_sets.FeatureFile(**read.fields())
         file = data["distances_file"]
         return example_sets.DistanceFile(file.name, *distance_files.read(file.name, file.read()))
 

@@ -5,16 +5,23 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from .draws import output_count
+from stimuli.backbones.costs import extraction_s
+
+from . import scenarios
+from .learners import BufferLearner, Learner
 from .orders import MAX_CHUNKS, MIN_CHUNK_CURRICULA, Curricula, Grouping, Orders
-from .sources import Source
+from .sources import OWN_HEAD, Source
 
 MAX_CURRICULA = 4_000_000
 MAX_RESULT_ROWS = 500_000_000
 MAX_PARTS = 10_000
-# A search's default budget is a share of the tree's nodes, within these bounds.
-SEARCH_PERCENT = 4
-MIN_SEARCH_CURRICULA, MAX_SEARCH_NODES = 20, 5000
+MAX_BACKBONE_INPUT_BYTES = 4 * 1024**3
+
+
+class NetworkSize(NamedTuple):
+    weight_count: int
+    # This counts the multiplications and additions that take one example through the network.
+    operations: float
 
 
 class DataSizes(NamedTuple):
@@ -22,46 +29,97 @@ class DataSizes(NamedTuple):
     train_counts: Sequence[int]
     test_counts: Sequence[int]
     width: int
+    # Where examples have answers of their own, these are what a guess scores on each class,
+    # and the number of different answers.
+    chances: Sequence[float] = ()
+    answer_count: int = 0
+    # The size is 0 if there are no images. The count leaves out those known to have features.
+    image_px: int = 0
+    images_to_extract: int = 0
+    own_network: NetworkSize | None = None
 
 
-class DeviceSpeed(NamedTuple):
-    name: str
+class EngineSpeed(NamedTuple):
     operations_per_s: float
     weight_updates_per_s: float
     # A step takes at least this long, however few heads take it together.
     min_step_s: float
 
 
-# benchmarks/curricula.py prints these estimates beside the real times.
-CPU = DeviceSpeed("2 processor cores", 7e10, 7e8, 8e-5)
-# For benchmarks/ten_classes.py these estimates are 1.5 to 2 times what an H200 takes.
-GPU = DeviceSpeed("a GPU", 2e13, 4e10, 8e-5)
-NODE_S, ROW_S, PART_S = 1e-5, 3e-6, 0.2
+class DeviceSpeed(NamedTuple):
+    name: str
+    fast: EngineSpeed
+    autograd: EngineSpeed
+
+
+# benchmarks/curricula.py and benchmarks/learning_networks.py print estimates beside the real times.
+CPU = DeviceSpeed("2 processor cores", EngineSpeed(1.2e11, 2e9, 1e-5), EngineSpeed(1e11, 6e8, 3e-4))
+# For ten classes the first speed gives 1.5 to 2 times what an H200 takes. The second is a guess.
+GPU = DeviceSpeed("a GPU", EngineSpeed(2e13, 4e10, 8e-5), EngineSpeed(1e13, 2e10, 1e-3))
+NODE_S, BLOCK_S, ROW_S, PART_S = 1e-5, 5e-4, 3e-6, 0.2
+# Every backbone is taken for ResNet-18, whose last block sees one position for each 32 × 32 px.
+RESNET_WEIGHTS, RESNET_OPERATIONS_PER_PIXEL, LAST_BLOCK_WEIGHTS = 11_200_000, 72_000, 4_700_000
 
 
 def training_s(curricula: Curricula, sizes: DataSizes, source: Source, speed: DeviceSpeed) -> float:
     """Estimate the seconds that one seed takes to train on all the curricula."""
-    class_count, task_count = len(sizes.train_counts), curricula.task_count
-    weights = output_count(source.head, class_count) * (sizes.width + 1)
-    examples = sum(sizes.train_counts) / task_count
-    steps = math.ceil(examples / source.batch_size) * source.epochs
+    task_count, learner = curricula.task_count, source.learner
+    is_fast = source.suits_fast_engine(has_answers=bool(sizes.answer_count))
+    rates, network = speed.fast if is_fast else speed.autograd, _network(source, sizes, task_count)
     chunk_count = min(-(-curricula.count // MIN_CHUNK_CURRICULA), MAX_CHUNKS)
     total_s = 0.0
     for depth, all_nodes in enumerate(curricula.nodes_by_depth):
-        nodes = float(min(all_nodes, 10**300))
-        tested = sum(sizes.test_counts) * (depth + 1) / task_count
-        node_s = (4 * examples * source.epochs + 2 * tested) * weights / speed.operations_per_s
-        node_s += steps * weights / speed.weight_updates_per_s + NODE_S
-        blocks = _distinct_task_count(curricula, depth) * chunk_count
-        if source.learner.reads_earlier_tasks:
+        examples = sum(sizes.train_counts) / task_count * isinstance(learner, Learner)
+        blocks = _distinct_task_count(curricula, depth) * chunk_count if is_fast else all_nodes
+        if isinstance(learner, BufferLearner):
             blocks *= math.comb(task_count - 1, depth)
-        total_s += nodes * node_s + min(nodes, blocks) * steps * speed.min_step_s
-    return total_s * source.learner.relative_cost
+        if learner.ignores_order:
+            examples *= depth + 1
+            blocks = all_nodes = min(all_nodes, _set_count(curricula, depth, source) * chunk_count)
+        nodes, steps = float(min(all_nodes, 10**300)), math.ceil(examples / source.batch_size)
+        # The backward pass costs twice the forward one, except in the first layer.
+        passes = (2 if source.train == "head" and not sizes.own_network else 3) * source.epochs
+        passes = passes * learner.relative_cost + (source.train != "head")
+        tested = sum(sizes.test_counts) * (depth + 1) / task_count
+        steps *= source.epochs
+        node_s = (passes * examples + tested) * network.operations / rates.operations_per_s
+        node_s += (steps + 1) * network.weight_count / rates.weight_updates_per_s + NODE_S
+        block_s = steps * rates.min_step_s * learner.relative_cost + BLOCK_S
+        total_s += nodes * node_s + min(nodes, blocks) * block_s
+    return total_s
 
 
 def curriculum_s(task_count: int, sizes: DataSizes, source: Source, speed: DeviceSpeed) -> float:
     one = Orders.from_curricula([[(each,) for each in range(task_count)]])
     return training_s(one, sizes, source, speed)
+
+
+def preparation_s(sizes: DataSizes, sources: Sequence[Source], speed: DeviceSpeed) -> float:
+    """Estimate the seconds to take the images through the backbone, before any training."""
+    parts = {source.train for source in sources}
+    count = sizes.images_to_extract * ("head" in parts)
+    count += (sum(sizes.train_counts) + sum(sizes.test_counts)) * ("last-block" in parts)
+    return extraction_s(count, sizes.image_px, has_gpu=speed is GPU) if count else 0
+
+
+def check_sources(curricula: Curricula, sizes: DataSizes, sources: Sequence[Source]) -> None:
+    """Raise ValueError if a source's scenario or network does not suit the examples."""
+    image_count = sum(sizes.train_counts) + sum(sizes.test_counts)
+    for source in sources:
+        scenarios.output_count(source, curricula, len(sizes.train_counts), sizes.answer_count)
+        if source.train == "head":
+            continue
+        if not sizes.image_px or sizes.answer_count:
+            raise ValueError(
+                f"train={source.train} needs a data set or a stimulus set, since a backbone "
+                "learns from images. With features, use head=mlp."
+            )
+        if (size_bytes := 3 * sizes.image_px**2 * image_count) > MAX_BACKBONE_INPUT_BYTES:
+            raise ValueError(
+                f"train={source.train} would hold {image_count:,} images of {sizes.image_px} px in "
+                f"{size_bytes / 1024**3:.1f} GiB of memory, and the limit is "
+                f"{MAX_BACKBONE_INPUT_BYTES // 1024**3} GiB. Use fewer classes or smaller images."
+            )
 
 
 def check_sweep(
@@ -73,14 +131,17 @@ def check_sweep(
     max_hours: float,
 ) -> str:
     """Return a sentence on the sweep's cost, or raise ValueError if it passes a limit."""
+    check_sources(curricula, sizes, sources)
     runs, count = len(sources) * seeds, curricula.count
-    rows = count * curricula.task_count * runs
-    total_s = seeds * sum(training_s(curricula, sizes, each, speed) for each in sources)
+    rows, first_s = count * curricula.task_count * runs, preparation_s(sizes, sources, speed)
+    total_s = first_s + seeds * sum(training_s(curricula, sizes, each, speed) for each in sources)
     total_s += min(rows, 10**300) * ROW_S + runs * PART_S
     cost = (
         f"{format_count(count)} curricula × {runs} {'run' if runs == 1 else 'runs'} give "
         f"{format_count(rows)} rows, in an estimated {format_duration(total_s)} on {speed.name}."
     )
+    if first_s:
+        cost += f" That includes {format_duration(first_s)} to extract features, unless cached."
     if count > MAX_CURRICULA or rows > MAX_RESULT_ROWS:
         limit = f"The limit is {MAX_CURRICULA:,} curricula and {MAX_RESULT_ROWS:,} rows."
     elif len(curricula.chunks()) * runs > MAX_PARTS:
@@ -91,14 +152,10 @@ def check_sweep(
         return cost
     # Sampled curricula share few prefixes, so each costs about as much as one trained alone.
     each_s = seeds * sum(curriculum_s(curricula.task_count, sizes, each, speed) for each in sources)
-    fitting = min(max_hours * 3600 / each_s, count / 2, 1000)
+    each_s += curricula.task_count * runs * ROW_S
+    fitting = min((max_hours * 3600 - first_s - runs * PART_S) / each_s, count // 2, 1000)
     offer = f" Try a random sample, such as --sample {int(fitting)}." if fitting >= 2 else ""
     raise ValueError(f"{cost} {limit}{offer}")
-
-
-def default_search_budget(curricula: Curricula) -> int:
-    share = min(sum(curricula.nodes_by_depth) * SEARCH_PERCENT // 100, MAX_SEARCH_NODES)
-    return max(share, MIN_SEARCH_CURRICULA * curricula.task_count)
 
 
 def format_duration(seconds: float) -> str:
@@ -112,7 +169,36 @@ def format_count(count: int) -> str:
     return f"{count:,}" if count < 10**15 else f"{Decimal(count):.1e}"
 
 
+def _network(source: Source, sizes: DataSizes, task_count: int) -> NetworkSize:
+    if source.head == OWN_HEAD and sizes.own_network:
+        return sizes.own_network
+    sharing = task_count if source.scenario == "domain" else 1
+    outputs = sizes.answer_count or len(sizes.train_counts) // sharing
+    outputs = max(outputs, scenarios.PAPER_OUTPUTS * (source.head == "paper"))
+    weights = outputs * sizes.width
+    if source.head == "mlp":
+        weights = source.hidden * (sizes.width + outputs)
+    backbone_weights, operations = {
+        "head": (0, 0),
+        "last-block": (
+            LAST_BLOCK_WEIGHTS,
+            2 * LAST_BLOCK_WEIGHTS * (-(-sizes.image_px // 32)) ** 2,
+        ),
+        "all": (RESNET_WEIGHTS, RESNET_OPERATIONS_PER_PIXEL * sizes.image_px**2),
+    }[source.train]
+    return NetworkSize(weights + backbone_weights, 2 * weights + operations)
+
+
 def _distinct_task_count(curricula: Curricula, depth: int) -> int:
     if isinstance(curricula, Grouping):
         return math.comb(len(curricula.units), curricula.sizes[depth])
     return len(curricula.tasks)
+
+
+def _set_count(curricula: Curricula, depth: int, source: Source) -> int:
+    """Count, at most, the different things that a learner may have been taught by this depth."""
+    if isinstance(curricula, Grouping) and (
+        source.scenario == "class" or max(curricula.sizes) == 1
+    ):
+        return math.comb(len(curricula.units), sum(curricula.sizes[: depth + 1]))
+    return math.comb(_distinct_task_count(curricula, depth), depth + 1) or curricula.count

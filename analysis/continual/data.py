@@ -1,7 +1,9 @@
 """Learners are trained and tested on feature vectors, which this module holds and checks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,51 +11,87 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.float32]
 
 MAX_CLASSES = 200
+MAX_ANSWERS = 5000
 MAX_FEATURES = 20_000
 # Larger features could overflow, because Adam squares the gradients in single precision.
 MAX_MAGNITUDE = 1e9
 VALIDATION_SHARE = 0.1
 
 
+class Answers(NamedTuple):
+    """Each example has an answer of its own, where a class is a kind of question."""
+
+    names: Sequence[str]
+    # Each class has an array of indices into `names`.
+    train: Sequence[NDArray[np.int64]]
+    test: Sequence[NDArray[np.int64]]
+
+    @classmethod
+    def from_texts(cls, train: Sequence[NDArray[Any]], test: Sequence[NDArray[Any]]) -> "Answers":
+        names = np.unique(np.concatenate([*train, *test]))
+        sides = ([np.searchsorted(names, each) for each in side] for side in (train, test))
+        return cls(names.tolist(), *sides)
+
+
 @dataclass(frozen=True, eq=False)
 class Data:
-    """Each class has arrays of shape (examples, features). Unusable ones raise ValueError."""
+    """Each class has arrays of shape (examples, features). Unusable ones raise ValueError.
+
+    For a network that learns, an example may have any shape, such as an image's.
+    """
 
     classes: Sequence[str]
     train: Sequence[Vectors]
     test: Sequence[Vectors]
+    answers: Answers | None = None
 
     def __post_init__(self) -> None:
         for side, arrays in (("training", self.train), ("test", self.test)):
             for name, vectors in zip(self.classes, arrays, strict=True):
                 if not len(vectors):
                     raise ValueError(f"The class {name!r} has no {side} examples.")
-                if not 0 < vectors.shape[1] == self.width <= MAX_FEATURES:
+                is_too_wide = vectors.ndim == 2 and self.width > MAX_FEATURES
+                if vectors.shape[1:] != self.train[0].shape[1:] or is_too_wide or not self.width:
                     raise ValueError(
                         f"Every example needs the same 1 to {MAX_FEATURES:,} features, but the "
-                        f"{side} examples have {vectors.shape[1]:,}."
+                        f"{side} examples have {math.prod(vectors.shape[1:]):,}."
                     )
-                if not max(-vectors.min(), vectors.max()) <= MAX_MAGNITUDE:
+                if not max(-float(vectors.min()), vectors.max()) <= MAX_MAGNITUDE:
                     raise ValueError(
                         f"The {side} features of the class {name!r} have a value that is NaN, "
                         f"infinite or beyond ±{MAX_MAGNITUDE:g}."
                     )
+        if answers := self.answers:
+            counts = list(map(len, [*answers.train, *answers.test]))
+            if counts != list(map(len, [*self.train, *self.test])):
+                raise ValueError("Every example needs one answer.")
+            if not 2 <= (count := len(answers.names)) <= MAX_ANSWERS:
+                raise ValueError(f"There must be 2 to {MAX_ANSWERS:,} answers, not {count:,}.")
 
     @property
     def width(self) -> int:
-        return int(self.train[0].shape[1])
+        return math.prod(self.train[0].shape[1:])
 
     def for_validation(self) -> "Data":
         """Return a copy whose test set is held out from each class's training examples."""
-        train, held, rng = [], [], np.random.default_rng(0)
+        kept, held, rng = [], [], np.random.default_rng(0)
         for name, vectors in zip(self.classes, self.train, strict=True):
             if len(vectors) < 2:
                 raise ValueError(f"The class {name!r} has too few examples to validate on.")
             count = max(round(VALIDATION_SHARE * len(vectors)), 1)
             order = rng.permutation(len(vectors))
-            held.append(vectors[order[:count]])
-            train.append(vectors[order[count:]])
-        return Data(self.classes, train, held)
+            held.append(order[:count])
+            kept.append(order[count:])
+
+        def split(arrays: Sequence[NDArray[Any]]) -> list[Any]:
+            return [
+                [each[rows] for each, rows in zip(arrays, side, strict=True)]
+                for side in (kept, held)
+            ]
+
+        answers = self.answers and Answers(self.answers.names, *split(self.answers.train))
+        train, test = split(self.train)
+        return Data(self.classes, train, test, answers)
 
 
 def check_names(classes: Sequence[str]) -> None:

@@ -14,12 +14,7 @@ from numpy.typing import NDArray
 from .data import Data, Vectors
 from .orders import Indices, Task
 
-PAPER_OUTPUTS = 10
 CACHED_ORDERS = 128
-
-
-def output_count(head: str, class_count: int) -> int:
-    return max(class_count, PAPER_OUTPUTS if head == "paper" else 0)
 
 
 @dataclass(frozen=True)
@@ -29,10 +24,14 @@ class Draws:
     data: Data
     seed: int
 
-    def initial_weights(self, outputs: int) -> Vectors:
-        """Draw (outputs, features + 1) weights as torch would, with the bias last."""
-        bound, shape = self.data.width**-0.5, (outputs, self.data.width + 1)
-        return self._stream("weights").uniform(-bound, bound, shape).astype(np.float32)
+    def initial_weights(self, outputs: int, width: int, layer: str = "weights") -> Vectors:
+        """Draw (outputs, width + 1) weights as torch would, with the bias last."""
+        bound, shape = width**-0.5, (outputs, width + 1)
+        return self._stream(layer).uniform(-bound, bound, shape).astype(np.float32)
+
+    def network_seed(self, task: Task) -> int:
+        """Seed the draws that a lab's own network makes during a task, such as its dropout."""
+        return int(self._stream("network", *task).integers(2**63))
 
     @functools.cached_property
     def order(self) -> Callable[[Task], Indices]:
@@ -44,9 +43,9 @@ class Draws:
         members = np.concatenate([np.arange(bounds[each], bounds[each + 1]) for each in task])
         return self._stream("order", *task).permutation(members)
 
-    def dropout_mask(self, purpose: str, task: Task, epoch: int) -> NDArray[np.uint8]:
+    def dropout_mask(self, purpose: str, task: Task, epoch: int, width: int) -> NDArray[np.uint8]:
         """Draw 1 or 0, with equal chances, for each feature of each of the task's examples."""
-        shape = sum(len(self.data.train[each]) for each in task), self.data.width
+        shape = sum(len(self.data.train[each]) for each in task), width
         bits = self._stream(f"dropout {purpose}", epoch, *task).bytes(shape[0] * shape[1] // 8 + 1)
         mask = np.unpackbits(np.frombuffer(bits, np.uint8), count=shape[0] * shape[1])
         return mask.reshape(shape)
@@ -77,10 +76,10 @@ class Draws:
             parts.append(int((capacities // counts).min()))
         return parts
 
-    def replayed(self, buffer: Indices, task: Task, epoch: int) -> Indices:
-        """Draw one example from the buffer, with replacement, for each of the task's examples."""
+    def picks(self, buffer_size: int, task: Task, epoch: int) -> Indices:
+        """Draw one place in the buffer, with replacement, for each of the task's examples."""
         count = sum(len(self.data.train[each]) for each in task)
-        return self._stream("replay", epoch, *task).choice(buffer, count)
+        return self._stream("replay", epoch, *task).choice(buffer_size, count)
 
     def _stream(self, purpose: str, *numbers: int) -> Generator:
         return np.random.default_rng([self.seed, *f"{purpose} {numbers}".encode()])

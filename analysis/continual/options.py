@@ -1,5 +1,6 @@
 """The commands' flags and the admin's forms derive from these options."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -10,16 +11,6 @@ from .data import MAX_CLASSES
 MAX_SOURCES = 50
 MAX_LISTED_CURRICULA = 50_000
 MAX_SAMPLE = 100_000
-MAX_TOP = 10_000
-ABLATIONS = (
-    "designer-euclidean",
-    "designer-transport",
-    "designer-earlier-layer",
-    "designer-other-backbone",
-    "designer-trained",
-    "designer-random-weights",
-)
-DESIGNERS = ("designer", *ABLATIONS, "random", "search")
 Size = Annotated[int, Field(ge=1, le=MAX_CLASSES)]
 
 
@@ -41,6 +32,13 @@ class SelectionOptions(BaseModel):
         default=[],
         max_length=MAX_CLASSES,
         description="How many classes each task takes, as in 2, 1, 1, 1. The default is one.",
+    )
+    tasks: int = Field(
+        default=0,
+        ge=0,
+        le=MAX_CLASSES,
+        title="Or a number of tasks",
+        description="Share the classes equally among this many tasks, as with 100 classes in 10.",
     )
     curricula: list[str] = Field(
         default=[],
@@ -64,19 +62,31 @@ class TrainingOptions(SelectionOptions):
         default=["vanilla"],
         min_length=1,
         max_length=MAX_SOURCES,
-        description=f"Choose from {', '.join(LEARNERS)}. Each may have settings, as in "
-        "ewc:strength=40, lwf:temperature=2, replay:buffer=0.1 or vanilla:epochs=5.",
+        description=f"Choose from {', '.join(LEARNERS)}; or all; or paper, for the first four. "
+        "Each may have settings, as in ewc:strength=40, lwf:temperature=2, "
+        "replay:buffer=0.1 or vanilla:epochs=5.",
     )
-    head: Literal["running", "centred", "paper", "linear"] = Field(
-        default="running",
-        description="running subtracts the mean feature of the tasks already finished. centred "
-        "subtracts that of all tasks, so it is not online. With paper the seeds disagree, and "
-        "with linear the curricula often all tie.",
+    scenario: Literal["class", "task", "domain"] = Field(
+        default="class",
+        description="With class, a learner chooses among all classes. With task, it is told the "
+        "task and chooses within it. With domain, the k-th class of every task has the answer k. "
+        "The last two need two or more classes in each task.",
     )
-    epochs: int = Field(default=1, description="Passes through each task.")
+    head: Literal["auto", "running", "mlp", "centred", "paper", "linear"] = Field(
+        default="auto",
+        description="auto means running, or mlp for questions. running is one layer, after "
+        "subtracting the mean feature of the tasks already finished, and mlp adds a hidden layer. "
+        "centred subtracts the mean of all tasks, so it is not online. With paper the seeds "
+        "disagree, and with linear the curricula often all tie.",
+    )
+    epochs: int = Field(
+        default=0, ge=0, description="Passes through each task. 0 means the usual number, 1."
+    )
     learning_rate: float = Field(default=0.001, description="The step size of Adam.")
     batch_size: int = Field(
-        default=0, ge=0, description="0 means 64, or 4 for a stimulus set or the preset nod."
+        default=0,
+        ge=0,
+        description="0 means 64, or 4 for a stimulus set, a table or the preset nod.",
     )
     device: Literal["auto", "cpu", "cuda"] = Field(
         default="auto",
@@ -101,51 +111,31 @@ class TrainingOptions(SelectionOptions):
 
     @model_validator(mode="after")
     def _check_sources(self) -> Self:
-        self.sources(64)
+        # The usual head is not known yet, and this one has the most settings.
+        self.sources(64, {"head": "mlp"})
         return self
 
-    def sources(self, usual_batch_size: int) -> list[sources.Source]:
-        given = self.model_dump(include={"head", "epochs", "learning_rate"})
-        given["batch_size"] = self.batch_size or usual_batch_size
-        parsed = (sources.parse(t, given, {"batch_size": usual_batch_size}) for t in self.learners)
+    @property
+    def memory_bytes(self) -> int | None:
+        return self.memory_mb * 1024**2 or None
+
+    def sources(
+        self, usual_batch_size: int, usual_settings: Mapping[str, object] = {}
+    ) -> list[sources.Source]:
+        given = {
+            name: value
+            for name, value in self.model_dump(include=set(sources.DEFAULTS)).items()
+            if name == "learning_rate" or value not in (0, "auto")
+        }
+        usual = {"batch_size": usual_batch_size, **usual_settings}
+        parsed = (sources.parse(text, given, usual) for text in self.learners)
         return list({source.name: source for source in parsed}.values())
 
 
 class SimulationOptions(TrainingOptions):
     seeds: int = Field(default=3, ge=1, le=100, description="Runs of each learner.")
-
-
-class DesignerOptions(TrainingOptions):
-    designers: list[str] = Field(
-        default=["designer"],
-        min_length=1,
-        description=f"{', '.join(DESIGNERS)}; or ablations, for the paper's designer with all its "
-        "ablations and the random baseline.",
+    train: Literal["head", "last-block", "all"] = Field(
+        default="head",
+        description="What learns: only the head, the backbone's last block too, or the whole "
+        "backbone. The last two need images, and take a thousand times as long or more.",
     )
-    top: int = Field(
-        default=0,
-        ge=0,
-        le=MAX_TOP,
-        description="How many of the best to keep. 0 keeps all, or 100 if there are over 40,320.",
-    )
-    other_backbone: str = Field(
-        default="resnet50.a1_in1k", max_length=100, description="Used by designer-other-backbone."
-    )
-    backbone_epochs: int = Field(default=5, ge=1, le=100, description="Used by designer-trained.")
-    search_budget: int = Field(
-        default=0,
-        ge=0,
-        le=20_000,
-        description="How many tasks search may train for each learner. 0 means 4% of a sweep's.",
-    )
-    search_for: Literal["f", "alpha"] = Field(default="f", description="What search maximises.")
-
-    @field_validator("designers")
-    @classmethod
-    def _check_designers(cls, typed: list[str]) -> list[str]:
-        names = []
-        for name in " ".join(typed).lower().replace(",", " ").split():
-            if name not in (*DESIGNERS, "ablations"):
-                raise ValueError(f"There is no designer {name!r}. Use {', '.join(DESIGNERS)}.")
-            names += ["designer", *ABLATIONS, "random"] if name == "ablations" else [name]
-        return list(dict.fromkeys(names)) or ["designer"]

@@ -10,6 +10,7 @@ from analysis.stats.rankings import Rankings
 from analysis.stats.runs import scores_from_means
 
 from .selection import Selection
+from .sources import Source
 
 SHOWN_AT_EACH_END = 5
 MIN_AGREEMENT = 0.8
@@ -37,9 +38,14 @@ def agreement(scores: Floats) -> float | None:
     return float((ranks @ ranks.T)[np.triu_indices(len(ranks), 1)].mean())
 
 
-def summarise(name: str, scores_by_seed: SeedScores, selection: Selection) -> dict[str, Any]:
+def summarise(source: Source, scores_by_seed: SeedScores, selection: Selection) -> dict[str, Any]:
     """Return the best and worst curricula and any warnings, in a form that JSON can hold."""
     means, agreements = scores_by_seed.means(), scores_by_seed.agreements()
+    name, low, high = source.name, float(means["alpha"].min()), float(means["alpha"].max())
+    summary = {"name": name, "alpha_range": [low, high], "agreements": dict.fromkeys(agreements)}
+    if source.learner.ignores_order:
+        # Its F still differs with the first task, through β, but that is no ranking of orders.
+        return summary | {"ignores_order": True, "best": [], "worst": [], "warnings": []}
     f = means["f"].round(TIE_DECIMALS)
     ranked = np.argsort(-f, kind="stable")[: np.isfinite(f).sum()]
     shown = min(SHOWN_AT_EACH_END, -(-len(ranked) // 2))
@@ -56,7 +62,14 @@ def summarise(name: str, scores_by_seed: SeedScores, selection: Selection) -> di
         ]
 
     warnings = []
-    if is_tied:
+    if source.scenario == "task" and source.is_linear:
+        warnings.append(
+            "In the scenario task, a linear head has separate weights for each task and forgets "
+            "next to nothing, so orders of the same tasks tie or nearly so. What differences "
+            f"remain for {name}, whose α spans {high - low:.4f}, come from the grouping of classes "
+            "and from Adam's state. Use head=mlp, whose hidden layer the tasks share."
+        )
+    elif is_tied:
         warnings.append(
             f"All {len(ranked):,} curricula tie for {name}, at F = {f[ranked[0]]:.4f}, so it has "
             "no ranking. It may forget everything, or nothing."
@@ -71,9 +84,7 @@ def summarise(name: str, scores_by_seed: SeedScores, selection: Selection) -> di
             )
     if missing := len(f) - len(ranked):
         warnings.append(f"{missing:,} curricula have no F for {name}, since α = 1 and β = −1.")
-    return {
-        "name": name,
-        "alpha_range": [float(means["alpha"].min()), float(means["alpha"].max())],
+    return summary | {
         "agreements": agreements,
         "best": rows(ranked[:shown]),
         "worst": rows(ranked[shown:][::-1][:shown][::-1]),

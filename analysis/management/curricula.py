@@ -17,7 +17,7 @@ from jobs import foreground, lifecycle
 from stimuli import features
 from stimuli.backbones import DEFAULT_BACKBONE
 from stimuli.backbones.datasets import DATASETS
-from stimuli.management.arguments import get_finished_set
+from stimuli.management.arguments import get_finished_set, get_question_set
 
 from .arguments import add_options, check_output
 
@@ -25,8 +25,8 @@ from .arguments import add_options, check_output
 ONLY_WITH = {
     "folder": ["dataset"],
     "image_px": ["dataset"],
-    "backbone": ["dataset", "stimuli"],
-    "weights": ["dataset", "stimuli"],
+    "backbone": ["dataset", "stimuli", "questions"],
+    "weights": ["dataset", "stimuli", "questions"],
 }
 
 
@@ -36,9 +36,12 @@ def add_arguments(
     one_of = parser.add_mutually_exclusive_group(required=True).add_argument
     if takes_distances:
         one_of("--distances", type=Path, metavar="FILE", help="a square table between classes")
-    one_of("--features", type=Path, metavar="FILE", help="npz, with X, y, X_test and y_test")
+    one_of(
+        "--features", type=Path, metavar="FILE", help="npz with X, y, X_test and y_test, or a table"
+    )
     one_of("--dataset", metavar="NAME", help=", ".join(DATASETS))
     one_of("--stimuli", metavar="NAME", help="a stimulus set")
+    one_of("--questions", metavar="NAME", help="a question set, whose kinds are the classes")
     add = parser.add_argument
     add("--output", type=Path, required=True, metavar="FILE")
     add("--folder", type=Path, help="a folder with the data set's files, to download nothing")
@@ -64,11 +67,11 @@ def _example_set(given: dict[str, Any]) -> example_sets.ExampleSet:
             raise CommandError(f"--{name.replace('_', '-')} goes only with {needed}.")
     path = given.get("distances") or given["features"]
     check_output(given["output"], path)
+    if given["features"]:
+        return example_sets.FeatureFile(**feature_files.load(path).fields())
     if path:
         try:
             with path.open("rb") as file:
-                if given["features"]:
-                    return example_sets.FeatureFile(path.name, *feature_files.read(path.name, file))
                 content = file.read(reading.MAX_BYTES + 1)
         except OSError as error:
             raise CommandError(f"Cannot read {path}: {error.strerror or error}.") from error
@@ -76,6 +79,10 @@ def _example_set(given: dict[str, Any]) -> example_sets.ExampleSet:
 
     backbone = given["backbone"] or DEFAULT_BACKBONE
     weights = features.read_weights(given["weights"])
+    if given["questions"] is not None:
+        question_set = get_question_set(given["questions"])
+        sha256 = storage.weights.store(weights) if weights else ""
+        return example_sets.QuestionExamples.of(question_set, backbone, sha256)
     if given["stimuli"] is not None:
         stimulus_set = get_finished_set(given["stimuli"])
         if given["backbone"] or weights:

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from analysis.continual.simulating import DECIMALS
 from analysis.models import CurriculumRun, CurriculumSimulation, DesignerRun
 from analysis.stats.formatting import count, listing
-from analysis.sweeps import designer_runs, runs, simulations
+from analysis.sweeps import designer_runs, runs
 from core import storage
 
 from .curriculum.inputs import ACCURACIES, CONFUSIONS, MAX_ROWS, Input
@@ -47,9 +48,7 @@ def _simulation(run: CurriculumSimulation) -> Input:
     for result in results:
         for seed, hashes in enumerate(result["accuracies"], start=first_seed):
             values = np.concatenate(list(map(storage.load_array, hashes))).reshape(-1, 2)
-            table = pd.DataFrame(
-                values.round(simulations.DECIMALS), indices, ACCURACIES
-            ).reset_index()
+            table = pd.DataFrame(values.round(DECIMALS), indices, ACCURACIES).reset_index()
             tables.append(table.assign(source=result["name"], run=str(seed), head=result["head"]))
         for name, row in zip(classes, result.get("confusions") or (), strict=False):
             answers = [*classes, *[NO_CLASS] * (len(row) - len(classes))]

@@ -19,7 +19,7 @@ def find(key: str) -> str | None:
     """Return the hash of the array stored under the key, unless it is missing or damaged."""
     if entry := CachedArray.objects.filter(key=key).first():
         try:
-            storage.arrays.read(entry.sha256)
+            storage.arrays.keep(entry.sha256)
         except storage.DamagedFileError:
             return None
     return entry.sha256 if entry else None

@@ -4,7 +4,7 @@ Until it is saved, an example set does only what is quick and needs no torch.
 """
 
 import dataclasses
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,9 +17,8 @@ from django.conf import settings
 
 from analysis.continual import selection
 from analysis.continual.costs import DataSizes
-from analysis.continual.data import Data, Vectors
-from analysis.continual.options import TrainingOptions
-from analysis.continual.sources import Source
+from analysis.continual.data import Answers, Data, Vectors
+from analysis.continual.features import BATCH_SIZE, SMALL_BATCH_SIZE, Features, Material
 from analysis.models import CurriculumRun
 from analysis.stats.effectiveness import Floats
 from core import storage
@@ -27,39 +26,22 @@ from experiments.teachers.splitting import TEST_SHARE, hold_out
 from jobs.running import Attempt
 from stimuli import features
 from stimuli.backbones import DEFAULT_BACKBONE, datasets
+from stimuli.backbones.costs import USUAL_SIZE_PX
 from stimuli.models import FeatureSet, Stimulus
 from stimuli.readers import class_names
 
 from . import class_features
 from .class_features import Backbone, Images
+from .question_features import Questions
 
 DATASET_IMAGE_PX, MIN_IMAGE_PX, MAX_IMAGE_PX = 64, 28, 512
 # Estimates use ResNet-18's width for features that have not been extracted yet.
 USUAL_WIDTH = 512
-BATCH_SIZE, SMALL_BATCH_SIZE = 64, 4
 
 
-class ExampleSet(ABC):
-    name: str
-    classes: list[str]
-    default_class_count: int | None = None
-    batch_size = BATCH_SIZE
+class ExampleSet(Material):
     # The backbone is None if there are no images.
     backbone: Backbone | None = None
-
-    def summary_lines(self) -> list[str]:
-        """Say what was read, so that the user can see a slip before the job begins."""
-        return []
-
-    def select(self, options: TrainingOptions) -> selection.Selection:
-        return selection.select(self.classes, options, self.default_class_count)
-
-    def sources(self, options: TrainingOptions) -> list[Source]:
-        return options.sources(SMALL_BATCH_SIZE if options.preset == "nod" else self.batch_size)
-
-    @abstractmethod
-    def sizes(self, classes: Sequence[str]) -> DataSizes:
-        """Count the classes' examples, or raise ValueError if a learner could not use them."""
 
     @abstractmethod
     def save(self, run: CurriculumRun, classes: Sequence[str]) -> None:
@@ -67,14 +49,17 @@ class ExampleSet(ABC):
 
     @abstractmethod
     def vectors(self, classes: Sequence[str], attempt: Attempt) -> list[str]:
-        """Store each class's training vectors, then its test vectors, and return the hashes."""
+        """Store each class's training vectors, then its test vectors, and return the hashes.
+
+        If the examples have answers of their own, arrays of their texts follow in the same order.
+        """
 
     def sample_vectors(self, classes: Sequence[str], attempt: Attempt, seed: int) -> list[Vectors]:
         """Return the sample of training vectors that represents each class."""
         return _sample_each(load_data(classes, self.vectors(classes, attempt)).train, seed)
 
-    def images(self, classes: Sequence[str]) -> list[Images]:
-        """Return each class's training images."""
+    def images(self, classes: Sequence[str], side: int = 0) -> list[Images]:
+        """Return each class's training images, or with the side 1 its test images."""
         raise ValueError(f"{self.name} has no images.")
 
     def sample_with_backbone(
@@ -99,7 +84,13 @@ class PublicDataset(ExampleSet):
 
     def sizes(self, classes: Sequence[str]) -> DataSizes:
         train, test = self.dataset.train_per_class, self.dataset.test_per_class
-        return DataSizes([train] * len(classes), [test] * len(classes), USUAL_WIDTH)
+        return DataSizes(
+            [train] * len(classes),
+            [test] * len(classes),
+            USUAL_WIDTH,
+            image_px=self.backbone.image_px or USUAL_SIZE_PX,
+            images_to_extract=(train + test) * len(classes),
+        )
 
     def save(self, run: CurriculumRun, classes: Sequence[str]) -> None:
         backbone = dataclasses.asdict(self.backbone)
@@ -153,7 +144,13 @@ class StimulusSetExamples(ExampleSet):
             )
         if self.features.chunks:
             width = storage.load_array(self.features.chunks[0]["vectors"]).shape[1]
-        return DataSizes(counts[: len(classes)], counts[len(classes) :], width)
+        return DataSizes(
+            counts[: len(classes)],
+            counts[len(classes) :],
+            width,
+            image_px=USUAL_SIZE_PX,
+            images_to_extract=0 if self.features.is_ready else len(self.examples),
+        )
 
     def save(self, run: CurriculumRun, classes: Sequence[str]) -> None:
         run.features = features.get_or_save(self.features)
@@ -164,9 +161,13 @@ class StimulusSetExamples(ExampleSet):
         every = features.vectors(extracted).astype(np.float32)
         return [storage.store_array(every[rows]) for rows in self._rows(classes)]
 
-    def images(self, classes: Sequence[str]) -> list[Images]:
+    def images(self, classes: Sequence[str], side: int = 0) -> list[Images]:
         hashes = np.array([each.sha256 for each in self.examples])
-        return [hashes[rows] for rows in self._rows(classes)[: len(classes)]]
+        return [hashes[rows] for rows in self._rows(classes)[side * len(classes) :][: len(classes)]]
+
+    def test_images(self, classes: Sequence[str]) -> list[Stimulus]:
+        """Return the images in the order of the test vectors."""
+        return [self.examples[row] for rows in self._rows(classes)[len(classes) :] for row in rows]
 
     def _rows(self, classes: Sequence[str]) -> list[Any]:
         labels = np.array([each.class_name for each in self.examples])
@@ -180,28 +181,18 @@ class StimulusSetExamples(ExampleSet):
         ]
 
 
-@dataclass
-class FeatureFile(ExampleSet):
-    name: str
-    train: Mapping[str, Vectors]
-    test: Mapping[str, Vectors]
-
-    def __post_init__(self) -> None:
-        self.classes = list(self.train)
-
-    def summary_lines(self) -> list[str]:
-        counts = {c: f"{len(self.train[c])} + {len(self.test[c])}" for c in self.classes}
-        return [f"Training + test examples in {self.name}: {class_names.format_counts(counts)}."]
-
-    def sizes(self, classes: Sequence[str]) -> DataSizes:
-        data = Data(classes, [self.train[c] for c in classes], [self.test[c] for c in classes])
-        return DataSizes(list(map(len, data.train)), list(map(len, data.test)), data.width)
-
+class FeatureFile(Features, ExampleSet):
     def save(self, run: CurriculumRun, classes: Sequence[str]) -> None:
-        run.origin = {"file": self.name, "vectors": self.vectors(classes)}
+        vectors = self.vectors(classes)
+        run.origin = {"file": self.name, "vectors": vectors, "batch_size": self.batch_size}
 
     def vectors(self, classes: Sequence[str], attempt: Attempt | None = None) -> list[str]:
-        return [storage.store_array(side[c]) for side in (self.train, self.test) for c in classes]
+        sides = self.train, self.test, *(self.answers or ())
+        return [storage.store_array(side[c]) for side in sides for c in classes]
+
+
+class QuestionExamples(Questions, ExampleSet):
+    pass
 
 
 @dataclass
@@ -234,16 +225,25 @@ def load(run: CurriculumRun) -> ExampleSet:
         return StimulusSetExamples(run.features)
     if "dataset" in saved:
         return PublicDataset(saved["dataset"], saved["folder"], Backbone(**saved["backbone"]))
+    if "questions" in saved:
+        return QuestionExamples(**saved["questions"])
     if "distances" in saved:
         return DistanceFile(saved["file"], classes, storage.load_array(saved["distances"]))
-    data = load_data(classes, saved["vectors"])
-    train, test = (dict(zip(classes, side, strict=True)) for side in (data.train, data.test))
-    return FeatureFile(saved["file"], train, test)
+    train, test, *texts = (
+        dict(zip(classes, side, strict=True)) for side in _load_sides(classes, saved["vectors"])
+    )
+    answers = (texts[0], texts[1]) if texts else None
+    return FeatureFile(saved["file"], train, test, answers, saved.get("batch_size", BATCH_SIZE))
 
 
 def load_data(classes: Sequence[str], vectors: Sequence[str]) -> Data:
-    arrays = list(map(storage.load_array, vectors))
-    return Data(classes, arrays[: len(classes)], arrays[len(classes) :])
+    train, test, *texts = _load_sides(classes, vectors)
+    return Data(classes, train, test, Answers.from_texts(*texts) if texts else None)
+
+
+def _load_sides(classes: Sequence[str], hashes: Sequence[str]) -> list[list[Any]]:
+    arrays = list(map(storage.load_array, hashes))
+    return [arrays[start : start + len(classes)] for start in range(0, len(arrays), len(classes))]
 
 
 def _sample_each(classes: Sequence[Any], seed: int) -> list[Any]:

@@ -2,15 +2,16 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from analysis.continual import costs, sources
+from analysis.continual import simulating, sources
+from analysis.continual.costs import DataSizes
 from analysis.continual.data import Data
 from analysis.continual.options import SimulationOptions, TrainingOptions
 from analysis.continual.selection import Selection
@@ -21,11 +22,11 @@ from core.tables.cells import escape_formula
 from jobs.models import Job
 from jobs.running import Attempt
 
-from . import cache, example_sets, runs
+from . import cache, example_sets, learning_backbones, runs
 from .example_sets import ExampleSet
 
-COLUMNS = ("source", "run", "curriculum", "task", "accuracy_seen", "accuracy_first", "head")
-DECIMALS = 10
+if TYPE_CHECKING:
+    from analysis.continual.engine import Engine
 
 
 @dataclass(frozen=True)
@@ -49,16 +50,8 @@ def plan(
     uses_gpu: Callable[[TrainingOptions], bool] = runs.asks_for_gpu,
 ) -> PlannedSimulation:
     """Check the sweep and estimate its cost, or raise ValueError if it could not be finished."""
-    selection = example_set.select(options)
-    sizes = example_set.sizes(selection.classes)
-    learners, speed = example_set.sources(options), costs.GPU if uses_gpu(options) else costs.CPU
-    estimate = costs.check_sweep(
-        selection.curricula, sizes, learners, options.seeds, speed, options.max_hours
-    )
-    if example_set.backbone:
-        images = sum(sizes.train_counts) + sum(sizes.test_counts)
-        estimate += f" Unless they are cached, the features of {images:,} images come first."
-    return PlannedSimulation(example_set, options, selection, estimate)
+    planned = simulating.plan(example_set, options, has_gpu=uses_gpu(options))
+    return PlannedSimulation(example_set, options, planned.selection, planned.estimate)
 
 
 def engine_version() -> int:
@@ -71,20 +64,21 @@ def run(attempt: Attempt, work_id: int) -> None:
     selection = runs.load_selection(simulation.selection)
     if simulation.code_version != engine_version():
         _restart(attempt.job, simulation)
-    if not simulation.vectors:
+    learners = example_set.sources(options)
+    if not simulation.vectors and any(source.train == "head" for source in learners):
         simulation.vectors = example_set.vectors(selection.classes, attempt)
         simulation.save(update_fields=["vectors"])
 
     chunks, seeds = selection.curricula.chunks(), range(options.seed, options.seed + options.seeds)
-    learners, total = example_set.sources(options), selection.curricula.count * len(seeds)
-    common = _cache_key(simulation.vectors, simulation.selection, options.device)
+    total = selection.curricula.count * len(seeds)
     hashes: dict[str, list[list[str | None]]] = {}
     keys: dict[str, list[str]] = {source.name: [] for source in learners}
     for number, source in enumerate(learners, start=1):
-        hashes[source.name] = [[] for _ in seeds]
+        own = run_key(simulation, source, inputs(simulation, source, attempt.report))
+        common, hashes[source.name] = _cache_key(own, simulation.selection), [[] for _ in seeds]
         for seed, chunk in itertools.product(seeds, chunks):
             attempt.report(0, total * len(learners))
-            key = _cache_key(common, source.full_name, seed, chunk.start, chunk.stop)
+            key = _cache_key(common, seed, chunk.start, chunk.stop)
             keys[source.name].append(key)
             hashes[source.name][seed - seeds[0]].append(sha256 := cache.find(key))
             if not sha256:
@@ -96,7 +90,12 @@ def run(attempt: Attempt, work_id: int) -> None:
                     total=len(chunk),
                 )
     if not attempt.awaits_parts:
-        simulation.results = [_result(s, hashes[s.name], keys[s.name], selection) for s in learners]
+        sizes = example_set.sizes(selection.classes)
+        simulation.results = [
+            _result(each, hashes[each.name], selection, sizes)
+            | _last_test(each, keys[each.name], sizes)
+            for each in learners
+        ]
         simulation.save(update_fields=["results"])
         attempt.report(total * len(learners))
 
@@ -111,40 +110,83 @@ def run_chunk(
     selection = runs.load_selection(simulation.selection)
 
     def sweep() -> Floats:
-        data = _data(tuple(selection.classes), tuple(simulation.vectors or ()))
-        options = SimulationOptions(**simulation.options)
-        engine = runs.engine(data, sources.parse(learner), seed, options)
-        accuracies = engine.sweep(
+        source = sources.parse(learner)
+        own = engine(
+            simulation, source, seed, inputs(simulation, source, lambda *_: attempt.report(0))
+        )
+        accuracies = own.sweep(
             selection.curricula.take(range(start, stop)),
             lambda done, total: attempt.report((stop - start) * done // total),
         )
-        cache.get_or_compute(_cache_key(key, "confusions"), lambda: engine.confusions)
+        counts = np.column_stack([own.right_counts, own.confusions])
+        cache.get_or_compute(_cache_key(key, "counts"), lambda: counts)
         return accuracies
 
     cache.get_or_compute(key, sweep)
     attempt.progress_done = stop - start
 
 
-def table(simulation: CurriculumSimulation) -> Iterator[str]:
-    """Yield the results as CSV, a chunk at a time."""
+def inputs(
+    simulation: CurriculumSimulation,
+    source: sources.Source,
+    on_progress: Callable[[int, int], None],
+) -> list[str]:
+    """Return the hashes of the arrays that the source learns from and is tested on."""
+    if source.train == "head":
+        return list(simulation.vectors or ())
+    example_set, classes = example_sets.load(simulation), simulation.selection["classes"]
+    assert example_set.backbone
+    images = [*example_set.images(classes), *example_set.images(classes, side=1)]
+    return learning_backbones.inputs(example_set.backbone, source.train, images, on_progress)
+
+
+def run_key(simulation: CurriculumSimulation, source: sources.Source, hashes: list[str]) -> str:
+    """Hash all that decides a source's results, apart from the seed and the curricula."""
+    backbone = None
+    if source.train != "head":
+        backbone = repr(example_sets.load(simulation).backbone), learning_backbones.version()
+    return _cache_key(hashes, simulation.options["device"], source.full_name, backbone)
+
+
+def engine(
+    simulation: CurriculumSimulation, source: sources.Source, seed: int, hashes: list[str]
+) -> "Engine":
+    network = None
+    if source.train != "head":
+        backbone = example_sets.load(simulation).backbone
+        assert backbone
+        network = learning_backbones.network(backbone, source.train)
+    data = _data(tuple(simulation.selection["classes"]), tuple(hashes))
+    return runs.engine(data, source, seed, SimulationOptions(**simulation.options), network)
+
+
+def pieces(simulation: CurriculumSimulation) -> Iterator[dict[str, Any]]:
+    """Yield the columns of the results table, a chunk at a time."""
     selection, first_seed = runs.load_selection(simulation.selection), simulation.options["seed"]
-    yield ",".join(COLUMNS) + "\n"
     for result in simulation.results or ():
+        label = simulating.Label(result["name"], result["head"], result.get("scenario", "class"))
         for seed, hashes in enumerate(result["accuracies"], start=first_seed):
             start = 0
             for accuracies in map(storage.load_array, hashes):
-                count, task_count, _ = accuracies.shape
-                orders = selection.curricula.take(range(start, start := start + count))
-                texts = np.array(list(map(escape_formula, orders.texts(selection.classes))), object)
-                columns = [
-                    [result["name"]] * count * task_count,
-                    [seed] * count * task_count,
-                    texts.repeat(task_count),
-                    [*range(1, task_count + 1)] * count,
-                    *accuracies.round(DECIMALS).reshape(-1, 2).T.tolist(),
-                    [result["head"]] * count * task_count,
-                ]
-                yield runs.as_csv(zip(*columns, strict=True))
+                orders = selection.curricula.take(range(start, start := start + len(accuracies)))
+                chances = result.get("chances", ())
+                yield simulating.rows(label, seed, orders, selection.classes, accuracies, chances)
+
+
+def table(simulation: CurriculumSimulation) -> Iterator[str]:
+    """Yield the results as CSV, a chunk at a time."""
+    yield ",".join(simulating.COLUMNS) + "\n"
+    for columns in pieces(simulation):
+        columns["curriculum"] = map(functools.cache(escape_formula), columns["curriculum"])
+        yield runs.as_csv(zip(*columns.values(), strict=True))
+
+
+def class_accuracies(
+    simulation: CurriculumSimulation, result: dict[str, Any]
+) -> list[tuple[str, float]]:
+    """List each class with its final accuracy, as a mean over curricula and seeds, if known."""
+    accuracies = result.get("class_accuracies", ())
+    return list(zip(simulation.selection["classes"], accuracies, strict=False))
 
 
 def _cache_key(*inputs: object) -> str:
@@ -160,8 +202,8 @@ def _restart(job: Job, simulation: CurriculumSimulation) -> None:
 
 
 def _result(
-    source: sources.Source, hashes: list[list[Any]], keys: list[str], selection: Selection
-) -> Mapping[str, Any]:
+    source: sources.Source, hashes: list[list[Any]], selection: Selection, sizes: DataSizes
+) -> dict[str, Any]:
     # scipy is slow to import, and the admin loads this module at start-up.
     from analysis.continual import summaries
 
@@ -172,21 +214,29 @@ def _result(
     # Only α and β are kept of each chunk, since a whole sweep's accuracies may not fit in memory.
     by_seed = [np.hstack([alpha_and_beta(storage.load_array(h)) for h in run]) for run in hashes]
     scores = summaries.SeedScores(*np.stack(by_seed, axis=1))
-    means = scores.means()
-    return summaries.summarise(source.name, scores, selection) | {
+    means, measures = scores.means(), () if source.learner.ignores_order else ("f", "alpha")
+    return summaries.summarise(source, scores, selection) | {
         "head": source.head,
         "settings": source.full_name,
         "accuracies": hashes,
-        "confusions": _confusions(keys),
-        "scores": {key: storage.store_array(means[key]) for key in ("f", "alpha")},
+        "scenario": source.scenario,
+        "chances": list(sizes.chances),
+        "scores": {key: storage.store_array(means[key]) for key in measures},
     }
 
 
-def _confusions(keys: list[str]) -> list[list[int]] | None:
-    """Sum the chunks' confusion matrices, or return None if any of them is lost."""
-    hashes = [sha256 for key in keys if (sha256 := cache.find(_cache_key(key, "confusions")))]
-    is_whole = len(hashes) == len(keys)
-    return np.sum(list(map(storage.load_array, hashes)), 0).tolist() if is_whole else None
+def _last_test(source: sources.Source, keys: list[str], sizes: DataSizes) -> dict[str, Any]:
+    """Sum what the chunks counted in the last test, unless any of those counts is lost."""
+    hashes = [sha256 for key in keys if (sha256 := cache.find(_cache_key(key, "counts")))]
+    if len(hashes) < len(keys):
+        return {"confusions": None}
+    counts = sum(map(storage.load_array, hashes[1:]), storage.load_array(hashes[0]))
+    right_counts, confusions = counts[:, 0], counts[:, 1:]
+    are_outputs_classes = source.scenario != "domain" and not sizes.answer_count
+    return {
+        "confusions": confusions.tolist() if are_outputs_classes else None,
+        "class_accuracies": (right_counts / confusions.sum(axis=1)).tolist(),
+    }
 
 
 @functools.lru_cache(maxsize=1)

@@ -11,14 +11,16 @@ from django.apps import apps
 from PIL import Image
 
 from analysis.continual import orders, sources
+from analysis.continual.designers.options import DesignerOptions
+from analysis.continual.engine import Engine
+from analysis.continual.learners import Terms
 from analysis.continual.learners.vanilla import Vanilla
-from analysis.continual.options import DesignerOptions, SimulationOptions
+from analysis.continual.options import SimulationOptions
 from analysis.models import TeachingSimulation
 from analysis.reports import machines
 from analysis.sweeps import class_features, designer_runs, example_sets, simulations
 from analysis.teaching import curves, simulation_job
 from analysis.teaching.options import Options
-from benchmarks.plain_continual import PlainRun
 from core import code_versions
 from experiments.study_files import reading, writing
 from experiments.teachers import selection
@@ -121,7 +123,7 @@ def test_a_version_follows_the_code_that_is_used_and_not_its_comments(upgrade):
 
 def test_a_corrected_learner_is_simulated_again_even_in_a_sweep_under_way(upgrade, monkeypatch):
     monkeypatch.setattr(orders, "MIN_CHUNK_CURRICULA", 6)
-    finished, under_way = simulate(), simulate(seed=1)
+    finished, under_way = simulate(head="linear"), simulate(head="linear", seed=1)
     running.run(under_way.job_id)
     running.run(under_way.job.parts.first().pk)
     lifecycle.cancel(under_way.job)
@@ -130,9 +132,9 @@ def test_a_corrected_learner_is_simulated_again_even_in_a_sweep_under_way(upgrad
 
     upgrade(VANILLA)
     # This learner learns nothing, so its accuracy on the first task never moves.
-    monkeypatch.setattr(Vanilla, "train", lambda self, block: block.weights.zero_())
+    monkeypatch.setattr(Vanilla, "terms", lambda self, count: Terms(new_weight=0))
     lifecycle.retry(under_way.job)
-    for run in (simulate(), under_way):
+    for run in (simulate(head="linear"), under_way):
         assert set(table_of(run).groupby("curriculum").accuracy_first.nunique()) == {1}
     assert table_of(finished).equals(old)
 
@@ -264,8 +266,7 @@ def test_what_was_stored_when_centred_was_the_default_stays_centred():
         for table in (table_of(run, module).fillna(""), machines.read(run).table):
             assert dict(zip(table.source, table["head"], strict=True)) == heads
     rows = table_of(simulation).query("source == 'ewc' and curriculum == 'c>a>d>b'")
-    plain = PlainRun(DATA, sources.parse("ewc:head=centred:strength=400"), 0)
-    assert rows.iloc[:, 4:6].to_numpy() == pytest.approx(
-        plain.run([(2,), (0,), (3,), (1,)]), abs=0.002
-    )
+    reference = Engine(DATA, sources.parse("ewc:head=centred:strength=400"), uses_autograd=True)
+    [alone] = reference.sweep(orders.Orders.from_curricula([[(2,), (0,), (3,), (1,)]]))
+    assert rows.iloc[:, 4:6].to_numpy() == pytest.approx(alone, abs=0.002)
     assert not Job.objects.exclude(state="done").exists()

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from . import Learner
+from . import Learner, Terms
 
 if TYPE_CHECKING:
-    from analysis.continual.blocks import Block
+    from analysis.continual.autograd.lessons import Batch, Lesson, Loss
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Lwf(Learner):
     strength: float = 1
     temperature: float = 1
 
-    relative_cost = 1.4
+    relative_cost = 1.5
 
     def __post_init__(self) -> None:
         if self.temperature < 0.01:
@@ -25,19 +25,17 @@ class Lwf(Learner):
         """Weigh the distillation loss. The paper's weights are 0, 0.5, 1.333, 2.25 and 3.2."""
         return self.strength * earlier_tasks**2 / (earlier_tasks + 1)
 
-    def train(self, block: "Block") -> None:
-        # With fewer than two earlier classes, any two heads agree and there is nothing to distil.
-        if block.was_taught.sum(1).max() < 2:
-            for batch in block.batches():
-                block.step(block.gradient(batch))
-            return
-        previous, scale = block.previous_weights(), 1 / self.temperature
-        only_earlier = block.was_taught.log()[:, :, None]
-        weight = self.weight(block.earlier_task_count) * scale
-        # As in Avalanche, the old head's dropout stays on, with draws of its own.
-        for batch, teacher_batch in zip(block.batches(), block.batches("teacher"), strict=True):
-            outputs = block.outputs(batch)
-            gap = only_earlier.add(outputs, alpha=scale).softmax(1)
-            gap -= only_earlier.add(block.outputs(teacher_batch, previous), alpha=scale).softmax(1)
-            errors = block.loss_gradient(batch, outputs).add_(gap, alpha=weight)
-            block.step(block.backward(batch, outputs, errors))
+    def loss(self, lesson: "Lesson", batch: "Batch") -> "Loss":
+        outputs = lesson.outputs(batch)
+        loss = batch.cross_entropy(outputs)
+        if lesson.earlier:
+            previous = lesson.previous_outputs(batch)
+            for group in lesson.earlier_outputs:
+                taught = (previous[:, group] / self.temperature).softmax(1)
+                learnt = (outputs[:, group] / self.temperature).log_softmax(1)
+                loss = loss - self.weight(len(lesson.earlier)) * (taught * learnt).sum(1).mean()
+        return loss
+
+    def terms(self, earlier_task_count: int) -> Terms:
+        weight = self.weight(earlier_task_count)
+        return Terms(distillation_weight=weight, temperature=self.temperature)

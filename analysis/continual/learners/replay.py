@@ -3,24 +3,18 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from . import Learner
+from . import BufferLearner, Terms
 
 if TYPE_CHECKING:
-    from analysis.continual.blocks import Block
+    from analysis.continual.autograd.lessons import Batch, Lesson, Loss
 
 
 @dataclass(frozen=True)
-class Replay(Learner):
-    # The buffer holds this share of the training set.
-    buffer: float = 0.02
+class Replay(BufferLearner):
+    def loss(self, lesson: "Lesson", batch: "Batch") -> "Loss":
+        if lesson.earlier:
+            batch = batch.joined(lesson.replayed(batch))
+        return batch.cross_entropy(lesson.outputs(batch))
 
-    reads_earlier_tasks = True
-    relative_cost = 1.4
-
-    def __post_init__(self) -> None:
-        if not 0 < self.buffer <= 1:
-            raise ValueError("buffer is a share of the training set: above 0, and at most 1.")
-
-    def train(self, block: "Block") -> None:
-        for batch in block.batches_with_replay(self.buffer):
-            block.step(block.gradient(batch))
+    def terms(self, earlier_task_count: int) -> Terms:
+        return Terms(new_weight=0.5, replay_weight=0.5) if earlier_task_count else Terms()

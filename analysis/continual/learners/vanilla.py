@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from . import Learner
+from . import Learner, Terms
 
 if TYPE_CHECKING:
-    from analysis.continual.blocks import Block
+    from analysis.continual.autograd.lessons import Batch, Lesson, Loss
 
 
 @dataclass(frozen=True)
 class Vanilla(Learner):
-    def train(self, block: "Block") -> None:
-        for batch in block.batches():
-            block.step(block.gradient(batch))
+    def loss(self, lesson: "Lesson", batch: "Batch") -> "Loss":
+        return batch.cross_entropy(lesson.outputs(batch))
+
+    def terms(self, earlier_task_count: int) -> Terms:
+        return Terms()

@@ -1,4 +1,4 @@
-"""The batched engine is held to a plain autograd loop."""
+"""The fast engine is held to each learner's own loss, as the autograd engine runs it."""
 
 import functools
 import itertools
@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 import torch
 
-from analysis.continual import LEARNERS, sources
+from analysis.continual import LEARNERS, ORDER_FREE_LEARNERS, sources
 from analysis.continual.data import Data
 from analysis.continual.draws import Draws
 from analysis.continual.engine import Engine
+from analysis.continual.fast import products
 from analysis.continual.orders import Grouping, one_class_per_task
-from benchmarks.plain_continual import PlainRun
 from tests.support.processes import ROOT
 from tests.support.vectors import overlapping
 
@@ -26,7 +26,10 @@ STRONG_LEARNERS = {
     "ewc": "ewc:strength=60",
     "lwf": "lwf:strength=100:temperature=2",
     "replay": "replay:buffer=0.1",
+    "er-ace": "er-ace:buffer=0.1",
+    "der++": "der++:buffer=0.1:alpha=3:beta=2",
 }
+FAST_LEARNERS = [e for e in LEARNERS if sources.parse(e).suits_fast_engine(has_answers=False)]
 SINGLES = one_class_per_task(4).take(range(24))
 UNEVEN = Grouping(one_class_per_task(4).units, (2, 1, 1)).take(range(12))
 DEVICES = [
@@ -51,19 +54,34 @@ def vanilla_sweep(head, epochs, orders, device):
     return sweep(source_of("vanilla", head=head, epochs=epochs), orders, device=device)
 
 
+def use_products(monkeypatch):
+    """The processor then runs the code that a GPU does."""
+    monkeypatch.setattr("analysis.continual.fast.trainer.arithmetic_for", lambda device: products)
+
+
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("head", sources.HEADS)
-@pytest.mark.parametrize("learner", LEARNERS)
-def test_every_learner_and_head_agrees_with_the_plain_loop(learner, head, device):
-    # The plain loop is slow, so it takes only a few curricula, which begin differently.
+@pytest.mark.parametrize("head", sources.LINEAR_HEADS)
+@pytest.mark.parametrize("learner", FAST_LEARNERS)
+def test_every_learner_and_head_agrees_with_its_own_loss(learner, head, device, monkeypatch):
+    # The autograd engine is slow, so it takes only a few curricula, which begin differently.
     for orders, epochs, step in ((SINGLES, 1, 7), (UNEVEN, 2, 5)):
-        source = source_of(learner, head=head, epochs=epochs)
-        found, plain = sweep(source, orders, device=device), PlainRun(DATA, source, 1)
-        expected = np.array([plain.run(each) for each in orders.to_list()[::step]])
+        source, few = source_of(learner, head=head, epochs=epochs), range(0, orders.count, step)
+        found = sweep(source, orders, device=device)
+        expected = sweep(source, orders.take(few), device=device, uses_autograd=True)
         assert found[::step] == pytest.approx(expected, abs=TOLERANCE)
         if learner != "vanilla":
             vanilla = vanilla_sweep(head, epochs, orders, device)
             assert np.abs(found - vanilla)[::step].max() > 20 * TOLERANCE
+    use_products(monkeypatch)
+    assert sweep(source, UNEVEN) == pytest.approx(found, abs=TOLERANCE)
+
+
+@pytest.mark.parametrize("learner", FAST_LEARNERS)
+def test_the_engines_agree_where_tasks_share_their_outputs(learner):
+    data, source = overlapping((50, 70, 30, 45, 64, 33)), source_of(learner, scenario="domain")
+    orders = Grouping(one_class_per_task(6).units, (2, 2, 2)).take(range(90))
+    expected = Engine(data, source, uses_autograd=True).sweep(orders.take(range(7, 90, 40)))
+    assert Engine(data, source).sweep(orders)[7::40] == pytest.approx(expected, abs=TOLERANCE)
 
 
 @pytest.mark.parametrize("count", [140, 3, 1500])
@@ -88,9 +106,8 @@ def test_the_running_head_starts_as_the_linear_one_and_copes_with_features_far_f
         for each in (source, source_of("lwf", head="linear"))
     )
     assert (found[:, 0] == linear[:, 0]).all()
-    assert found[0] == pytest.approx(
-        PlainRun(far, source, 1).run(UNEVEN.to_list()[0]), abs=TOLERANCE
-    )
+    expected = Engine(far, source, 1, "cpu", uses_autograd=True).sweep(UNEVEN.take(range(1)))
+    assert found[:1] == pytest.approx(expected, abs=TOLERANCE)
 
 
 def test_an_online_buffer_is_the_usual_one_for_equal_classes_and_never_regains_an_example():
@@ -118,16 +135,29 @@ def test_a_curriculum_scores_the_same_in_any_company_and_any_memory(learner, dev
     assert sweep(source, device=device, memory_bytes=1) == pytest.approx(whole, abs=TOLERANCE)
 
 
-@pytest.mark.parametrize("head", sources.HEADS)
-def test_replay_scores_the_same_when_its_blocks_are_stacked_as_on_a_gpu(head, monkeypatch):
-    source, orders = source_of("replay", head=head, epochs=2), (SINGLES, UNEVEN)
-    unstacked, reports = [sweep(source, each) for each in orders], []
-    monkeypatch.setattr("analysis.continual.engine.STACKING_DEVICES", ("cpu",))
-    for each, expected in zip(orders, unstacked, strict=True):
-        assert sweep(source, each) == pytest.approx(expected, abs=TOLERANCE)
-    Engine(DATA, source, device="cpu").sweep(SINGLES, lambda *each: reports.append(each))
+@pytest.mark.parametrize("learner", ["replay", "der++"])
+def test_replay_scores_the_same_when_its_blocks_are_stacked_as_on_a_gpu(learner, monkeypatch):
+    source, reports = source_of(learner, epochs=2), []
+    unstacked = sweep(source)
+    use_products(monkeypatch)
+    stacked = Engine(DATA, source, 1, "cpu").sweep(SINGLES, lambda *each: reports.append(each))
+    assert stacked == pytest.approx(unstacked, abs=TOLERANCE)
     # Stacking leaves one block for each task at each depth, in place of 32 blocks in all.
     assert len(reports) == 4 * 4
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("learner", ["der++", "ewc:head=mlp:hidden=8", *ORDER_FREE_LEARNERS])
+def test_the_ends_and_the_probabilities_are_those_of_a_whole_sweep(learner, device):
+    engine = Engine(DATA, source_of(learner), device=device)
+    orders = SINGLES.take(np.array([17, 2, 3, 17]))
+    whole, ends = engine.sweep(orders), engine.sweep(orders, ends_only=True)
+    assert ends[:, ::3] == pytest.approx(whole[:, ::3])
+    assert np.isnan(ends[:, 1:3]).all()
+    probabilities = engine.probabilities(orders)
+    assert probabilities.sum(axis=2) == pytest.approx(1, abs=1e-5)
+    is_right = probabilities.argmax(axis=2) == np.repeat(range(4), 400)
+    assert is_right.mean(axis=1) == pytest.approx(whole[:, -1, 0], abs=TOLERANCE)
 
 
 def test_a_seed_repeats_exactly_on_any_number_of_cores_and_another_differs():
@@ -160,17 +190,29 @@ def test_a_shared_prefix_is_trained_once():
     assert reports[-1] == (4 + 12 + 24 + 24,) * 2
 
 
-def test_an_overflow_is_an_error_and_no_score():
+@pytest.mark.parametrize("learner", ["ewc", "lwf", "der++"])
+def test_a_network_shares_its_prefixes_and_no_curriculum_disturbs_another(learner):
+    source, reports = source_of(learner, head="mlp", hidden=8, batch_size=64), []
+    engine = Engine(DATA, source, 1, "cpu")
+    together = engine.sweep(SINGLES.take(range(6)), lambda *each: reports.append(each))
+    assert len(reports) == 1 + 3 + 6 + 6
+    assert (sweep(source, SINGLES.take(range(5, 6)), memory_bytes=1) == together[5]).all()
+
+
+@pytest.mark.parametrize("uses_autograd", [False, True])
+def test_an_overflow_is_an_error_and_no_score(uses_autograd):
     huge = type(DATA)(DATA.classes, [each * 1e8 for each in DATA.train], DATA.test)
+    source = sources.parse("ewc:strength=1e9:lr=10:batch_size=8")
     with pytest.raises(ValueError, match="overflowed"):
-        Engine(huge, sources.parse("ewc:strength=1e9:lr=10:batch_size=8")).sweep(SINGLES)
+        Engine(huge, source, uses_autograd=uses_autograd).sweep(SINGLES)
 
 
 @pytest.mark.slow
 def test_it_simulates_with_numpy_and_torch_alone():
     script = """if True:
         import sys
-        sys.modules.update(dict.fromkeys(["django", "pydantic", "timm", "sklearn", "PIL", "ot"]))
+        absent = ["django", "pydantic", "timm", "sklearn", "PIL", "ot", "numba"]
+        sys.modules.update(dict.fromkeys(absent))
         import numpy as np
         from analysis.continual import data, engine, orders, sources
         vectors = list(np.eye(3, dtype=np.float32)[:, None])
@@ -189,3 +231,25 @@ def test_two_settings_of_a_learner_are_two_sources():
     assert [sources.parse(each.full_name) for each in parsed] == parsed
     weights = map(sources.parse("lwf").learner.weight, range(5))
     assert list(weights) == pytest.approx([0, 0.5, 1.333, 2.25, 3.2], abs=0.001)
+
+
+def test_a_line_names_several_learners_or_a_group_of_them():
+    line = "der++:beta=1, er-ace train = all; paper nearest-mean"
+    expected = [
+        "der++:beta=1",
+        "er-ace train=all",
+        "vanilla",
+        "ewc",
+        "lwf",
+        "replay",
+        "nearest-mean",
+    ]
+    assert sources.split_learners(line) == expected
+    assert sources.split_learners("ALL") == list(LEARNERS)
+    given = {"head": "mlp", "train": "all", "scenario": "task", "epochs": 2}
+    parsed = [sources.parse(each, given) for each in ("der++:hidden=8", "nearest-mean")]
+    assert [each.name for each in parsed] == [
+        "der++:epochs=2:hidden=8:head=mlp:train=all:scenario=task",
+        "nearest-mean:scenario=task",
+    ]
+    assert [sources.parse(each.full_name) for each in parsed] == parsed

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis.continual import summaries
+from analysis.continual import sources, summaries
 from analysis.continual.options import SelectionOptions
 from analysis.continual.orders import Grouping, one_class_per_task
 from analysis.continual.selection import select
@@ -75,7 +75,7 @@ def test_ties_and_disagreement_between_seeds_are_said():
 
     def summary(alphas):
         outcome = summaries.SeedScores(alphas, np.zeros_like(alphas))
-        return summaries.summarise("x", outcome, selection)
+        return summaries.summarise(sources.parse("ewc"), outcome, selection)
 
     rising = np.linspace(0.2, 0.9, 24)
     sound = summary(rising + rng.normal(0, 0.001, (3, 24)))

@@ -4,12 +4,17 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+import timm
+import torch
 from django.core.management import CommandError, call_command
+from safetensors.torch import save_file
 
 from analysis.continual import orders, sources
-from analysis.continual.options import ABLATIONS
+from analysis.continual.designers.options import ABLATIONS
+from analysis.continual.engine import Engine
+from analysis.continual.notebook import simulate_curricula
 from analysis.models import CachedArray, CurriculumSimulation
-from benchmarks.plain_continual import PlainRun
+from analysis.sweeps import probabilities, runs
 from jobs.models import Job
 from stimuli import features
 from stimuli.backbones.network import Network
@@ -40,16 +45,37 @@ def test_the_table_has_every_source_seed_curriculum_and_task(run, monkeypatch):
     monkeypatch.setattr(orders, "MIN_CHUNK_CURRICULA", 5)
     learners = ["vanilla", "ewc:strength=5", "ewc:strength=50"]
     table = run("simulate", "--learner", *learners, "--seeds", 2, "--seed", 7, features=npz())
-    assert ",".join(table) == "source,run,curriculum,task,accuracy_seen,accuracy_first,head"
-    assert set(table["head"]) == {"running"}
+    columns = "source,run,curriculum,task,accuracy_seen,accuracy_first,head,scenario,chance"
+    assert ",".join(table) == columns
+    assert set(zip(table["head"], table.scenario, strict=True)) == {("running", "class")}
+    assert table.chance.tolist() == pytest.approx((1 / table.task).tolist())
     assert "with the running head" in run.printed
     curricula = map(">".join, itertools.permutations("abcd"))
     expected = itertools.product(learners, [7, 8], curricula, [1, 2, 3, 4])
     assert list(table.iloc[:, :4].itertuples(index=False, name=None)) == list(expected)
     assert Job.objects.filter(kind="simulate_chunk").count() == 3 * 2 * 4
     rows = table.query("source == 'ewc:strength=50' and run == 8 and curriculum == 'c>a>d>b'")
-    plain = PlainRun(DATA, sources.parse(learners[2]), 8).run([(2,), (0,), (3,), (1,)])
-    assert rows.iloc[:, 4:6].to_numpy() == pytest.approx(plain, abs=0.002)
+    reference = Engine(DATA, sources.parse(learners[2]), 8, uses_autograd=True)
+    [alone] = reference.sweep(orders.Orders.from_curricula([[(2,), (0,), (3,), (1,)]]))
+    assert rows.iloc[:, 4:6].to_numpy() == pytest.approx(alone, abs=0.002)
+
+
+@pytest.mark.filterwarnings("ignore:With one seed", "ignore:All .* tie")
+@pytest.mark.parametrize("kind", ["npz", "questions", "table"])
+def test_the_notebook_gives_the_commands_table(run, tmp_path, kind):
+    given = arrays(overlapping((30, 20, 25), test_count=20))
+    if kind == "questions":
+        given |= {f"answer{end}": given[f"X{end}"][:, 0] > 0 for end in ("", "_test")}
+    np.savez(path := tmp_path / "in.npz", **given)
+    if kind == "table":
+        given = pd.DataFrame(given["X"]).assign(file=range(75), label=given["y"])
+        given.to_csv(path := tmp_path / "in.csv", index=False)
+    table = run("simulate", "--features", path, "--learner", "all", "--seeds", 1, "--sample", 2)
+    found = simulate_curricula(given, learner="all", seeds=1, sample=2)
+    pd.testing.assert_frame_equal(found, table.fillna({"head": ""}))
+    assert set(found["head"]) == {"mlp" if kind == "questions" else "running", ""}
+    assert ("Final accuracy by kind" in run.printed) == (kind == "questions")
+    assert "joint: α is " in run.printed
 
 
 def test_what_has_been_simulated_is_not_simulated_again(run):
@@ -95,7 +121,7 @@ def with_nan():
         (npz(), "--learner ewc:buffer=2", "ewc has no setting 'buffer'"),
         (npz(), "--learning-rate nan", "finite"),
         (npz(), "--seeds 0", "seeds"),
-        (npz(), "--backbone x", "only with --dataset or --stimuli"),
+        (npz(), "--backbone x", "only with --dataset or --stimuli or --questions"),
         (npz(overlapping([3] * 14)), "", "87,178,291,200 curricula.*estimated .*--sample 1000"),
         (npz(overlapping([3] * 9)), "--epochs 1000 --max-hours 0.1", "too long.*--sample"),
     ],
@@ -110,6 +136,80 @@ def test_bad_input_is_refused_before_any_work(run, content, arguments, cause):
 def test_a_sweep_that_is_too_large_can_be_sampled(run):
     table = run("simulate", "--sample", 9, "--seeds", 1, features=npz(overlapping([3] * 14)))
     assert (table.curriculum.nunique(), len(table)) == (9, 9 * 14)
+
+
+def test_a_sample_with_many_tasks_keeps_them_in_a_file(run, monkeypatch):
+    arguments = "--task-sizes", 3, 3, 4, "--sample", 9, "--seeds", 1
+    table = run("simulate", *arguments, features=(content := npz(overlapping([3] * 10))))
+    monkeypatch.setattr(runs, "MAX_TASKS_IN_ROW", 5)
+    assert run("simulate", *arguments, features=content).equals(table)
+    assert "tasks" not in CurriculumSimulation.objects.latest("pk").selection
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--image-px 512 --max-hours 0.2", r"includes \d+ (minutes|hours) to extract.*too long"),
+        ("--train all", "too long.*--sample"),
+        ("--train last-block --image-px 224", "35,000 images of 224 px in 4.9 GiB"),
+    ],
+)
+def test_extraction_and_a_learning_backbone_count_towards_the_limits(run, arguments, cause):
+    with pytest.raises(CommandError, match=cause):
+        run("simulate", "--dataset", "mnist", *arguments.split())
+    assert not Job.objects.exists()
+
+
+@pytest.mark.slow
+def test_a_backbone_learns_from_a_safetensors_file_and_starts_as_the_frozen_one(run, tmp_path):
+    torch.manual_seed(0)
+    weights = timm.create_model("test_resnet", zero_init_last=False).state_dict()
+    save_file(weights, path := tmp_path / "own.safetensors")
+    dataset = (
+        "--dataset",
+        "mnist",
+        "--folder",
+        write_mnist(tmp_path / "mnist", 20),
+        "--image-px",
+        32,
+    )
+    backbone = "--backbone", "test_resnet", "--weights", path
+    learners = [
+        f"replay:buffer=1:train={part}:backbone_rate={rate}"
+        for part in ("last-block", "all")
+        for rate in ("1e-9", "1")
+    ]
+    choices = "--curriculum", "0+1>2+3", "--seeds", 1, "--epochs", 6, "--batch-size", 8
+    table = run(
+        "simulate", *dataset, *backbone, *choices, "--learner", "replay:buffer=1", *learners
+    )
+    frozen, *others = table.accuracy_seen.to_numpy().reshape(5, 2)
+    for still, learning in (others[:2], others[2:]):
+        assert still == pytest.approx(frozen, abs=0.013)
+        assert learning[-1] > frozen[-1] + 0.1, (learning, frozen)
+
+
+def test_a_simulation_of_a_set_gives_each_test_images_probabilities(run, nod):
+    rng, examples = np.random.default_rng(0), nod.examples()
+    classes = np.unique([each.class_name for each in examples], return_inverse=True)[1]
+    features.store_table(nod, rng.normal(np.eye(5)[classes], 0.7))
+    arguments = "--stimuli", "nod", "--preset", "nod", "--learning-rate", 0.02, "--seed", 4
+    table = run("simulate", *arguments, "--seeds", 2, "--learner", "replay", "nearest-mean")
+    simulation, chosen = (
+        CurriculumSimulation.objects.get(),
+        ["fb3+fc1>fa1>fb1>fa2", table.curriculum[0]],
+    )
+    found = probabilities.compute(simulation, chosen)
+    tested = {each.name: each.class_name for each in examples if each.role == "test"}
+    assert dict(zip(found.stimuli, found.true_classes, strict=True)) == tested
+    alphas = table.query("task == 4").set_index(["source", "run", "curriculum"]).accuracy_seen
+    assert set(found.by_source) == set(table.source)
+    for name, by_seed in found.by_source.items():
+        is_right = np.take(found.classes, by_seed.argmax(axis=3)) == found.true_classes
+        expected = [[alphas[name, seed, each] for each in chosen] for seed in (4, 5)]
+        assert is_right.mean(axis=2) == pytest.approx(np.array(expected))
+    with pytest.raises(ValueError, match="must name each of"):
+        probabilities.compute(simulation, ["fa1>fa2"])
 
 
 @pytest.mark.slow
