@@ -1,6 +1,8 @@
 """This module reads a user's square table of distances between classes."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,10 +10,30 @@ from analysis.stats.effectiveness import Floats
 from core.tables import reading
 from stimuli.readers import class_names
 
+from .costs import DataSizes
 from .data import MAX_MAGNITUDE
+from .features import Material
 
 # Rounding leaves a computed distance of a class from itself about this far from 0.
 TOLERANCE = 1e-5
+
+
+@dataclass
+class DistanceTable(Material):
+    name: str
+    classes: list[str]
+    matrix: Floats
+    notes: Sequence[str] = ()
+
+    def summary_lines(self) -> list[str]:
+        return list(self.notes)
+
+    def between(self, classes: Sequence[str]) -> Floats:
+        indices = list(map(self.classes.index, classes))
+        return self.matrix[np.ix_(indices, indices)]
+
+    def sizes(self, classes: Sequence[str]) -> DataSizes:
+        raise ValueError(f"{self.name} has only distances, and no features.")
 
 
 def read(name: str, content: bytes) -> tuple[list[str], Floats, list[str]]:

@@ -74,8 +74,10 @@ class Orders:
         return _chunks(self.count, max(math.ceil(self.count / MAX_CHUNKS), MIN_CHUNK_CURRICULA))
 
     def texts(self, classes: Sequence[str]) -> list[str]:
-        names = np.array(["+".join(sorted(classes[c] for c in t)) for t in self.tasks], object)
-        return list(map(">".join, names[self.rows].tolist()))
+        # A few curricula from a large sample use few of its tasks.
+        used = self.compact() if len(self.tasks) > self.rows.size else self
+        names = np.array(["+".join(sorted(classes[c] for c in t)) for t in used.tasks], object)
+        return list(map(">".join, names[used.rows].tolist()))
 
 
 @dataclass(frozen=True)

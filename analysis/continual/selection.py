@@ -26,9 +26,12 @@ def select(
     available: Sequence[str], options: SelectionOptions, default_count: int | None = None
 ) -> Selection:
     """Take the chosen classes, or else the first `default_count`. Bad choices raise ValueError."""
-    if options.preset != "none" and (options.task_sizes or options.curricula):
+    has_sizes = options.task_sizes or options.tasks
+    if options.task_sizes and options.tasks:
+        raise ValueError("Give the task sizes or the number of tasks, but not both.")
+    if options.preset != "none" and (has_sizes or options.curricula):
         raise ValueError("A preset decides the tasks. Drop it, or the task sizes and curricula.")
-    if options.curricula and (options.classes or options.task_sizes):
+    if options.curricula and (options.classes or has_sizes):
         raise ValueError(
             "Listed curricula decide the classes and task sizes. Give one or the other."
         )
@@ -41,8 +44,8 @@ def select(
     units = [_parse_task(each, available) for each in _split_entries(options.classes, available)]
     if options.preset != "none":
         default_count = PAPER_TASKS * (2 if options.preset == "paradigm-2" else 1)
-    elif default_count and options.task_sizes:
-        default_count = sum(options.task_sizes)
+    elif default_count and has_sizes:
+        default_count = sum(options.task_sizes) or None
     units = units or [[name] for name in available[:default_count]]
     names = [name for unit in units for name in unit]
     classes, sizes = _in_data_order(names, available), tuple(options.task_sizes)
@@ -52,6 +55,13 @@ def select(
         units = [names[start : start + 2] for start in range(0, len(names), 2)]
     elif options.preset == "nod":
         sizes = (2, *[1] * (len(units) - 2))
+    elif options.tasks:
+        if len(units) % options.tasks:
+            raise ValueError(
+                f"{len(units)} classes or groups do not make {options.tasks} equal tasks. Give "
+                "the task sizes instead."
+            )
+        sizes = (len(units) // options.tasks,) * options.tasks
     sizes = sizes or (1,) * len(units)
     if sum(sizes) != len(units):
         raise ValueError(

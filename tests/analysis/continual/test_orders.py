@@ -47,6 +47,12 @@ def test_the_presets_are_the_papers():
     assert (len(nod := texts(preset="nod")), nod[0]) == (60, "a+b>c>d>e")
 
 
+def test_a_number_of_tasks_shares_all_the_classes_equally():
+    names = [f"c{number}" for number in range(100)]
+    assert select(names, SelectionOptions(tasks=20), default_count=5).curricula.sizes == (5,) * 20
+    assert texts(classes=["a", "b", "c", "d"], tasks=2)[:2] == ["a+b>c+d", "a+c>b+d"]
+
+
 def test_classes_and_curricula_can_be_typed_loosely():
     assert texts(classes=["C, a + B"]) == texts(classes=["a+b", "c"]) == ["a+b>c", "c>a+b"]
     assert texts(curricula=["c > B+a", "c>a+b"]) == ["c>a+b"]
@@ -61,6 +67,9 @@ def test_classes_and_curricula_can_be_typed_loosely():
         ({"classes": ["a+b"]}, "two or more tasks"),
         ({"curricula": ["a>b>c", "a>b"]}, "must name each"),
         ({"preset": "nod", "task_sizes": [1, 1]}, "preset decides"),
+        ({"preset": "nod", "tasks": 2}, "preset decides"),
+        ({"task_sizes": [1, 1], "tasks": 2}, "but not both"),
+        ({"classes": ["a", "b", "c"], "tasks": 2}, "do not make 2 equal tasks"),
         ({"available": ["c++", "java"]}, "'c\\+\\+' cannot be in a curriculum"),
     ],
 )
