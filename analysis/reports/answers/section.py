@@ -71,7 +71,8 @@ def build(
     if galleries:
         paragraphs.append(
             "The images at the end were picked as extremes, by their rank for people and for the "
-            "machine. With other people they would be less extreme."
+            "machine. With other people they would be less extreme. Under each is the machine's "
+            "probability for its true class."
         )
     sides = {"People": compared.people_confusions, "Machine": compared.machine_confusions}
     return Part(
@@ -98,7 +99,7 @@ def _picture(image: dict[Any, Any], open_image: ImageOpener | None) -> Picture:
     lines = [
         str(image["true_class"]),
         f"{image['accuracy']:.0%} of {count(image['people'], 'person', 'people')} right",
-        f"machine's probability {image['machine_probability']:.0%}",
+        f"machine gave it {image['machine_probability']:.0%}",
         str(image["image"]),
     ]
     return Picture(picture_url(image["image"], open_image), lines)

@@ -45,7 +45,7 @@ def summary(compared: Comparison, machine_name: str) -> str:
         each: [TOPICS[name] for name, found in compared.measures.items() if verdict(found) == each]
         for each in (AGREE, WEAKLY, DO_NOT, CANNOT_TELL)
     }
-    unknown = listing([f"on {each}" for each in topics.pop(CANNOT_TELL)])
+    unknown = " or ".join(f"on {each}" for each in topics.pop(CANNOT_TELL))
     said = [f"{each} on {listing(own)}" for each, own in topics.items() if own]
     if not said:
         return f"The data cannot tell whether people and {machine_name} make the same mistakes."
@@ -87,7 +87,8 @@ def _sentences(name: str, compared: Comparison) -> Iterator[str]:
     said = verdict(found)
     opening = "The data cannot tell whether they agree" if said == CANNOT_TELL else f"They {said}"
     value = with_interval(found.machine, decimals)
-    yield f"{opening} on {TOPICS[name]}: {SYMBOLS[name]} is {value}."
+    cells = f"{found.cells:,} {'kinds of error' if name == CONFUSIONS else 'images'}"
+    yield f"{opening} on {TOPICS[name]}: over {cells}, {SYMBOLS[name]} is {value}."
     if said == CANNOT_TELL and (found.machine.low or 0) > 0:
         luck = p_phrase(found.machine.p_corrected)
         yield f"A machine that is unlike people could get that by luck ({luck})."

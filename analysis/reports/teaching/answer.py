@@ -25,7 +25,7 @@ def paragraphs(found: Findings) -> list[list[str]]:
     if not found.outcomes[found.main].groups:
         return [["Nobody has a score yet."]]
     main = [*_floor_or_ceiling(found), *_verdict(found), *_main_levels(found)]
-    others = [*_effects(found), *_yoked(found), *_criterion(found), *_other_tests(found)]
+    others = [*_effects(found), *_yoked(found), *_criterion(found)]
     return list(filter(None, [main, others]))
 
 
@@ -56,8 +56,8 @@ def _verdict(found: Findings) -> Iterator[str]:
         aside = ", leaving aside the yoked pairs" if found.yoked and found.has_test else ""
         subject = "The two conditions do not" if len(found.arms) == 2 else "No two conditions"
         yield f"{subject} clearly differ in {measure}{aside}."
-        widest = "At the widest" if len(pairs) > 1 else "In these data"
-        yield f"{widest}, {_gap(found, tested[0])}, which does not show that they are equal."
+        widest = "at the widest" if len(pairs) > 1 else "in these data"
+        yield f"That does not show that they are equal: {widest}, {_gap(found, tested[0])}."
     elif pairs:
         yield "Too few people or teaching sets differ yet for a test of the conditions."
 
@@ -85,8 +85,6 @@ def _effects(found: Findings) -> Iterator[str]:
     if clear := [name for name, each in effects.items() if _is_clear(each.p_corrected)]:
         named = [f"“{name}” ({number(effects[name].value, 1)} points)" for name in clear]
         yield f"Of the separate effects, {listing(named, MAX_NAMED)} stood out from chance."
-    if found.has_test and tables.TRIALS in found.scores:
-        yield f"The mean length of the teaching was {_levels(found, tables.TRIALS, ' trials')}."
 
 
 def _yoked(found: Findings) -> Iterator[str]:
@@ -121,7 +119,7 @@ def _criterion(found: Findings) -> Iterator[str]:
     reached = sum(each.reached for each in attained.values())
     began = count(sum(each.people for each in attained.values()), "person", "people")
     yield f"Of {began} who began the teaching with a criterion, {reached:,} reached it."
-    if reached and len(attained) <= MAX_NAMED:
+    if reached and len(attained) <= MAX_NAMED and not found.has_test:
         medians = [
             tables.median(each)[0] + f" in {arm}" * (len(found.arms) > 1)
             for arm, each in attained.items()
@@ -134,16 +132,12 @@ def _criterion(found: Findings) -> Iterator[str]:
     ]
     if clear:
         yield f"It clearly differs between {listing(clear, MAX_NAMED)}."
-    if len(attained) > 1 and not attained.keys() <= set(found.undistorted):
+    if (
+        (clear or not found.has_test)
+        and len(attained) > 1
+        and not attained.keys() <= set(found.undistorted)
+    ):
         yield "The criterion may be harder in some conditions, so sooner need not be better."
-
-
-def _other_tests(found: Findings) -> Iterator[str]:
-    measured = [column for column in found.scores[1:] if found.outcomes[column].groups]
-    if tables.TAUGHT in measured:
-        yield f"On images that had been taught, accuracy was {_levels(found, tables.TAUGHT, '%')}."
-    if tables.GAIN in measured:
-        yield f"The gain over the pre-test was {_levels(found, tables.GAIN, ' points')}."
 
 
 def _levels(found: Findings, column: Column, unit: str) -> str:

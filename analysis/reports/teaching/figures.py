@@ -40,7 +40,7 @@ def conditions(found: Findings) -> Figure:
     dots = np.array([(p.measures[found.main.measure], row_of[p.arm]) for p in found.people], float)
     dots[:, 1] += np.random.default_rng(0).uniform(-0.25, 0.25, len(dots)) / len(columns)
     is_many = len(dots) > MAX_VECTOR_POINTS
-    axes.plot(*dots.T, ".", color="#bbbbbb", ms=2.5, mew=0, rasterized=is_many)
+    axes.plot(*dots.T, ".", color="#b0b0b0", ms=3.5, mew=0, rasterized=is_many)
     for number, (column, offset) in enumerate(zip(columns, offsets, strict=True), start=1):
         values, lows, highs = _ends([found.outcomes[column].mean(arm) for arm in found.arms], 100)
         style = plotting.style(0 if column == tables.PRETEST else number) | {"linestyle": ""}

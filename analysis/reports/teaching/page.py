@@ -14,7 +14,10 @@ from .findings import Findings
 from .sources import Source
 
 TITLE = "Which teaching worked best?"
-KEY = "Points are percentage points. A difference is clear if its corrected p is at most 0.05."
+KEY = (
+    "Points are percentage points. A difference is clear if p is at most 0.05 once it is corrected "
+    "for the number of comparisons. Intervals are not corrected."
+)
 WIDE_FIGURES = ["learning-curves", "trials-to-criterion", "reviews"]
 Figures = Mapping[str, Callable[[], Figure | None]]
 

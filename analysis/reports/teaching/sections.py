@@ -37,7 +37,7 @@ def who_counts(found: Findings) -> Section:
     return Section("Who counts", tables=[Table("People", header, rows)])
 
 
-def _means(found: Findings, columns: list[tables.Column]) -> Table:
+def _means(found: Findings, columns: list[tables.Column]) -> list[Table]:
     counts = Counter(each.arm for each in found.people)
     outcomes = {column: found.outcomes[column] for column in columns}
     return tables.means(outcomes, {arm: counts[arm] for arm in found.arms})
@@ -45,7 +45,7 @@ def _means(found: Findings, columns: list[tables.Column]) -> Table:
 
 def _scores(found: Findings) -> Section:
     title = "Test accuracy" if found.has_test else "Errors during teaching"
-    return Section(title, list(cautions.on_scores(found)), tables=[_means(found, found.scores)])
+    return Section(title, list(cautions.on_scores(found)), tables=_means(found, found.scores))
 
 
 def _yoked(found: Findings) -> Section | None:
@@ -58,7 +58,7 @@ def _yoked(found: Findings) -> Section | None:
     return Section(
         "Adaptive against yoked",
         [opening, " ".join(cautions.on_yoking(found))],
-        tables=[tables.yoked(found.yoked, found.yoked_differences)],
+        tables=tables.yoked(found.yoked, found.yoked_differences),
     )
 
 
@@ -141,25 +141,25 @@ def _criterion(found: Findings) -> Section | None:
 
 
 def _effects(found: Findings) -> Section | None:
-    if not (table := tables.differences(found.effects)).rows:
+    if not (shown := tables.differences(found.effects)):
         return None
     meaning = "Each is the mean difference between conditions that differ in nothing else."
-    return Section("Separate effects", [meaning], tables=[table])
+    return Section("Separate effects", [meaning], tables=shown)
 
 
 def _pairs(found: Findings) -> Section | None:
-    if not (table := tables.differences(found.pairs)).rows:
+    if not (shown := tables.differences(found.pairs)):
         return None
     aside = "A teacher and its own yoked control are compared above, within pairs."
     paragraphs = [aside] * bool(found.yoked and found.has_test)
-    return Section("Each pair of conditions", paragraphs, tables=[table])
+    return Section("Each pair of conditions", paragraphs, tables=shown)
 
 
 def _time(found: Findings) -> Section | None:
     if not found.versions:
         return None
     reviewing = tables.REVIEWING if any(arm.review for arm in found.arms) else []
-    return Section("Teaching time", tables=[_means(found, [tables.TIME, *reviewing])])
+    return Section("Teaching time", tables=_means(found, [tables.TIME, *reviewing]))
 
 
 def _reviews(found: Findings) -> Section | None:

@@ -1,7 +1,7 @@
 """This module writes the estimates as the page's tables, and says which columns a design has."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from statistics import fmean
 
@@ -17,6 +17,8 @@ from .results import Outcome
 from .yoking import Comparison
 
 NO_DATA = "no data"
+# More measures than this would be too wide for the page, and go into further tables.
+MEANS_PER_TABLE, DIFFERENCES_PER_TABLE = 4, 3
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def measured_columns(people: Sequence[Person]) -> list[Column]:
     return columns + [TRIALS] * (len(values(TRIALS)) > 1)
 
 
-def means(outcomes: Mapping[Column, Outcome], counts: Mapping[Arm, int]) -> Table:
+def means(outcomes: Mapping[Column, Outcome], counts: Mapping[Arm, int]) -> list[Table]:
     rows = [
         [
             *(str(arm), f"{count:,}"),
@@ -96,19 +98,20 @@ def means(outcomes: Mapping[Column, Outcome], counts: Mapping[Arm, int]) -> Tabl
         for arm, count in counts.items()
     ]
     header = ["Condition", "People", *(column.title for column in outcomes)]
-    return Table("Means, with 95% intervals", header, rows, "scores")
+    return _split(Table("Means, with 95% intervals", header, rows, "scores"), 2, MEANS_PER_TABLE)
 
 
-def differences(estimates: Mapping[Column, Mapping[str, Estimate]]) -> Table:
+def differences(estimates: Mapping[Column, Mapping[str, Estimate]]) -> list[Table]:
     names = dict.fromkeys(name for each in estimates.values() for name in each)
     rows = [[name, *_tested(estimates, name)] for name in names]
     header = ["Difference", *_tested_header(estimates)]
-    return Table("Differences, with 95% intervals", header, rows, "differences")
+    whole = Table("Differences, with 95% intervals", header, rows, "differences")
+    return _split(whole, 1, 2 * DIFFERENCES_PER_TABLE) if rows else []
 
 
 def yoked(
     compared: Sequence[Comparison], estimates: Mapping[Column, Mapping[str, Estimate]]
-) -> Table:
+) -> list[Table]:
     main, rows = next(iter(estimates)), []
     for each in compared:
         scores = each.scores(main.measure)
@@ -125,7 +128,7 @@ def yoked(
     header = ["Adaptive teacher", "Pairs", "Left out", "Adaptive (%)", "Yoked (%)"]
     header += _tested_header(estimates, "Difference: ")
     title = "Adaptive less yoked, within pairs, with 95% intervals"
-    return Table(title, header, rows, "differences")
+    return _split(Table(title, header, rows, "differences"), 5, 2, 2 * DIFFERENCES_PER_TABLE)
 
 
 def to_criterion(attained: Mapping[Arm, Attainment], tests: Mapping[Column, Outcome]) -> Table:
@@ -150,6 +153,21 @@ def median(attainment: Attainment) -> tuple[str, str]:
     # Like a mean, a median has no interval where nobody differs.
     has_interval = attainment.reached and len(attainment.curve.trials) > 1 and low != beyond
     return value, f"{low} to {high}" if has_interval else "no interval"
+
+
+def _split(table: Table, opening: int, width: int, later_width: int = 0) -> list[Table]:
+    """The first table has the opening columns and `width` more. The others repeat the names."""
+    step, end = later_width or width, opening + width
+    parts = [slice(1, end), *(slice(at, at + step) for at in range(end, len(table.header), step))]
+    return [
+        replace(
+            table,
+            title="Further measures" if number else table.title,
+            header=[table.header[0], *table.header[part]],
+            rows=[[row[0], *row[part]] for row in table.rows],
+        )
+        for number, part in enumerate(parts)
+    ]
 
 
 def _tested_header(columns: Iterable[Column], prefix: str = "") -> list[str]:

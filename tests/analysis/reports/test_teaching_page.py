@@ -57,7 +57,8 @@ def test_every_score_agrees_with_the_export(admin_client, trees, tmp_path):
         *["Test accuracy", "Adaptive against yoked", "Learning curves", "Trials to criterion"],
         *["Teaching time", "Review behaviour", "Who counts", "Methods"],
     ]
-    assert list(table_under(page, "Test accuracy")[0])[2:] == [
+    first, further = (list(table_under(page, "Test accuracy", number)[0]) for number in (0, 1))
+    assert first[2:] + further[1:] == [
         *["New images (%)", "Taught images (%)", "Pre-test (%)", "Gain (points)"],
         *["d′", "Bias (c)", "Teaching trials taken"],
     ]
