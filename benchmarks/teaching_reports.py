@@ -4,9 +4,11 @@ import argparse
 import resource
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from analysis.reports.teaching.report import report_teaching
 
@@ -32,7 +34,9 @@ if __name__ == "__main__":
     parser.add_argument("--classes", type=int, default=5)
     parser.add_argument("--features", type=int, default=512)
     given = parser.parse_args()
-    world = World(np.random.default_rng(0), given.classes, IMAGES_PER_CLASS, given.features)
+    # The made-up world's own rules need not be exact.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        world = World(np.random.default_rng(0), given.classes, IMAGES_PER_CLASS, given.features)
     for people in given.people:
         with tempfile.TemporaryDirectory() as scratch:
             taken_s = time_report(world, people, Path(scratch))

@@ -7,17 +7,18 @@ from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import URLPattern, path
 from django.utils.safestring import mark_safe
 
-from analysis.models import TeachingSimulation
+from analysis.models import Report, TeachingSimulation
 from analysis.reports import stored
 from analysis.reports.teaching.options import Options as ReportOptions
 from analysis.teaching import simulation_job
 from analysis.teaching.options import Options
+from core.access import visible_to
 from experiments.admin.pages import study_context
 from experiments.models import Design, Participation, Study
 from experiments.teachers.parameters import Parameters
@@ -28,6 +29,8 @@ from stimuli.models import StimulusSet
 from .base import JobResultAdmin, StartForm, collapsed
 
 ADD_REPORT = "analysis.add_report"
+# The results of more people than this take too long for a page, and come from a stored report.
+MAX_PEOPLE_AT_ONCE = 300
 OWN_OPTIONS = [name for name in Options.model_fields if name not in Parameters.model_fields]
 
 
@@ -104,28 +107,42 @@ class TeachingSimulationAdmin(JobResultAdmin):
         if not shown:
             raise Http404
         may_report = mode != Participation.Mode.PREVIEW and request.user.has_perm(ADD_REPORT)
+        options = ReportOptions(
+            include_simulated=mode == Participation.Mode.SIMULATED,
+            pool=version == "all",
+            design_version=0 if version == "all" else int(version),
+        )
         if request.method == "POST":
             if not may_report:
                 raise PermissionDenied
-            options = ReportOptions(
-                include_simulated=mode == Participation.Mode.SIMULATED,
-                pool=version == "all",
-                design_version=0 if version == "all" else int(version),
-            )
             report = stored.start_teaching(study, options, cast(User, request.user))
             return redirect("admin:analysis_report_change", report.pk)
+        people = study.participations.filter(mode=mode, design__in=shown)
+        if mode != Participation.Mode.PREVIEW and people.count() > MAX_PEOPLE_AT_ONCE:
+            found = _latest_report(
+                visible_to(request.user, stored.of_teaching(study, options)), people
+            )
+        else:
+            found = _results(study, shown, mode)
+        modes = study.participations.values_list("mode", flat=True).order_by().distinct()
         context = {
             **self.admin_site.each_context(request),
             **study_context(request, study),
-            **_results(study, shown, mode),
+            **found,
             "title": "Results" if mode == Participation.Mode.LIVE else f"Results of {mode} runs",
             "mode": mode,
-            "modes": sorted({"live", *study.participations.values_list("mode", flat=True)}),
+            "modes": sorted({"live", *modes}),
             "designs": used,
             "version": version,
             "may_report": may_report,
         }
         return render(request, "admin/analysis/teaching_results.html", context)
+
+
+def _latest_report(reports: QuerySet[Report], people: QuerySet[Participation]) -> dict[str, Any]:
+    report = reports.filter(results__isnull=False).first()
+    later = people.filter(finished_at__gt=report.created_at).count() if report else 0
+    return {"is_large": True, "report": report, "later_count": later}
 
 
 def _results(study: Study, designs: Sequence[Design], mode: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 from django.utils.text import Truncator
 
@@ -55,13 +55,19 @@ def start(request: "ReportRequest", owner: User | None) -> Report:
 
 def start_teaching(study: Study, options: TeachingOptions, owner: User | None) -> Report:
     """Asking again for a report that is still being built gives that one."""
-    inputs = {"teaching": True, "studies": [study.pk], "tables": [], "stimulus_set": None}
-    fields = {"owner": owner, "inputs": inputs, "options": options.model_dump()}
-    for report in Report.objects.filter(results__isnull=True, renewed_at=None, **fields):
+    for report in of_teaching(study, options).filter(owner=owner, renewed_at=None):
         if report.job and report.job.is_unfinished:
             return report
+    inputs = {"teaching": study.pk, "studies": [study.pk], "tables": [], "stimulus_set": None}
     title = Truncator(f"Teaching results of {study}").chars(200)
-    return _queue(Report(title=title, **fields), [study])
+    report = Report(owner=owner, title=title, inputs=inputs, options=options.model_dump())
+    return _queue(report, [study])
+
+
+def of_teaching(study: Study, options: TeachingOptions) -> QuerySet[Report]:
+    """List the study's reports that have these options, with the latest first."""
+    alike = {f"options__{name}": value for name, value in options.model_dump().items()}
+    return Report.objects.filter(inputs__teaching=study.pk, **alike).defer("roster").order_by("-pk")
 
 
 @transaction.atomic

@@ -23,6 +23,7 @@ from analysis.teaching.learner_models.scoring import (
     Score,
     Scores,
 )
+from experiments.teachers.pools import MAX_POOL_CELLS
 
 TITLE = "Models of the learner"
 COLUMNS = ["model", "log_loss", "difference", "low", "high"]
@@ -109,8 +110,8 @@ def _details(scores: Scores) -> Iterator[str]:
         yield "The baseline itself is not clearly better than chance."
     if HYPOTHESES not in tested:
         yield (
-            "The model of hypotheses was not fitted, since it needs examples of every class, and "
-            "each image to have the same class for everyone."
+            "The model of hypotheses was not fitted. It needs examples of every class, each image "
+            f"to have one class for everyone, and at most {MAX_POOL_CELLS:,} images times classes."
         )
 
 

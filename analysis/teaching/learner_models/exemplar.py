@@ -1,5 +1,7 @@
 """The exemplar model answers by an image's similarity to the examples, which fade with age."""
 
+from typing import Any
+
 import numpy as np
 
 from experiments.teachers.adaptive import exemplar_model
@@ -31,12 +33,14 @@ def _predict_run(sequences: Sequences, examples: Indices, run: Indices) -> Float
     space, seen = sequences.space, sequences.examples_before[run]
     examples, places = examples[: seen[-1]], np.arange(seen[-1])
     apart = exemplar_model.distances(*(space.points[sequences.image[e]] for e in (run, examples)))
-    scaled = apart * (SENSITIVITIES / exemplar_model.SENSITIVITY)[:, None, None]
-    similarities = exemplar_model.similarity(scaled, space.median_distance)
-    similarities *= places < seen[:, None]
+    # Single precision makes the exponentials several times faster.
+    scales = (SENSITIVITIES / exemplar_model.SENSITIVITY).astype(np.float32)
+    scaled: Any = apart.astype(np.float32) * scales[:, None, None]
+    is_seen = np.asarray(places < seen[:, None], float)
+    similarities = exemplar_model.similarity(scaled, space.median_distance) * is_seen
     # Only the ratios of evidence matter, so ages may be counted from the end of the run.
-    strengths = RETENTIONS[:, None] ** places[::-1]
+    strengths = RETENTIONS ** places[::-1, None]
     labels = np.eye(sequences.class_count)[sequences.true_class[examples]]
-    evidence = similarities[:, None] @ (strengths[:, :, None] * labels)
-    probabilities = exemplar_model.probabilities(evidence)
+    evidence = np.tensordot(similarities, strengths[:, :, None] * labels[:, None], 1)
+    probabilities = exemplar_model.probabilities(evidence.swapaxes(1, 2))
     return np.asarray(probabilities[:, :, np.arange(len(run)), sequences.response[run]])

@@ -9,18 +9,22 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from experiments.teachers import newton_svm
 from experiments.teachers.hypotheses import DRAWN_HYPOTHESES
-from experiments.teachers.pools import fit_linear_rule
+from experiments.teachers.pools import MAX_POOL_CELLS
 
 from .sequences import Grid, Sequences
 
-ALPHAS = 0.5 * 3.0 ** np.arange(-4, 3)
+ALPHAS = 0.5 * 4.0 ** np.arange(-3, 3)
 # Nobody's own rules are known, so predictions are averaged over this many draws of them.
-DRAWS = 4
+DRAWS = 3
+# The target rules are fitted to an even sample of a larger pool.
+MAX_POOL = 5000
 # A batch of people's weights then fits in the processor's cache.
 WEIGHTS_PER_BATCH = 60_000
-# These floors keep single precision clear of its slow, very small numbers.
-MIN_FACTOR, MIN_WEIGHT, MIN_ODDS = 1e-12, 1e-20, 1e-6
+# Weights are rescaled after this many steps. Until then, the floors keep them from underflowing.
+STEPS_PER_RESCALING = 4
+MIN_FACTOR, MIN_WEIGHT, MIN_ODDS = 1e-5, 1e-15, 1e-6
 Singles = NDArray[np.float32]
 
 
@@ -29,15 +33,17 @@ def is_applicable(sequences: Sequences) -> bool:
     taught = sequences.is_example
     has_one_class = sequences.pool_classes[sequences.image[taught]] == sequences.true_class[taught]
     in_pool = np.isin(np.arange(sequences.class_count), sequences.pool_classes)
-    return bool(has_one_class.all() and in_pool.all())
+    is_small = len(np.unique(sequences.image)) * sequences.class_count <= MAX_POOL_CELLS
+    return bool(has_one_class.all() and in_pool.all() and is_small)
 
 
 def predict(sequences: Sequences, rng: Generator) -> Grid:
     spaces = np.arange(1 if sequences.class_count == 2 else sequences.class_count)
     points = np.column_stack([sequences.space.points, np.ones(len(sequences.space.points))])
     signs = np.where(sequences.pool_classes[:, None] == spaces, 1.0, -1.0)
-    in_pool = sequences.pool_classes >= 0
-    targets = [fit_linear_rule(points[in_pool], each) for each in signs[in_pool].T]
+    pool = np.flatnonzero(sequences.pool_classes >= 0)
+    pool = pool[np.argsort(sequences.pool_classes[pool])][:: -(-len(pool) // MAX_POOL)]
+    targets = [newton_svm.fit(points[pool], each) for each in signs[pool].T]
     shown, images = np.unique(sequences.image, return_inverse=True)
     found = np.zeros((len(ALPHAS), len(images)), np.float32)
     for _ in range(DRAWS):
@@ -71,11 +77,13 @@ def _answer_probabilities(
         for step in range(lengths[batch[0]]):
             trials = sequences.starts[batch[lengths[batch] > step]] + step
             weights = weights[: len(trials)]
-            claimed[trials] = np.einsum("psr,psr->ps", weights, claims[images[trials]])
+            totals = np.einsum("psr->ps", weights)
+            if step % STEPS_PER_RESCALING == 0:
+                weights = np.maximum(weights * (1 / totals[:, :, None]), MIN_WEIGHT)
+                totals[:] = 1
+            claimed[trials] = np.einsum("psr,psr->ps", weights, claims[images[trials]]) / totals
             if sequences.is_example[trials].any():
                 weights *= factors[lessons[trials]]
-                weights *= 1 / np.einsum("psr->ps", weights)[:, :, None]
-                np.maximum(weights, MIN_WEIGHT, out=weights)
     claimed = claimed.clip(MIN_ODDS, 1 - MIN_ODDS)
     odds = np.hstack([claimed, 1 - claimed]) if claims.shape[1] == 1 else claimed / (1 - claimed)
     return np.asarray(odds[np.arange(len(odds)), sequences.response] / odds.sum(axis=1))

@@ -183,13 +183,18 @@ def test_simulated_people_and_other_versions_are_left_out_unless_asked_for(trees
 
 
 @pytest.mark.usefixtures("_no_figures")
-def test_the_admin_stores_a_report_and_rebuilds_it_after_an_erasure(admin_client, trees):
+def test_the_admin_stores_a_report_and_rebuilds_it_after_an_erasure(
+    admin_client, trees, monkeypatch
+):
+    monkeypatch.setattr("analysis.admin.teaching.MAX_PEOPLE_AT_ONCE", 2)
     study = teaching_study(trees, "random", places=9, teaching_trials=2, test_trials=2)
     visitors = [Visitor(study).enrol() for _ in range(3)]
     for each in visitors:
         each.complete()
+    address = reverse("admin:analysis_teaching_results", args=[study.pk])
+    assert "too large to analyse" in admin_client.get(address).text
     for _ in range(2):
-        sent = admin_client.post(reverse("admin:analysis_teaching_results", args=[study.pk]))
+        sent = admin_client.post(address)
 
     def people():
         finish_jobs()
@@ -198,7 +203,10 @@ def test_the_admin_stores_a_report_and_rebuilds_it_after_an_erasure(admin_client
         ]
 
     assert people() == 3
+    verdict = Report.objects.get().results["answer"][0][0]
     assert "Open the report" in admin_client.get(sent.url).text
     Visitor(study).enrol().complete()
+    for words in [verdict, "leaves out 1 later finisher,", "Update the report"]:
+        assert words in admin_client.get(address).text
     visitors[0].withdraw(erase=True)
     assert people() == 2

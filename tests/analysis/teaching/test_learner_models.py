@@ -7,8 +7,8 @@ from analysis.reports.teaching import machines, trial_tables
 from analysis.teaching.learner_models import baseline, exemplar, hypotheses, scoring
 from analysis.teaching.learner_models.fitting import Mixture
 from benchmarks import learner_recovery
+from experiments.teachers import newton_svm
 from experiments.teachers.adaptive import exemplar_model
-from experiments.teachers.pools import fit_linear_rule
 
 
 def sequences(people=3, taught=40, class_count=3, change=lambda trials: trials):
@@ -53,7 +53,7 @@ def test_the_model_of_hypotheses_is_the_passive_learner(class_count, monkeypatch
     points = np.c_[own.space.points, np.ones(len(own.space.points))]
     rules, pool = np.random.default_rng(0).standard_normal((spaces, 201, 6)), own.pool_classes >= 0
     signs = np.where(own.pool_classes == np.arange(spaces)[:, None], 1, -1)
-    rules[:, -1] = [fit_linear_rule(points[pool], each[pool]) for each in signs]
+    rules[:, -1] = [newton_svm.fit(points[pool], each[pool]) for each in signs]
     scores, expected = rules @ points.T, []
     margins = scores * signs[:, None]
     log_a = np.where(margins > 0, 0, -np.logaddexp(0, -0.5 * margins))
