@@ -7,7 +7,7 @@ registers. Numba renews its cache only when this file changes, so all compiled c
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -23,6 +23,28 @@ from .blocks import BETA_1, BETA_2, EPSILON, Block, Feed
 TEST_EXAMPLES_AT_ONCE = 64
 ZERO, ONE = np.float32(0), np.float32(1)
 NO_ROWS, NO_MASK = np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.uint8)
+# Below this exponent, eˣ is too small for single precision. ln 2 is split so as to lose no digits.
+MIN_EXPONENT, LN_2 = np.float32(-87), (np.float32(0.6875), np.float32(math.log(2) - 0.6875))
+EXP_SERIES = tuple(np.float32(1 / math.factorial(power)) for power in range(7, -1, -1))
+
+
+class Scratch(NamedTuple):
+    """The compiled code allocates nothing, and works in these arrays."""
+
+    # These are (examples, width), with the dropout of the head and of the previous head.
+    batch: Any
+    previous_batch: Any
+    # These are (rows of weights, examples). The errors are the loss's gradient for the outputs.
+    outputs: Any
+    errors: Any
+    previous_outputs: Any
+    # These hold two softmaxes of one head, and a softmax's maxima and totals.
+    shares: Any
+    spare: Any
+    # This is for one tile of rows.
+    gradients: Any
+    # This marks the outputs that the cross-entropy of each stream covers.
+    is_covered: Any
 
 
 def fit(block: Block, feed: Feed) -> None:
@@ -52,6 +74,15 @@ def _run(block: Block, feed: Feed, squares: Any) -> None:
     state, batch_size = block.state.flatten(1, 2).numpy(), min(feed.batch_size, total)
     # The scratch arrays are padded to whole tiles.
     rows, columns = -(-state.shape[1] // 3) * 3, -(-stream_count * batch_size // 4) * 4
+    output_count = block.state.shape[2]
+    scratch = Scratch(
+        *(_scratch(columns, width) for _ in range(2)),
+        *(_scratch(rows, columns) for _ in range(3)),
+        shares=_scratch(2, output_count, columns),
+        spare=_scratch(2, columns),
+        gradients=_scratch(3, width),
+        is_covered=np.ones((2, output_count), bool),
+    )
     _run_batches(
         state,
         block.steps,
@@ -72,9 +103,7 @@ def _run(block: Block, feed: Feed, squares: Any) -> None:
         NO_MASK if feed.kept is None else feed.kept,
         NO_MASK if feed.previous_kept is None else feed.previous_kept,
         squares,
-        _scratch(2, columns, width),
-        _scratch(4, rows, columns),
-        _scratch(3, width),
+        scratch,
     )
 
 
@@ -87,11 +116,13 @@ def _scratch(*shape: int) -> Any:
     return torch.zeros(shape).numpy()
 
 
-def _compiled(*, reorders_sums: bool = False, is_entry: bool = False) -> Callable[[Any], Any]:
+def _compiled(*, reorders_sums: bool = False, is_entry: bool = False, is_inlined: bool = False) -> Callable[[Any], Any]:
     """Compile a function. NaN and infinity keep their meaning, so an overflow still shows."""
     fastmath = {"contract", "reassoc", "nsz"} if reorders_sums else {"contract"}
     options: dict[str, Any] = {"fastmath": fastmath, "error_model": "numpy", "nogil": True}
     options |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": not is_entry}
+
+    options["forceinline"] = is_inlined
 
     def compile_(function: Any) -> Any:
         try:
@@ -163,19 +194,42 @@ def _gather(inputs: Any, examples: Any, kept: Any, start: int, count: int, batch
                     target[k] *= np.float32(2 * kept[stream, start + e, k])
 
 
+@_compiled(is_inlined=True)
+def _exp(x: Any) -> Any:
+    """Return eˣ for x ≤ 0, to single precision. Unlike `math.exp`, it runs on whole vectors."""
+    halvings = np.floor(max(x, MIN_EXPONENT) * np.float32(-1 / math.log(2)) + np.float32(0.5))
+    rest, series = x + halvings * LN_2[0] + halvings * LN_2[1], ZERO
+    for index in range(len(EXP_SERIES)):
+        series = series * rest + EXP_SERIES[index]
+    # These are the bits of a float that is the power of two.
+    power = np.int32((127 - np.int32(halvings)) << 23).view(np.float32)
+    return ZERO if x < MIN_EXPONENT else series * power
+
+
 @_compiled()
-def _softmax(outputs: Any, is_covered: Any, scale: Any, start: int, stop: int, shares: Any) -> None:
+def _softmax(outputs: Any, is_covered: Any, scale: Any, span: Any, shares: Any, spare: Any) -> None:
     """Put in `shares` the softmax of some examples' scaled outputs, among those covered."""
-    for e in range(start, stop):
-        top, total = np.float32(-math.inf), ZERO
-        for o in range(len(outputs)):
-            if is_covered[o]:
-                top = max(top, outputs[o, e])
-        for o in range(len(outputs)):
-            shares[o, e] = math.exp((outputs[o, e] - top) * scale) if is_covered[o] else ZERO
-            total += shares[o, e]
-        for o in range(len(outputs)):
-            shares[o, e] /= total
+    tops, totals = spare[0], spare[1]
+    for e in span:
+        tops[e], totals[e] = -math.inf, ZERO
+    for o in range(len(outputs)):
+        if is_covered[o]:
+            for e in span:
+                tops[e] = max(tops[e], outputs[o, e])
+    for o in range(len(outputs)):
+        for e in span:
+            share = _exp((outputs[o, e] - tops[e]) * scale) if is_covered[o] else ZERO
+            shares[o, e] = share
+            totals[e] += share
+    for o in range(len(outputs)):
+        for e in span:
+            shares[o, e] /= totals[e]
+
+
+@_compiled()
+def _span(start: int, stop: int) -> range:
+    # A signed index might count from the end, and allowing for that keeps a loop from vectors.
+    return range(np.uint64(start), np.uint64(stop))
 
 
 @_compiled()
@@ -213,14 +267,11 @@ def _run_batches(
     kept: Any,
     previous_kept: Any,
     squares: Any,
-    batches: Any,
-    by_row: Any,
-    gradients: Any,
+    scratch: Scratch,
 ) -> None:
     """Step on each batch or, if `squares` has rows, add the squared gradients to those instead."""
     weights, output_count, total = state[0], was_taught.shape[1], examples.shape[1]
-    batch, outputs, errors, before, shares = batches[0], by_row[0], by_row[1], by_row[2], by_row[3]
-    is_any, is_new = np.empty(output_count, np.bool_), np.empty(output_count, np.bool_)
+    batch, previous_batch, outputs, errors, before, shares, spare, gradients, is_covered = scratch
     floor = ZERO if has_relu else np.float32(-math.inf)
     for number in range(-(-total // batch_size)):
         start = number * batch_size
@@ -230,54 +281,54 @@ def _run_batches(
         _multiply(weights, batch, size, outputs)
         if len(previous):
             if len(previous_kept):
-                _gather(inputs, examples, previous_kept, start, count, batches[1])
-            _multiply(previous, batches[1] if len(previous_kept) else batch, count, before)
+                _gather(inputs, examples, previous_kept, start, count, previous_batch)
+            _multiply(previous, previous_batch if len(previous_kept) else batch, count, before)
         for o in range(output_count):
-            is_any[o], is_new[o] = True, not terms.covers_only_batch
+            is_covered[0, o] = not terms.covers_only_batch
         for e in range(count):
-            is_new[labels[0, start + e]] = True
+            is_covered[0, labels[0, start + e]] = True
 
         for node in range(len(steps)):
             first, last = node * output_count, (node + 1) * output_count
-            for row in range(first, last):
-                shift = _dot(weights[row], centres[node]) if len(centres) else ZERO
-                for e in range(size):
-                    outputs[row, e] = max(outputs[row, e] - shift, floor)
-                for e in range(size, errors.shape[1]):
-                    errors[row, e] = ZERO
             own, own_errors = outputs[first:last], errors[first:last]
+            for o in range(output_count):
+                shift = _dot(weights[first + o], centres[node]) if len(centres) else ZERO
+                for e in range(size):
+                    own[o, e] = max(own[o, e] - shift, floor)
+                for e in range(size, errors.shape[1]):
+                    own_errors[o, e] = ZERO
             for stream in range(len(examples)):
-                low, high = stream * count, (stream + 1) * count
-                _softmax(own, is_any if stream else is_new, ONE, low, high, own_errors)
+                span = _span(stream * count, (stream + 1) * count)
+                _softmax(own, is_covered[stream], ONE, span, own_errors, spare)
                 for e in range(count):
-                    own_errors[labels[stream, start + e], low + e] -= ONE
+                    own_errors[labels[stream, start + e], stream * count + e] -= ONE
                 weight = np.float32((terms.replay_weight if stream else terms.new_weight) / count)
-                for row in range(first, last):
-                    for e in range(low, high):
-                        errors[row, e] *= weight
+                for o in range(output_count):
+                    for place in span:
+                        own_errors[o, place] *= weight
             if len(recorded) and len(picks):
                 weight = np.float32(2 * terms.record_weight / (count * output_count))
-                for row in range(first, last):
+                for o in range(output_count):
                     for e in range(count):
-                        change = outputs[row, count + e] - recorded[row, picks[start + e]]
-                        errors[row, count + e] += weight * change
+                        change = own[o, count + e] - recorded[first + o, picks[start + e]]
+                        own_errors[o, count + e] += weight * change
             if len(previous):
-                scale, low = np.float32(1 / terms.temperature), np.int64(0)
-                weight = np.float32(terms.distillation_weight / terms.temperature / count)
-                for row in range(first, last if has_relu else first):
+                scale, own_before = np.float32(1 / terms.temperature), before[first:last]
+                for o in range(output_count if has_relu else 0):
                     for e in range(count):
-                        before[row, e] = max(before[row, e], ZERO)
-                _softmax(own, was_taught[node], scale, low, count, shares[first:last])
-                _softmax(
-                    before[first:last], was_taught[node], scale, low, count, before[first:last]
-                )
-                for row in range(first, last):
+                        own_before[o, e] = max(own_before[o, e], ZERO)
+                span = _span(np.int64(0), count)
+                _softmax(own, was_taught[node], scale, span, shares[0], spare)
+                _softmax(own_before, was_taught[node], scale, span, shares[1], spare)
+                weight = np.float32(terms.distillation_weight * scale / count)
+                for o in range(output_count):
                     for e in range(count):
-                        errors[row, e] += weight * (shares[row, e] - before[row, e])
-            for row in range(first, last if has_relu else first):
+                        own_errors[o, e] += weight * (shares[0, o, e] - shares[1, o, e])
+            for o in range(output_count if has_relu else 0):
                 for e in range(size):
-                    errors[row, e] *= np.float32(outputs[row, e] > 0)
+                    own_errors[o, e] *= np.float32(own[o, e] > 0)
 
+        step, step_size, variance_scale = 0, ZERO, ZERO
         for tile in range(0, len(weights), 3):
             gradients.fill(0)
             _add_gradients(errors, tile, batch, size, gradients)
@@ -290,10 +341,12 @@ def _run_batches(
                 if len(squares):
                     for k in range(len(gradient)):
                         squares[row, k] += gradient[k] * gradient[k]
-                else:
-                    step = float(steps[node] + number + 1)
-                    step_size = np.float32(learning_rate / (1 - BETA_1**step))
-                    _adam(state, row, gradient, step_size, np.float32((1 - BETA_2**step) ** -0.5))
+                    continue
+                if step != steps[node] + number + 1:
+                    step = steps[node] + number + 1
+                    step_size = np.float32(learning_rate / (1 - BETA_1 ** float(step)))
+                    variance_scale = np.float32((1 - BETA_2 ** float(step)) ** -0.5)
+                _adam(state, row, gradient, step_size, variance_scale)
 
 
 @_compiled(is_entry=True)
