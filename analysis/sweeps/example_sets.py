@@ -7,7 +7,6 @@ import dataclasses
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,9 +17,9 @@ from django.conf import settings
 from analysis.continual import selection
 from analysis.continual.costs import DataSizes
 from analysis.continual.data import Answers, Data, Vectors
+from analysis.continual.distance_files import DistanceTable
 from analysis.continual.features import BATCH_SIZE, SMALL_BATCH_SIZE, Features, Material
 from analysis.models import CurriculumRun
-from analysis.stats.effectiveness import Floats
 from core import storage
 from experiments.teachers.splitting import TEST_SHARE, hold_out
 from jobs.running import Attempt
@@ -195,23 +194,7 @@ class QuestionExamples(Questions, ExampleSet):
     pass
 
 
-@dataclass
-class DistanceFile(ExampleSet):
-    name: str
-    classes: list[str]
-    matrix: Floats
-    notes: Sequence[str] = ()
-
-    def summary_lines(self) -> list[str]:
-        return list(self.notes)
-
-    def between(self, classes: Sequence[str]) -> Floats:
-        indices = list(map(self.classes.index, classes))
-        return self.matrix[np.ix_(indices, indices)]
-
-    def sizes(self, classes: Sequence[str]) -> DataSizes:
-        raise ValueError(f"{self.name} has only distances, and no features.")
-
+class DistanceFile(DistanceTable, ExampleSet):
     def save(self, run: CurriculumRun, classes: Sequence[str]) -> None:
         run.origin = {"file": self.name, "distances": storage.store_array(self.between(classes))}
 
