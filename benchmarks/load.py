@@ -1,22 +1,27 @@
-"""Sends many simulated participants to `serve` at once. Run it through benchmarks.sites."""
+"""Measures the server while many simulated participants take a study at once.
+
+Run it through benchmarks.sites. It needs Linux, where it reads each process's processor time.
+"""
 
 import argparse
+import json
 import math
 import random
 import secrets
 import signal
-import time
 from collections import Counter
-from pathlib import Path
+from functools import partial
 
-import numpy as np
-from numpy.typing import NDArray
+from django.conf import settings
+from django.core.management import call_command
 
 from experiments.models import Study, Trial
+from experiments.paradigms.common import comprehension, markup
 from experiments.studies import designs, drafts
 from tests.support.processes import Server
 
-from .crowd import Participant
+from .crowd import Participant, TaughtParticipant
+from .load_report import measure
 
 # These settings keep the pace and the 60 curricula, but take two and a half minutes.
 SHORT = {"training_s": 4, "test_trials_per_class": 1}
@@ -26,67 +31,72 @@ def open_study(count: int, is_full_length: bool, pay_cents: int) -> Study:
     study = Study(title="Load", slug=secrets.token_hex(4), state=Study.State.OPEN)
     drafts.copy(Study.objects.get(slug="nod"), study, "")
     design = study.current_design()
-    settings = design.typed_settings().model_copy(update={} if is_full_length else SHORT)
-    designs.save(study, design.stimulus_set, settings, design.typed_texts())
-    study.places_per_condition = math.ceil(count / len(design.conditions))
+    changed = design.typed_settings().model_copy(update={} if is_full_length else SHORT)
+    designs.save(study, design.stimulus_set, changed, design.typed_texts())
+    return _make_room(study, count, pay_cents)
+
+
+def open_taught_study(count: int, teacher: str, trials: int, pay_cents: int) -> Study:
+    design = {"design": "listed", "conditions": [teacher], "target_class": ""}
+    (config := settings.HOME / "taught.json").write_text(
+        json.dumps(design | {"teaching_trials": trials})
+    )
+    stimuli = Study.objects.get(slug="nod").current_design().stimulus_set.name
+    options = ["--stimuli", stimuli, "--paradigm", "teaching", "--config", config, "--open"]
+    call_command("create_study", slug := secrets.token_hex(4), *options)
+    study = Study.objects.get(slug=slug)
+    made = study.current_design()
+    questions = markup.fill(made.typed_texts().comprehension_questions, made.placeholders())
+    TaughtParticipant.right_answers = frozenset(
+        option for check in comprehension.parse(questions) for option in check.right_options
+    )
+    return _make_room(study, count, pay_cents)
+
+
+def _make_room(study: Study, count: int, pay_cents: int) -> Study:
+    study.places_per_condition = math.ceil(count / len(study.current_design().conditions))
     study.base_pay_cents, study.budget_cents = pay_cents, pay_cents * count
     study.has_plain_link = True
     study.save()
     return study
 
 
-def processor_ticks() -> NDArray[np.int64]:
-    return np.array(Path("/proc/stat").read_text().split()[1:9], dtype=np.int64)
+def stored_trials(study: Study) -> list[str]:
+    trials = Trial.objects.filter(participation__study=study)
+    return list(trials.values_list("record_id", flat=True))
 
 
-def measure(url: str, study: Study, count: int, arrival_s: float, speed: float) -> float:
-    rng = random.Random(study.pk)
-    people = [Participant(url, study.slug, rng.uniform(0, arrival_s), speed) for _ in range(count)]
-    started_s, client_s, ticks = time.perf_counter(), time.process_time(), processor_ticks()
-    for person in people:
-        person.start()
-    for person in people:
-        person.join()
-    elapsed_s, client_s = time.perf_counter() - started_s, time.process_time() - client_s
-    ticks = processor_ticks() - ticks
-    *_, idle, waiting, _, _, stolen = ticks / ticks.sum()
+def arrivals_s(given: argparse.Namespace) -> list[float]:
+    rng = random.Random(0)
+    return [rng.uniform(0, given.arrival_s) for _ in range(given.participants)]
 
-    stored = Trial.objects.filter(participation__study=study).values_list("record_id", flat=True)
-    acknowledged = [each for person in people for each in person.acknowledged.values()]
-    request_count = sum(len(waits) for person in people for waits in person.waits_s.values())
-    taken = Counter(study.participations.values_list("condition", flat=True))
-    sizes = [taken[name] for name in study.current_design().conditions]
-    print(
-        f"{sum(each.status == 'finished' for each in people)} of {count} finished in "
-        f"{elapsed_s:.0f} s; {min(sizes)}-{max(sizes)} in each condition; {len(acknowledged)} "
-        f"trials acknowledged, {len(stored)} stored, {len({*acknowledged} - {*stored})} lost; "
-        f"errors: {dict(sum((each.errors for each in people), Counter[str]()))}; "
-        f"{request_count / elapsed_s:.0f} requests a second; "
-        f"the cores were {1 - idle - waiting - stolen:.0%} busy and {stolen:.0%} stolen; "
-        f"the participants themselves used {client_s / elapsed_s:.2f} cores"
-    )
-    p99_ms = {}
-    for label in people[0].waits_s:
-        waits_ms = 1000 * np.concatenate([each.waits_s[label] for each in people])
-        median_ms, p99_ms[label] = np.percentile(waits_ms, [50, 99])
-        print(f"  {label:10}{len(waits_ms):7} {median_ms:6.0f} ms, p99 {p99_ms[label]:6.0f} ms")
-    return float(p99_ms["trial"])
+
+def add_crowd_arguments(parser: argparse.ArgumentParser, count: int, speed: float) -> None:
+    parser.add_argument("--participants", type=int, default=count)
+    parser.add_argument("--arrival-s", type=float, default=60 / speed)
+    parser.add_argument("--speed", type=float, default=speed, help="times a person's pace")
+    parser.add_argument("--pay-cents", type=int, default=300, help="arrivals check the budget")
+    parser.add_argument("--runs", type=int, default=1)
 
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--participants", type=int, nargs="+", default=[500])
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--arrival-s", type=float, default=60)
-    parser.add_argument("--speed", type=float, default=1, help="times a person's pace")
-    parser.add_argument("--full-length", action="store_true", help="all 144 trials")
-    parser.add_argument("--pay-cents", type=int, default=0, help="makes arrivals check the budget")
+    add_crowd_arguments(parser, count=1000, speed=1)
+    parser.add_argument("--short", action="store_true", help="21 trials in place of 147")
+    parser.add_argument("--teacher", help="an adaptive teacher, for a teaching study")
+    parser.add_argument("--teaching-trials", type=int, default=50)
     given = parser.parse_args(arguments)
+    count, kind = given.participants, TaughtParticipant if given.teacher else Participant
     with Server() as server:
-        for count in given.participants:
-            studies = (
-                open_study(count, given.full_length, given.pay_cents) for _ in range(given.runs)
-            )
-            p99_ms = [measure(server.url, s, count, given.arrival_s, given.speed) for s in studies]
-            print(f"{count} at once: a trial is saved in {np.median(p99_ms):.0f} ms at p99.")
+        for _ in range(given.runs):
+            if given.teacher:
+                trials = given.teaching_trials
+                study = open_taught_study(count, given.teacher, trials, given.pay_cents)
+            else:
+                study = open_study(count, not given.short, given.pay_cents)
+            people = [kind(server.url, study.slug, at_s, given.speed) for at_s in arrivals_s(given)]
+            measure(people, server.child.pid, partial(stored_trials, study))
+            taken = Counter(study.participations.values_list("condition", flat=True))
+            sizes = [taken[name] for name in study.current_design().conditions]
+            print(f"  {min(sizes)} to {max(sizes)} people in each condition")
         server.kill(signal.SIGTERM)

@@ -16,11 +16,13 @@ from django.core.management import call_command
 from tests.support.processes import manage
 from tests.support.services import PostgreSQL
 
+BENCHMARKS = ["load", "load_comparison", "scale", "teaching_page", "tutoring"]
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("demo_home", type=Path)
     parser.add_argument("database", choices=["sqlite", "postgresql"])
-    parser.add_argument("benchmark", choices=["load", "scale", "teaching_page", "tutoring"])
+    parser.add_argument("benchmark", choices=BENCHMARKS)
     parser.add_argument("options", nargs=argparse.REMAINDER)
     given = parser.parse_args()
     with contextlib.ExitStack() as stack:

@@ -58,8 +58,9 @@ def test_no_trial_and_no_job_is_lost(nod, redis, postgresql):
         job, writers = start_job("disk"), [postgresql] if postgresql else [web, worker]
         for each in writers:
             limit_writes(each, 0)
-        refusals = [person.errors["503"] for person in crowd]
-        wait_until(lambda: all(p.errors["503"] > n for p, n in zip(crowd, refusals, strict=True)))
+        refusals = [person.browser.errors["503"] for person in crowd]
+        before = list(zip(crowd, refusals, strict=True))
+        wait_until(lambda: all(p.browser.errors["503"] > n for p, n in before))
         if postgresql:
             # PostgreSQL stops when it cannot write its log, and a supervisor starts it again.
             postgresql.kill()

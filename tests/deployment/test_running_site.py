@@ -89,7 +89,7 @@ def test_a_backup_of_a_running_study_restores_whole_and_pays_nobody_twice(
         assert "damaged" in manage("restore", tmp_path / "cut.zip", check=False, **new_site).stderr
         manage("restore", backup, **new_site)
         crowds.finish(crowd)
-    assert not any(person.errors for person in crowd)
+    assert not any(person.browser.errors for person in crowd)
     assert backup.stat().st_mode & 0o077 == 0
 
     home = new_site["PSYCHLAB_HOME"]

@@ -33,5 +33,6 @@ def finish(crowd):
         person.may_finish.set()
     wait_until(lambda: not any(person.is_alive() for person in crowd), 120)
     assert {person.status for person in crowd} == {"finished"}
-    stored = Trial.objects.filter(participation__token__in=[person.token for person in crowd])
+    tokens = [person.browser.token for person in crowd]
+    stored = Trial.objects.filter(participation__token__in=tokens)
     assert sorted(stored.values_list("record_id", flat=True)) == acknowledged(crowd)

@@ -94,6 +94,8 @@ class Process:
 
 
 class Server(Process):
+    health_path = "/healthz"
+
     def __init__(self, command=None, port=None, has_workers=True, **options):
         port = port or free_port()
         self.url = f"http://localhost:{port}"
@@ -111,5 +113,5 @@ class Server(Process):
 
     def is_up(self):
         with contextlib.suppress(httpx.TransportError):
-            return POLLER.get(f"{self.url}/healthz").is_success
+            return POLLER.get(f"{self.url}{self.health_path}").is_success
         return False
