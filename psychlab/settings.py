@@ -1,5 +1,6 @@
 """A site is configured by the environment variables that docs/operating/site.md lists."""
 
+import os
 from datetime import timedelta
 from urllib.parse import quote, urlsplit
 
@@ -56,6 +57,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "psychlab.middleware.skip_to_api",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -120,6 +122,10 @@ if database["ENGINE"].endswith("sqlite3"):
         "timeout": 20,
     }
 DATABASES = {"default": {**database, "CONN_MAX_AGE": 1800, "CONN_HEALTH_CHECKS": True}}
+# Newcomers wait while this many are under way. The defaults come from docs/benchmarks/load.md.
+MOST_AT_ONCE = env.int("PSYCHLAB_MOST_AT_ONCE", 0) or (
+    300 if database["ENGINE"].endswith("sqlite3") else 600 * min(os.cpu_count() or 1, 4)
+)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MEDIA_ROOT = HOME / "files"
@@ -161,7 +167,6 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "experiments.participation.api.errors.handle",
     "NUM_PROXIES": 1 if PUBLIC_URL else 0,
 }
 # Request rates are counted in each process's memory, so that no IP address is ever stored.

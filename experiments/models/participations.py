@@ -3,7 +3,7 @@ from datetime import timedelta
 from functools import cached_property
 from itertools import takewhile
 
-from django.db import models
+from django.db import connection, models
 from django.utils import timezone
 
 from experiments.paradigms.common.phases import Phase
@@ -223,9 +223,14 @@ class PlanExtension(models.Model):
         """Reads only the extensions that the plan lacks, and leaves the given plan as it is."""
         if not plan.undecided:
             return plan
-        rows = cls.objects.filter(participation=participation_id, first_index__gte=len(plan.trials))
-        texts = rows.order_by("first_index").values_list("json", flat=True)
-        return plan.extended(*map(Extension.model_validate_json, texts))
+        # This runs twice for each adaptive trial, and the ORM would take longer than the query.
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"SELECT json FROM {cls._meta.db_table} "
+                "WHERE participation_id = %s AND first_index >= %s ORDER BY first_index",
+                [participation_id, len(plan.trials)],
+            )
+            return plan.extended(*(Extension.model_validate_json(t) for (t,) in cursor.fetchall()))
 
 
 class RecruiterIdentity(models.Model):

@@ -28,7 +28,7 @@ def open_pool(participation: Participation) -> HistoryPool:
     plan = participation.refresh_plan()
     if not plan.pool:
         raise ApiError("no_pool", "This condition has no history pool.", 404)
-    require_before_test(participation)
+    require_before_test(participation.study.paradigm, plan, participation.pk)
     places = image_places(plan, 0, len(plan.trials))
     return HistoryPool(
         examples=[
@@ -39,8 +39,8 @@ def open_pool(participation: Participation) -> HistoryPool:
     )
 
 
-def require_before_test(participation: Participation) -> None:
-    if has_begun_test(participation.study.paradigm, participation.plan, participation.pk):
+def require_before_test(paradigm: Paradigm, plan: Plan, participation_id: int) -> None:
+    if has_begun_test(paradigm, plan, participation_id):
         raise ApiError("pool_closed", "The examples cannot be seen once the test has begun.")
 
 

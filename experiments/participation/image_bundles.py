@@ -4,6 +4,7 @@ import logging
 import threading
 
 from cachetools import LRUCache, cached
+from django.db import connection
 
 from core.storage import DamagedFileError, images
 from experiments.errors import ApiError
@@ -27,7 +28,7 @@ def pack_shared(name: str, bundle: Bundle) -> bytes:
 
 
 def pack(bundle: Bundle) -> bytes:
-    hashes = dict(Stimulus.objects.filter(pk__in=bundle.image_ids).values_list("pk", "sha256"))
+    hashes = _hashes(bundle.image_ids)
     try:
         wanted = [*(hashes[image_id] for image_id in bundle.image_ids), *bundle.explanations]
         contents = list(map(read_image, wanted))
@@ -35,3 +36,14 @@ def pack(bundle: Bundle) -> bytes:
         logger.error("A participant is waiting for an image: %s", error)
         raise ApiError("image_unavailable", "An image cannot be read just now.", 503) from error
     return b"".join(len(content).to_bytes(4, "big") + content for content in contents)
+
+
+def _hashes(image_ids: list[int]) -> dict[int, str]:
+    """This runs for each adaptive trial, and the ORM would take longer than the query."""
+    if not image_ids:
+        return {}
+    places = ", ".join(["%s"] * len(image_ids))
+    with connection.cursor() as cursor:
+        query = f"SELECT id, sha256 FROM {Stimulus._meta.db_table} WHERE id IN ({places})"
+        cursor.execute(query, image_ids)
+        return dict(cursor.fetchall())

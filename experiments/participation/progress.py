@@ -1,7 +1,7 @@
 """A participant's position, worked out from their stored records, and how their run ends."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping
 from datetime import timedelta
 
 from django.db import transaction
@@ -9,15 +9,17 @@ from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from experiments import recruiters
-from experiments.models import Claim, Participation, Study, Trial
+from experiments.models import Claim, Participation, Study
 from experiments.monitoring import quality
 from experiments.paradigms.common.plans import Plan
 from experiments.paradigms.common.records import INTERRUPTED
 from experiments.paradigms.common.showing import TrialToShow
+from experiments.paradigms.interface import Paradigm
 from experiments.payments import claims, scheduling
 from experiments.studies import invitations, stages
 
 from . import departures, history_pool
+from .saving_sql import Person, StoredAnswer
 from .token_cache import CachedRun
 
 Status = Participation.Status
@@ -56,7 +58,7 @@ class Outcome(BaseModel):
     invitation: invitations.Invitation | None = Field(default=None, description="To a follow-up.")
 
 
-def read_progress(participation: Participation) -> Progress:
+def read_progress(participation: Participation, paradigm: Paradigm) -> Progress:
     correct = dict(participation.trials.values_list("index", "correct"))
     plan = participation.refresh_plan()
     started, settled, failed, flashed = set(), set(), set(), set()
@@ -82,7 +84,7 @@ def read_progress(participation: Participation) -> Progress:
             failed.add(event.step)
         elif event.step in plan.questions and event.kind == plan.questions[event.step].kind:
             settled.add(event.step)
-    hidden_from = participation.study.paradigm.hides_examples_from(plan)
+    hidden_from = paradigm.hides_examples_from(plan)
     is_hidden = hidden_from is not None and any(i >= hidden_from for i in [*started, *correct])
     return Progress(
         next_trial=max([*correct, *skipped_trials], default=-1) + 1,
@@ -101,15 +103,16 @@ def read_progress(participation: Participation) -> Progress:
     )
 
 
-def feedback_on(run: CachedRun, plan: Plan, indices: Sequence[int]) -> dict[int, Feedback]:
+def feedback_on(
+    run: CachedRun, plan: Plan, answers: Mapping[int, StoredAnswer]
+) -> dict[int, Feedback]:
     """Gives feedback on the stored answers, which another window may have given first."""
-    wanted = [index for index in indices if plan.trials[index].gives_feedback]
+    wanted = [index for index in answers if plan.trials[index].gives_feedback]
     if not wanted or history_pool.has_begun_test(run.paradigm, plan, run.participation_id):
         return {}
-    stored = Trial.objects.filter(participation=run.participation_id, index__in=wanted)
     return {
-        index: Feedback(correct=is_correct, answer=plan.trials[index].true_label)
-        for index, is_correct in stored.values_list("index", "correct")
+        index: Feedback(correct=answers[index].is_correct, answer=plan.trials[index].true_label)
+        for index in wanted
     }
 
 
@@ -130,10 +133,14 @@ def open_window(participation: Participation, window: str) -> None:
     participation.save(update_fields=["window"])
 
 
+def has_overrun_break(person: Participation | Person, longest_break_minutes: int) -> bool:
+    is_late = timezone.now() - person.active_at > timedelta(minutes=longest_break_minutes)
+    return is_late and person.status == Status.IN_PROGRESS
+
+
 def apply_break_limit(participation: Participation, longest_break_minutes: int) -> None:
     """Ends a run whose break was too long. The caller must hold the participation's lock."""
-    is_late = timezone.now() - participation.active_at > timedelta(minutes=longest_break_minutes)
-    if is_late and participation.status == Status.IN_PROGRESS:
+    if has_overrun_break(participation, longest_break_minutes):
         participation.status = Status.TIMED_OUT
         participation.save(update_fields=["status"])
 
@@ -152,9 +159,8 @@ def finish(participation: Participation, *, accept_incomplete: bool) -> Outcome:
     missing_trials = sorted(
         {*range(len(plan.trials))} - {*answered_at, *participation.skipped_trials}
     )
-    missing_questions = sorted(
-        set(plan.questions) - set(read_progress(participation).settled_questions)
-    )
+    settled = read_progress(participation, participation.study.paradigm).settled_questions
+    missing_questions = sorted(set(plan.questions) - set(settled))
 
     status = participation.status
     if missing_trials or missing_questions:

@@ -1,11 +1,13 @@
 """Stores a page's records. A batch is stored whole or not at all, and a resend changes nothing."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import Count
 from django.utils import timezone
 
 from experiments.errors import ApiError
@@ -15,44 +17,76 @@ from experiments.paradigms.common.plans import Plan, require_on_offer
 from experiments.paradigms.common.records import INTERRUPTED, EventRecord, Presentation, TrialRecord
 from experiments.paradigms.interface import Paradigm
 
-from . import progress
-from .saving_sql import RecordQueries
+from . import progress, saving_at_once
+from .saving_sql import RecordQueries, StoredAnswer, StoredRecords, Summary
 from .token_cache import CachedRun
 from .tutoring import GrowingPlan
 
 # A participant in a default study sends about 250 events.
 MAX_EVENTS = 50_000
 Record = TrialRecord | EventRecord
+Status = Participation.Status
 
 
-def store(run: CachedRun, records: Sequence[Record]) -> tuple[Participation, Plan]:
-    """Valid records are stored whatever the participant's status, unless the run was erased.
+class Saved(NamedTuple):
+    status: str
+    window: str
+    # The plan has any trials that these answers decided.
+    plan: Plan
+    # These are the batch's trials by index, with whichever answer to each was stored first.
+    answers: dict[int, StoredAnswer]
 
-    The plan that is returned has any trials that these answers decided.
-    """
-    sql, now = RecordQueries(run.participation_id), timezone.now()
+
+def store(run: CachedRun, records: Sequence[Record]) -> Saved:
+    """Valid records are stored whatever the participant's status, unless the run was erased."""
     if not records:
-        return sql.read_participation(locks=False), run.plan
-    with transaction.atomic():
-        person = sql.read_participation(locks=True)
-        if person.erased_at:
-            return person, run.plan
-        growing = GrowingPlan(run)
-        trials, events = _new_rows(sql, run, growing, records, now)
-        sql.insert(trials)
-        sql.insert(events)
+        person = RecordQueries(run.participation_id).read_person(locks=False)
+        return Saved(person.status, person.window, run.plan, {})
+    return _store_if_ordinary(run, records) or _store_under_lock(run, records)
 
-        progress.apply_break_limit(person, person.longest_break_minutes)
-        if trials or not all(_is_idle(run, event) for event in events):
-            if person.status == Participation.Status.IN_PROGRESS:
-                person.active_at = now
-                person.reserved_until = now + timedelta(minutes=person.reservation_minutes)
-                has_erred = any(e.kind == "comprehension" and not e.correct for e in events)
-                if has_erred and _has_failed_comprehension(person):
-                    person.status = Participation.Status.SCREENED_OUT
-            _update_summary(person, run, growing.plan, trials, events)
-            sql.update(person)
-    return person, growing.plan
+
+def _store_if_ordinary(run: CachedRun, records: Sequence[Record]) -> Saved | None:
+    """Most batches are new, decide no trial and end no run, so nothing need be read first."""
+    if run.plan.undecided or not saving_at_once.is_possible():
+        return None
+    now, nothing = timezone.now(), StoredRecords({}, set(), 0)
+    try:
+        trials, events = _new_rows(run, GrowingPlan(run), nothing, records, now)
+    except ApiError:
+        return None
+    if _count_wrong_checks(events) or not _is_progress(run, trials, events):
+        return None
+    summary = _summarise(run, run.plan, trials, events)
+    window = saving_at_once.store(run.participation_id, now, summary, trials, events, MAX_EVENTS)
+    return None if window is None else Saved(Status.IN_PROGRESS, window, run.plan, nothing.answers)
+
+
+@transaction.atomic
+def _store_under_lock(run: CachedRun, records: Sequence[Record]) -> Saved:
+    sql, now = RecordQueries(run.participation_id), timezone.now()
+    person = sql.read_person(locks=True)
+    if person.erased_at:
+        return Saved(person.status, person.window, run.plan, {})
+    growing, before = GrowingPlan(run), copy(person)
+    indices = [record.trial_index for record in records if isinstance(record, TrialRecord)]
+    stored = sql.find_stored(indices, [record.id for record in records])
+    trials, events = _new_rows(run, growing, stored, records, now)
+
+    if progress.has_overrun_break(person, person.longest_break_minutes):
+        person.status = Status.TIMED_OUT
+    if _is_progress(run, trials, events):
+        if person.status == Status.IN_PROGRESS:
+            person.active_at = now
+            person.reserved_until = now + timedelta(minutes=person.reservation_minutes)
+            if _fails_comprehension(run, events):
+                person.status = Status.SCREENED_OUT
+        person.add(_summarise(run, growing.plan, trials, events))
+    sql.write(person if person != before else None, trials, events, growing.extensions)
+    return Saved(person.status, person.window, growing.plan, stored.answers)
+
+
+def _is_progress(run: CachedRun, trials: list[Trial], events: list[Event]) -> bool:
+    return bool(trials) or not all(_is_idle(run, event) for event in events)
 
 
 def _is_idle(run: CachedRun, event: Event) -> bool:
@@ -60,18 +94,16 @@ def _is_idle(run: CachedRun, event: Event) -> bool:
     return bool(kind and kind.is_idle) or (event.kind, event.step) == ("feedback", INTERRUPTED)
 
 
-def _update_summary(
-    person: Participation, run: CachedRun, plan: Plan, trials: list[Trial], events: list[Event]
-) -> None:
-    person.timed_trials += sum(trial.requested_ms is not None for trial in trials)
-    person.mistimed_trials += sum(trial.mistimed for trial in trials)
+def _summarise(run: CachedRun, plan: Plan, trials: list[Trial], events: list[Event]) -> Summary:
+    latest = 0, ""
     touched = [*(t.index for t in trials), *(k for e in events for k in (e.trial_index, e.step))]
     for key in touched:
         name = run.phase_of.get(key, "")
         if not name and isinstance(key, int):
             name = run.paradigm.trial_kinds[plan.trials[key].kind].phase
-        if (number := run.phase_numbers.get(name, 0)) > person.phase_number:
-            person.phase, person.phase_number = name, number
+        latest = max(latest, (run.phase_numbers.get(name, 0), name))
+    timed = sum(trial.requested_ms is not None for trial in trials)
+    return Summary(timed, sum(trial.mistimed for trial in trials), *latest)
 
 
 @contextmanager
@@ -84,31 +116,32 @@ def _blaming_the_record() -> Iterator[None]:
 
 
 def _new_rows(
-    sql: RecordQueries,
     run: CachedRun,
     growing: GrowingPlan,
+    stored: StoredRecords,
     records: Sequence[Record],
     now: datetime,
 ) -> tuple[list[Trial], list[Event]]:
-    indices = [record.trial_index for record in records if isinstance(record, TrialRecord)]
-    answered, known, event_count = sql.find_stored(indices, [record.id for record in records])
+    """Also adds the new trials to `stored.answers`."""
+    (answered, known, event_count), owner_id = stored, run.participation_id
     trials: list[Trial] = []
     events: dict[str, Event] = {}
     for record in records:
         if isinstance(record, TrialRecord):
             with _blaming_the_record():
-                trial = _trial(growing.plan, record, participation_id=sql.id, received_at=now)
+                trial = _trial(growing.plan, record, participation_id=owner_id, received_at=now)
             if record.trial_index not in answered:
                 trials.append(trial)
                 growing.take_answer(trial)
-            if answered.setdefault(record.trial_index, record.id) == record.id:
+                answered[trial.index] = StoredAnswer(record.id, trial.correct)
+            if answered[trial.index].record_id == record.id:
                 continue
             # Another window answered first. Its answer stands, and this one is kept beside it.
             event = Event(kind="second_answer", trial_index=trial.index, response=record.response)
         else:
             with _blaming_the_record():
                 event = _event(run.paradigm, growing.plan, record)
-        event.participation_id, event.record_id = sql.id, record.id
+        event.participation_id, event.record_id = owner_id, record.id
         event.occurred_at, event.received_at = record.at, now
         if record.id not in known:
             events.setdefault(record.id, event)
@@ -161,7 +194,14 @@ def _event(paradigm: Paradigm, plan: Plan, record: EventRecord) -> Event:
     return event
 
 
-def _has_failed_comprehension(participation: Participation) -> bool:
-    wrong = participation.events.filter(kind="comprehension", correct=False)
-    tries = participation.design.typed_settings().comprehension_tries
-    return wrong.values("step").annotate(count=Count("pk")).filter(count__gte=tries).exists()
+def _count_wrong_checks(events: list[Event]) -> Counter[str]:
+    return Counter(e.step for e in events if e.kind == "comprehension" and not e.correct)
+
+
+def _fails_comprehension(run: CachedRun, new_events: list[Event]) -> bool:
+    if not (wrong := _count_wrong_checks(new_events)):
+        return False
+    person = Participation.objects.get(pk=run.participation_id)
+    earlier = person.events.filter(kind="comprehension", correct=False)
+    wrong.update(earlier.values_list("step", flat=True))
+    return max(wrong.values()) >= person.design.typed_settings().comprehension_tries

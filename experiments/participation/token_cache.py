@@ -21,6 +21,8 @@ class CachedRun:
     own_token: str
     # The token that was issued at enrolment has no resumption.
     resumption_id: int | None
+    # Only another browser's token, or a lab's ticket, can lose its right to see the run.
+    can_be_closed: bool
     paradigm: Paradigm
     # The plan's `page` is left out. Threads share the plan, so it is replaced and never changed.
     plan: Plan
@@ -42,7 +44,7 @@ def wrong_token() -> ApiError:
 
 @cached(LRUCache(MAX_TRIALS_KEPT, lambda run: run.plan.most_trials), lock=threading.Lock())
 def look_up(token: str) -> CachedRun:
-    plans = StoredPlan.objects.select_related("participation__study")
+    plans = StoredPlan.objects.select_related("participation__study", "participation__ticket")
     stored, resumption = plans.filter(participation__token=token).first(), None
     if stored is None and (resumption := Resumption.objects.filter(token=token).first()):
         stored = resumption.participation.stored_plan
@@ -58,6 +60,7 @@ def look_up(token: str) -> CachedRun:
         stored.pk,
         stored.participation.token,
         resumption.pk if resumption else None,
+        bool(resumption or hasattr(stored.participation, "ticket")),
         paradigm,
         plan,
         bool(plan.undecided),

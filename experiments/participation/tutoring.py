@@ -35,11 +35,13 @@ class GrowingPlan:
 
     def __init__(self, run: CachedRun) -> None:
         self.run, self.plan = run, run.latest_plan()
+        # The caller must store these with the answers that decided them.
+        self.extensions: list[PlanExtension] = []
         self._answers: list[tuple[int, str]] = []
         self._state: _KeptTutor | None = None
 
     def take_answer(self, trial: Trial) -> None:
-        """Takes an answer that is about to be stored, and stores the trials that it decides."""
+        """Takes an answer that is about to be stored, and decides the trials that follow it."""
         if not self.plan.undecided:
             return
         self._answers.append((trial.index, trial.response))
@@ -50,10 +52,12 @@ class GrowingPlan:
             state.tutor.observe(self.plan.trials[index], chosen_class)
         state.next_index, self._answers = len(self.plan.trials), []
         extension = state.tutor.decide(self.plan)
-        PlanExtension.objects.create(
-            participation_id=self.run.participation_id,
-            first_index=len(self.plan.trials),
-            json=extension.model_dump_json(exclude_defaults=True),
+        self.extensions.append(
+            PlanExtension(
+                participation_id=self.run.participation_id,
+                first_index=len(self.plan.trials),
+                json=extension.model_dump_json(exclude_defaults=True),
+            )
         )
         self.plan = self.plan.extended(extension)
 
@@ -68,8 +72,11 @@ class GrowingPlan:
                 self.run.paradigm.tutor(design.typed_settings(), self.plan, material)
             )
         # Other processes may have stored answers since this one last did.
-        stored = Trial.objects.filter(participation=self.run.participation_id)
-        self._answers += stored.filter(index__gte=state.next_index).values_list("index", "response")
+        if state.next_index < len(self.plan.trials) - 1:
+            stored = Trial.objects.filter(
+                participation=self.run.participation_id, index__gte=state.next_index
+            )
+            self._answers += stored.values_list("index", "response")
         transaction.on_commit(partial(_keep, self.run.own_token, state))
         return state
 

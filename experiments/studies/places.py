@@ -69,6 +69,8 @@ def waiting_for_donors(study: Study) -> list[str]:
     if not any(map(study.paradigm.donor_condition, design.conditions)):
         return []
     with_room = list(_taken_where_there_is_room(study, design, mode))
+    if not all(map(study.paradigm.donor_condition, with_room)):
+        return []
     return [] if _allow_for_donors(study, design, with_room, mode) else with_room
 
 
@@ -98,9 +100,9 @@ def _allow_for_donors(study: Study, design: Design, with_room: list[str], mode: 
     It waits for anyone who may yet become a donor, or a crowd would all get the first finisher's
     trials. If nobody may, it uses a donor again, or else hands its place to its partner.
     """
-    offered, last_resort = [], []
+    offered, last_resort, paradigm = [], [], study.paradigm
     for name in with_room:
-        partner = study.paradigm.donor_condition(name)
+        partner = paradigm.donor_condition(name)
         if partner is None or 0 in (uses := donor_uses(study, design, name, mode)).values():
             offered.append(name)
         elif not _peers(study, design, partner, mode).filter(reserved()).exists():

@@ -3,15 +3,15 @@
 import re
 from typing import Any
 
+from django.http import HttpRequest
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
-from rest_framework.request import Request
 
 from experiments.participation import token_cache
 
 
 class TokenAuthentication(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[None, token_cache.CachedRun]:
+    def authenticate(self, request: HttpRequest) -> tuple[None, token_cache.CachedRun]:
         match = re.fullmatch(r"(?i:bearer) ([\w-]+)", request.META.get("HTTP_AUTHORIZATION", ""))
         if match is None:
             raise token_cache.wrong_token()

@@ -1,20 +1,19 @@
+import json
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import pydantic
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.views import View
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
-from rest_framework.request import Request
-from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from core.settings_forms import describe_errors
+from core.options import describe_errors
 from experiments.errors import ApiError
 from experiments.models import Participation
-from experiments.paradigms.common.plans import Plan
-from experiments.paradigms.common.records import Payload, TrialRecord
+from experiments.paradigms.common.records import Payload
 from experiments.participation import (
     arrivals,
     departures,
@@ -24,11 +23,12 @@ from experiments.participation import (
     progress,
     saving,
     token_cache,
+    waiting_room,
 )
 from experiments.privacy import erasure
 from experiments.privacy.browser_access import Access
 
-from . import payloads, throttling
+from . import errors, payloads, throttling
 from .authentication import TokenAuthentication
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -42,15 +42,16 @@ def documented(
     return extend_schema(request=request, responses={"200": reply, **problems})
 
 
-def read(request: Request, payload: type[P]) -> P:
+def read(request: HttpRequest, payload: type[P]) -> P:
     try:
         return payload.model_validate_json(request.body)
     except pydantic.ValidationError as error:
         raise ApiError("malformed", describe_errors(error), 400) from error
 
 
-def reply(model: pydantic.BaseModel) -> Response:
-    return Response(model.model_dump(mode="json"), headers={"Cache-Control": "no-store"})
+def reply(model: pydantic.BaseModel) -> HttpResponse:
+    content = model.model_dump_json()
+    return HttpResponse(content, "application/json", headers={"Cache-Control": "no-store"})
 
 
 def credentials(access: Access) -> payloads.Enrolment:
@@ -61,13 +62,33 @@ def credentials(access: Access) -> payloads.Enrolment:
     )
 
 
-class Arrivals(APIView):
+class ApiView(APIView):
+    """REST framework describes the routes. Its own dispatch is slower than storing a trial."""
+
+    def dispatch(self, request: Any, *arguments: Any, **parts: Any) -> HttpResponseBase:
+        try:
+            self.identify(request)
+            self.check_throttles(request)
+            return View.dispatch(self, request, **parts)
+        except Exception as error:
+            if (response := errors.handle(error)) is None:
+                raise
+            return response
+
+    def identify(self, request: HttpRequest) -> None:
+        """Anyone may arrive and enrol."""
+
+    def options(self, request: Any, *arguments: Any, **parts: Any) -> Any:
+        return View.options(self, request)
+
+
+class Arrivals(ApiView):
     """Say whether a visitor can take part, or has begun already. This takes no place."""
 
     throttle_classes = [throttling.ByAddress]
 
     @documented(payloads.ArrivalRequest, payloads.Welcome)
-    def post(self, request: Request, study: str) -> Response:
+    def post(self, request: HttpRequest, study: str) -> HttpResponse:
         body = read(request, payloads.ArrivalRequest)
         arrival = arrivals.read(arrivals.find_study(study), body.recruitment, body.parameters)
         earlier = arrivals.earlier_run(arrival, body.browser_key)
@@ -86,14 +107,20 @@ class Arrivals(APIView):
         )
 
 
-class Enrolments(APIView):
-    """Take a place, after consent. A repeat returns the same token."""
+class Enrolments(ApiView):
+    """Take a place, after consent. A repeat returns the same token.
+
+    While the site is full, the answer is 429 with the code `site_busy`. Ask again later.
+    """
 
     throttle_classes = [throttling.ByAddress]
 
     @documented(payloads.EnrolmentRequest, payloads.Enrolment)
-    def post(self, request: Request, study: str) -> Response:
+    def post(self, request: HttpRequest, study: str) -> HttpResponse:
         body = read(request, payloads.EnrolmentRequest)
+        # A key is for previews and simulated participants, which a researcher starts.
+        if body.recruitment is not None or "key" not in body.parameters:
+            waiting_room.require_room(request)
         arrival = arrivals.read(arrivals.find_study(study), body.recruitment, body.parameters)
         access = enrolment.enrol(
             arrival, body.browser_key, body.consented_version, body.device.model_dump()
@@ -101,24 +128,25 @@ class Enrolments(APIView):
         return reply(credentials(access))
 
 
-class ParticipantView(APIView):
+class ParticipantView(ApiView):
     authentication_classes = [TokenAuthentication]
     throttle_classes = [throttling.ByParticipant]
 
-    @property
-    def run(self) -> token_cache.CachedRun:
-        return cast(token_cache.CachedRun, self.request.auth)
+    def identify(self, request: HttpRequest) -> None:
+        _, self.run = TokenAuthentication().authenticate(request)
 
     @cached_property
     def access(self) -> Access:
         """Refuses a closed run. Records and images skip this, so a late answer is never lost."""
         run = self.run
-        people = Participation.objects.select_related("study", "ticket")
-        if (person := people.filter(pk=run.participation_id).first()) is None:
-            raise token_cache.wrong_token()
+        try:
+            person = Participation.objects.get(pk=run.participation_id)
+        except Participation.DoesNotExist:
+            raise token_cache.wrong_token() from None
         person.plan = run.latest_plan()
         resumption = person.resumptions.get(pk=pk) if (pk := run.resumption_id) else None
-        return Access(person, resumption).require_open()
+        access = Access(person, resumption)
+        return access.require_open() if run.can_be_closed else access
 
     @property
     def participation(self) -> Participation:
@@ -129,13 +157,13 @@ class Windows(ParticipantView):
     """Make this the participant's one current window, and get the plan and the position in it."""
 
     @documented(payloads.WindowRequest, payloads.Run)
-    def post(self, request: Request) -> Response:
+    def post(self, request: HttpRequest) -> HttpResponse:
         participation = self.participation
         window = read(request, payloads.WindowRequest).window
         self.access.take_over()
         progress.open_window(participation, window)
-        position, plan = progress.read_progress(participation), participation.plan
-        trials = []
+        position = progress.read_progress(participation, self.run.paradigm)
+        plan, trials = participation.plan, []
         if participation.status == Participation.Status.IN_PROGRESS:
             last_answered = max(position.next_trial - 1, 0)
             trials = self.run.paradigm.trials_to_show(plan, last_answered, len(plan.trials))
@@ -149,7 +177,7 @@ class Windows(ParticipantView):
                     for step, question in plan.questions.items()
                 ],
                 trial_count=plan.most_trials,
-                plan=Plan.model_validate_json(participation.stored_plan.json).page,
+                plan=json.loads(participation.stored_plan.json)["page"],
                 progress=position,
                 trials=trials,
             )
@@ -163,17 +191,15 @@ class Records(ParticipantView):
     """
 
     @documented(payloads.RecordsRequest, payloads.Receipt)
-    def post(self, request: Request) -> Response:
+    def post(self, request: HttpRequest) -> HttpResponse:
         body = read(request, payloads.RecordsRequest)
-        participation, plan = saving.store(self.run, body.records)
+        status, window, plan, answers = saving.store(self.run, body.records)
         receipt = payloads.Receipt(
-            status=Participation.Status(participation.status),
-            is_current_window=participation.window == body.window,
+            status=Participation.Status(status), is_current_window=window == body.window
         )
-        answered = [each.trial_index for each in body.records if isinstance(each, TrialRecord)]
-        if answered and not participation.erased_at:
-            receipt.feedback = progress.feedback_on(self.run, plan, answered)
-            receipt.trials = progress.trials_after(self.run, plan, max(answered))
+        if answers:
+            receipt.feedback = progress.feedback_on(self.run, plan, answers)
+            receipt.trials = progress.trials_after(self.run, plan, max(answers))
         return reply(receipt)
 
 
@@ -181,15 +207,15 @@ class Progress(ParticipantView):
     """The position, and the feedback on what has been stored."""
 
     @documented(None, progress.Progress)
-    def get(self, request: Request) -> Response:
-        return reply(progress.read_progress(self.participation))
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return reply(progress.read_progress(self.participation, self.run.paradigm))
 
 
 class Pool(ParticipantView):
     """The history pool: the examples answered so far. It is refused once the test has begun."""
 
     @documented(None, history_pool.HistoryPool)
-    def get(self, request: Request) -> Response:
+    def get(self, request: HttpRequest) -> HttpResponse:
         return reply(history_pool.open_pool(self.participation))
 
 
@@ -197,7 +223,7 @@ class Finish(ParticipantView):
     """Get the completion code or, while the status stays `in_progress`, what is missing."""
 
     @documented(payloads.FinishRequest, progress.Outcome)
-    def post(self, request: Request) -> Response:
+    def post(self, request: HttpRequest) -> HttpResponse:
         body = read(request, payloads.FinishRequest)
         self.access.take_over()
         return reply(progress.finish(self.participation, accept_incomplete=body.accept_incomplete))
@@ -207,7 +233,7 @@ class Withdrawal(ParticipantView):
     """End the run at the participant's wish. Erasure is open to them afterwards too."""
 
     @documented(payloads.WithdrawalRequest, progress.Outcome)
-    def post(self, request: Request) -> Response:
+    def post(self, request: HttpRequest) -> HttpResponse:
         body = read(request, payloads.WithdrawalRequest)
         erasure.withdraw(self.access, erases=body.erase)
         return reply(progress.outcome_of(self.participation))
@@ -222,13 +248,15 @@ class Bundles(ParticipantView):
             **dict.fromkeys(["4XX", "503"], payloads.Problem),
         }
     )
-    def get(self, request: Request, name: str) -> HttpResponse:
-        bundle = self.run.plan.bundles.get(name) or self.run.latest_plan().bundles.get(name)
-        if bundle is None:
+    def get(self, request: HttpRequest, name: str) -> HttpResponse:
+        run, plan = self.run, self.run.latest_plan()
+        if (bundle := plan.bundles.get(name)) is None:
             raise ApiError("unknown_bundle", "The plan has no such bundle.", 404)
         caching = f"{'public' if bundle.is_shared else 'private'}, max-age=86400, immutable"
         if bundle.closes_at_test:
-            history_pool.require_before_test(self.participation)
+            if run.can_be_closed:
+                self.access.require_open()
+            history_pool.require_before_test(run.paradigm, plan, run.participation_id)
             caching = "no-store"
         content = (
             image_bundles.pack_shared(name, bundle)
@@ -236,7 +264,3 @@ class Bundles(ParticipantView):
             else image_bundles.pack(bundle)
         )
         return HttpResponse(content, "application/octet-stream", headers={"Cache-Control": caching})
-
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        # A client that accepts only bytes still gets its errors, as JSON.
-        return super().perform_content_negotiation(request, force=True)

@@ -230,6 +230,18 @@ def test_an_unknown_study_is_a_clear_404(visitor, client):
         assert words in client.get(path).text
 
 
+@pytest.mark.parametrize("path", ["progress", "records", "bundles/none"])
+def test_the_api_has_the_security_headers_of_any_page_and_checks_the_host(visitor, client, path):
+    def own(response):
+        others = ("Content-Type", "Content-Length", "Cache-Control", "Allow")
+        return {name: value for name, value in response.items() if name not in others}
+
+    assert own(visitor.get(path)) == own(client.get("/healthz"))
+    assert "Content-Security-Policy" in visitor.get(path)
+    visitor.client.defaults["HTTP_HOST"] = "example.org"
+    assert visitor.get(path).status_code == 400
+
+
 def test_the_schema_is_valid_and_covers_every_route(db, client, tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", file=tmp_path / "schema.yaml")
     schema = json.loads(client.get("/api/schema/?format=json").content)

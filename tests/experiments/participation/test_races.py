@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from experiments.models import Participation, Payment, Study, Trial
-from experiments.participation import enrolment, progress, saving
+from experiments.participation import enrolment, progress, saving, saving_at_once
 from experiments.payments import ledger, sending
 from experiments.studies import places
 from jobs import lifecycle, running
@@ -30,6 +30,7 @@ def is_locked(request, monkeypatch):
             monkeypatch.setitem(connection.settings_dict["OPTIONS"], "transaction_mode", "DEFERRED")
         monkeypatch.setattr(QuerySet, "select_for_update", lambda rows, **options: rows)
         monkeypatch.setattr(type(connection.features), "has_select_for_no_key_update", False)
+        monkeypatch.setattr(saving_at_once, "is_possible", lambda: False)
     return request.param
 
 
