@@ -2,14 +2,18 @@
 
 import browserCheck from "@jspsych/plugin-browser-check";
 
-import { request, withRetries } from "../transport/api";
+import { ApiError, request, withRetries } from "../transport/api";
 import { browserKey } from "../transport/ids";
 import type { Device, DeviceRequirements, Enrolment, Welcome } from "../transport/payloads";
 import { RecordStore } from "../transport/record-store";
 import { deviceKind, readDeviceTraits } from "./device";
-import { claimCodeHtml, withWaitNotice } from "./notices";
+import { claimCodeHtml, withBusyNotice, withWaitNotice } from "./notices";
 import { choiceStep, runTimeline } from "./steps";
 import { setTexts, text } from "./texts";
+
+/** A newcomer to a full site asks again about this often. */
+const ASK_AGAIN_MS = 10_000;
+const ASKS_PER_ARRIVAL = 6;
 
 export interface StudyLink {
   study: string;
@@ -38,10 +42,31 @@ export async function enrol(
   const features = await checkDevice(welcome.requirements);
   if (!features) return "wrong_device";
   if (!welcome.skips_consent && !(await askConsent())) return "no_consent";
-  return post<Enrolment>(link, "enrolments", {
+  const consent = {
     consented_version: welcome.design_version,
     device: await describeDevice(features),
-  });
+  };
+  return (await askForPlace(link, consent)) ?? withBusyNotice(waitForPlace(link, consent));
+}
+
+/** Resolves to undefined while the site is full. */
+async function askForPlace(link: StudyLink, consent: object): Promise<Enrolment | undefined> {
+  try {
+    return await post<Enrolment>(link, "enrolments", consent);
+  } catch (error) {
+    if (error instanceof ApiError && error.code === "site_busy") return undefined;
+    throw error;
+  }
+}
+
+async function waitForPlace(link: StudyLink, consent: object): Promise<Enrolment> {
+  for (let asks = 1; ; asks++) {
+    await new Promise((resolve) => setTimeout(resolve, ASK_AGAIN_MS * (0.5 + Math.random())));
+    // A full site does not look at the study, so only an arrival shows that it has filled or closed.
+    const earlier = asks % ASKS_PER_ARRIVAL === 0 ? (await arrive(link)).enrolment : null;
+    const enrolment = earlier ?? (await askForPlace(link, consent));
+    if (enrolment) return enrolment;
+  }
 }
 
 export function meetsRequirements(requirements: DeviceRequirements): boolean {

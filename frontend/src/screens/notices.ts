@@ -9,8 +9,8 @@ import { text } from "./texts";
 const WAIT_NOTICE_AFTER_MS = 400;
 export const RETRY_NOTICE_AFTER_MS = 5000;
 
-/** A question covers an ending, and an ending covers a wait. A covered notice is kept. */
-const cards: Partial<Record<"question" | "ending" | "wait", HTMLElement>> = {};
+/** Each of these covers the ones after it. A covered notice is kept. */
+const cards: Partial<Record<"question" | "ending" | "queue" | "wait", HTMLElement>> = {};
 let hasFinalEnding = false;
 let latestWait: symbol | undefined;
 let claimCode: string | undefined;
@@ -20,7 +20,7 @@ function show(layer: keyof typeof cards, html: string | undefined): HTMLButtonEl
   card.className = "card";
   card.innerHTML = html ?? "";
   cards[layer] = html === undefined ? undefined : card;
-  const top = cards.question ?? cards.ending ?? cards.wait;
+  const top = cards.question ?? cards.ending ?? cards.queue ?? cards.wait;
   const notice = find(document, "#notice", HTMLElement);
   if (!top) notice.replaceChildren();
   else if (!top.isConnected) {
@@ -124,6 +124,16 @@ export async function withWaitNotice<T>(work: Promise<T>, label: string): Promis
   } finally {
     timers.forEach(clearTimeout);
     if (latestWait === wait) show("wait", undefined);
+  }
+}
+
+/** Says that the site is full for as long as `work` lasts. */
+export async function withBusyNotice<T>(work: Promise<T>): Promise<T> {
+  show("queue", text("site_busy"));
+  try {
+    return await work;
+  } finally {
+    show("queue", undefined);
   }
 }
 

@@ -34,7 +34,7 @@ export async function request<Reply>(path: string, token?: string, body?: object
   // A proxy's error page or a hotel's login page is not JSON, so it throws here and is retried.
   const reply = (await response.json()) as Reply & Partial<Schemas["Problem"]>;
   if (response.ok) return reply;
-  if (response.status < 500 && response.status !== 429 && reply.code && reply.detail) {
+  if (response.status < 500 && reply.code && reply.code !== "throttled" && reply.detail) {
     throw new ApiError(reply.code, reply.detail, reply.opens_at);
   }
   throw new Error(`The server answered ${response.status}.`);
