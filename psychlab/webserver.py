@@ -3,6 +3,8 @@
 import gc
 import json
 import os
+import resource
+import socket
 import subprocess
 import sys
 from dataclasses import asdict, dataclass
@@ -11,8 +13,10 @@ from typing import Any, NoReturn
 
 from gunicorn.app.base import BaseApplication
 
-# Each thread keeps a connection, as do gunicorn_worker's three. PostgreSQL allows 100 by default.
-THREADS_PER_PROCESS, MAX_PROCESSES = 5, 8
+# A process keeps 10 database connections, and PostgreSQL allows 100 by default.
+MAX_PROCESSES = 8
+# Each connection takes a file. macOS allows 256 by default, and never more than this.
+OPEN_FILES = 10_240
 # The options may hold a password, so they are not passed as arguments, which anyone can see.
 HANDOVER_VARIABLE = "PSYCHLAB_WEBSERVER"
 
@@ -33,7 +37,8 @@ class WebServer:
         os.execve(sys.executable, [sys.executable, "-m", __name__], environment)
 
     def run(self) -> None:
-        hooks: dict[str, Any] = {"when_ready": lambda _: print(self.ready_message, flush=True)}
+        _allow_more_open_files()
+        hooks: dict[str, Any] = {"when_ready": self._when_ready}
         if self.has_job_workers:
             command = [sys.executable, "-m", "psychlab", "run_workers", f"--parent={os.getpid()}"]
             # Their own session keeps Ctrl-C from the workers, so that we can stop them cleanly.
@@ -42,8 +47,15 @@ class WebServer:
         _Gunicorn(
             bind=self.address,
             workers=min(os.cpu_count() or 1, MAX_PROCESSES),
-            threads=THREADS_PER_PROCESS,
-            worker_class="psychlab.gunicorn_worker.Worker",
+            worker_class="asgi",
+            # These are named so that another package which happens to be installed changes nothing.
+            asgi_loop="asyncio",
+            http_parser="python",
+            asgi_lifespan="off",
+            # An upload that is silent for this long is dropped.
+            timeout=120,
+            # What a closing tab has sent is stored, even if it has to queue for this long.
+            asgi_disconnect_grace_period=60,
             preload_app=self.loads_before_forking,
             # This outlasts a proxy's idle timeout, so no connection closes as it is reused.
             keepalive=75,
@@ -52,6 +64,19 @@ class WebServer:
             control_socket_disable=True,
             **hooks,
         ).run()
+
+    def _when_ready(self, arbiter: Any) -> None:
+        for listener in arbiter.LISTENERS:
+            # Connections inherit this, so the system closes those whose other end has vanished.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        print(self.ready_message, flush=True)
+
+
+def _allow_more_open_files() -> None:
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
+    if 0 <= allowed < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 def _stop(workers: subprocess.Popen[bytes]) -> None:
@@ -69,13 +94,19 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Any:
+        import django
         from django.conf import settings
 
-        from .wsgi import application
+        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "psychlab.settings")
+        django.setup()
+        from .asgi import Application
 
+        application = Application()
         # Freezing the loaded site shortens garbage collections, which pause every request.
         import_module(settings.ROOT_URLCONF)
         gc.freeze()
+        # A request makes many objects that free themselves, so collections can also be rare.
+        gc.set_threshold(20_000)
         return application
 
 

@@ -69,7 +69,8 @@ def test_a_second_demo_reuses_everything(demo_home):
 
 
 def test_the_web_process_loads_neither_blender_nor_torch(demo_home):
-    script = "import sys, psychlab.wsgi, psychlab.urls; print({'bpy', 'torch'} & {*sys.modules})"
+    script = "import sys, psychlab.wsgi, psychlab.asgi, psychlab.urls; "
+    script += "print({'bpy', 'torch'} & {*sys.modules})"
     env = environment(PSYCHLAB_HOME=demo_home)
     assert subprocess.check_output([sys.executable, "-c", script], env=env) == b"set()\n"
 
