@@ -12,7 +12,6 @@ from pydantic_core import ErrorDetails
 
 from core.errors import InputError
 from core.options import describe
-from core.options import describe_errors as describe_errors
 from core.tables import stored
 
 Model = TypeVar("Model", bound=pydantic.BaseModel)
