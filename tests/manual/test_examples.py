@@ -49,6 +49,7 @@ NOT_RUN = {
 FIXTURES = {
     "docs/analysis/continual-learners.md": ["nod_with_features", "small_fashion_mnist"],
     "docs/analysis/designers.md": ["nod_with_features", "distances"],
+    "docs/analysis/notebooks.md": ["photos"],
     "docs/analysis/papers.md": ["small_fashion_mnist"],
     "docs/analysis/reports.md": ["simulated_study_and_tables"],
     "docs/analysis/teachers.md": ["photos"],
@@ -62,7 +63,7 @@ FIXTURES = {
     "docs/studies/planning.md": ["pilot"],
     "docs/studies/teaching-results.md": ["alta_study"],
 }
-SLOW_PAGES = {"continual-learners", "deploying", "images", "objects", "papers", "site"}
+SLOW_PAGES = {"continual-learners", "deploying", "images", "notebooks", "objects", "papers", "site"}
 
 
 def reason_not_to_run(words):
