@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from analysis.continual import PAPER_LEARNERS
+from analysis.continual import ORDER_FREE_LEARNERS, PAPER_LEARNERS
 from analysis.continual.designers.options import DesignerOptions
 from analysis.continual.options import SimulationOptions
 from analysis.models import CurriculumSimulation, DesignerRun, Report
@@ -62,7 +62,7 @@ def _start_machines(
     study: Study, feature_set: FeatureSet
 ) -> list[CurriculumSimulation | DesignerRun]:
     examples, owner = example_sets.StimulusSetExamples(feature_set), study.owner
-    training = SimulationOptions(preset="nod", learners=list(PAPER_LEARNERS))
+    training = SimulationOptions(preset="nod", learners=[*PAPER_LEARNERS, *ORDER_FREE_LEARNERS])
     design = DesignerOptions(preset="nod", designers=DESIGNERS)
     same = {"features": feature_set, "owner": owner}
     return [

@@ -1,15 +1,19 @@
 """This module turns stored simulations and designer runs into inputs to a comparison."""
 
-import numpy as np
+import functools
+from collections.abc import Callable, Sequence
+
 import pandas as pd
 
-from analysis.continual.simulating import DECIMALS
 from analysis.models import CurriculumRun, CurriculumSimulation, DesignerRun
+from analysis.stats.catalogue import spelling_among
 from analysis.stats.formatting import count, listing
-from analysis.sweeps import designer_runs, runs
-from core import storage
+from analysis.sweeps import class_features, designer_runs, probabilities, runs, simulations
+from analysis.sweeps.question_features import Questions
+from experiments.paradigms.curriculum import curricula
+from stimuli.backbones import BackboneError
 
-from .curriculum.inputs import ACCURACIES, CONFUSIONS, MAX_ROWS, Input
+from .curriculum.inputs import CONFUSIONS, MAX_ROWS, Input, MachineAnswers
 
 # The paper's head has ten outputs, however few the classes.
 NO_CLASS = "(no class)"
@@ -25,13 +29,13 @@ def check(run: CurriculumRun) -> tuple[int, int]:
         raise ValueError(f"The {label(run)} has not finished.")
     if isinstance(run, DesignerRun):
         return len(run.results), max(each["count"] for each in run.results)
-    curricula = runs.load_selection(run.selection).curricula
-    rows = len(run.results) * run.options["seeds"] * curricula.count * curricula.task_count
+    orders = runs.load_selection(run.selection).curricula
+    rows = len(run.results) * run.options["seeds"] * orders.count * orders.task_count
     if rows > MAX_ROWS:
         raise ValueError(
             f"The {label(run)} has {rows:,} rows, and the limit is {MAX_ROWS:,}. Simulate a sample."
         )
-    return len(run.results), curricula.count
+    return len(run.results), orders.count
 
 
 def read(run: CurriculumRun) -> Input:
@@ -39,29 +43,56 @@ def read(run: CurriculumRun) -> Input:
 
 
 def _simulation(run: CurriculumSimulation) -> Input:
-    selection, first_seed = runs.load_selection(run.selection), run.options["seed"]
-    orders, classes = selection.curricula.take(range(selection.curricula.count)), selection.classes
-    indices = pd.MultiIndex.from_product(
-        [orders.texts(classes), range(1, orders.task_count + 1)], names=["curriculum", "task"]
-    )
-    tables, confusions, results = [], [], run.results or []
+    table = pd.concat(map(pd.DataFrame, simulations.pieces(run))).astype({"run": str})
+    classes, confusions, results = run.selection["classes"], [], run.results or []
     for result in results:
-        for seed, hashes in enumerate(result["accuracies"], start=first_seed):
-            values = np.concatenate(list(map(storage.load_array, hashes))).reshape(-1, 2)
-            table = pd.DataFrame(values.round(DECIMALS), indices, ACCURACIES).reset_index()
-            tables.append(table.assign(source=result["name"], run=str(seed), head=result["head"]))
         for name, row in zip(classes, result.get("confusions") or (), strict=False):
             answers = [*classes, *[NO_CLASS] * (len(row) - len(classes))]
             cells = zip(answers, row, strict=True)
             confusions += [(result["name"], "", name, *cell) for cell in cells]
-    seeds = [str(seed) for seed in range(first_seed, first_seed + run.options["seeds"])]
+    seeds, examples = list(map(str, _seeds(run))), _examples(run)
+    if any(f":train={part}" in e["settings"] for e in results for part in ("all", "last-block")):
+        examples += " (but the network itself learnt where train is last-block or all)"
     method = (
-        f"In {label(run)}, continual learners were trained on {_examples(run)}, with "
+        f"In {label(run)}, continual learners were trained on {examples}, with "
         f"{count(len(seeds), 'seed')} each ({listing(seeds)}). Their settings were "
         f"{'; '.join(each['settings'].replace(':', ', ') for each in results)}."
     )
-    counts = pd.DataFrame(confusions, columns=CONFUSIONS)
-    return Input(label(run), pd.concat(tables), confusions=counts, method=method)
+    names = [each["name"] for each in results if run.features]
+    return Input(
+        label(run),
+        table,
+        confusions=pd.DataFrame(confusions, columns=CONFUSIONS),
+        method=method,
+        askers={name: functools.partial(_ask, run, name) for name in names},
+    )
+
+
+def _seeds(run: CurriculumSimulation) -> range:
+    return range(run.options["seed"], run.options["seed"] + run.options["seeds"])
+
+
+def _ask(
+    run: CurriculumSimulation, name: str, texts: Sequence[str], on_progress: Callable[[], None]
+) -> MachineAnswers:
+    """Train the learner again on the curricula, since a simulation keeps only its accuracies."""
+    assert run.features
+    # The report's spelling of the classes may differ in letter case from the simulation's.
+    own = functools.partial(spelling_among, run.selection["classes"])
+    asked = [curricula.write([list(map(own, task)) for task in curricula.parse(t)]) for t in texts]
+    try:
+        found = probabilities.compute(run, asked, lambda *_: on_progress(), [name])
+    except BackboneError as error:
+        raise ValueError(error) from error
+    levels = {"seed": _seeds(run), "curriculum": texts, "image": found.stimuli}
+    index = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
+    classes = [spelling_among(curricula.classes(texts[0]), each) for each in found.classes]
+    hashes = {each.name: each.sha256 for each in run.features.stimulus_set.examples()}
+    return MachineAnswers(
+        pd.DataFrame(found.by_source[name].reshape(len(index), -1), index, classes),
+        {hashes[image]: image for image in found.stimuli},
+        lambda image: class_features.open_image(hashes[image]),
+    )
 
 
 def _designers(run: CurriculumRun) -> Input:
@@ -87,4 +118,6 @@ def _examples(run: CurriculumRun) -> str:
     if backbone := saved.get("backbone"):
         name, size_px = backbone["name"], backbone["image_px"]
         return f"frozen {name} features of {saved['dataset']} at {size_px} px"
+    if questions := saved.get("questions"):
+        return f"{Questions(**questions).describe()}, with kinds of question as the classes"
     return f"the file {saved['file']}"

@@ -40,6 +40,19 @@ def corrected(family: Sequence[Floats]) -> list[float | None]:
     return adjusted
 
 
+def hochberg(p_values: Sequence[float]) -> list[float]:
+    """Correct tests that share no relabellings, by Hochberg's step-up method.
+
+    Unlike Holm's, it can reject many tests at once whose p are all at the least possible.
+    """
+    falling = np.argsort(p_values)[::-1]
+    adjusted = np.empty(len(falling))
+    adjusted[falling] = np.minimum.accumulate(
+        np.take(p_values, falling) * (1 + np.arange(len(falling)))
+    )
+    return list(map(float, adjusted))
+
+
 def thresholds(family: Sequence[Floats]) -> list[float]:
     """Return the value that each statistic must pass to be the first that is significant."""
     maxima = np.fmax.reduce([_scaled(each) for each in family])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from analysis.stats import bootstrap, contrasts, permutations, rankings
+from analysis.stats import bootstrap, permutations, rankings
 from analysis.stats.catalogue import relabelled
 from analysis.stats.effectiveness import MEASURES, Floats
 from analysis.stats.formatting import count, listing
@@ -92,10 +92,11 @@ def compare(
         for name, statistic in each.statistics.items():
             if statistic.p_value is not None:
                 families[each.a.kind, other, each.measure, name].append(statistic)
+    adjusted: Sequence[float | None]
     for (kind, with_kind, _, name), family in families.items():
         if kind == with_kind:
             # These pairs have no source in common that one relabelling could move.
-            adjusted = contrasts.holm([each.p_value for each in family])
+            adjusted = permutations.hochberg([each.p_value or 0 for each in family])
         else:
             sign = STATISTICS[name][1]
             nulls = [sign * np.asarray(each.relabelled) for each in family]

@@ -20,7 +20,6 @@ LEFT_OUT = {
     "unfinished": "unfinished or returned",
     "unscored": "with no accuracy for the first or last task",
 }
-PLURALS = {"people": "groups of people", "learner": "learners", "designer": "designers"}
 MAX_FIRST_TASK_SHARE = 0.5
 
 
@@ -179,19 +178,14 @@ def _outcomes(findings: Findings) -> set[tuple[str, ...]]:
 
 
 def _limits_of_tests(findings: Findings) -> Iterator[str]:
-    relabellings = len(findings.draws.relabellings)
-    for kind, plural in PLURALS.items():
-        tests = sum(
-            each.rho.p_value is not None
-            for each in findings.agreements
-            if each.is_meaningful and each.measure == "alpha" and each.a.kind == each.b.kind == kind
+    pairs = (each.pair for each in findings.verdicts)
+    if stuck := [each for each in pairs if each.rho.is_least and not each.rho.is_significant]:
+        names = listing([f"{each.a.name} with {each.b.name}" for each in stuck], 3)
+        yield (
+            f"No swap of the class names matched the agreement of {names}, but with so few classes "
+            "that is not enough to pass a test that is corrected for so many pairs. Compare fewer "
+            "sources, or use more classes."
         )
-        if not permutations.is_significant(tests / relabellings):
-            yield (
-                f"With {relabellings:,} relabellings of the classes, none of the {tests} pairs of "
-                f"{plural} could pass a corrected test, however well they agree. Compare fewer, or "
-                "read their uncorrected p."
-            )
     for people in findings.source_set.by_kind("people"):
         if orders.is_too_large(people, findings.source_set.catalogue):
             yield (

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.continual import LEARNERS
+from analysis.continual import LEARNERS, ORDER_FREE_LEARNERS
 from analysis.stats.catalogue import Catalogue, spelling_among
 from analysis.stats.formatting import listing
 from experiments.paradigms.curriculum import curricula
@@ -21,7 +21,6 @@ from .sources import Kind, Source
 
 MAX_CURRICULA = 50_000
 MAX_SOURCES = 40
-ORDER_FREE_LEARNERS = ("joint", "nearest-mean")
 MAX_PAIRS_TIMES_CURRICULA = 2_000_000
 KINDS = ("people", "learner", "designer")
 

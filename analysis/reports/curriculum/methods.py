@@ -88,7 +88,7 @@ def analysis_paragraph(findings: Findings) -> str:
             f"means over all tie-breaks. One-sided p values come from {which} {used:,} "
             "permutations of one source's class names. They were corrected for each statistic and "
             "measure: by Westfall and Young's step-down maximum over the pairs of people with "
-            "machines and over those of designers with learners, and by Holm's method over the "
+            "machines and over those of designers with learners, and by Hochberg's method over the "
             f"pairs within a kind. Intervals are the spread of {draws.count:,} wild-bootstrap "
             "resamples of participants or seeds, centred on the estimate. The ceiling is the "
             "square root of the product of two reliabilities, and its interval comes from the F "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from analysis.continual import REPLAY_LEARNERS
 from analysis.stats import formatting, permutations, rankings
 from analysis.stats.catalogue import relabelled
 from analysis.stats.effectiveness import MEASURES
@@ -13,7 +14,6 @@ from analysis.stats.rankings import MIN_CURRICULA, Rankings
 from .draws import Draws
 from .sources import Source
 
-REPLAY_LEARNERS = ("replay", "er-ace", "der++")
 MAX_K = 30
 # These K are those of the paper's Figure 5. Only their tests are corrected and shown on the page.
 TESTED_KS = (5, 10, 20)

@@ -20,6 +20,11 @@ from .sources import Source
 
 # The learner is trained again on each order, so only those that most people had are taken.
 MAX_CURRICULA = 120
+CLASSES = (
+    "Observers who forget the same classes agree here, even if they see nothing alike in the "
+    "images. And each network shares its person's order, which most pairs of people do not, so κ "
+    "is flattered beside its ceiling."
+)
 NEEDS = (
     "There is no comparison answer by answer, which needs a study and a stored simulation on the "
     "same stimulus set, in the class scenario."
@@ -56,7 +61,8 @@ def build(findings: Findings, on_progress: Callable[[], None]) -> section.Part |
     about = _about(findings, people, f"{learner.name}{why}", answers.seed.nunique())
     part = section.build(compared, learner.name, about, machine.open_image)
     paragraphs = [verdicts.summary(compared, learner.name), *part.section.paragraphs]
-    return part._replace(section=replace(part.section, paragraphs=paragraphs))
+    shown = replace(part.section, paragraphs=paragraphs, cautions=[*part.section.cautions, CLASSES])
+    return part._replace(section=shown)
 
 
 def _paired(answers: pd.DataFrame, machine: MachineAnswers) -> pd.DataFrame:

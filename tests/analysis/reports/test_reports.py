@@ -14,6 +14,8 @@ from analysis.models import CurriculumSimulation, Report
 from analysis.reports import document
 from analysis.reports.curriculum import figures
 from analysis.reports.curriculum.figures import FIGURES
+from analysis.sweeps import probabilities
+from stimuli.backbones import BackboneError
 from tests.support.admin import STUDIES, finish_jobs, save, submit
 from tests.support.api import Visitor, trials_in
 from tests.support.material import add_class_features
@@ -75,6 +77,7 @@ def test_the_folder_has_its_tables_its_figures_and_a_page_that_needs_nothing_els
     assert all(path.read_bytes().startswith(b"%PDF") for path in folder.glob("*.pdf"))
     page = page_of(folder)
     assert page.select_one("#answer strong").text.startswith("People agree with")
+    assert "which needs a study and a stored simulation" in page.text
     assert len(page.select("img")) == len(drawn)
     assert page.select_one(".opening figure .file").text == "closest.svg, .pdf"
     for name in ("closest", "effectiveness", "curves", "f-by-tasks"):
@@ -262,6 +265,45 @@ def test_the_admin_mixes_stored_runs_with_uploads(admin_client, nod, compare, tm
         compare(pd.read_csv(io.BytesIO(table.getvalue()))) / "effectiveness.csv"
     )
     assert list(from_file.f) == pytest.approx(list(scores.f))
+
+
+def test_each_person_is_set_beside_a_network_with_the_same_order_and_images(
+    admin_client, nod, compare, tmp_path, monkeypatch
+):
+    study = create_study(nod, THREE_CONDITIONS)
+    call_command("simulate_participants", "shapes", count=3)
+    chosen = add_class_features(nod) | {"learning_rate": 0.001, "seeds": 2}
+    chosen |= {"classes": "fa1\nfb1\nfc1", "learners": "vanilla\njoint"}
+    submit(admin_client, "/admin/analysis/curriculumsimulation/add/", **chosen)
+    finish_jobs()
+    simulation = CurriculumSimulation.objects.get()
+    arguments = "--study", "shapes", "--include", "simulated", "--simulation", simulation.pk
+    folder = compare(*arguments)
+    assert "same order, with one of 2 seeds" in page_of(folder).text
+
+    exported = export(study, tmp_path / "data", ["simulated"])
+    people = exported["participants"].set_index("participant").condition.sort_index()
+    last = exported["trials"].query("kind == 'test' and task == 2")
+    found = probabilities.compute(simulation, list(people))
+    turns = people.index.get_indexer(last.participant)
+    images, classes = map(pd.Index, (found.stimuli, found.classes))
+    places = (
+        turns % 2,
+        turns,
+        images.get_indexer(last.stimulus),
+        classes.get_indexer(last.true_class),
+    )
+    expected = last.assign(machine=found.by_source["vanilla"][places]).groupby("stimulus")
+    images = pd.read_csv(folder / "answer-images.csv", index_col="image").sort_index()
+    assert dict(images.accuracy) == pytest.approx(dict(expected.correct.mean()))
+    assert dict(images.machine_probability) == pytest.approx(dict(expected.machine.mean()))
+
+    def without_torch(*_):
+        raise BackboneError("Install torch.")
+
+    monkeypatch.setattr(probabilities, "compute", without_torch)
+    assert "answer by answer with vanilla. Install torch." in page_of(compare(*arguments)).text
+    assert not (folder / "answer-images.csv").exists()
 
 
 def test_nobody_reaches_anothers_report_or_study(client, colleague, study):

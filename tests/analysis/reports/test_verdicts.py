@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from analysis.reports.curriculum import agreement, answer, figures
-from analysis.stats import deciding
+from analysis.stats import deciding, permutations
 from analysis.stats.catalogue import Catalogue
 from analysis.stats.reliability import Reliability
 from experiments.paradigms.curriculum import curricula
@@ -168,3 +168,10 @@ def test_one_side_alone_has_an_opening_of_its_own(tables, start, figure):
     assert (len(sentences(compared)), compared.answer[: len(start)]) == (3, start)
     drawn = (n for n in answer.lead_figures(compared.found) if figures.FIGURES[n](compared.found))
     assert next(drawn) == figure
+
+
+def test_six_learners_can_agree_though_each_p_is_as_large_as_five_classes_make_it():
+    names = ["vanilla", "ewc", "lwf", "replay", "er-ace", "der++"]
+    compared = Compared(pd.concat(LEARNER.assign(source=name) for name in names))
+    assert list(compared["agreement"].p_corrected_alpha) == pytest.approx([1 / 120] * 15)
+    assert permutations.hochberg([0.04, 0.01, 0.3, 0.03]) == pytest.approx([0.08, 0.04, 0.3, 0.08])

@@ -14,7 +14,7 @@ from experiments.paradigms.curriculum import curricula
 
 SHOWN_AT_EACH_END = 3
 REFERENCES = {
-    "joint": "Training on everything at once, as joint does, is the upper bound for a learner.",
+    "joint": "Training on everything at once, as joint does, is the usual upper bound.",
     "nearest-mean": "The nearest class mean shows what the features give with no training.",
 }
 

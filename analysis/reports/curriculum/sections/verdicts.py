@@ -1,6 +1,7 @@
 """This section gives the verdict on each group of people with each machine."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 from analysis.reports.curriculum import verdict_sentences
 from analysis.reports.curriculum.findings import Findings
@@ -35,7 +36,9 @@ def with_machines(findings: Findings) -> Iterator[Section]:
             paragraphs.append(" ".join(said))
         found = findings.verdicts_of(people, "learner", "designer")
         rows = [_row(each) for each in sorted(found, key=lambda each: -each.pair.rho.value)]
-        shown.append(Table(f"{people.name}, by final accuracy", HEADER, rows, "agreement", 2))
+        used = [any(column) for column in zip(*rows, strict=True)]
+        header, *rows = (list(compress(row, used)) for row in [HEADER, *rows])
+        shown.append(Table(f"{people.name}, by final accuracy", header, rows, "agreement", 2))
         statistics += [each.pair.rho for each in found]
     if statistics:
         paragraphs += [RULES, *least_p(statistics)]
