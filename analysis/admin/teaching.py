@@ -112,7 +112,8 @@ class TeachingSimulationAdmin(JobResultAdmin):
             pool=version == "all",
             design_version=0 if version == "all" else int(version),
         )
-        if request.method == "POST":
+        # A viewer may make a report too. It is their own, and changes nothing in the study.
+        if "report" in request.POST:
             if not may_report:
                 raise PermissionDenied
             report = stored.start_teaching(study, options, cast(User, request.user))

@@ -42,7 +42,7 @@ def verdict(found: Likeness) -> str:
 def summary(compared: Comparison, machine_name: str) -> str:
     """Give all the verdicts in one sentence, for the top of a report."""
     topics = {
-        each: [TOPICS[name] for name, found in compared.measures.items() if verdict(found) == each]
+        each: [_topic(name, found) for name, found in compared.measures.items() if verdict(found) == each]
         for each in (AGREE, WEAKLY, DO_NOT, CANNOT_TELL)
     }
     unknown = " or ".join(f"on {each}" for each in topics.pop(CANNOT_TELL))
@@ -79,6 +79,18 @@ def decimals_of(name: str) -> int:
     return 3 if name == CONSISTENCY else 2
 
 
+def _share(found: Likeness) -> float | None:
+    """Give an agreement as a share of its ceiling, if both are clearly above 0."""
+    if verdict(found) in (AGREE, WEAKLY) and found.machine and found.ceiling:
+        return found.machine.value / found.ceiling.value if (found.ceiling.low or 0) > 0 else None
+    return None
+
+
+def _topic(name: str, found: Likeness) -> str:
+    share = _share(found)
+    return TOPICS[name] + (f" ({share:.0%} of the ceiling)" if share and share < 1 else "")
+
+
 def _sentences(name: str, compared: Comparison) -> Iterator[str]:
     found, decimals = compared.measures[name], decimals_of(name)
     if not found.machine:
@@ -99,10 +111,10 @@ def _sentences(name: str, compared: Comparison) -> Iterator[str]:
     if ceiling.low is None:
         return
     if ceiling.low <= 0:
-        yield "So people do not clearly agree with each other, which leaves little to match."
-    elif said in (AGREE, WEAKLY) and (share := found.machine.value / ceiling.value) < 1:
+        yield "So people do not clearly agree with each other, and this ceiling says little."
+    elif (share := _share(found)) and share < 1:
         yield f"The machine reaches {share:.0%} of that."
-    elif said in (AGREE, WEAKLY):
+    elif share:
         yield "So the machine is at least as like people as they are like each other."
     if name == CONSISTENCY and abs(compared.machine_accuracy - compared.people_accuracy) > 0.2:
         yield "Their accuracies are far apart, which by itself keeps κ low."

@@ -96,7 +96,7 @@ def _without_zeros(text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return "" if text in MISSING else cells.unescape_formula(text)
+    return "" if text in MISSING else cells.unescape_formula(text.strip("\0"))
 
 
 class _Checker:
@@ -140,7 +140,8 @@ class _Checker:
         if "kind" not in self.trials:
             self.trials["kind"] = pd.Series("test", self.trials.index, "category")
             yield f"{self.table.name} has no column kind, so every trial counts as a test trial."
-        kinds = recode(self.trials.kind, lambda t: KIND_OF.get(re.sub("[ _-]", "", t.lower()), ""))
+        kinds = recode(self.trials.kind, lambda t: KIND_OF.get(re.sub(r"[\W_]", "", t.lower()), ""))
+        self._refuse(self.trials.kind == "", lambda row: "it has no kind.")
         choices = f"Use {', '.join(KINDS)}."
         self._refuse(kinds == "", lambda row: f"its kind is {row.kind!r}. {choices}")
         self.trials = self.trials.assign(kind=kinds)[~kinds.isin(["catch", "practice"])]

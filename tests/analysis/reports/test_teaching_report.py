@@ -194,7 +194,7 @@ def test_the_admin_stores_a_report_and_rebuilds_it_after_an_erasure(
     address = reverse("admin:analysis_teaching_results", args=[study.pk])
     assert "too large to analyse" in admin_client.get(address).text
     for _ in range(2):
-        sent = admin_client.post(address)
+        sent = admin_client.post(address, {"report": ""})
 
     def people():
         finish_jobs()

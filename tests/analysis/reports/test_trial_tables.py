@@ -30,6 +30,7 @@ SAVED_FORMS = {
     "other names": TABLE.rename(columns={"participant": "subject", "trial_index": "trial"}),
     "other cases": TABLE.assign(kind=TABLE.kind.str.upper(), response=TABLE.response.str.lower()),
     "a condition in two cases": CLEAN.replace("p2,easy,1", "p2,Easy,1"),
+    "stray characters": CLEAN.replace("p1,easy,0,teach", "p1,easy\0,0,teach."),
     "counted from 1": TABLE.assign(trial_index=TABLE.trial_index + 1.0),
     "counted in each phase": TABLE.assign(trial_index=[1, 1, 2] * 3)[::-1],
     "no kind": TABLE.query("kind == 'test'").drop(columns="kind"),
@@ -64,6 +65,7 @@ def test_a_table_gives_the_same_results_however_it_was_saved(table):
     [
         (TABLE.drop(columns="response"), "It has no response."),
         (CLEAN + CLEAN, "line 11: the header comes again"),
+        (CLEAN + "Total,,,,,,,5", "line 11: it has no kind"),
         (CLEAN.replace("1,test", "1,transfer"), "line 3: its kind is 'transfer'"),
         (CLEAN.replace("p3,hard,2", "p3,hard,1"), "line 10: p3 already has a trial 1"),
         (CLEAN.replace("p3,hard,2", "p3,hard,two"), "line 10: the column 'trial_index' has 'two'"),
