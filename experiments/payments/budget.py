@@ -61,13 +61,16 @@ def balance(study: Study, *, is_released_only: bool = False) -> Balance:
         "owed_cents": Payment.OWED,
     }
     sums = {name: sum(cents[state] for state in states) for name, states in groups.items()}
-    working = _still_working(study)
-    reserved = working.filter(listing=None).aggregate(most=Sum("most_cents", default=0))["most"]
+    working, reserved = Counter[int](), 0
+    by_listing = _still_working(study).values_list("listing")
+    for listing_id, count, most_cents in by_listing.annotate(Count("pk"), Sum("most_cents")):
+        working[listing_id] = count
+        reserved += most_cents if listing_id is None else 0
     for listing in Listing.objects.filter(recruitment__study=study, is_sandbox=False):
         places = listing.released_places if is_released_only else listing.total_places
         places -= places_taken[listing.pk]
         if not listing.can_take_people:
-            places = min(places, working.filter(listing=listing).count())
+            places = min(places, working[listing.pk])
         reserved += max(places, 0) * listing.terms.most_cents
     return Balance(budget_cents=study.budget_cents, reserved_cents=reserved, **sums)
 
@@ -91,9 +94,13 @@ def enforce(study: Study) -> Iterator[None]:
 
 
 def _still_working(study: Study) -> QuerySet[Claim]:
-    """Find the claims of people who can still finish, and who have no base payment yet."""
+    """Find the claims of people who can still finish, and who have no base payment yet.
+
+    Filter on no indexed column of the claim. PostgreSQL has no statistics on a study that has just
+    been launched, and would then compare every claim with every participant.
+    """
     cutoff = timezone.now() - timedelta(minutes=study.longest_break_minutes)
-    return study.claims.filter(
+    return Claim.objects.filter(
         ~Exists(Payment.objects.filter(claim=OuterRef("pk"), purpose=Payment.Purpose.BASE)),
         participation__study=study,
         participation__status=Participation.Status.IN_PROGRESS,
