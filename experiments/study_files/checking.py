@@ -82,6 +82,11 @@ def check_features(archive: zipfile.ZipFile, features: Features, example_count: 
         raise ValueError(f"The features {features.name} do not fit the images.")
 
 
+def read_vectors(archive: zipfile.ZipFile, chunks: list[dict[str, str]]) -> NDArray[np.float64]:
+    arrays = [_array(archive, chunk["vectors"], dimensions=2) for chunk in chunks]
+    return np.concatenate(arrays, dtype=float)
+
+
 def _array(archive: zipfile.ZipFile, sha256: str, dimensions: int) -> NDArray[Any]:
     name = manifest.array_path(sha256)
     content = read_part(archive, name, sha256)

@@ -1,6 +1,8 @@
 """Imports a study file as a draft. If any part is faulty, nothing is stored."""
 
+import dataclasses
 import zipfile
+from functools import partial
 from typing import IO
 
 import pydantic
@@ -32,13 +34,13 @@ def read(file: IO[bytes], owner: User | None = None, name: str = "") -> Study:
             image_hashes = _check_files(archive, content)
             # This dry run means that no file is stored for a design that is then refused.
             with transaction.atomic():
-                _create(content, owner, name)
+                _create(archive, content, owner, name)
                 transaction.set_rollback(True)
             for sha256 in image_hashes:
                 storage.images.store(checking.read_part(archive, manifest.image_path(sha256)))
             for sha256 in content.array_hashes():
                 storage.arrays.store(checking.read_part(archive, manifest.array_path(sha256)))
-        return _create(content, owner, name)
+            return _create(archive, content, owner, name)
     except (zipfile.BadZipFile, NotImplementedError):
         reason = "It is not a study file, or it was cut short."
     except pydantic.ValidationError as error:
@@ -73,7 +75,7 @@ def _check_files(archive: zipfile.ZipFile, content: Manifest) -> set[str]:
 
 
 @transaction.atomic
-def _create(content: Manifest, owner: User | None, name: str) -> Study:
+def _create(archive: zipfile.ZipFile, content: Manifest, owner: User | None, name: str) -> Study:
     stimulus_set = _create_stimuli(content, owner)
     study = Study(
         title=content.title,
@@ -87,6 +89,10 @@ def _create(content: Manifest, owner: User | None, name: str) -> Study:
     preparation = preparations.adopt(study, stimulus_set, settings, content.prepared)
     design = _save(study, stimulus_set, content.design, preparation)
     material = preparations.material_of_design(design)
+    if preparation:
+        # An adaptive teacher reads the features, which in the dry run are not stored yet.
+        vectors = partial(checking.read_vectors, archive, preparation.features.chunks)
+        material = dataclasses.replace(material, vectors=vectors, derived={})
     if [each.name for each in study.paradigm.held_out(settings, material)] != content.held_out:
         raise ValueError("Its settings do not give the split of the images that it lists.")
     try:

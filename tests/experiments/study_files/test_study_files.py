@@ -13,6 +13,7 @@ from django.core.management import CommandError, call_command
 from experiments.errors import ActionRefusedError
 from experiments.launch import protocol
 from experiments.models import Study
+from experiments.participation.simulation import Simulator
 from experiments.study_files import reading, writing
 from stimuli.models import StimulusSet
 from tests.support.admin import STUDIES
@@ -195,3 +196,11 @@ def test_the_protocol_is_dated_hashed_and_says_who_had_begun(taught, admin_clien
     first_part = page.split("The follow-up, design")[0]
     assert "Time away" not in first_part
     assert "catch" not in first_part
+
+
+def test_an_adaptive_study_can_be_imported_on_a_site_without_its_features(
+    trees, settings, tmp_path
+):
+    content = packed(teaching_study(trees, "tracking", target_class=""))
+    settings.MEDIA_ROOT = tmp_path / "files"
+    assert Simulator(reading.read(io.BytesIO(content)), seed=0).take_part()
