@@ -4,10 +4,11 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.contrib.auth.admin import UserAdmin
+from django.contrib.auth.admin import GroupAdmin, UserAdmin
 from django.contrib.auth.forms import AdminUserCreationForm
 from django.contrib.auth.models import Group, Permission, User
 from django.core.validators import validate_slug
+from django.db.models import ManyToManyField
 from django.http import HttpRequest
 
 OUR_APPS = ["analysis", "experiments", "stimuli", "jobs"]
@@ -21,16 +22,38 @@ class ResearcherForm(AdminUserCreationForm):  # type: ignore[type-arg]
     )
 
 
+class CheckboxesMixin:
+    """Django's own widget for choosing several things fails axe's checks."""
+
+    filter_horizontal: Any = ()
+    formfield_overrides: Any = {ManyToManyField: {"widget": forms.CheckboxSelectMultiple}}
+
+
 # Django's message for every short name speaks of a “slug”, which is no word of a researcher's.
 validate_slug.message = "Use only letters without accents, digits, hyphens and underscores."
 admin.site.enable_nav_sidebar = False
-admin.site.unregister(User)
+admin.site.unregister([User, Group])
+
+
+@admin.register(Group)
+class ResearcherGroupAdmin(CheckboxesMixin, GroupAdmin):
+    pass
 
 
 @admin.register(User)
-class ResearcherAdmin(UserAdmin):  # type: ignore[type-arg]
+class ResearcherAdmin(CheckboxesMixin, UserAdmin):  # type: ignore[type-arg]
     add_form = ResearcherForm
     add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "may_spend"]})]
+    readonly_fields = ["last_login", "date_joined"]
+    fieldsets = [
+        (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
+        ("Access", {"fields": ["is_active", "is_staff", "is_superuser", "groups"]}),
+        (
+            "Permissions, such as to spend",
+            {"fields": ["user_permissions"], "classes": ["collapse"]},
+        ),
+        (None, {"fields": ["last_login", "date_joined"]}),
+    ]
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         obj.is_staff |= not change

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from core import settings_forms
+from core.words import counted
 from experiments.errors import ActionRefusedError
 from experiments.models import Claim, LedgerEntry, Participation, Payment, Study
 from experiments.payments import decisions, overview
@@ -124,7 +125,7 @@ def extra_for_all(request: HttpRequest, study: Study, name: str) -> HttpResponse
     if form.is_valid():
         _owe_extra(request, study, list(finishers), form.cleaned_data)
         return redirect_to("payments", study.pk)
-    intro = f"It will be owed to each of {finishers.count()} finishers. You confirm it next."
+    intro = f"It will be owed to {counted(finishers.count(), 'finisher')}. You confirm it next."
     extras = Payment.objects.filter(claim__in=finishers, purpose=Purpose.EXTRA)
     given = extras.exclude(state__in=Payment.DROPPED).values_list("cents", "reason")
     for cents, reason, count in given.annotate(count=Count("pk")).order_by("-count")[:5]:

@@ -61,7 +61,8 @@ def estimate(request: HttpRequest, study: Study) -> JsonResponse:
     reply = {"is_valid": form.is_valid(), "uploads": _uploads(form)}
     if form.errors:
         return JsonResponse(reply | {"text": first_problem(form)})
-    described = describe(study, *form.design[:2], form.conditions, form.stage_sizes)
+    stimulus_set, settings, _ = form.design
+    described = describe(study, stimulus_set, settings, form.conditions, form.stage_sizes)
     return JsonResponse(reply | {"text": described["estimate"], "drawing": described["drawing"]})
 
 

@@ -5,6 +5,7 @@ from experiments.errors import ActionRefusedError
 from experiments.launch import checklist, protocol, states
 from experiments.models import Study
 from experiments.monitoring import obstacles
+from experiments.payments import budget
 
 from .pages import file_response, redirect_to, render_page, site_url
 
@@ -17,11 +18,12 @@ STATE_MESSAGES: dict[str, str] = {
 
 
 def check(request: HttpRequest, study: Study) -> HttpResponse:
-    checks = checklist.check(study)
+    balance = budget.balance(study)
+    checks = checklist.check(study, balance)
     levels = {each.level for each in checks}
     context = {
         "checks": checks,
-        "obstacles": obstacles.find(study),
+        "obstacles": obstacles.find(study, balance=balance),
         "has_errors": "error" in levels,
         "has_warnings": "warning" in levels,
         "links": _links(request, study),

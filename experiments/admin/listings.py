@@ -116,7 +116,9 @@ def top_up(request: HttpRequest, study: Study, name: str) -> HttpResponse:
     if (before := form.cleaned_data["before"]) is None:
         return redirect(f"{request.path}?places={count}&before={now}")
     if before != now:
-        messages.warning(request, f"Nothing more was added: the listing now has {now} places.")
+        messages.warning(
+            request, f"Nothing more was added: the listing now has {counted(now, 'place')}."
+        )
         return redirect_to("recruitment", study.pk, name)
     context = {"cost": listings.cost(listing, count, recruitment), "total": before + count}
     return render_page(request, study, "quote", "Add places", recruitment=recruitment, **context)
@@ -151,7 +153,7 @@ def apply_action(request: HttpRequest, recruitment: Recruitment, action: str) ->
         if action == Availability.OPEN and is_draft:
             count = listing.total_places
             most = recruitment.study.money(count * listing.terms.most_cents)
-            consequence = f"Its {count} places can cost {most}, with bonuses and fees."
+            consequence = f"Its {counted(count, 'place')} can cost {most}, with bonuses and fees."
             require_confirmation(request, "Publish this draft?", consequence, "Publish it")
         listings.request(listing, action, username)
 

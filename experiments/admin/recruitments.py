@@ -78,14 +78,15 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
     recruitments = study.recruitments.select_related("listing").annotate(
         started=Count("participation"), finished=Count("participation", filter=finished)
     )
+    balance = budget.balance(study)
     context = {
-        "obstacles": obstacles.find(study),
-        "balance": budget.balance(study),
+        "obstacles": obstacles.find(study, balance=balance),
+        "balance": balance,
         "bonus": study.terms.describe_bonus(study.currency),
         "recruitments": recruitments.order_by("pk"),
         "kinds": {name: recruiters.load(name) for name in recruiters.RECRUITERS},
     }
-    return render_page(request, study, "recruiting", "Recruit and pay", **context)
+    return render_page(request, study, "recruiting", "Pay and recruitments", **context)
 
 
 def add(request: HttpRequest, study: Study, recruiter: str) -> HttpResponse:

@@ -37,9 +37,12 @@ class StudyAdmin(OwnedAdmin[Study]):
     change_list_template = "admin/experiments/studies.html"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Study]:
+        studies = super().get_queryset(request).select_related("follows")
+        if getattr(request.resolver_match, "url_name", "") != "experiments_study_changelist":
+            return studies
         usable = Participation.objects.filter(USABLE, mode=LIVE, study=OuterRef("pk"))
         count = Subquery(usable.values("study").annotate(count=Count("pk")).values("count"))
-        return super().get_queryset(request).select_related("follows").annotate(finished=count)
+        return studies.annotate(finished=count)
 
     @admin.display(description="Usable finishers", ordering="finished")
     def finished(self, study: Any) -> int:

@@ -1,6 +1,7 @@
 """Checks a study before it opens. Only a fault that would stop a run blocks the launch."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal, NamedTuple
 
 from django.conf import settings
@@ -30,10 +31,10 @@ class Check(NamedTuple):
     url: str = ""
 
 
-def check(study: Study) -> list[Check]:
-    design = study.current_design()
+def check(study: Study, balance: budget.Balance | None = None) -> list[Check]:
+    design, pay = study.current_design(), partial(_pay, balance=balance)
     parts = (
-        *(_material, _giveaways, _consent, _translation, _preview, _site, _pay, _recruitments),
+        *(_material, _giveaways, _consent, _translation, _preview, _site, pay, _recruitments),
         *(_yoking, _stages, _bonus, _follow_up),
     )
     found = [each for part in parts for each in part(study, design)]
@@ -135,7 +136,7 @@ def _site(study: Study, design: Design) -> Iterator[Check]:
         yield Check("Worker", "warning", text)
 
 
-def _pay(study: Study, design: Design) -> Iterator[Check]:
+def _pay(study: Study, design: Design, balance: budget.Balance | None) -> Iterator[Check]:
     url, recruitments = study.admin_url("pay"), list(study.recruitments.all())
     if not study.terms.most_cents:
         is_credited = recruitments and all(
@@ -152,7 +153,7 @@ def _pay(study: Study, design: Design) -> Iterator[Check]:
         yield Check("Pay", "warning", f"{rate} The recruiter asks {study.money(least_cents)}.", url)
     else:
         yield Check("Pay", "ok", rate)
-    balance, wanted = budget.balance(study), places.wanted_count(study)
+    balance, wanted = balance or budget.balance(study), places.wanted_count(study)
     most_cents = max(claims.terms_for(study, each).most_cents for each in [None, *recruitments])
     if balance.free_cents + balance.reserved_cents < wanted * most_cents:
         text = (

@@ -3,16 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
-from django.utils import timezone
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
 from core import words
-from experiments.models import Design, Participation, Payment, Recruitment, Study
+from experiments.models import Claim, Design, Participation, Payment, Recruitment, Study
 from experiments.models.usable import USABLE
-from experiments.studies import places
+from experiments.studies import invitations, places
 from jobs.models import Job
 
 from . import floods, obstacles, quality
@@ -34,20 +32,24 @@ class Summary:
 
 
 def summarise(studies: list[Study]) -> list[Summary]:
-    """Only a study that is staged, open and paid, or has no recruitment adds queries of its own."""
+    """Only a follow-up, or a study that is staged, paid or unrecruited, adds its own queries."""
     parts = [*studies, *(study.follows for study in studies if study.follows)]
     people = Participation.objects.filter(study__in=parts, mode=Participation.Mode.LIVE)
     usable: dict[int | None, Counter[str]] = defaultdict(Counter)
-    finishers = people.filter(USABLE).values_list("study", "condition")
-    for study_id, condition, count in finishers.annotate(Count("pk")):
-        usable[study_id][condition] = count
+    under_way: Counter[int] = Counter()
+    rows: Any = people.values_list("study", "condition").annotate(
+        usable=Count("pk", filter=USABLE), under_way=Count("pk", filter=places.reserved())
+    )
+    for study_id, condition, usable_count, under_way_count in rows:
+        usable[study_id][condition] = usable_count
+        under_way[study_id] += under_way_count
     newest = Design.objects.filter(study=OuterRef("study")).order_by("-version").values("pk")[:1]
     current = Design.objects.filter(study__in=studies, pk=Subquery(newest))
     designs = {
         row[0]: row[1:]
         for row in current.values_list("study", "conditions", "stage_sizes", JOB_STATE)
     }
-    under_way, counts = _tally(people.filter(places.reserved())), _counts(studies, people)
+    counts = _counts(studies, people)
 
     recruitments = defaultdict(list)
     for each in (
@@ -76,20 +78,17 @@ def summarise(studies: list[Study]) -> list[Summary]:
 
 
 def _counts(studies: list[Study], people: QuerySet[Participation]) -> dict[str, Counter[int]]:
-    payments = Payment.objects.filter(claim__study__in=studies).values(study=F("claim__study"))
+    claims = Claim.objects.filter(study__in=studies)
+    payments = Payment.objects.filter(claim=OuterRef("pk"))
     stopped = Q(job__state__in=[Job.State.FAILED, Job.State.CANCELLED]) | ~Q(last_error="")
-    waiting = people.filter(USABLE, follow_up=None, study__follow_up__in=studies)
-    due: Counter[int] = Counter()
-    by_id = {study.pk: study for study in studies}
-    for study_id, finished_at in waiting.values_list("study__follow_up", "finished_at"):
-        due[study_id] += _is_due(by_id[study_id], finished_at)
+    unclosed = [study for study in studies if study.state != State.CLOSED]
     return {
         "flagged": _tally(quality.flagged(people).filter(quality.UNDECIDED)),
-        "owed": _tally(payments.filter(state__in=Payment.OWED), "claim"),
-        "held": _tally(payments.filter(state=Payment.State.HELD), "claim"),
+        "owed": _tally(claims.filter(Exists(payments.filter(state__in=Payment.OWED)))),
+        "held": _tally(claims.filter(Exists(payments.filter(state=Payment.State.HELD)))),
         "recruiter_errors": _tally(Recruitment.objects.filter(stopped, study__in=studies)),
-        "due": due,
-        "suspects": floods.suspects(studies),
+        "due": Counter({e.pk: invitations.due(e).count() for e in unclosed if e.follows_id}),
+        "suspects": floods.suspects(unclosed),
     }
 
 
@@ -97,7 +96,7 @@ def _needs(
     summary: Summary, job_state: str | None, count: dict[str, int]
 ) -> Iterator[tuple[str, str]]:
     study = summary.study
-    if count["suspects"] and study.state != State.CLOSED:
+    if count["suspects"]:
         yield f"Check {count['suspects']:,} arrivals that may be a flood", "monitor"
     if count["held"]:
         yield f"Check the held payments of {words.people(count['held'])}", "payments"
@@ -109,7 +108,7 @@ def _needs(
         yield f"Review the flags of {words.people(count['flagged'])}", "review"
     if job_state in (Job.State.FAILED, Job.State.CANCELLED):
         yield "Its preparation has stopped", "galleries"
-    if count["due"] and study.state != State.CLOSED:
+    if count["due"]:
         yield f"Invite {words.people(count['due'])} whose follow-up is due", "follow_up"
     if study.state == State.DRAFT:
         yield "Check it, and launch", "launch"
@@ -117,10 +116,5 @@ def _needs(
         yield "It is full: close it", "monitor"
 
 
-def _is_due(follow_up: Study, finished_at: datetime | None) -> bool:
-    hours = (timezone.now() - (finished_at or timezone.now())) / timedelta(hours=1)
-    return follow_up.min_delay_hours <= hours <= follow_up.max_delay_hours
-
-
-def _tally(rows: QuerySet[Any, Any], counted: str = "pk") -> Counter[int]:
-    return Counter(dict(rows.values_list("study").annotate(Count(counted, distinct=True))))
+def _tally(rows: QuerySet[Any, Any]) -> Counter[int]:
+    return Counter(dict(rows.values_list("study").annotate(Count("pk"))))

@@ -6,6 +6,7 @@ A class that arrives together looks the same at first, and clears itself by fini
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
@@ -22,16 +23,15 @@ IDLE_AFTER, REMEMBERED_FOR = timedelta(minutes=5), timedelta(days=3)
 
 def suspects(studies: Sequence[Study]) -> Counter[int]:
     """Counts, by study, the unfinished people who came in a burst or have done nothing."""
-    strangers = _unverified(studies)
-    minutes = strangers.values_list("study", TruncMinute("started_at")).annotate(count=Count("pk"))
+    minutes: Any = _unverified(studies).values_list("study", TruncMinute("started_at"))
     in_bursts: Counter[int] = Counter()
-    for study_id, _, count in minutes.filter(count__gte=MIN_ARRIVALS_PER_MINUTE):
-        in_bursts[study_id] += count
-    holding = (
-        strangers.filter(_idle(), places.reserved()).values("study").annotate(count=Count("pk"))
-    )
-    idle = holding.filter(count__gte=MIN_IDLE).values_list("study", "count")
-    return in_bursts | Counter(dict(idle))
+    idle: Counter[int] = Counter()
+    for study_id, _, count, idle_count in minutes.annotate(
+        count=Count("pk"), idle=Count("pk", filter=_idle() & places.reserved())
+    ):
+        in_bursts[study_id] += count if count >= MIN_ARRIVALS_PER_MINUTE else 0
+        idle[study_id] += idle_count
+    return in_bursts | Counter({pk: count for pk, count in idle.items() if count >= MIN_IDLE})
 
 
 @transaction.atomic

@@ -1,6 +1,7 @@
 """Explains why an open study is turning people away, and what the researcher can do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from django.template.defaultfilters import pluralize
@@ -18,16 +19,24 @@ class Obstacle(NamedTuple):
     url: str
 
 
-def find(study: Study, recruitments: Sequence[Recruitment] | None = None) -> list[Obstacle]:
-    """A list of many studies passes in their recruitments, and gets only what needs a remedy."""
+def find(
+    study: Study,
+    recruitments: Sequence[Recruitment] | None = None,
+    balance: budget.Balance | None = None,
+) -> list[Obstacle]:
+    """A list of many studies passes in their recruitments, and gets only what needs a remedy.
+
+    A page that has worked out the balance passes it in, since that reads every payment.
+    """
     if study.state != Study.State.OPEN:
         return []
     found: list[Obstacle] = []
     if recruitments is None:
         found += _donors(study)
         recruitments = list(study.recruitments.select_related("listing").order_by("pk"))
-    found += _budget(study, recruitments)
-    found += _growth(study, recruitments)
+    get_balance = cache(lambda: balance or budget.balance(study))
+    found += _budget(study, recruitments, get_balance)
+    found += _growth(study, recruitments, get_balance)
     if not (recruitments or study.is_plain_link_on or study.follows_id):
         cause = "Nobody can begin, because the plain link is off and there is no recruitment."
         found.append(Obstacle(cause, "Add a recruitment", study.admin_url("recruiting")))
@@ -41,14 +50,16 @@ def find(study: Study, recruitments: Sequence[Recruitment] | None = None) -> lis
     return found
 
 
-def _budget(study: Study, recruitments: Sequence[Recruitment]) -> Iterator[Obstacle]:
+def _budget(
+    study: Study, recruitments: Sequence[Recruitment], get_balance: Callable[[], budget.Balance]
+) -> Iterator[Obstacle]:
     if not study.terms.most_cents:
         return
     ways_in = [*recruitments, *([None] if study.is_plain_link_on or study.follows_id else [])]
     costs = {each: claims.cents_needed_to_enrol(study, each) for each in ways_in}
     if not (cents := max(costs.values(), default=0)):
         return
-    balance = budget.balance(study)
+    balance = get_balance()
     blocked = [
         f"“{each}”" if each else "the plain link"
         for each, cost in costs.items()
@@ -78,14 +89,16 @@ def _donors(study: Study) -> Iterator[Obstacle]:
         yield Obstacle(cause, "See who is under way", study.admin_url("monitor"))
 
 
-def _growth(study: Study, recruitments: Sequence[Recruitment]) -> Iterator[Obstacle]:
+def _growth(
+    study: Study, recruitments: Sequence[Recruitment], get_balance: Callable[[], budget.Balance]
+) -> Iterator[Obstacle]:
     listings = [each.published for each in recruitments if each.published]
     for listing in listings:
         yield from _held_up(study, listing)
     growing = list(filter(supply.is_counted_on, listings))
     if not (growing and (wanted := places.wanted_count(study))):
         return
-    balance = budget.balance(study)
+    balance = get_balance()
     if balance.free_cents < 0:
         cause = (
             f"The budget is {study.money(-balance.free_cents)} short of what is owed and what the "

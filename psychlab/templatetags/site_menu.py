@@ -9,7 +9,7 @@ register = template.Library()
 
 # The lists of these models stand under no heading. Others go under their app's.
 MAIN_MODELS = ("Study", "StimulusSet")
-HEADINGS = {"analysis": "Analysis", "experiments": "Records"}
+HEADINGS = {"analysis": "Analysis", "stimuli": "Analysis", "experiments": "Records"}
 SITE = "Site"
 
 
@@ -22,6 +22,9 @@ class Entry(NamedTuple):
 @register.simple_tag(takes_context=True)
 def site_menu(context: Any) -> dict[str, list[Entry]]:
     path, home = context["request"].path, reverse("admin:index")
+    if "navigation" in context:
+        # A study's analysis is one of its tabs, though its address is under another list.
+        path = reverse("admin:experiments_study_changelist")
     menu = {"": [Entry("Home", home, path == home)]}
     menu |= {heading: [] for heading in [*HEADINGS.values(), SITE]}
     for app in context.get("available_apps", []):

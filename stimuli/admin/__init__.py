@@ -1,3 +1,3 @@
-from . import sets
+from . import questions, sets
 
-__all__ = ["sets"]
+__all__ = ["questions", "sets"]

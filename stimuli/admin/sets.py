@@ -12,6 +12,7 @@ from django.urls import URLPattern, path, reverse
 
 from core.access import OwnedAdmin, visible_to
 from core.storage import DamagedFileError, images
+from core.words import counted
 from jobs import lifecycle
 from jobs.admin import refresh_while
 from jobs.models import Job
@@ -71,6 +72,10 @@ class StimulusSetAdmin(OwnedAdmin[StimulusSet]):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Images go with their set, and are too many to list."""
+        [stimulus_set] = objs
+        # Django would load every trial that protects an image, and name other people's studies.
+        if count := stimulus_set.design_set.values("study").distinct().count():
+            return [], {}, set(), [counted(count, "study that uses it", "studies that use it")]
         _, counts, _, protected = super().get_deleted_objects(objs, request)
         return [str(each) for each in objs], counts, set(), protected
 

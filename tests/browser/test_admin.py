@@ -63,6 +63,12 @@ def test_the_drawing_follows_the_form_and_never_shows_a_design_that_cannot_run(
     admin.get_by_label("Image (ms)").fill("0")
     expect(drawing.get_by_text("16.00 USD")).to_be_hidden()
 
+    # Leaving would lose these edits, so the browser asks first.
+    admin.on("dialog", lambda dialogue: dialogue.dismiss())
+    with admin.expect_event("dialog"):
+        admin.locator("#next-step").click(no_wait_after=True)
+    expect(admin.get_by_label("Places per condition")).to_have_value("10")
+
 
 @pytest.mark.parametrize(("scheme", "width_px"), [("light", 1280), ("dark", 1024)])
 def test_the_pages_fit_and_have_no_serious_axe_finding(
@@ -81,6 +87,7 @@ def test_the_pages_fit_and_have_no_serious_axe_finding(
     log_in(page, server, django_user_model)
     tabs = ["change", "recruitments", "launch", "quality", "monitor"]
     paths = ["/admin/", f"{STUDIES}/add/", "/admin/experiments/participation/"]
+    paths.append(f"/admin/auth/user/{django_user_model.objects.get().pk}/change/")
     for path in [*paths, *(f"{STUDIES}/{study.pk}/{tab}/" for tab in tabs)]:
         page.goto(server.url + path)
         findings[path] = serious_findings(page)

@@ -102,6 +102,12 @@ def test_no_screen_has_a_serious_axe_finding(paradigm, request, visit):
     assert auditor.findings["control"] == [("button-name", "<button></button>")]
 
 
+def test_a_station_and_the_page_for_a_ticket_have_no_serious_axe_finding(study, visit):
+    lab = study.recruitments.create(name="lab", recruiter="lab")
+    for link in (lab.stations.create(name="Booth").link, lab.link):
+        assert serious_findings(visit(link).page) == []
+
+
 def test_a_pool_with_pages_has_no_serious_axe_finding(trees, visit):
     study = teaching_study(trees, "random+review", teaching_trials=25)
     earlier = Visitor(study, **mturk()).enrol()

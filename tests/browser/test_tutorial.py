@@ -43,8 +43,7 @@ def screenshot(admin, request):
         if request.config.getoption("--screenshots"):
             admin.set_viewport_size({"width": 1280, "height": height_px})
             admin.evaluate("scrollTo(0, 0)")
-            picture = Image.open(io.BytesIO(admin.screenshot())).convert("RGB")
-            picture = picture.quantize(method=Image.Quantize.FASTOCTREE)
+            picture = Image.open(io.BytesIO(admin.screenshot())).convert("RGB").quantize()
             picture.save(ROOT / f"docs/images/tutorial-{name}.png", optimize=True)
 
     return take

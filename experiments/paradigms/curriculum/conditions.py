@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from core.words import counted
 from experiments.paradigms.common.material import Image, Material
 
 from . import curricula, photographs, search
@@ -71,7 +72,7 @@ def _check_image_counts(
         raise ValueError(f"A study can teach at most {MAX_CLASSES} classes.")
     if 0 < len(settings.names) < len(tests_of_class):
         raise ValueError(
-            f"There are {len(tests_of_class)} classes but {len(settings.names)} names."
+            f"There are {len(tests_of_class)} classes but {counted(len(settings.names), 'name')}."
         )
 
     images, is_slideshow = photographs.with_roles(settings, material), material.is_imported
@@ -80,12 +81,12 @@ def _check_image_counts(
     for name, tests in tests_of_class.items():
         if views[name] < (needed := tests * settings.test_trials_per_class):
             raise ValueError(
-                f"No view is shown twice, so {name} needs {needed} test views; "
+                f"No view is shown twice, so {name} needs {counted(needed, 'test view')}; "
                 f"it has {views[name]}{' beside its slideshow' if is_slideshow else ''}."
             )
         count = list(instances.values()).count(name)
         if count < settings.training_instances and not is_slideshow:
-            raise ValueError(f"{name} has only {count} training instances.")
+            raise ValueError(f"{name} has only {counted(count, 'training instance')}.")
     solids = sum(image.role == "solid" for image in images)
     catch_trials = max(tests_of_class.values()) * settings.catch_trials_per_task
     needed = settings.practice_trials + catch_trials

@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.random import Generator
 
+from core.words import counted
 from experiments.paradigms.common.material import Material, sample_evenly, shuffled
 from experiments.paradigms.common.outlines import Step
 from experiments.paradigms.common.plans import Plan
@@ -46,9 +47,10 @@ class CurriculumRetest(Retest[Settings, Texts]):
     def check(self, settings: Settings, first: Settings, material: Material) -> None:
         for name, count in _count_unseen(first, material).items():
             if count < settings.test_trials_per_class:
+                wanted = counted(settings.test_trials_per_class, "unseen test image")
                 raise ValueError(
-                    f"The follow-up needs {settings.test_trials_per_class} unseen test images of "
-                    f"{name}, and the first part leaves {count}. Give either fewer test trials."
+                    f"The follow-up needs {wanted} of {name}, and the first part leaves {count}. "
+                    "Give either part fewer test trials."
                 )
         solids = sum(image.role == "solid" for image in material.images)
         if solids < (needed := settings.practice_trials + settings.catch_trials_per_task):

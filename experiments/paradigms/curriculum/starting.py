@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.random import default_rng
 
+from core.words import counted
 from experiments.paradigms.common.material import Material
 from experiments.paradigms.interface import StartingDesign, Template
 
@@ -92,7 +93,9 @@ def start_with(
     tests = max(len(curricula.choices_by_test(task_sizes)), 1)
     trials = min(settings.test_trials_per_class, max(views // tests, 1))
     if trials < settings.test_trials_per_class:
-        notes["test_trials_per_class"] = f"The images allow only {trials} test trials per class."
+        notes["test_trials_per_class"] = (
+            f"The images allow only {counted(trials, 'test trial')} per class."
+        )
     fitted["test_trials_per_class"] = trials
     if not material.is_imported:
         fitted["training_instances"] = min(settings.training_instances, max(instances, 1))

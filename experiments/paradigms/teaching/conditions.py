@@ -1,5 +1,6 @@
 """Lists a design's conditions, and refuses a design that could not run."""
 
+from core.words import counted
 from experiments.paradigms.common.material import Material
 from experiments.teachers import schedules
 
@@ -78,7 +79,7 @@ def _check_trials(settings: Settings, material: Material) -> None:
     if criterion.trials > questions:
         raise ValueError(
             f"The criterion is over {criterion.trials} trials, which is longer than the teaching: "
-            f"it has only {questions} trials with an answer."
+            f"it has only {counted(questions, 'trial')} with an answer."
         )
     if criterion.right * answer_count(settings, material) <= criterion.trials:
         raise ValueError(

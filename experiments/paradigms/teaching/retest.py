@@ -5,6 +5,7 @@ import contextlib
 import numpy as np
 from numpy.random import Generator
 
+from core.words import counted
 from experiments.paradigms.common.material import Image, Material, sample_evenly, shuffled
 from experiments.paradigms.common.outlines import Step
 from experiments.paradigms.common.plans import Plan
@@ -102,8 +103,9 @@ def _choose(settings: Settings, first: Settings, seen: set[int], material: Mater
         left = [image for image in unseen if image.class_name == name]
         if len(left) < needed:
             raise ValueError(
-                f"The follow-up needs {needed} unseen test images of {name}, and the first part "
-                f"leaves {len(left)}. Give either fewer test trials, or hold out a larger share."
+                f"The follow-up needs {counted(needed, 'unseen test image')} of {name}, and the "
+                f"first part leaves {len(left)}. Give either part fewer test trials, or hold out a "
+                "larger share."
             )
         chosen += list(sample_evenly(left, rng))[:needed]
     return chosen

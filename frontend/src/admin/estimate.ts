@@ -56,3 +56,9 @@ output?.form?.addEventListener("input", updateSoon);
 // After Back, the browser restores what was typed with no input event.
 const [navigation] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
 if (navigation?.type === "back_forward") updateSoon();
+
+// The stages and the next step are links beside the form, which would drop what has been typed.
+let isUnsaved = output?.classList.contains("bad") ?? false;
+output?.form?.addEventListener("input", () => (isUnsaved = true));
+output?.form?.addEventListener("submit", () => (isUnsaved = false));
+addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());
