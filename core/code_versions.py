@@ -25,7 +25,7 @@ PARSING = threading.Lock()
 PINNED: dict[tuple[str, ...], tuple[int, int]] = {
     ("stimuli.features",): (0xDCEB5045BCE6, 1),
     ("analysis.sweeps.class_features", "stimuli.features"): (0x8DF5857EDE98, 1),
-    ("stimuli.rendering",): (0x90A2B5071FD6, 0x9317B62C8AD6),
+    ("stimuli.rendering",): (0x76D7D7C90841, 0x9317B62C8AD6),
 }
 
 

@@ -25,7 +25,7 @@ from .questions.asking import Question
 from .questions.scenes import Recipe
 
 # These give a render's time. See docs/benchmarks/stimuli.md.
-START_S, SCENE_S = 4, 0.006
+START_S, SCENE_S = 4, 0.007
 
 
 def describe_work(recipe: Recipe) -> str:
