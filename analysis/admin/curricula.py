@@ -130,5 +130,7 @@ class DesignerRunAdmin(CurriculumRunAdmin):
         (None, {"fields": [*EXAMPLES, "distances_file", "preset", "designers", "top"]}),
         collapsed("Other classes, tasks or curricula", CURRICULA),
         collapsed("Features", ["features_name", "image_px", "other_backbone", "backbone_epochs"]),
-        collapsed("Search", ["search_budget", "search_for", "learners", *TRAINING, *DEVICE]),
+        collapsed(
+            "Search", ["search_budget", "search_for", "seeds", "learners", *TRAINING, *DEVICE]
+        ),
     ]

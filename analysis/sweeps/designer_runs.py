@@ -6,8 +6,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from analysis.continual import costs
-from analysis.continual.designers import budget
+from analysis.continual.designers import SCORE_DECIMALS, planning
 from analysis.continual.designers.options import DesignerOptions
 from analysis.continual.options import TrainingOptions
 from analysis.continual.selection import Selection
@@ -15,14 +14,8 @@ from analysis.models import DesignerRun
 from core import storage
 from core.tables.cells import escape_formula
 
-from . import example_sets, runs
+from . import runs
 from .example_sets import ExampleSet
-
-METRICS = {
-    "designer": "cosine",
-    "designer-euclidean": "euclidean",
-    "designer-transport": "transport",
-}
 
 
 @dataclass(frozen=True)
@@ -44,35 +37,11 @@ def plan(
     uses_gpu: Callable[[TrainingOptions], bool] = runs.asks_for_gpu,
 ) -> PlannedRun:
     """Check the run, and raise ValueError if it could not be finished."""
-    selection, names = example_set.select(options), options.designers
-    if isinstance(example_set, example_sets.DistanceFile):
-        if unsupported := [name for name in names if name not in ("designer", "random")]:
-            raise ValueError(
-                f"{unsupported[0]} needs features, and {example_set.name} has only distances."
-            )
-        return PlannedRun(example_set, options, selection)
-    unsupported = [name for name in names if name not in (*METRICS, "random", "search")]
-    if unsupported and not example_set.backbone:
-        raise ValueError(
-            f"{unsupported[0]} needs images, and {example_set.name} has only features."
-        )
-    sizes = example_set.sizes(selection.classes)
-    if "search" in names:
-        curricula, speed = selection.curricula, costs.GPU if uses_gpu(options) else costs.CPU
-        if min(sizes.train_counts) < 2:
-            raise ValueError("search needs two or more training examples of each class.")
-        if (paths := search_budget(options, selection) / curricula.task_count) < 1:
-            raise ValueError(f"search needs a budget of {curricula.task_count} or more tasks.")
-        total_s = paths * sum(
-            costs.curriculum_s(curricula.task_count, sizes, each, speed)
-            for each in example_set.sources(options)
-        )
-        if total_s > options.max_hours * 3600:
-            raise ValueError(
-                f"search would take an estimated {costs.format_duration(total_s)} on {speed.name}, "
-                f"and the limit (--max-hours) is {options.max_hours:g} hours. Lower its budget."
-            )
-    return PlannedRun(example_set, options, selection)
+    has_images = bool(example_set.backbone)
+    checked = planning.plan(
+        example_set, options, has_images=has_images, has_gpu=lambda: uses_gpu(options)
+    )
+    return PlannedRun(example_set, options, checked.selection)
 
 
 def table(designer_run: DesignerRun) -> Iterator[str]:
@@ -89,8 +58,4 @@ def table(designer_run: DesignerRun) -> Iterator[str]:
 def load_scores(result: dict[str, Any]) -> tuple[list[str], list[float]]:
     listed = runs.load_selection(result["selection"])
     texts = listed.curricula.take(range(listed.curricula.count)).texts(listed.classes)
-    return texts, storage.load_array(result["scores"]["score"]).round(12).tolist()
-
-
-def search_budget(options: DesignerOptions, selection: Selection) -> int:
-    return options.search_budget or budget.default(selection.curricula)
+    return texts, storage.load_array(result["scores"]["score"]).round(SCORE_DECIMALS).tolist()

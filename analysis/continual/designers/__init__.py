@@ -1,11 +1,17 @@
-"""Designers score curricula without training on them all. None of them imports torch."""
+"""Designers score curricula without training on them all. Only `search` needs torch."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from analysis.continual.orders import Orders
 from analysis.stats.effectiveness import TIE_DECIMALS, Floats
+
+SCORE_DECIMALS = 12
+
+# A callback gets the work done so far and its total. It may raise to stop the designer.
+Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True, eq=False)

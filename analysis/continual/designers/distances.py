@@ -1,7 +1,7 @@
 """This module measures the distances between classes, and between tasks."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,8 @@ from scipy.spatial.distance import cdist
 from analysis.continual.data import Vectors
 from analysis.continual.orders import Indices
 from analysis.stats.effectiveness import Floats
+
+from . import Progress
 
 SAMPLED_EXAMPLES = 500
 MAX_TRANSPORT_STEPS = 10**7
@@ -42,7 +44,7 @@ def measure(
     classes: Sequence[str],
     examples: Sequence[Vectors],
     metric: str = "cosine",
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    on_progress: Progress = lambda done, total: None,
 ) -> Distances:
     """Measure `cosine` distances, or `euclidean` or `transport` ones scaled to at most 1."""
     if metric == "transport":
@@ -70,7 +72,7 @@ def _scaled(matrix: Floats) -> Floats:
     return matrix / (float(matrix.max()) or 1)
 
 
-def _transport(examples: Sequence[Vectors], on_progress: Callable[[int, int], None]) -> Floats:
+def _transport(examples: Sequence[Vectors], on_progress: Progress) -> Floats:
     """Return the exact 2-Wasserstein distance between each pair of classes."""
     # POT is slow to import, and it imports torch where that is installed.
     import ot

@@ -1,5 +1,6 @@
 """Local search is used when there are too many curricula for an exact method."""
 
+import functools
 import itertools
 from collections.abc import Callable
 
@@ -13,6 +14,7 @@ MOVES_AT_ONCE = 400
 RESTART_MOVES = 3
 
 
+@functools.lru_cache(maxsize=1)
 def moves(count: int) -> Indices:
     """Return the moves: swaps, and reversals that keep each position with its mirror."""
     rearrangements, half = [], count // 2

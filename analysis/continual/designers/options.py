@@ -15,6 +15,12 @@ ABLATIONS = (
     "designer-trained",
     "designer-random-weights",
 )
+# These designers take the features as they are, and differ in their distance.
+METRICS = {
+    "designer": "cosine",
+    "designer-euclidean": "euclidean",
+    "designer-transport": "transport",
+}
 DESIGNERS = ("designer", *ABLATIONS, "random", "search")
 
 
@@ -42,6 +48,12 @@ class DesignerOptions(TrainingOptions):
         description="How many tasks search may train for each learner. 0 means 4% of a sweep's.",
     )
     search_for: Literal["f", "alpha"] = Field(default="f", description="What search maximises.")
+    seeds: int = Field(
+        default=3,
+        ge=1,
+        le=100,
+        description="search looks for the best mean over this many seeds, which share its budget.",
+    )
 
     @field_validator("designers")
     @classmethod

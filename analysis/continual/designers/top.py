@@ -2,14 +2,13 @@
 
 import heapq
 import itertools
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from analysis.continual.orders import Curricula, Grouping, Orders, Task, membership
 
-from . import Ranking, exact, local_search, paper
+from . import Progress, Ranking, exact, local_search, paper
 from .distances import Distances
 
 MAX_LISTED = 8_000_000
@@ -17,8 +16,6 @@ LISTED_AT_ONCE = 50_000
 MAX_ORDERS_TRIED = 100_000
 LOCAL_SEARCH_ROUNDS = 2000
 INEXACT = "There are too many curricula to be exact. These are the best that a local search found."
-
-Progress = Callable[[int, int], None]
 
 
 def rank(

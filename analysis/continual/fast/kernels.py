@@ -116,7 +116,9 @@ def _scratch(*shape: int) -> Any:
     return torch.zeros(shape).numpy()
 
 
-def _compiled(*, reorders_sums: bool = False, is_entry: bool = False, is_inlined: bool = False) -> Callable[[Any], Any]:
+def _compiled(
+    *, reorders_sums: bool = False, is_entry: bool = False, is_inlined: bool = False
+) -> Callable[[Any], Any]:
     """Compile a function. NaN and infinity keep their meaning, so an overflow still shows."""
     fastmath = {"contract", "reassoc", "nsz"} if reorders_sums else {"contract"}
     options: dict[str, Any] = {"fastmath": fastmath, "error_model": "numpy", "nogil": True}

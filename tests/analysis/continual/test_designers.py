@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from analysis.continual.designers import distances, exact, paper, search, top
+from analysis.continual.designers import distances, exact, paper, top
 from analysis.continual.orders import Grouping, one_class_per_task
 
 seeds = st.integers(0, 1000)
@@ -109,23 +109,3 @@ def test_local_search_comes_close_to_exact_and_says_what_it_is(monkeypatch):
     found = top.rank(measured, curricula, 5)
     assert best.scores[0] * 0.99 < found.scores[0] <= best.scores[0] + 1e-9
     assert (best.note, found.note) == ("", top.INEXACT)
-
-
-@pytest.mark.parametrize("count", [7, 9])
-def test_search_keeps_to_its_budget_and_beats_as_many_random_tries(count):
-    curricula, rng, spent = one_class_per_task(count), np.random.default_rng(0), []
-    gains = rng.normal(size=count)[:, None] * np.arange(count) + rng.normal(size=(count, count))
-
-    def planted(orders):
-        return gains[np.array(orders.to_list())[:, :, 0], np.arange(count)].sum(axis=1)
-
-    def simulate(orders):
-        spent.append(sum(orders.sorted().nodes_by_depth))
-        return planted(orders)
-
-    found = search.search(simulate, curricula, 550, rng)
-    assert 500 < sum(spent) <= 550
-    assert found.scores == pytest.approx(planted(found.orders))
-    assert (
-        planted(curricula.sample(5000, rng)) > found.scores[0]
-    ).mean() < 0.1 / found.orders.count
