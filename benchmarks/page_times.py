@@ -22,6 +22,7 @@ TARGET_MS, GIVE_UP_S, SLOW_QUERY_MS = 300, 3, 10
 NOT_PAGES = re.compile(r"/(export|file|ledger|invitations|protocol|preview|logout)/$|\.\w+$")
 # A list's filters are timed with each of their values, and other parameters with only one.
 FILTERS = ("study", "mode", "status", "kind")
+PAYMENT_BOXES = "#owed [name=payments], #by_hand [name=payments]"
 
 
 class Timing(NamedTuple):
@@ -38,6 +39,7 @@ class GaveUpError(BaseException):
 def report(client: Client, only: list[str], runs: int, shows_queries: bool) -> None:
     signal.signal(signal.SIGALRM, _give_up)
     waiting, seen, times_ms = [*only] or ["/admin/", *_study_pages()], set(), []
+    forms: dict[str, Any] = {}
     print(f"{'ms':>6}{'in Python':>10}{'in SQL':>7}{'queries':>8}")
     while waiting:
         url = waiting.pop(0)
@@ -46,12 +48,12 @@ def report(client: Client, only: list[str], runs: int, shows_queries: bool) -> N
         seen.add(kind)
         try:
             # The first request imports modules and compiles templates, and is not counted.
-            response, first = _get(client, url)
+            response, first = _get(client, url, forms.get(url))
             if response.status_code != 200 or "text/html" not in response["Content-Type"]:
                 assert response.status_code < 500, url
                 continue
             count = 1 if first.wall_ms > 3 * TARGET_MS else runs
-            timings = sorted(_get(client, url)[1] for _ in range(count))
+            timings = sorted(_get(client, url, forms.get(url))[1] for _ in range(count))
         except GaveUpError:
             connection.close()
             print(f"{'':24}over {GIVE_UP_S} s {url}", flush=True)
@@ -64,7 +66,12 @@ def report(client: Client, only: list[str], runs: int, shows_queries: bool) -> N
         for ms, sql in queries if shows_queries else ():
             if ms >= SLOW_QUERY_MS:
                 print(f"{ms:23.0f}", re.sub('experiments_|"', "", sql)[-700:])
-        waiting += [] if only else _links(url, response.text)
+        page = BeautifulSoup(response.text, "html.parser")
+        waiting += [] if only else _links(url, page)
+        # Reviewing a whole batch of payments needs a form, but changes nothing.
+        if url.endswith("/payments/") and (boxes := page.select(PAYMENT_BOXES)):
+            waiting.append(review_url := f"{url}?review=all")
+            forms[review_url] = {"payments": [box["value"] for box in boxes]}
     slow_count = sum(each >= TARGET_MS for each in times_ms)
     print(
         f"{len(times_ms)} pages: the median takes {median(times_ms):.0f} ms, and {slow_count} take "
@@ -75,7 +82,7 @@ def report(client: Client, only: list[str], runs: int, shows_queries: bool) -> N
         print("Not reached:", *sorted(filter(None, names - {each[0] for each in seen})))
 
 
-def _get(client: Client, url: str) -> tuple[Any, Timing]:
+def _get(client: Client, url: str, form: Any) -> tuple[Any, Timing]:
     queries = []
 
     def time_query(execute: Any, sql: str, *arguments: Any) -> Any:
@@ -87,7 +94,7 @@ def _get(client: Client, url: str) -> tuple[Any, Timing]:
     signal.alarm(GIVE_UP_S)
     started_s, processor_s = time.perf_counter(), time.process_time()
     with connection.execute_wrapper(time_query):
-        response = client.get(url)
+        response = client.post(url, form) if form else client.get(url)
     elapsed_s, processor_s = time.perf_counter() - started_s, time.process_time() - processor_s
     signal.alarm(0)
     return response, Timing(1000 * elapsed_s, 1000 * processor_s, queries)
@@ -109,10 +116,8 @@ def _study_pages() -> Iterator[str]:
     yield "/admin/experiments/participation/?q=NOBODY00"
 
 
-def _links(url: str, html: str) -> list[str]:
-    links = [
-        urljoin(url, str(a["href"])) for a in BeautifulSoup(html, "html.parser")("a", href=True)
-    ]
+def _links(url: str, page: BeautifulSoup) -> list[str]:
+    links = [urljoin(url, str(a["href"])) for a in page("a", href=True)]
     inside = [each.partition("#")[0] for each in links if each.startswith("/admin/")]
     inside = [each for each in inside if not NOT_PAGES.search(urlsplit(each).path)]
     # Combinations of a list's filters are too many to visit.

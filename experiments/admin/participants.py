@@ -119,7 +119,7 @@ class ParticipationAdmin(RecordAdmin[Participation]):
         "state",
         "records",
         "flagged_for",
-        "consent",
+        "consent_fingerprint",
         "recruitment",
         "identity",
         "payments",
@@ -194,6 +194,10 @@ class ParticipationAdmin(RecordAdmin[Participation]):
     def completion(self, participation: Any) -> str | None:
         is_shown = participation.has_finished and participation.shows_code
         return participation.completion_code if is_shown else None
+
+    @admin.display(description="Fingerprint of their consent page")
+    def consent_fingerprint(self, participation: Participation) -> str | None:
+        return participation.consent_id
 
     @admin.display
     def flagged_for(self, participation: Participation) -> str | None:

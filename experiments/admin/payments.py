@@ -4,6 +4,7 @@ from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.core import signing
+from django.db.models import Prefetch
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -57,8 +58,9 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         if len(matches) == 1:
             return redirect_to("claim", matches[0].study_id, matches[0].pk)
     recruitments = list(study.recruitments.select_related("job", "listing").order_by("pk"))
+    balance = budget.balance(study)
     context = {
-        "balance": budget.balance(study),
+        "balance": balance,
         "obstacles": obstacles.find(study, recruitments),
         "code": code,
         "matches": matches,
@@ -72,7 +74,8 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
 
 def _sections(request: HttpRequest, study: Study) -> list[dict[str, Any]]:
     """The parameter with a section's name says how many of its people to skip."""
-    found, sections, shown, rows_left = by_section(study), {}, {}, ROWS_PER_PAGE
+    found, shown, rows_left = by_section(study), {}, ROWS_PER_PAGE
+    sections: dict[str, dict[str, Any]] = {}
     # The shortest sections choose first, and leave the rows that they do not need to the others.
     for name in sorted(found, key=lambda name: len(found[name].claim_ids)):
         ids, size = found[name].claim_ids, rows_left // (len(found) - len(sections))
@@ -117,8 +120,9 @@ def _review(request: HttpRequest, study: Study) -> HttpResponse:
     """Show the ticked payments for confirmation. Each box's value lists its row's payment ids."""
     chosen = Payment.objects.filter(claim__study=study, state__in=Payment.OWED)
     chosen = chosen.filter(pk__in=parse_ids(" ".join(request.POST.getlist("payments")).split()))
+    names = Prefetch("claim__participation", Participation.objects.only("mode", "number"))
     lines = []
-    for payment in chosen.select_related("claim__participation", "claim__listing").order_by("pk"):
+    for payment in chosen.prefetch_related(names).order_by("pk"):
         route = Payment.BY_HAND if "by_hand" in request.POST else decisions.route_for(payment)
         if route:
             lines.append((payment, route, decisions.fee_for(payment, route)))

@@ -30,8 +30,6 @@ def storage(request: Any) -> HttpResponse:
         _start_job(request)
         return redirect(request.path)
     jobs = Job.objects.filter(kind__in=[tasks.MEASURE, tasks.FREE])
-    if not jobs.exists():
-        tasks.start_measuring()
     # The job is read first, so that the page cannot miss both it and the measurement that it saves.
     job = jobs.filter(state__in=Job.UNFINISHED).order_by("kind").first()
     context: dict[str, Any] = {"title": "Storage", "job": job}
@@ -45,12 +43,13 @@ def storage(request: Any) -> HttpResponse:
 
 
 def _start_job(request: Any) -> None:
-    if "free" not in request.POST:
+    if "measure" in request.POST:
         tasks.start_measuring()
-    elif not request.user.is_superuser:
-        raise PermissionDenied
-    elif (form := FreeForm(request.POST)).is_valid():
-        tasks.start_freeing(user=request.user, **form.cleaned_data)
+    elif "free" in request.POST:
+        if not request.user.is_superuser:
+            raise PermissionDenied
+        if (form := FreeForm(request.POST)).is_valid():
+            tasks.start_freeing(user=request.user, **form.cleaned_data)
 
 
 def _sizes(request: Any, measured: usage.Usage) -> dict[str, Any]:

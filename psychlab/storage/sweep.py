@@ -55,9 +55,10 @@ def free(
         for note in found.notes:
             if note.stored_at < cutoff:
                 default_storage.delete(note.path)
-        steps = 2 * len(unwanted)
+        count = len(unwanted)
+        # Each of the two passes counts for half of the progress.
         for done, file in enumerate(unwanted):
-            report(done, steps)
+            report(done // 2, count)
             # An upload has a random name, so nothing can store it again.
             if not (_is_upload(file) or survey.is_set_aside(file)):
                 stored_files.move(file.path, storage.SET_ASIDE + file.path)
@@ -70,14 +71,14 @@ def free(
         for file in _unwanted(found, clears_cache):
             was_unwanted = survey.is_set_aside(file) or (_is_upload(file) and file in unwanted)
             if was_unwanted and references.key_of(file.path) not in reused:
-                report(min(len(unwanted) + len(deleted), steps), steps)
+                report(min((count + len(deleted) + 1) // 2, count), count)
                 default_storage.delete(file.path)
                 del found.files[file]
                 deleted.append(file._replace(path=file.path.removeprefix(storage.SET_ASIDE)))
         for file in found.files:
             if survey.is_set_aside(file) and survey.is_swept(file.path):
                 _put_back(file)
-    report(steps, steps)
+    report(count, count)
     return Outcome(deleted, found, is_cache_spared)
 
 

@@ -29,7 +29,7 @@ def _files(_own_files, colleague, admin_user, monkeypatch):
 
 
 def measured(client):
-    assert client.get(URL)["Refresh"]
+    assert client.post(URL, {"measure": ""}, follow=True)["Refresh"]
     finish_jobs()
     return client.get(URL)
 
@@ -65,7 +65,6 @@ def test_freeing_twice_frees_once_and_says_what_it_did(admin_client):
 
     StimulusSet.objects.get(name="secret").delete()
     assert "secret" not in words(admin_client.get(URL))
-    admin_client.post(URL)
     assert "Images 3.0 KB – – 4.0 KB" in words(measured(admin_client))
 
 

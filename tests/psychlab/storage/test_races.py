@@ -12,6 +12,7 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from analysis.models import CachedArray
+from analysis.sweeps import cache
 from core import storage, stored_files
 from core.storage import arrays, images
 from jobs import lifecycle
@@ -81,7 +82,7 @@ def test_a_result_that_was_found_in_the_cache_outlives_the_cache():
     found, other = arrays.store(b"found"), arrays.store(b"other")
     CachedArray.objects.bulk_create([CachedArray("a", found), CachedArray("b", other)])
     make_old()
-    arrays.keep(found)
+    assert cache.find("a") == found
     free(clears_cache=True)
     assert paths() == {arrays.path(found)}
 
