@@ -61,7 +61,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
     balance = budget.balance(study)
     context = {
         "balance": balance,
-        "obstacles": obstacles.find(study, recruitments),
+        "obstacles": obstacles.find(study, recruitments, balance),
         "code": code,
         "matches": matches,
         "miss": code and not matches and participant_search.explain_miss(study, code),
