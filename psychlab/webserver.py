@@ -107,6 +107,8 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
         gc.freeze()
         # A request makes many objects that free themselves, so collections can also be rare.
         gc.set_threshold(20_000)
+        # A thread that holds a study's lock waits up to this long for the GIL after each query.
+        sys.setswitchinterval(0.001)
         return application
 
 

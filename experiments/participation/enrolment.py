@@ -25,7 +25,7 @@ from experiments.models import (
 from experiments.models.recruitments import CODE_ALPHABET
 from experiments.paradigms.common.phases import Phase
 from experiments.paradigms.common.plans import Plan
-from experiments.payments import budget, claims
+from experiments.payments import affordability, claims
 from experiments.privacy import browser_access
 from experiments.privacy.browser_access import Access
 from experiments.studies import designs, invitations, places, preparations, stages
@@ -181,7 +181,7 @@ def _require_room(arrival: Arrival, browser_key: str) -> None:
     if arrivals.took_part_in(study.sister_studies.all(), arrival, browser_key):
         raise ApiError("took_related_study", "This person has begun a related study.")
     cents = claims.cents_needed_to_enrol(study, arrival.recruitment)
-    if cents and budget.balance(study).free_cents < cents:
+    if cents and not affordability.can_afford(study, cents):
         raise ApiError("no_budget", "The study's budget has no room for another participant.")
 
 
