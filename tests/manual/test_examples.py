@@ -26,6 +26,8 @@ PSYCHLAB = ".venv/bin/psychlab"
 SMALLER = {
     "plan_study": "--simulations 100",
     "render_stimuli tools": "--width 96 --height 72",
+    "render_questions": "--scenes 500",
+    "simulate_curricula --questions": "--sample 4 --seeds 2",
     "simulate_participants": "--count 6",
     "simulate_teaching": "--learners 2 --max-size 3",
     "simulate_curricula --stimuli": "--sample 4 --seeds 2",
@@ -63,7 +65,16 @@ FIXTURES = {
     "docs/studies/planning.md": ["pilot"],
     "docs/studies/teaching-results.md": ["alta_study"],
 }
-SLOW_PAGES = {"continual-learners", "deploying", "images", "notebooks", "objects", "papers", "site"}
+SLOW_PAGES = {
+    "continual-learners",
+    "deploying",
+    "images",
+    "notebooks",
+    "objects",
+    "papers",
+    "questions",
+    "site",
+}
 
 
 def reason_not_to_run(words):
