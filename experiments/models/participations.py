@@ -67,6 +67,9 @@ class Participation(models.Model):
     # Someone in a yoked condition was given the trials of this earlier finisher.
     donor = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
 
+    # Their plan began with undecided trials, so each of their answers costs the server more.
+    is_tutored = models.BooleanField(db_default=False, default=False)
+
     token = models.CharField(max_length=64, unique=True)
     # The hash finds an anonymous participant again, even if their enrolment's reply was lost.
     browser_hash = models.CharField(max_length=64, unique=True, null=True)  # noqa: DJ001

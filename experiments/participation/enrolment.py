@@ -132,6 +132,7 @@ def enrol(
             stage=stage,
             arm=arm if stage else "",
             seed=seed,
+            is_tutored=bool(plan.undecided),
             token=secrets.token_urlsafe(32),
             browser_hash=None if is_known else arrival.browser_hash(browser_key),
             device=device,

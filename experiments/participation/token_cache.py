@@ -4,14 +4,16 @@ import threading
 from dataclasses import dataclass
 
 from cachetools import LRUCache, cached
+from django.conf import settings
 
 from experiments.errors import ApiError
 from experiments.models import PlanExtension, Resumption, StoredPlan
 from experiments.paradigms.common.plans import Plan
 from experiments.paradigms.interface import Paradigm
 
-# This many take about 100 MB, and are enough for a thousand people in the default study.
-MAX_TRIALS_KEPT = 150_000
+# Behind a proxy each process meets everyone, so it keeps a full site's plans of the default study.
+# A thousand of those take about 100 MB.
+MAX_TRIALS_KEPT = 160 * max(settings.MOST_AT_ONCE, 1000)
 
 
 @dataclass

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from cachetools import TTLCache
+from django.conf import settings
 from django.db import transaction
 
 from experiments.models import Participation, PlanExtension, Trial
@@ -14,7 +15,7 @@ from experiments.studies import preparations
 from .token_cache import CachedRun
 
 # A tutor for a pool of 5,000 images takes about 0.2 MB.
-MAX_TUTORS_KEPT = 1000
+MAX_TUTORS_KEPT = max(settings.MOST_AT_ONCE, 1000)
 KEPT_FOR_S = 1800
 
 

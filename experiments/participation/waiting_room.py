@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.core.cache import cache
+from django.db.models import Count
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -17,6 +18,8 @@ from experiments.models import Participation
 SERVER_IS_BEHIND = "psychlab.server_is_behind"
 # Someone who has made no progress for this long no longer keeps a newcomer out.
 SILENCE = timedelta(minutes=5)
+# An answer that decides the next trial costs about twice as much, with that trial's image.
+TUTORED_COUNT_AS = 2
 # A full site is not counted again for this long, so that asking costs it next to nothing.
 STAYS_FULL_S = 1
 RETRY_AFTER_S = 10
@@ -36,6 +39,8 @@ def _is_full() -> bool:
         status=Participation.Status.IN_PROGRESS,
         active_at__gt=timezone.now() - SILENCE,
     )
-    if is_full := under_way.count() >= settings.MOST_AT_ONCE:
+    counts = dict(under_way.values_list("is_tutored").annotate(Count("pk")))
+    load = counts.get(False, 0) + TUTORED_COUNT_AS * counts.get(True, 0)
+    if is_full := load >= settings.MOST_AT_ONCE:
         cache.set("site-is-full", True, STAYS_FULL_S)
     return is_full

@@ -67,7 +67,7 @@ class ApiView(APIView):
 
     def dispatch(self, request: Any, *arguments: Any, **parts: Any) -> HttpResponseBase:
         try:
-            self.identify(request)
+            self.admit(request)
             self.check_throttles(request)
             return View.dispatch(self, request, **parts)
         except Exception as error:
@@ -75,8 +75,8 @@ class ApiView(APIView):
                 raise
             return response
 
-    def identify(self, request: HttpRequest) -> None:
-        """Anyone may arrive and enrol."""
+    def admit(self, request: HttpRequest) -> None:
+        """A request that this refuses does not count towards a limit on rates."""
 
     def options(self, request: Any, *arguments: Any, **parts: Any) -> Any:
         return View.options(self, request)
@@ -115,12 +115,15 @@ class Enrolments(ApiView):
 
     throttle_classes = [throttling.ByAddress]
 
+    def admit(self, request: HttpRequest) -> None:
+        self.body = read(request, payloads.EnrolmentRequest)
+        # A key is for previews and simulated participants, which a researcher starts.
+        if self.body.recruitment is not None or "key" not in self.body.parameters:
+            waiting_room.require_room(request)
+
     @documented(payloads.EnrolmentRequest, payloads.Enrolment)
     def post(self, request: HttpRequest, study: str) -> HttpResponse:
-        body = read(request, payloads.EnrolmentRequest)
-        # A key is for previews and simulated participants, which a researcher starts.
-        if body.recruitment is not None or "key" not in body.parameters:
-            waiting_room.require_room(request)
+        body = self.body
         arrival = arrivals.read(arrivals.find_study(study), body.recruitment, body.parameters)
         access = enrolment.enrol(
             arrival, body.browser_key, body.consented_version, body.device.model_dump()
@@ -132,7 +135,7 @@ class ParticipantView(ApiView):
     authentication_classes = [TokenAuthentication]
     throttle_classes = [throttling.ByParticipant]
 
-    def identify(self, request: HttpRequest) -> None:
+    def admit(self, request: HttpRequest) -> None:
         _, self.run = TokenAuthentication().authenticate(request)
 
     @cached_property
