@@ -79,8 +79,10 @@ def arrivals(study: Study) -> Chart | None:
         Bar(label, dict(columns[n]), _in_words(columns[n], ARRIVALS))
         for n, label in zip(numbers, labels, strict=False)
     ]
-    ago = timesince(datetime.fromtimestamp(60 * max(rows), UTC), depth=1)
-    note = f"Each column is {_in_largest_unit(width)}, in UTC. The last person began {ago} ago."
+    last = datetime.fromtimestamp(60 * max(rows), UTC)
+    is_recent = timezone.now() - last < timedelta(minutes=2)
+    when = "just now" if is_recent else f"{timesince(last, depth=1)} ago"
+    note = f"Each column is {_in_largest_unit(width)}, in UTC. The last person began {when}."
     return Chart(bars, max(bar.total for bar in bars), ARRIVALS, note, [labels[0], labels[-1]])
 
 

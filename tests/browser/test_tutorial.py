@@ -11,11 +11,12 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from core.storage import images
+from jobs.models import WorkerHeartbeat
 from tests.manual.pages import blocks
 from tests.support.admin import edit_design, follow, launch, open_tab, press
 from tests.support.material import encoded, write
 from tests.support.person import FINISHED, Person
-from tests.support.processes import ROOT
+from tests.support.processes import ROOT, wait_until
 from tests.support.studies import read_dataset
 
 FOLDERS = {"fa1": "Alder", "fb1": "Birch", "fc1": "Cedar"}
@@ -60,7 +61,9 @@ def download(page, button, folder):
 def test_from_a_zip_to_a_mixed_model(
     admin, server, workers, new_page, archive, screenshot, tmp_path
 ):
-    screenshot("home", 560)
+    wait_until(WorkerHeartbeat.is_recent, 60)
+    admin.reload()
+    screenshot("home", 800)
     follow(admin, "In which order?")
     follow(admin, "Import images")
     admin.set_input_files("[name=images]", archive)
@@ -93,7 +96,7 @@ def test_from_a_zip_to_a_mixed_model(
         people.append(Person(page).go_until(FINISHED))
         page.close()
     admin.get_by_text("2 of 12 places filled by").wait_for(timeout=20_000)
-    screenshot("monitor", 1000)
+    screenshot("monitor", 1040)
 
     # A remote-controlled browser is a sign of automation, so both are flagged.
     open_tab(admin, "Quality")

@@ -42,7 +42,11 @@ def verdict(found: Likeness) -> str:
 def summary(compared: Comparison, machine_name: str) -> str:
     """Give all the verdicts in one sentence, for the top of a report."""
     topics = {
-        each: [_topic(name, found) for name, found in compared.measures.items() if verdict(found) == each]
+        each: [
+            _topic(name, found)
+            for name, found in compared.measures.items()
+            if verdict(found) == each
+        ]
         for each in (AGREE, WEAKLY, DO_NOT, CANNOT_TELL)
     }
     unknown = " or ".join(f"on {each}" for each in topics.pop(CANNOT_TELL))
