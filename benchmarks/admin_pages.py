@@ -10,6 +10,7 @@ import contextlib
 import os
 import shutil
 import signal
+from collections.abc import Iterator
 from pathlib import Path
 
 import django
@@ -20,18 +21,20 @@ from tests.support.processes import Process, manage
 from tests.support.services import PostgreSQL
 
 
-class KeptPostgreSQL(PostgreSQL):
-    def __init__(self, folder: Path) -> None:
-        # A crash can lose nothing here that could not be built again.
-        super().__init__("-c", "fsync=off", "-c", "full_page_writes=off", "-c", "max_wal_size=4GB")
-        if folder.exists():
-            shutil.rmtree(self.folder)
-        else:
-            Path(self.folder).rename(folder)
-        self.command = [str(folder) if each == self.folder else each for each in self.command]
-
-    def __exit__(self, *error: object) -> None:
-        Process.kill(self, signal.SIGINT)
+@contextlib.contextmanager
+def kept_postgresql(folder: Path) -> Iterator[str]:
+    """Run a server whose data outlasts it, and yield its address."""
+    # A crash can lose nothing here that could not be built again.
+    server = PostgreSQL("-c", "fsync=off", "-c", "full_page_writes=off", "-c", "max_wal_size=4GB")
+    if folder.exists():
+        shutil.rmtree(server.folder)
+    else:
+        shutil.move(server.folder, folder)
+    server.command = [str(folder) if each == server.folder else each for each in server.command]
+    try:
+        yield server.start().url
+    finally:
+        Process.kill(server, signal.SIGINT)
 
 
 def main() -> None:
@@ -55,7 +58,7 @@ def main() -> None:
             arguments = ["export_study", "alta", "--output", study_file]
             manage(*arguments, PSYCHLAB_HOME=given.demo_home)
         if given.database == "postgresql":
-            os.environ["DATABASE_URL"] = stack.enter_context(KeptPostgreSQL(folder / "data")).url
+            os.environ["DATABASE_URL"] = stack.enter_context(kept_postgresql(folder / "data"))
         os.environ["PSYCHLAB_HOME"] = str(folder / "home")
         os.environ["DJANGO_SETTINGS_MODULE"] = "psychlab.settings"
         django.setup()

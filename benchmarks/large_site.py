@@ -5,6 +5,7 @@ They are marked as live, because most of the admin's pages leave out any others.
 
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 from django.contrib.auth.models import Permission, User
 from django.core.management import call_command
@@ -95,7 +96,7 @@ def _send_originals(study: models.Study, is_listed: bool) -> None:
 
 def _make_one_of_each_result(study: models.Study, stimuli: StimulusSet) -> None:
     client, chosen = logged_in_client(), {"stimulus_set": stimuli.pk, "sample": 3}
-    forms = {
+    forms: dict[str, Any] = {
         "curriculumsimulation": chosen | {"preset": "nod", "seeds": 1},
         "designerrun": chosen,
         "teachingsimulation": {"stimulus_set": stimuli.pk, "target_class": "fa1", "learners": 2}

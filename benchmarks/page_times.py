@@ -17,7 +17,7 @@ from django.urls import resolve
 from experiments.admin.urls import PAGES
 from experiments.models import Study
 
-TARGET_MS, GIVE_UP_S, SLOW_QUERY_MS = 300, 3, 10
+TARGET_MS, QUICK_MS, GIVE_UP_S, SLOW_QUERY_MS = 300, 100, 3, 10
 # These addresses give files, or change something.
 NOT_PAGES = re.compile(r"/(export|file|ledger|invitations|protocol|preview|logout)/$|\.\w+$")
 # A list's filters are timed with each of their values, and other parameters with only one.
@@ -47,19 +47,20 @@ def report(client: Client, only: list[str], runs: int, shows_queries: bool) -> N
             continue
         seen.add(kind)
         try:
-            # The first request imports modules and compiles templates, and is not counted.
             response, first = _get(client, url, forms.get(url))
             if response.status_code != 200 or "text/html" not in response["Content-Type"]:
                 assert response.status_code < 500, url
                 continue
-            count = 1 if first.wall_ms > 3 * TARGET_MS else runs
-            timings = sorted(_get(client, url, forms.get(url))[1] for _ in range(count))
+            timings = [first]
+            # The first request imports modules and compiles templates, so a slow one is repeated.
+            if first.wall_ms > QUICK_MS:
+                timings = sorted(_get(client, url, forms.get(url))[1] for _ in range(runs))
         except GaveUpError:
             connection.close()
             print(f"{'':24}over {GIVE_UP_S} s {url}", flush=True)
             times_ms.append(1000.0 * GIVE_UP_S)
             continue
-        wall_ms, processor_ms, queries = timings[count // 2]
+        wall_ms, processor_ms, queries = timings[len(timings) // 2]
         times_ms.append(wall_ms)
         sql_ms, mark = sum(ms for ms, _ in queries), "!" if wall_ms >= TARGET_MS else " "
         print(f"{wall_ms:6.0f}{processor_ms:10.0f}{sql_ms:7.0f}{len(queries):8} {mark} {url}")

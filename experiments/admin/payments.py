@@ -23,6 +23,8 @@ ROWS_PER_PAGE = 100
 MAX_BATCH = 500
 # People who are not shown can be ticked all together in these sections, which need no judgement.
 BATCHED_SECTIONS = ("owed", "by_hand")
+# The medians need everyone's time, so a larger study has its hourly pay on a page of its own.
+MAX_CLAIMS_WITH_RATES = 2000
 SALT = "experiments.admin.payments"
 # Each section has a heading and an explanation, and says whether its rows can be ticked.
 SECTIONS = {
@@ -49,6 +51,8 @@ SECTIONS = {
 def overview(request: HttpRequest, study: Study) -> HttpResponse:
     if request.method == "POST":
         return _confirm(request, study) if "seen" in request.POST else _review(request, study)
+    if "hourly" in request.GET:
+        return render_page(request, study, "hourly_pay", "Hourly pay", rates=rates(study))
     code, matches = request.GET.get("code", ""), []
     if code:
         people = participant_search.find(Participation.objects.filter(study__in=study.parts), code)
@@ -58,7 +62,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         if len(matches) == 1:
             return redirect_to("claim", matches[0].study_id, matches[0].pk)
     recruitments = list(study.recruitments.select_related("job", "listing").order_by("pk"))
-    balance = budget.balance(study)
+    balance, is_large = budget.balance(study), study.claims.count() > MAX_CLAIMS_WITH_RATES
     context = {
         "balance": balance,
         "obstacles": obstacles.find(study, recruitments, balance),
@@ -66,7 +70,8 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         "matches": matches,
         "miss": code and not matches and participant_search.explain_miss(study, code),
         "sections": _sections(request, study),
-        "rates": rates(study),
+        "is_large": is_large,
+        "rates": [] if is_large else rates(study),
         "recruitments": [each for each in recruitments if each.job],
     }
     return render_page(request, study, "payments", "Payments", **context)
@@ -84,7 +89,7 @@ def _sections(request: HttpRequest, study: Study) -> list[dict[str, Any]]:
         stop = min(start + size, len(ids))
         shown[name] = ids[start:stop]
         further = ids[stop : start + MAX_BATCH] if name in BATCHED_SECTIONS else []
-        amounts = cents_by_payment(study, name, further)
+        amounts = cents_by_payment(study, name, further) if further else {}
         sections[name] = {
             "count": len(ids),
             "cents": found[name].cents,

@@ -31,7 +31,7 @@ from .budget import RETURNED_OR_TIMED_OUT
 
 Purpose, State, Status = Payment.Purpose, Payment.State, Participation.Status
 # A payment's section depends on these alone. They are the arguments of `_section_given`.
-DECIDING_FACTS = (
+DECIDING_FACTS: tuple[Any, ...] = (
     *("purpose", "state", "tries", "claim__listing", "claim__submission_status"),
     *("claim__is_return_requested", ~Q(claim__unlinked_hash="")),
     *("claim__participation__status", "claim__participation__had_finished"),

@@ -48,7 +48,7 @@ def find_cutoff(min_age: timedelta = MIN_AGE) -> datetime:
 
 
 def take(cutoff: datetime) -> Survey:
-    files, notes = [], []
+    files, notes = list[StoredFile](), list[StoredFile]()
     for file in stored_files.listing():
         (notes if file.path.startswith(storage.REUSED) else files).append(file)
     needed, named, holders = set(), set(), defaultdict(set)

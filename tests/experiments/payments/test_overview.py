@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from datetime import timedelta
 
 import pytest
 
@@ -99,3 +100,18 @@ def test_people_beyond_the_page_are_reached_and_paid_once(study, admin_client, m
     assert "Nothing was done" in words(again)
     assert "by hand: 3 people, 9.18 USD" in words(again)
     assert researcher.spent() == "15.10"
+
+
+@pytest.mark.sqlite_only
+def test_a_large_study_has_its_hourly_pay_one_click_away(study, admin_client, monkeypatch):
+    for person, minutes in zip(add_people(study, 3), (10, 20, 60), strict=True):
+        person.started_at = person.finished_at - timedelta(minutes=minutes)
+        person.save()
+        terms = {"stored_terms": {"base_cents": 300}, "most_cents": 400}
+        claim = Claim.objects.create(study=study, participation=person, **terms)
+        claim.payments.create(purpose="bonus", cents=minutes)
+    researcher, row = Researcher(admin_client, study), "Plain link 3 20.0 9.00 USD 9.60 USD"
+    assert row in words(researcher.get("payments"))
+    monkeypatch.setattr(page, "MAX_CLAIMS_WITH_RATES", 2)
+    link = soup(researcher.get("payments")).find("a", string="Check the hourly pay")
+    assert row in words(admin_client.get(study.admin_url("payments") + link["href"]))
