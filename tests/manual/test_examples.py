@@ -63,7 +63,7 @@ FIXTURES = {
     "docs/studies/objects.md": ["complete_nod", "meshes"],
     "docs/studies/payments.md": ["short_study"],
     "docs/studies/planning.md": ["pilot"],
-    "docs/studies/teaching-results.md": ["alta_study"],
+    "docs/studies/teaching-results.md": ["alta_study", "photos", "teaching_trials"],
 }
 SLOW_PAGES = {
     "continual-learners",
@@ -132,6 +132,11 @@ def meshes(folder):
 @pytest.fixture
 def distances(folder):
     Path("distances.csv").write_text(csv_example("docs/analysis/designers.md"))
+
+
+@pytest.fixture
+def teaching_trials(folder):
+    Path("trials.csv").write_text(csv_example("docs/studies/teaching-results.md"))
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """This module draws people's answers beside a machine's. Draw inside `plotting.journal_style`."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -31,7 +32,7 @@ def confusions(sides: Mapping[str, pd.DataFrame]) -> Figure | None:
         errors = np.where(np.eye(size, dtype=bool), np.nan, percents)
         # Each side has its own scale, since the pattern is compared and not the level.
         most = max(np.nan_to_num(errors).max(), 1)
-        axes.pcolormesh(np.ma.masked_invalid(errors), cmap=colours, vmin=0, vmax=most)
+        axes.pcolormesh(errors, cmap=colours, vmin=0, vmax=most)
         for (row, column), value in np.ndenumerate(percents):
             if size <= MAX_NUMBERED_CLASSES and not np.isnan(value):
                 colour = "white" if errors[row, column] > 0.6 * most else "black"
@@ -53,7 +54,9 @@ def difficulty(compared: Comparison) -> Figure | None:
     if images.empty:
         return None
     figure = plotting.column_figure(2.8)
-    axes, styles = figure.subplots(), {}
+    axes = figure.subplots()
+    styles: dict[str, dict[str, Any]] = {}
+    style: dict[str, Any]
     is_coloured = images.true_class.nunique() < len(plotting.COLOURS)
     groups = images.groupby("true_class", observed=True) if is_coloured else [("Image", images)]
     for number, (name, own) in enumerate(groups, start=1):

@@ -142,4 +142,5 @@ def _estimate(samples: Floats, p_value: float | None = None) -> Estimate | None:
     if np.isnan(value := float(samples[0])):
         return None
     ends = bootstrap.interval(value, samples[1:], (-1, 1)) if len(samples) > 1 else None
-    return Estimate(value, *(ends or (None, None)), p_value)
+    low, high = ends or (None, None)
+    return Estimate(value, low, high, p_value)

@@ -56,10 +56,12 @@ class Answers:
 def match(answers: pd.DataFrame, probabilities: pd.DataFrame) -> Answers | None:
     """Keep the answers for which the machine has probabilities. Return None if there are none."""
     keys = [name or "image" for name in probabilities.index.names]
-    wanted = pd.MultiIndex.from_frame(answers[keys]) if len(keys) > 1 else answers[keys[0]]
+    wanted = (
+        pd.MultiIndex.from_frame(answers[keys]) if len(keys) > 1 else pd.Index(answers[keys[0]])
+    )
     classes = pd.Index(probabilities.columns)
     rows = probabilities.index.get_indexer(wanted)
-    true_class, response = (classes.get_indexer(answers[name]) for name in COLUMNS[2:])
+    true_class, response = (classes.get_indexer(pd.Index(answers[name])) for name in COLUMNS[2:])
     values = probabilities.to_numpy(float)
     is_kept = (rows >= 0) & (true_class >= 0) & (response >= 0)
     is_kept[is_kept] = np.isfinite(values).all(axis=1)[rows[is_kept]]
@@ -69,7 +71,7 @@ def match(answers: pd.DataFrame, probabilities: pd.DataFrame) -> Answers | None:
     # Sorted numbers keep the order of the rows from changing the random draws.
     images = kept.groupby(["image", "true_class"], observed=True)
     return Answers(
-        pd.factorize(kept.participant, sort=True)[0],
+        np.asarray(pd.factorize(kept.participant, sort=True)[0]),
         images.ngroup().to_numpy(),
         true_class[is_kept],
         response[is_kept],

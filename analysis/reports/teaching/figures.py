@@ -43,7 +43,8 @@ def conditions(found: Findings) -> Figure:
     axes.plot(*dots.T, ".", color="#b0b0b0", ms=3.5, mew=0, rasterized=is_many)
     for number, (column, offset) in enumerate(zip(columns, offsets, strict=True), start=1):
         values, lows, highs = _ends([found.outcomes[column].mean(arm) for arm in found.arms], 100)
-        style = plotting.style(0 if column == tables.PRETEST else number) | {"linestyle": ""}
+        style = plotting.style(0 if column == tables.PRETEST else number)
+        style["linestyle"] = ""
         bars = np.array([values - lows, highs - values])
         axes.errorbar(values, np.arange(len(found.arms)) + offset, xerr=bars, **style)
         styles[column.title.removesuffix(" (%)")] = style

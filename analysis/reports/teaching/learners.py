@@ -106,6 +106,11 @@ def _details(scores: Scores) -> Iterator[str]:
     tested = {name: scores.by_model[name] for name in NAMES if name in scores.by_model}
     if worse := [NAMES[name] for name, each in tested.items() if _sign(each) > 0]:
         yield f"The baseline is clearly better than {listing(worse)}."
+    if any(_sign(each) < 0 for each in tested.values()):
+        yield (
+            "The baseline spreads its errors evenly, so a model can also win by sharing people's "
+            "lean to one class, or to the last label."
+        )
     if _sign(scores.by_model[CHANCE]) <= 0:
         yield "The baseline itself is not clearly better than chance."
     if HYPOTHESES not in tested:

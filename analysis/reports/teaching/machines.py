@@ -142,7 +142,7 @@ class Classroom:
         classes[seen.row] = -1
         taught = seen.row[seen.is_example]
         classes[taught] = only_class(seen.row)[taught]
-        return classes
+        return np.asarray(classes)
 
 
 def _calibrated(scores: Floats, true_class: Indices) -> Floats:

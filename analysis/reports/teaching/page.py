@@ -50,7 +50,7 @@ def figures(source: Source, additions: Figures | None = None) -> Figures:
         "reviews": (drawing.review_behaviour, any(each.reviews for each in found.people)),
     }
     own = {name: partial(draw, found) for name, (draw, data) in applicable.items() if data}
-    every = {**own, **(additions or {})}
+    every: Figures = {**own, **(additions or {})}
     return (
         {n: partial(_marked, draw) for n, draw in every.items()} if source.is_simulated else every
     )

@@ -124,6 +124,7 @@ def build(
             "Machines are left out, because people did not all choose among the same classes."
         )
     else:
+        source = replace(source, cautions=[*source.cautions, *_on_lacking(room, features.name)])
         added.add_machine(room, features.name, found.has_test, options.seed)
         on_progress()
         added.add_models(room, features.name, options.seed, on_progress)
@@ -140,6 +141,15 @@ def build(
     built = document.assemble(shown, numbers, page.figures(source, drawn), on_progress, input_paths)
     # The page has a banner for this, which the answer lacks when it is printed alone.
     return replace(built, cautions=[SIMULATED] * source.is_simulated + built.cautions)
+
+
+def _on_lacking(room: Classroom, features_name: str) -> Iterator[str]:
+    files = room.trials.file
+    if lacking := sorted(set(files[room.image < 0].unique()) - {""}):
+        yield (
+            f"Of the trials' images, {len(lacking):,} cannot be found in {features_name}, such as "
+            f"{lacking[0]}. The machine is neither taught nor tested on those."
+        )
 
 
 @dataclass

@@ -15,7 +15,7 @@ from core.errors import InputError
 from core.tables import reading
 from experiments.paradigms.teaching import arms
 from experiments.paradigms.teaching.arms import Arm
-from experiments.paradigms.teaching.details import TEACHING_KINDS
+from experiments.paradigms.teaching.details import TEACHING_KINDS, TEST_KINDS
 
 from . import sources
 from .findings import Findings
@@ -77,6 +77,8 @@ def select(table: TrialTable, options: Options) -> tuple[Source, pd.DataFrame]:
         "says otherwise. Catch and practice trials are left out, as are flagged test trials."
     )
     found = Findings(sample, [], list(conditions.values()))
+    if not found.has_test and trials.kind.isin(TEST_KINDS).any():
+        raise InputError(f"Every test trial of {table.name} is flagged, or has no response.")
     return Source(table.name, found, method, cautions, is_simulated), trials
 
 

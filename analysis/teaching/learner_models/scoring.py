@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from analysis.stats import contrasts
 from analysis.stats.contrasts import Estimate, Group
-from experiments.teachers.pools import Floats
+from experiments.teachers.pools import Floats, Indices
 
 from . import baseline, exemplar, hypotheses
 from .fitting import Mixture
@@ -90,7 +90,7 @@ def _within_limits(sequences: Sequences, rng: Generator) -> Sequences:
     return sequences.only(order[: max((shares[order].cumsum() <= 1 + 1e-9).sum(), MIN_PEOPLE)])
 
 
-def _per_answer(totals: Floats, counts: Floats) -> Estimate:
+def _per_answer(totals: Floats, counts: Indices) -> Estimate:
     """Estimate the mean over answers, with a t interval in which the person is the unit."""
     mean = totals.sum() / counts.sum()
     linearised = mean + (totals - mean * counts) / counts.mean()

@@ -52,7 +52,7 @@ class Sequences:
 
     @cached_property
     def examples_before(self) -> Indices:
-        before = np.cumsum(self.is_example) - self.is_example
+        before: Indices = np.cumsum(self.is_example) - self.is_example
         return np.asarray(before - before[self.starts[self.person]])
 
     def by_person(self) -> Iterator[Indices]:

@@ -106,6 +106,8 @@ def test_files_that_do_not_match_are_named(tmp_path):
     trials.to_csv(tmp_path / "items.csv")
     with pytest.raises(CommandError, match="would overwrite its input"):
         command(tmp_path, tmp_path / "items.csv")
+    lacking = report_teaching(trials, features[features.file != trials.file[0]])
+    assert f"1 cannot be found in the given features, such as {trials.file[0]}" in str(lacking)
     page = report_teaching(trials.query("kind == 'test'"), features).files["report.html"].decode()
     assert "trained on all the images outside the test" in page
 

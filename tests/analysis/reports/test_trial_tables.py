@@ -78,6 +78,7 @@ def test_a_table_gives_the_same_results_however_it_was_saved(table):
         (TABLE.assign(response="").drop(columns="correct"), "has no responses"),
         (TABLE.assign(true_class="ash"), "has 1 class in true_class"),
         (TABLE.assign(usable="maybe"), "line 2: usable is 'maybe'"),
+        (TABLE.assign(flagged=1), "Every test trial of t is flagged"),
         (TABLE.assign(usable=0), "nobody who is usable"),
         (TABLE.assign(kind="catch"), "no trial of the kind test or teach"),
         (TABLE.assign(design_version=1, taught_in_task=1), "is from a curriculum study"),
