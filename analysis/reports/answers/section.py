@@ -22,7 +22,7 @@ PICTURES_PER_ROW = 6
 # Pictures are twice the size at which they are shown, for high-density screens.
 PICTURE_SIZE_PX = (296, 224)
 GALLERY_TITLES = {
-    "both": "Hard for both",
+    "both": "Among the hardest for both",
     "people": "Among the hardest for people, and the easiest for the machine",
     "machine": "Among the easiest for people, and the hardest for the machine",
 }

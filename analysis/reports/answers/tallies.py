@@ -72,7 +72,7 @@ def match(answers: pd.DataFrame, probabilities: pd.DataFrame) -> Answers | None:
     images = kept.groupby(["image", "true_class"], observed=True)
     return Answers(
         np.asarray(pd.factorize(kept.participant, sort=True)[0]),
-        images.ngroup().to_numpy(),
+        np.asarray(images.ngroup()),
         true_class[is_kept],
         response[is_kept],
         values[rows[is_kept]],

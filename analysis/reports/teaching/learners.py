@@ -13,7 +13,7 @@ from analysis.reports.answers.verdicts import with_interval
 from analysis.reports.page import Section, Table
 from analysis.stats.formatting import count, listing, number, p_value
 from analysis.stats.permutations import is_significant
-from analysis.teaching.learner_models import hypotheses
+from analysis.teaching.learner_models import exemplar, hypotheses
 from analysis.teaching.learner_models.scoring import (
     BASELINE,
     CHANCE,
@@ -23,13 +23,19 @@ from analysis.teaching.learner_models.scoring import (
     Score,
     Scores,
 )
-from experiments.teachers.pools import MAX_POOL_CELLS
+from experiments.teachers.pools import MAX_POOL_CELLS, Floats
 
 TITLE = "Models of the learner"
 COLUMNS = ["model", "log_loss", "difference", "low", "high"]
 NAMES = {EXEMPLAR: "the exemplar model", HYPOTHESES: "the teachers' model of hypotheses"}
 PARAMETERS = {"alpha": "α", "examples_to_half": "examples to learn half"}
 CAPTION = "Each model's log loss less the baseline's, with its 95% interval over people."
+
+
+def _range(values: Floats) -> str:
+    return f"{values[0]:.3g} to {values[-1]:.3g}"
+
+
 METHOD = (
     "Each model of the learner predicts every answer from the examples that the person had been "
     "taught by then, without their reviews or explanations. The baseline is a learning curve that "
@@ -39,6 +45,8 @@ METHOD = (
     f"{hypotheses.DRAWS} draws of her linear rules. All three have a mixture of three abilities, "
     "which with the condition sets the rate of guessing. Each was fitted by maximum likelihood, "
     f"with a weak prior, to all but one of {FOLDS} folds of people, and scored on that fold. "
+    f"Sensitivity could range from {_range(exemplar.SENSITIVITIES)}, retention from "
+    f"{_range(exemplar.RETENTIONS)}, and α from {_range(hypotheses.ALPHAS)}. "
     "Intervals are t intervals over people, and p has Holm's correction for the models."
 )
 

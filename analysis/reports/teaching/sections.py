@@ -25,7 +25,7 @@ def of_conditions(found: Findings) -> list[Section]:
 def who_counts(found: Findings) -> Section:
     absent = ["unusable"] if found.versions else ["unfinished", "excluded"]
     counted = [key for key in TALLIES if key not in absent]
-    has_sets = bool(found.versions) or any(each.unit for each in found.people)
+    has_sets = bool(found.versions)
     rows = []
     for arm in found.arms:
         tally = found.sample.tallies.get(arm, Counter())
