@@ -81,7 +81,7 @@ class AvalancheRun:
 
     def _strategy(self, network: networks.Network, curriculum: Sequence[Task]) -> Any:
         source, learner = self.source, self.source.learner
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": network.head.parameters()},
             {
                 "params": network.body.parameters(),

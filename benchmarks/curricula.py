@@ -9,6 +9,7 @@ import resource
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from statistics import median
 
 import numpy as np
@@ -130,7 +131,7 @@ def seven_classes(learner: str) -> str:
     return measure(fashion_features.load(range(7)), learner, one_class_per_task(7))
 
 
-def long_sequences(learner: str, task_count: int, sample: int = LONG_SAMPLE) -> str:
+def long_sequences(learner: str, task_count: int) -> str:
     """The features are random, in the sizes of CIFAR-100."""
     rng = np.random.default_rng(0)
     centres = rng.normal(0, 0.2, (LONG_CLASSES, 1, 512)).astype(np.float32)
@@ -139,14 +140,14 @@ def long_sequences(learner: str, task_count: int, sample: int = LONG_SAMPLE) -> 
         for count in (500, 100)
     )
     units, size = one_class_per_task(LONG_CLASSES).units, LONG_CLASSES // task_count
-    orders = Grouping(units, (size,) * task_count).sample(sample, rng)
+    orders = Grouping(units, (size,) * task_count).sample(LONG_SAMPLE, rng)
     return measure(Data(list(map(str, range(LONG_CLASSES))), train, test), learner, orders)
 
 
-def in_new_processes(function: Callable[..., str], *arguments: list[object]) -> None:
+def in_new_processes(function: Callable[[str], str], learners: list[str]) -> None:
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
-        for line in pool.map(function, *arguments):
+        for line in pool.map(function, learners):
             print(line, flush=True)
 
 
@@ -165,23 +166,24 @@ def between_seeds() -> None:
 
 
 if __name__ == "__main__":
-    parts: dict[str, Callable[[], None]] = {
-        "avalanche": lambda: beside_avalanche(given.turns),
-        "references": lambda: beside_references(given.turns),
-        "scale": lambda: in_new_processes(seven_classes, given.learner),
-        "long": lambda: in_new_processes(
-            long_sequences, given.learner * 2, [n for n in (10, 20) for _ in given.learner]
-        ),
-        "seeds": between_seeds,
-    }
+    parts = ["avalanche", "references", "scale", "long", "seeds"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--turns", type=int, default=3, help="orders that Avalanche is given")
-    parser.add_argument(
-        "--learner", nargs="+", default=["vanilla", "der++"], help="for scale, long"
-    )
+    parser.add_argument("--learner", nargs="+", default=["vanilla", "der++"], help="of scale, long")
     given = parser.parse_args()
-    if unknown := set(given.parts) - set(parts):
-        parser.error(f"There is no part {unknown.pop()}.")
-    for name in given.parts or parts:
-        parts[name]()
+    for part in given.parts or parts:
+        match part:
+            case "avalanche":
+                beside_avalanche(given.turns)
+            case "references":
+                beside_references(given.turns)
+            case "scale":
+                in_new_processes(seven_classes, given.learner)
+            case "long":
+                for task_count in (10, 20):
+                    in_new_processes(partial(long_sequences, task_count=task_count), given.learner)
+            case "seeds":
+                between_seeds()
+            case _:
+                parser.error(f"There is no part {part}.")

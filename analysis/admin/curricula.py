@@ -63,9 +63,9 @@ class CurriculumRunAdmin(JobResultAdmin):
 
     @admin.action(description="Make a human study of the selected ranking", permissions=["study"])
     def make_study(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse | None:
-        if len(queryset) == 1 and queryset[0].results:
+        if len(queryset) == 1 and human_studies.rankings(queryset[0]):
             return self.redirect_to("study", queryset[0])
-        messages.error(request, "Select exactly one row, whose job has finished.")
+        messages.error(request, "Select exactly one row, whose job has finished with a ranking.")
         return None
 
     def study(self, request: HttpRequest, pk: int) -> HttpResponse:

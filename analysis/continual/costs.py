@@ -78,8 +78,8 @@ def training_s(curricula: Curricula, sizes: DataSizes, source: Source, speed: De
             blocks = all_nodes = min(all_nodes, _set_count(curricula, depth, source) * chunk_count)
         nodes, steps = float(min(all_nodes, 10**300)), math.ceil(examples / source.batch_size)
         # The backward pass costs twice the forward one, except in the first layer.
-        passes = (2 if source.train == "head" and not sizes.own_network else 3) * source.epochs
-        passes = passes * learner.relative_cost + (source.train != "head")
+        each_epoch = 2 if source.train == "head" and source.head != OWN_HEAD else 3
+        passes = each_epoch * source.epochs * learner.relative_cost + (source.train != "head")
         tested = sum(sizes.test_counts) * (depth + 1) / task_count
         steps *= source.epochs
         node_s = (passes * examples + tested) * network.operations / rates.operations_per_s

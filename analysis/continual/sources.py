@@ -26,7 +26,7 @@ DEFAULTS: dict[str, Any] = {
     "learning_rate": 0.001,
     "batch_size": 64,
     "hidden": 256,
-    "backbone_rate": 0.01,
+    "backbone_rate": 0.1,
     "head": "running",
     "train": "head",
     "scenario": "class",

@@ -25,9 +25,9 @@ def network(backbone: Backbone, train: str) -> Any:
     """Return the part of the backbone that learns."""
     whole = _whole(backbone)
     # The import is here so that the web process never loads torch.
-    from stimuli.backbones.trainable import LastBlock
+    from stimuli.backbones.trainable import for_training
 
-    return whole if train == "all" else LastBlock(whole)
+    return for_training(whole, only_last_block=train == "last-block")
 
 
 def inputs(

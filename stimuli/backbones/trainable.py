@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor, nn
 
-from . import BackboneError, frozen
+from . import BackboneError, frozen, small_maps
 from .network import load_model
 
 TOLERANCE = 1e-4
@@ -32,9 +32,12 @@ class WholeBackbone(_Pretrained):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, name: str, weights: Path | None, size_px: int | None) -> None:
+    def __init__(
+        self, name: str, weights: Path | None, size_px: int | None, random_seed: int | None = None
+    ) -> None:
         super().__init__()
-        self.model = load_model(name, weights).eval().to(memory_format=torch.channels_last)
+        self.model = load_model(name, weights, random_seed).eval()
+        self.model.to(memory_format=torch.channels_last)
         self.name, config = name, self.model.pretrained_cfg
         _, self.height, self.width = config["input_size"]
         if size_px and not config.get("fixed_input_size"):
@@ -67,8 +70,7 @@ class LastBlock(_Pretrained):
             each.register_forward_pre_hook(lambda module, _: called.append(module))
             for each in (block, *self.model.children())
         ]
-        shape, generator = (2, whole.height, whole.width, 3), torch.Generator().manual_seed(0)
-        pixels = torch.randint(256, shape, generator=generator, dtype=torch.uint8)
+        pixels = _probe(whole)
         with torch.no_grad():
             self.model.forward_features(whole.normalise(pixels))
             for hook in hooks:
@@ -109,6 +111,24 @@ class Trunk:
     def prepare(self, images: Sequence[Image.Image]) -> NDArray[Any]:
         pixels = torch.from_numpy(self._whole.prepare(images)).to(self._device)
         return _run_until_stopped(self._model, self._whole.normalise(pixels)).cpu().numpy()
+
+
+@torch.no_grad()
+def for_training(whole: WholeBackbone, *, only_last_block: bool) -> nn.Module:
+    """Return the part that learns, in its fastest form for this machine."""
+    network = LastBlock(whole) if only_last_block else whole
+    # On a GPU, cuDNN chooses among such methods by itself.
+    if torch.cuda.is_available():
+        return network
+    pixels = _probe(whole)
+    return small_maps.speed_up(
+        network, _last_block_inputs(whole, pixels) if only_last_block else pixels
+    )
+
+
+def _probe(whole: WholeBackbone) -> Tensor:
+    shape, generator = (2, whole.height, whole.width, 3), torch.Generator().manual_seed(0)
+    return torch.randint(256, shape, generator=generator, dtype=torch.uint8)
 
 
 class _ReachedError(Exception):

@@ -54,7 +54,10 @@ class AutogradTrainer(Trainer):
             torch.from_numpy(np.concatenate(side)).to(device) for side in (data.train, data.test)
         ]
         example = self._inputs[TRAIN][:2]
-        self._network = networks.build(source, self._draws, scenario.output_count, network, example)
+        # A lazy layer draws its first weights when it is first called.
+        with self._seeded(()):
+            output_count = scenario.output_count
+            self._network = networks.build(source, self._draws, output_count, network, example)
         if source.head == "centred":
             count = len(self._inputs[TRAIN])
             total = self._feature_sum(self._network, np.arange(count))
@@ -79,7 +82,7 @@ class AutogradTrainer(Trainer):
                 (network.body, rate * self.source.backbone_rate),
             )
         ]
-        return [Node(network, torch.optim.Adam(groups, fused=True))]
+        return [Node(network, torch.optim.Adam([e for e in groups if e["params"]], fused=True))]
 
     def train(
         self, nodes: Nodes, part_count: int, parents: Place, children: Place | None

@@ -2,7 +2,8 @@
 
 One call takes a block through a whole pass, so its weights stay in the processor's cache and no
 time goes to Python. The products work on tiles of 3 outputs by 4 examples, whose 12 sums stay in
-registers. Numba renews its cache only when this file changes, so all compiled code belongs here.
+registers. Numba renews its cache only when this file changes, so the compiled code must use no
+function, class or constant from another of our modules.
 """
 
 import math
@@ -14,7 +15,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from analysis.continual.learners import Terms
 from analysis.continual.orders import Indices
 from analysis.continual.scenarios import Flags
 
@@ -26,6 +26,47 @@ NO_ROWS, NO_MASK = np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.uint8)
 # Below this exponent, eˣ is too small for single precision. ln 2 is split so as to lose no digits.
 MIN_EXPONENT, LN_2 = np.float32(-87), (np.float32(0.6875), np.float32(math.log(2) - 0.6875))
 EXP_SERIES = tuple(np.float32(1 / math.factorial(power)) for power in range(7, -1, -1))
+
+
+class Heads(NamedTuple):
+    """This is a `Block` in numpy, with a row for each output of each node. None is empty here."""
+
+    state: Any
+    steps: Any
+    centres: Any
+    previous: Any
+    was_taught: Any
+    recorded: Any
+    has_relu: bool
+
+
+class Streams(NamedTuple):
+    """This is a `Feed` of one part, in the same way."""
+
+    inputs: Any
+    bias_column: int
+    batch_size: int
+    examples: Any
+    labels: Any
+    picks: Any
+    kept: Any
+    previous_kept: Any
+
+
+class Settings(NamedTuple):
+    """These are Adam's settings, and the learner's `Terms`."""
+
+    learning_rate: float
+    beta_1: float
+    beta_2: float
+    epsilon: float
+    new_weight: float
+    replay_weight: float
+    covers_only_batch: float
+    record_weight: float
+    distillation_weight: float
+    temperature: float
+    fisher_weight: float
 
 
 class Scratch(NamedTuple):
@@ -71,40 +112,43 @@ def count_answers(
 
 def _run(block: Block, feed: Feed, squares: Any) -> None:
     (_, stream_count, total), width = feed.examples.shape, feed.inputs.shape[1]
-    state, batch_size = block.state.flatten(1, 2).numpy(), min(feed.batch_size, total)
-    # The scratch arrays are padded to whole tiles.
-    rows, columns = -(-state.shape[1] // 3) * 3, -(-stream_count * batch_size // 4) * 4
-    output_count = block.state.shape[2]
-    scratch = Scratch(
-        *(_scratch(columns, width) for _ in range(2)),
-        *(_scratch(rows, columns) for _ in range(3)),
-        shares=_scratch(2, output_count, columns),
-        spare=_scratch(2, columns),
-        gradients=_scratch(3, width),
-        is_covered=np.ones((2, output_count), bool),
-    )
-    _run_batches(
-        state,
+    heads = Heads(
+        block.state.flatten(1, 2).numpy(),
         block.steps,
         _rows(block.centres),
         _rows(block.previous),
         np.ascontiguousarray(block.was_taught),
         _rows(block.recorded),
-        # Numba compiles again for each new set of types.
-        Terms(*map(float, block.terms)),
-        float(block.learning_rate),
         block.has_relu,
+    )
+    streams = Streams(
         feed.inputs.numpy(),
         feed.bias_column,
-        batch_size,
+        min(feed.batch_size, total),
         feed.examples[0],
         feed.labels[0],
         np.empty(0, np.int64) if feed.picks is None else feed.picks[0],
         NO_MASK if feed.kept is None else feed.kept,
         NO_MASK if feed.previous_kept is None else feed.previous_kept,
-        squares,
-        scratch,
     )
+    # Numba compiles again for each new set of types, so every setting is a float.
+    terms = {name: float(value) for name, value in block.terms._asdict().items()}
+    settings = Settings(float(block.learning_rate), BETA_1, BETA_2, EPSILON, **terms)
+    # The scratch arrays are padded to whole tiles.
+    rows, output_count = -(-heads.state.shape[1] // 3) * 3, block.state.shape[2]
+    columns = -(-stream_count * streams.batch_size // 4) * 4
+    scratch = Scratch(
+        batch=_scratch(columns, width),
+        previous_batch=_scratch(columns, width),
+        outputs=_scratch(rows, columns),
+        errors=_scratch(rows, columns),
+        previous_outputs=_scratch(rows, columns),
+        shares=_scratch(2, output_count, columns),
+        spare=_scratch(2, columns),
+        gradients=_scratch(3, width),
+        is_covered=np.ones((2, output_count), bool),
+    )
+    _run_batches(heads, streams, settings, scratch, squares)
 
 
 def _rows(array: Tensor | None) -> Any:
@@ -235,120 +279,133 @@ def _span(start: int, stop: int) -> range:
 
 
 @_compiled()
-def _adam(state: Any, row: int, gradient: Any, step_size: Any, variance_scale: Any) -> None:
+def _adam(
+    state: Any, row: int, gradient: Any, settings: Settings, step_size: Any, variance_scale: Any
+) -> None:
     weights, momentum, variance = state[0, row], state[1, row], state[2, row]
     if len(state) > 3:
         stiffness, anchor = state[3, row], state[4, row]
         for k in range(len(weights)):
             gradient[k] += stiffness[k] * (weights[k] - anchor[k])
+    rate_1, rate_2 = np.float32(1 - settings.beta_1), np.float32(1 - settings.beta_2)
+    beta_2, epsilon = np.float32(settings.beta_2), np.float32(settings.epsilon)
     for k in range(len(weights)):
         g = gradient[k]
-        m = momentum[k] + np.float32(1 - BETA_1) * (g - momentum[k])
-        v = np.float32(BETA_2) * variance[k] + np.float32(1 - BETA_2) * g * g
-        weights[k] -= step_size * m / (math.sqrt(v) * variance_scale + np.float32(EPSILON))
+        m = momentum[k] + rate_1 * (g - momentum[k])
+        v = beta_2 * variance[k] + rate_2 * g * g
+        weights[k] -= step_size * m / (math.sqrt(v) * variance_scale + epsilon)
         momentum[k], variance[k] = m, v
+
+
+@_compiled()
+def _forward(heads: Heads, streams: Streams, scratch: Scratch, start: int, count: int) -> None:
+    """Compute the outputs for a batch, and those of the previous heads."""
+    weights, outputs, size = heads.state[0], scratch.outputs, count * len(streams.examples)
+    batch, output_count = scratch.batch, heads.was_taught.shape[1]
+    floor = ZERO if heads.has_relu else np.float32(-math.inf)
+    _gather(streams.inputs, streams.examples, streams.kept, start, count, batch)
+    _multiply(weights, batch, size, outputs)
+    for row in range(len(weights)):
+        shift = (
+            _dot(weights[row], heads.centres[row // output_count]) if len(heads.centres) else ZERO
+        )
+        for e in range(size):
+            outputs[row, e] = max(outputs[row, e] - shift, floor)
+    if len(heads.previous):
+        if len(streams.previous_kept):
+            batch = scratch.previous_batch
+            _gather(streams.inputs, streams.examples, streams.previous_kept, start, count, batch)
+        before = scratch.previous_outputs
+        _multiply(heads.previous, batch, count, before)
+        for row in range(len(weights)):
+            for e in range(count):
+                before[row, e] = max(before[row, e], floor)
+
+
+@_compiled()
+def _find_errors(
+    heads: Heads, streams: Streams, settings: Settings, scratch: Scratch, start: int, count: int
+) -> None:
+    """Differentiate each term of a batch's loss with respect to the outputs, a node at a time."""
+    output_count, labels, size = (
+        heads.was_taught.shape[1],
+        streams.labels,
+        count * len(streams.labels),
+    )
+    is_covered, shares, spare = scratch.is_covered, scratch.shares, scratch.spare
+    for o in range(output_count):
+        is_covered[0, o] = not settings.covers_only_batch
+    for e in range(count):
+        is_covered[0, labels[0, start + e]] = True
+
+    for node in range(len(heads.steps)):
+        rows = slice(node * output_count, (node + 1) * output_count)
+        outputs, errors = scratch.outputs[rows], scratch.errors[rows]
+        for stream in range(len(labels)):
+            span = _span(stream * count, (stream + 1) * count)
+            _softmax(outputs, is_covered[stream], ONE, span, errors, spare)
+            for e in range(count):
+                errors[labels[stream, start + e], stream * count + e] -= ONE
+            weight = np.float32((settings.replay_weight if stream else settings.new_weight) / count)
+            for o in range(output_count):
+                for place in span:
+                    errors[o, place] *= weight
+        if len(heads.recorded) and len(streams.picks):
+            weight = np.float32(2 * settings.record_weight / (count * output_count))
+            recorded, picks = heads.recorded[rows], streams.picks[start:]
+            for o in range(output_count):
+                for e in range(count):
+                    errors[o, count + e] += weight * (outputs[o, count + e] - recorded[o, picks[e]])
+        if len(heads.previous):
+            scale, span = np.float32(1 / settings.temperature), _span(np.int64(0), count)
+            was_taught = heads.was_taught[node]
+            _softmax(outputs, was_taught, scale, span, shares[0], spare)
+            _softmax(scratch.previous_outputs[rows], was_taught, scale, span, shares[1], spare)
+            weight = np.float32(settings.distillation_weight * scale / count)
+            for o in range(output_count):
+                for e in range(count):
+                    errors[o, e] += weight * (shares[0, o, e] - shares[1, o, e])
+        for o in range(output_count):
+            for e in range(size if heads.has_relu else 0):
+                errors[o, e] *= np.float32(outputs[o, e] > 0)
+            for e in range(size, errors.shape[1]):
+                errors[o, e] = ZERO
 
 
 @_compiled(is_entry=True)
 def _run_batches(
-    state: Any,
-    steps: Any,
-    centres: Any,
-    previous: Any,
-    was_taught: Any,
-    recorded: Any,
-    terms: Terms,
-    learning_rate: float,
-    has_relu: bool,
-    inputs: Any,
-    bias_column: int,
-    batch_size: int,
-    examples: Any,
-    labels: Any,
-    picks: Any,
-    kept: Any,
-    previous_kept: Any,
-    squares: Any,
-    scratch: Scratch,
+    heads: Heads, streams: Streams, settings: Settings, scratch: Scratch, squares: Any
 ) -> None:
     """Step on each batch or, if `squares` has rows, add the squared gradients to those instead."""
-    weights, output_count, total = state[0], was_taught.shape[1], examples.shape[1]
-    batch, previous_batch, outputs, errors, before, shares, spare, gradients, is_covered = scratch
-    floor = ZERO if has_relu else np.float32(-math.inf)
-    for number in range(-(-total // batch_size)):
-        start = number * batch_size
-        count = min(batch_size, total - start)
-        size = count * len(examples)
-        _gather(inputs, examples, kept, start, count, batch)
-        _multiply(weights, batch, size, outputs)
-        if len(previous):
-            if len(previous_kept):
-                _gather(inputs, examples, previous_kept, start, count, previous_batch)
-            _multiply(previous, previous_batch if len(previous_kept) else batch, count, before)
-        for o in range(output_count):
-            is_covered[0, o] = not terms.covers_only_batch
-        for e in range(count):
-            is_covered[0, labels[0, start + e]] = True
-
-        for node in range(len(steps)):
-            first, last = node * output_count, (node + 1) * output_count
-            own, own_errors = outputs[first:last], errors[first:last]
-            for o in range(output_count):
-                shift = _dot(weights[first + o], centres[node]) if len(centres) else ZERO
-                for e in range(size):
-                    own[o, e] = max(own[o, e] - shift, floor)
-                for e in range(size, errors.shape[1]):
-                    own_errors[o, e] = ZERO
-            for stream in range(len(examples)):
-                span = _span(stream * count, (stream + 1) * count)
-                _softmax(own, is_covered[stream], ONE, span, own_errors, spare)
-                for e in range(count):
-                    own_errors[labels[stream, start + e], stream * count + e] -= ONE
-                weight = np.float32((terms.replay_weight if stream else terms.new_weight) / count)
-                for o in range(output_count):
-                    for place in span:
-                        own_errors[o, place] *= weight
-            if len(recorded) and len(picks):
-                weight = np.float32(2 * terms.record_weight / (count * output_count))
-                for o in range(output_count):
-                    for e in range(count):
-                        change = own[o, count + e] - recorded[first + o, picks[start + e]]
-                        own_errors[o, count + e] += weight * change
-            if len(previous):
-                scale, own_before = np.float32(1 / terms.temperature), before[first:last]
-                for o in range(output_count if has_relu else 0):
-                    for e in range(count):
-                        own_before[o, e] = max(own_before[o, e], ZERO)
-                span = _span(np.int64(0), count)
-                _softmax(own, was_taught[node], scale, span, shares[0], spare)
-                _softmax(own_before, was_taught[node], scale, span, shares[1], spare)
-                weight = np.float32(terms.distillation_weight * scale / count)
-                for o in range(output_count):
-                    for e in range(count):
-                        own_errors[o, e] += weight * (shares[0, o, e] - shares[1, o, e])
-            for o in range(output_count if has_relu else 0):
-                for e in range(size):
-                    own_errors[o, e] *= np.float32(own[o, e] > 0)
-
-        step, step_size, variance_scale = 0, ZERO, ZERO
-        for tile in range(0, len(weights), 3):
-            gradients.fill(0)
-            _add_gradients(errors, tile, batch, size, gradients)
-            for row in range(tile, min(tile + 3, len(weights))):
-                gradient, node = gradients[row - tile], row // output_count
-                if len(centres):
-                    centre, bias_gradient = centres[node], gradient[bias_column]
+    (stream_count, total), row_count = streams.examples.shape, heads.state.shape[1]
+    step, step_size, variance_scale = 0, ZERO, ZERO
+    for number in range(-(-total // streams.batch_size)):
+        start = number * streams.batch_size
+        count = min(streams.batch_size, total - start)
+        _forward(heads, streams, scratch, start, count)
+        _find_errors(heads, streams, settings, scratch, start, count)
+        # A tile's gradient is used up while it is still in the fastest cache.
+        for tile in range(0, row_count, 3):
+            scratch.gradients.fill(0)
+            _add_gradients(
+                scratch.errors, tile, scratch.batch, count * stream_count, scratch.gradients
+            )
+            for row in range(tile, min(tile + 3, row_count)):
+                gradient, node = scratch.gradients[row - tile], row // heads.was_taught.shape[1]
+                if len(heads.centres):
+                    centre, bias_gradient = heads.centres[node], gradient[streams.bias_column]
                     for k in range(len(centre)):
                         gradient[k] -= bias_gradient * centre[k]
                 if len(squares):
                     for k in range(len(gradient)):
                         squares[row, k] += gradient[k] * gradient[k]
                     continue
-                if step != steps[node] + number + 1:
-                    step = steps[node] + number + 1
-                    step_size = np.float32(learning_rate / (1 - BETA_1 ** float(step)))
-                    variance_scale = np.float32((1 - BETA_2 ** float(step)) ** -0.5)
-                _adam(state, row, gradient, step_size, variance_scale)
+                if step != heads.steps[node] + number + 1:
+                    step = heads.steps[node] + number + 1
+                    correction = 1 - settings.beta_1 ** float(step)
+                    step_size = np.float32(settings.learning_rate / correction)
+                    variance_scale = np.float32((1 - settings.beta_2 ** float(step)) ** -0.5)
+                _adam(heads.state, row, gradient, settings, step_size, variance_scale)
 
 
 @_compiled(is_entry=True)

@@ -9,12 +9,12 @@ if TYPE_CHECKING:
     from analysis.continual.autograd.lessons import Batch, Lesson, Loss
 
 # The paper's λ does next to nothing with the other heads.
-STRENGTHS = {"paper": 0.4, "centred": 400, "linear": 400}
+STRENGTHS = {"paper": 0.4, "centred": 400, "linear": 400, "mlp": 100_000}
 
 
 @dataclass(frozen=True)
 class Ewc(Learner):
-    # The default λ is for the `running` head, and was chosen with benchmarks/ewc_strength.py.
+    # This λ is for `running`. It and that of `mlp` were chosen with benchmarks/ewc_strength.py.
     strength: float = 10_000
 
     relative_cost = 1.4

@@ -5,6 +5,7 @@ import torch
 from PIL import Image
 from safetensors.torch import save_file
 
+from stimuli.backbones import small_maps
 from stimuli.backbones.network import Network
 from stimuli.backbones.trainable import LastBlock, Trunk, WholeBackbone
 
@@ -30,3 +31,19 @@ def test_a_backbone_that_can_learn_starts_with_the_frozen_features(name, tmp_pat
         found.square().sum().backward()
         assert all(each.grad is not None for each in network.parameters() if each.requires_grad)
     assert len([*last_block.parameters()]) < len([*whole.parameters()]) / 2
+
+
+@pytest.mark.parametrize("side", [2, 3, 4])
+def test_a_small_maps_convolution_has_the_usual_results_and_gradients(side):
+    torch.manual_seed(0)
+    usual, maps = (
+        torch.nn.Sequential(torch.nn.Conv2d(64, 72, 3, padding=1)),
+        torch.randn(5, 64, side, side),
+    )
+    faster, found = small_maps.speed_up(usual, maps), []
+    assert isinstance(faster[0], small_maps.SmallMapConv)
+    for network in (usual, faster):
+        loss = network(maps.requires_grad_()).square().sum()
+        found.append([loss, *torch.autograd.grad(loss, [maps, *network.parameters()])])
+    found[1][2] = found[1][2].permute(2, 1, 0).reshape(72, 64, 3, 3)
+    torch.testing.assert_close(*found, rtol=1e-3, atol=1e-3)
