@@ -204,7 +204,7 @@ class TaughtParticipant(Participant):
     right_answers: frozenset[str] = frozenset()
 
     def right_answer(self, check: Any) -> str:
-        return next(option for option in check["options"] if option in self.right_answers)
+        return str(next(option for option in check["options"] if option in self.right_answers))
 
     def take_part(self, run: Any) -> None:
         self.trials = {trial["index"]: trial for trial in run["trials"]}

@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import psycopg2
+import psycopg2  # type: ignore[import-untyped]
 from django.conf import settings
 from django.db import connection
 
@@ -112,7 +112,8 @@ def psiturk(given: argparse.Namespace) -> Iterator[Contender]:
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_crowd_arguments(parser, count=40, speed=1000)
+    add_crowd_arguments(parser, count=32, speed=1000)
+    parser.set_defaults(runs=3)
     parser.add_argument("--baseline", type=Path, nargs=2, metavar=("CHECKOUT", "ITS_DEMO_HOME"))
     parser.add_argument("--psiturk", type=Path, help="a virtual environment that has psiTurk")
     given = parser.parse_args(arguments)

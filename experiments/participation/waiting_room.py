@@ -39,7 +39,7 @@ def _is_full() -> bool:
         status=Participation.Status.IN_PROGRESS,
         active_at__gt=timezone.now() - SILENCE,
     )
-    counts = dict(under_way.values_list("is_tutored").annotate(Count("pk")))
+    counts: dict[bool, int] = dict(under_way.values_list("is_tutored").annotate(Count("pk")))
     load = counts.get(False, 0) + TUTORED_COUNT_AS * counts.get(True, 0)
     if is_full := load >= settings.MOST_AT_ONCE:
         cache.set("site-is-full", True, STAYS_FULL_S)
