@@ -1,7 +1,9 @@
 """Times `simulate_curricula` from Fashion-MNIST's files to its table, beside a plain extraction.
 
 The plain way is timm's model as it comes, on batches of 32 that all cores share. Each way runs in
-a process and a home of its own. Run with: python -m benchmarks.extraction
+a new process, whose start counts, and a new home, whose making does not.
+
+Run with: python -m benchmarks.extraction
 """
 
 import argparse
@@ -64,12 +66,16 @@ def run_command(way: str, folder: Path, options: list[str]) -> None:
         times_s.append(time.perf_counter() - started)
         return found
 
+    started = time.perf_counter()
     call_command("migrate", verbosity=0)
+    new_home_s = time.perf_counter() - started
     with mock.patch.object(class_features, "extract_features", timed):
         common = ["--dataset", "fashion-mnist", "--device", "cpu", "--output", folder / "table.csv"]
         call_command("simulate_curricula", *common, *options)
     features = np.concatenate(list(map(storage.load_array, hashes)))
-    np.savez(folder / "extracted.npz", features=features, time_s=sum(times_s))
+    np.savez(
+        folder / "extracted.npz", features=features, time_s=sum(times_s), new_home_s=new_home_s
+    )
 
 
 def measure(way: str, options: list[str]) -> tuple[float, Any, pd.Series]:
@@ -88,6 +94,7 @@ def measure(way: str, options: list[str]) -> tuple[float, Any, pd.Series]:
         table = pd.read_csv(Path(scratch, "table.csv"))
         with np.load(Path(scratch, "extracted.npz")) as saved:
             features, extraction_s = saved["features"], float(saved["time_s"])
+            whole_s -= float(saved["new_home_s"])
     print(
         f"{way:9} {whole_s:6.1f} s in all; {len(features):,} images in {extraction_s:.1f} s, which "
         f"is {len(features) / extraction_s:.0f} a second"
