@@ -18,6 +18,7 @@ from django.core.management import call_command
 from analysis.continual import sources
 from analysis.continual.data import Answers, Data
 from analysis.continual.orders import one_class_per_task
+from analysis.stats.effectiveness import Floats
 
 SEEDS = 3
 EPOCHS = 1, 5
@@ -28,7 +29,7 @@ def processor_s() -> float:
     return sum(os.times()[:4])
 
 
-def by_kind(questions: Any, scene_vectors: Any, epochs: int) -> np.ndarray:
+def by_kind(questions: Any, scene_vectors: Any, epochs: int) -> Floats:
     """Train on all kinds together, and return the test accuracies as (seeds, kinds)."""
     from analysis.continual.engine import Engine
 

@@ -23,8 +23,8 @@ PARSING = threading.Lock()
 # computes. After an edit, put in the new digest, and raise the version if any value could differ
 # by more than rounding, which already differs between two processors.
 PINNED: dict[tuple[str, ...], tuple[int, int]] = {
-    ("stimuli.features",): (0xDCEB5045BCE6, 1),
-    ("analysis.sweeps.class_features", "stimuli.features"): (0x8DF5857EDE98, 1),
+    ("stimuli.features",): (0x23EBD777D73E, 1),
+    ("analysis.sweeps.class_features", "stimuli.features"): (0x03AD5CB6B18E, 1),
     ("stimuli.rendering",): (0x76D7D7C90841, 0x9317B62C8AD6),
 }
 

@@ -154,7 +154,8 @@ class Network:
         for row, image in zip(pixels, images, strict=True):
             # A grey image is resized once, and not once for each colour.
             converted = image if image.mode == "L" else image.convert("RGB")
-            row[:] = np.atleast_3d(converted.resize(self._size, Image.Resampling.BICUBIC))
+            resized = converted.resize(self._size, Image.Resampling.BICUBIC)
+            row[:] = np.atleast_3d(np.asarray(resized))
         inputs = torch.from_numpy(pixels).to(self.device).permute(0, 3, 1, 2).contiguous() / 255
         inputs = inputs.sub_(self._mean[:, None, None]).div_(self._std[:, None, None])
         return inputs.contiguous(memory_format=torch.channels_last)

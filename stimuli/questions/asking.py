@@ -115,7 +115,7 @@ def ask(scenes: Scenes, seed: int) -> list[Question]:
     The kinds have the same number of questions, within three, so that an order of kinds is not
     also an order of sizes.
     """
-    rng, questions = np.random.default_rng([seed, 1]), []
+    rng, questions = np.random.default_rng([seed, 1]), list[Question]()
     wordings = {kind: list(write(scenes)) for kind, write in KINDS.items()}
     held_out = is_test(np.arange(len(scenes)))
     for split, is_usable in (("train", ~held_out), ("test", held_out)):
