@@ -96,6 +96,12 @@ def analysis_paragraph(findings: Findings) -> str:
             "p of at most 0.05, and not to agree if its interval ended below half of the ceiling's "
             "lower end. Neither was said of a source at floor or at ceiling."
         )
+    if any(each.evidence for each in findings.verdicts):
+        sentences.append(
+            "The number of people that would decide is for a new balanced study. It projects ρ, "
+            "the ceiling and the test's threshold by the Spearman–Brown formula, over the true "
+            "correlations and reliabilities that fit these data."
+        )
     if findings.contrasts:
         sentences.append(
             "Groups of participants were compared by two-sided Welch's t tests with Bonferroni's "

@@ -91,6 +91,8 @@ def _what_would_decide(findings: Findings, verdict: Verdict) -> str:
         why = "the test needs more classes"
         if verdict.evidence.machine_reliability < MIN_RELIABILITY:
             why = f"the ranking of {machine.name} changes from seed to seed"
+        elif not findings.profiles[people].order_matters:
+            why = "order has little effect on them, if any"
         growth = deciding.MAX_GROWTH
         return f"Even {growth} times as many people would probably not decide it, since {why}."
     chance = "an even chance" if need.chance == 0.5 else f"an {need.chance:.0%} chance"
