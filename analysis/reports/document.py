@@ -106,7 +106,7 @@ def draw_figures(
     on_progress: Callable[[], None] = lambda: None,
 ) -> dict[str, bytes]:
     """Return the figures' files, in the journal style. One with nothing to show returns None."""
-    files = {}
+    files: dict[str, bytes] = {}
     with plotting.journal_style():
         for name, draw in figures.items():
             on_progress()

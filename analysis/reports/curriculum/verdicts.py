@@ -40,7 +40,8 @@ def judge(pair: Agreement, profiles: Mapping[Source, Profile], class_count: int)
     if rho.interval and ceiling and rho.interval[1] < ceiling[0] / 2:
         return Verdict(pair, DO_NOT)
     evidence = _evidence(pair, profiles, class_count)
-    return Verdict(pair, CANNOT_TELL, evidence, evidence and deciding.people_needed(evidence))
+    need = deciding.people_needed(evidence) if evidence else None
+    return Verdict(pair, CANNOT_TELL, evidence, need)
 
 
 def leading(verdicts: Sequence[Verdict]) -> Verdict:

@@ -1,6 +1,7 @@
 """This figure opens a report: people against the closest machine, and how close the others are."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +18,12 @@ from .scores import MAX_VECTOR_DOTS
 
 MAX_MACHINES = 10
 SCATTER_HEIGHT_IN = 2.1
-CEILING = {"color": plotting.COLOURS[2], "marker": "|", "markersize": 8, "linestyle": ""}
+CEILING: dict[str, Any] = {
+    "color": plotting.COLOURS[2],
+    "marker": "|",
+    "markersize": 8,
+    "linestyle": "",
+}
 
 
 def closest(findings: Findings) -> Figure | None:
@@ -29,7 +35,7 @@ def closest(findings: Findings) -> Figure | None:
     heights = [SCATTER_HEIGHT_IN, 0.55 + 0.13 * len(shown)]
     figure = plotting.column_figure(sum(heights))
     # Each panel has its own margins, since the machines' names need a wide one.
-    top, bottom = figure.subfigures(2, height_ratios=heights)
+    top, bottom = figure.subfigures(2, squeeze=False, height_ratios=heights)[:, 0]
     _scatter(top.subplots(), findings, first.pair)
     _correlations(bottom.subplots(), shown)
     return figure
@@ -45,7 +51,7 @@ def _scatter(axes: Axes, findings: Findings, pair: Agreement) -> None:
         axes.axvline(100 * machine.chance.alpha, **CHANCE)
         for source, style in reference_styles(findings).items():
             if source.scenario == machine.scenario:
-                level = 100 * np.nanmean(source.scores["alpha"])
+                level = 100 * float(np.nanmean(source.scores["alpha"]))
                 lines[source.name] = axes.axvline(level, **style)
     if people.chance:
         lines["chance"] = axes.axhline(100 * people.chance.alpha, **CHANCE)

@@ -67,9 +67,9 @@ def _paragraphs(findings: Findings) -> Iterator[str]:
     for source, each in findings.orders.items():
         if not source.search:
             continue
-        people = "search and the confirmation" if each.has_confirmation else "search"
+        part = "search and the confirmation" if each.has_confirmation else "search"
         text = (
-            f"The estimates for {source.name} rest on the {people}, and allow for drift between "
+            f"The estimates for {source.name} rest on the {part}, and allow for drift between "
             "stages. The raw means do not, and those of the orders that lasted are flattered by "
             "the luck that kept them in."
         )
