@@ -99,8 +99,10 @@ def _make_one_of_each_result(study: models.Study, stimuli: StimulusSet) -> None:
     forms: dict[str, Any] = {
         "curriculumsimulation": chosen | {"preset": "nod", "seeds": 1},
         "designerrun": chosen,
-        "teachingsimulation": {"stimulus_set": stimuli.pk, "target_class": "fa1", "learners": 2}
-        | {"teachers": ["random"]},
+        "teachingsimulation": {
+            **{"stimulus_set": stimuli.pk, "target_class": "fa1", "learners": 2, "max_size": 1},
+            **{"teachers": "random", "learner_models": "passive", "hypothesis_spaces": "random"},
+        },
         "studyplan": {"design": study.pk, "simulations": 100},
         "report": {"studies": study.pk},
     }
