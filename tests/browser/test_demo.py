@@ -85,10 +85,13 @@ def test_the_workers_build_the_demo_s_report(demo, new_page):
     page.get_by_role("link", name="Open the report").click(timeout=180_000)
     page.get_by_text("Simulated data.").wait_for()
     answer = page.locator("#answer").inner_text()
-    assert "Order affected their final accuracy (242 simulated participants on 60" in answer
-    assert "was found for vanilla" in answer
-    assert "“designer” correlates with the learners" in answer
-    assert page.locator("figure").count() == 9
+    assert answer.startswith("These data cannot tell whether simulated participants agree with any")
+    assert "where this one has 242" in answer
+    body = page.locator("main").inner_text()
+    assert "Order affected the final accuracy of simulated participants (242 participants" in body
+    assert "Order cannot change the final accuracy of joint" in body
+    assert "is paired with a network" in body
+    assert page.locator("figure").count() == 12
 
 
 def test_chromium_takes_all_144_trials_and_the_export_matches(demo, new_page, tmp_path, request):
