@@ -53,7 +53,7 @@ class DeviceSpeed(NamedTuple):
 
 
 # benchmarks/curricula.py and benchmarks/learning_networks.py print estimates beside the real times.
-CPU = DeviceSpeed("2 processor cores", EngineSpeed(1.2e11, 2e9, 1e-5), EngineSpeed(1e11, 6e8, 3e-4))
+CPU = DeviceSpeed("2 processor cores", EngineSpeed(1.2e11, 2e9, 1e-5), EngineSpeed(1e11, 1e9, 3e-4))
 # For ten classes the first speed gives 1.5 to 2 times what an H200 takes. The second is a guess.
 GPU = DeviceSpeed("a GPU", EngineSpeed(2e13, 4e10, 8e-5), EngineSpeed(1e13, 2e10, 1e-3))
 NODE_S, BLOCK_S, ROW_S, PART_S = 1e-5, 5e-4, 3e-6, 0.2
@@ -178,15 +178,16 @@ def _network(source: Source, sizes: DataSizes, task_count: int) -> NetworkSize:
     weights = outputs * sizes.width
     if source.head == "mlp":
         weights = source.hidden * (sizes.width + outputs)
-    backbone_weights, operations = {
-        "head": (0, 0),
-        "last-block": (
-            LAST_BLOCK_WEIGHTS,
-            2 * LAST_BLOCK_WEIGHTS * (-(-sizes.image_px // 32)) ** 2,
-        ),
-        "all": (RESNET_WEIGHTS, RESNET_OPERATIONS_PER_PIXEL * sizes.image_px**2),
-    }[source.train]
-    return NetworkSize(weights + backbone_weights, 2 * weights + operations)
+    operations = 2.0 * weights
+    if source.train == "all":
+        weights += RESNET_WEIGHTS
+        operations += RESNET_OPERATIONS_PER_PIXEL * sizes.image_px**2
+    elif source.train == "last-block":
+        side = math.ceil(sizes.image_px / 32)
+        weights += LAST_BLOCK_WEIGHTS
+        # Winograd's method takes a quarter of the multiplications on the smallest maps.
+        operations += 2 * LAST_BLOCK_WEIGHTS * side**2 / (4 if 2 <= side <= 4 else 1)
+    return NetworkSize(weights, operations)
 
 
 def _distinct_task_count(curricula: Curricula, depth: int) -> int:
