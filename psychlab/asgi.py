@@ -17,7 +17,7 @@ from django.contrib.sessions.middleware import SessionMiddleware
 from django.core.handlers.asgi import ASGIHandler
 from django.core.signals import request_started
 from django.db import close_old_connections, connections
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 
 from .lanes import Lanes
 from .middleware import limit_size
@@ -60,11 +60,14 @@ class Application(ASGIHandler):
         is_upload = request.content_type == "multipart/form-data"
         return is_upload and await self.lanes.others.run(_is_within_limit, request)
 
-    def _respond(self, request: HttpRequest) -> HttpResponseBase:
+    def _respond(self, request: HttpRequest) -> Any:
         request_started.send(sender=type(self))
-        response = self.get_response(request)
+        response: Any = self.get_response(request)
         if not response.streaming:
             response.close()
+            if request.method == "HEAD":
+                # Gunicorn would drop the body too, but with a warning in the log each time.
+                response.content = b""
         return response
 
     async def _stream(self, response: Any, send: Any) -> None:

@@ -73,6 +73,7 @@ class ApiView(APIView):
         except Exception as error:
             if (response := errors.handle(error)) is None:
                 raise
+            response["Allow"] = ", ".join(self.allowed_methods)
             return response
 
     def admit(self, request: HttpRequest) -> None:
