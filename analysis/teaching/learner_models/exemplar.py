@@ -9,7 +9,7 @@ from experiments.teachers.pools import Floats, Indices
 
 from .sequences import Grid, Sequences
 
-SENSITIVITIES = exemplar_model.SENSITIVITY * 2 ** (np.arange(-5, 5) * 2 / 3)
+SENSITIVITIES = exemplar_model.SENSITIVITY * np.exp2(np.arange(-5, 5) * 2 / 3)
 RETENTIONS = np.array([0.65, 0.85, 0.94, exemplar_model.RETENTION, 0.994, 1])
 # A run of trials shares one set of ages. Over a longer one, the fastest fading would underflow.
 TRIALS_PER_RUN = 32
