@@ -57,10 +57,9 @@ class AvalancheRun:
         network = networks.build(source, self.draws, len(self.test), self.backbone, inputs[:2])
         if source.head == "centred":
             network.centre = (self._feature_sum(network, inputs) / len(inputs)).float()
-        strategy, orders = (
-            self._strategy(network, curriculum),
-            list(map(self.draws.order, curriculum)),
-        )
+        with warnings.catch_warnings(action="ignore"):
+            strategy = self._strategy(network, curriculum)
+        orders = list(map(self.draws.order, curriculum))
         datasets = [
             _make_taskaware_tensor_classification_dataset(
                 inputs[order], self.labels[order], task_labels=0

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from analysis.continual.data import Data, Vectors
@@ -34,7 +35,7 @@ def load(numbers: Sequence[int]) -> Data:
     return Data(names, train, test)
 
 
-def _extract(by_class: dict[str, datasets.Pixels]) -> tuple[Vectors, np.ndarray]:
+def _extract(by_class: dict[str, datasets.Pixels]) -> tuple[Vectors, NDArray[np.str_]]:
     from stimuli.backbones.network import Network
 
     network, pixels = Network(DEFAULT_BACKBONE, size_px=64), np.concatenate([*by_class.values()])

@@ -26,7 +26,7 @@ IMAGE_PX, TURNS = 64, 2
 NETWORKS = {
     "mlp": ("head=mlp", 0),
     "last-block": ("train=last-block", 384),
-    "all": ("train=all", 64),
+    "all": ("train=all", 32),
 }
 
 

@@ -32,7 +32,7 @@ def output_count(source: Source, curricula: Curricula, class_count: int, answer_
         if fewest < 2:
             raise ValueError(
                 f"The scenario {source.scenario} needs two or more classes in every task, or "
-                "there is nothing to choose between. Group them, as with --task-sizes 2 2."
+                "there is nothing to choose between. Give task sizes, or the preset paradigm-2."
             )
         if source.scenario == "domain":
             if fewest != most:
@@ -79,6 +79,8 @@ class Scenario:
         """Return the right output for each example. It means nothing outside these tasks."""
         if self._answers:
             return self._answers[side]
+        if self.name != "domain":
+            return self.classes[side]
         return self.class_labels(membership(tasks, self.class_count))[self.classes[side]]
 
     def examples(self, tasks: Sequence[Task], side: int) -> Indices:

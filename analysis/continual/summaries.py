@@ -66,8 +66,9 @@ def summarise(source: Source, scores_by_seed: SeedScores, selection: Selection) 
         warnings.append(
             "In the scenario task, a linear head has separate weights for each task and forgets "
             "next to nothing, so orders of the same tasks tie or nearly so. What differences "
-            f"remain for {name}, whose α spans {high - low:.4f}, come from the grouping of classes "
-            "and from Adam's state. Use head=mlp, whose hidden layer the tasks share."
+            f"remain for {name}, whose α spans {high - low:.4f}, come from the grouping of "
+            "classes, Adam's state and any replay. Use head=mlp, whose hidden layer the tasks "
+            "share."
         )
     elif is_tied:
         warnings.append(

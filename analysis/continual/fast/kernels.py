@@ -70,9 +70,11 @@ class Settings(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """The compiled code allocates nothing, and works in these arrays."""
+    """The compiled code works in these arrays."""
 
-    # These are (examples, width), with the dropout of the head and of the previous head.
+    # This has a batch's rows in the inputs. With dropout those are the two arrays below, which
+    # are (examples, width), for the head and for the previous head.
+    chosen: Any
     batch: Any
     previous_batch: Any
     # These are (rows of weights, examples). The errors are the loss's gradient for the outputs.
@@ -138,6 +140,7 @@ def _run(block: Block, feed: Feed, squares: Any) -> None:
     rows, output_count = -(-heads.state.shape[1] // 3) * 3, block.state.shape[2]
     columns = -(-stream_count * streams.batch_size // 4) * 4
     scratch = Scratch(
+        chosen=np.zeros(columns, np.int64),
         batch=_scratch(columns, width),
         previous_batch=_scratch(columns, width),
         outputs=_scratch(rows, columns),
@@ -181,17 +184,22 @@ def _compiled(
 
 
 @_compiled(reorders_sums=True)
-def _multiply(weights: Any, inputs: Any, count: int, outputs: Any) -> None:
-    """Put the product of each row of weights and each of the first inputs in `outputs`."""
-    last_row, last = len(weights) - 1, count - 1
-    for e0 in range(0, count, 4):
+def _multiply(weights: Any, inputs: Any, chosen: Any, outputs: Any) -> None:
+    """Put the product of each row of weights and each of the chosen inputs in `outputs`."""
+    last_row, last = len(weights) - 1, len(chosen) - 1
+    for e0 in range(0, len(chosen), 4):
         # A tile that would go past the end repeats the last row or input.
         e1, e2, e3 = min(e0 + 1, last), min(e0 + 2, last), min(e0 + 3, last)
+        x0, x1, x2, x3 = (
+            inputs[chosen[e0]],
+            inputs[chosen[e1]],
+            inputs[chosen[e2]],
+            inputs[chosen[e3]],
+        )
         for a in range(0, len(weights), 3):
             b, c = min(a + 1, last_row), min(a + 2, last_row)
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = ZERO
             wa, wb, wc = weights[a], weights[b], weights[c]
-            x0, x1, x2, x3 = inputs[e0], inputs[e1], inputs[e2], inputs[e3]
             for k in range(len(wa)):
                 a0, b0, c0 = a0 + wa[k] * x0[k], b0 + wb[k] * x0[k], c0 + wc[k] * x0[k]
                 a1, b1, c1 = a1 + wa[k] * x1[k], b1 + wb[k] * x1[k], c1 + wc[k] * x1[k]
@@ -203,12 +211,14 @@ def _multiply(weights: Any, inputs: Any, count: int, outputs: Any) -> None:
 
 
 @_compiled()
-def _add_gradients(errors: Any, row: int, inputs: Any, count: int, gradients: Any) -> None:
-    """Add the gradients of three rows of weights. Errors past `count` must be zero."""
+def _add_gradients(errors: Any, row: int, inputs: Any, chosen: Any, gradients: Any) -> None:
+    """Add the gradients of three rows of weights. Errors past the chosen inputs must be zero."""
     ga, gb, gc = gradients[0], gradients[1], gradients[2]
     ea, eb, ec = errors[row], errors[row + 1], errors[row + 2]
-    for e in range(0, count, 4):
-        x0, x1, x2, x3 = inputs[e], inputs[e + 1], inputs[e + 2], inputs[e + 3]
+    last = len(chosen) - 1
+    for e in range(0, len(chosen), 4):
+        x0, x1 = inputs[chosen[e]], inputs[chosen[min(e + 1, last)]]
+        x2, x3 = inputs[chosen[min(e + 2, last)]], inputs[chosen[min(e + 3, last)]]
         a0, a1, a2, a3 = ea[e], ea[e + 1], ea[e + 2], ea[e + 3]
         b0, b1, b2, b3 = eb[e], eb[e + 1], eb[e + 2], eb[e + 3]
         c0, c1, c2, c3 = ec[e], ec[e + 1], ec[e + 2], ec[e + 3]
@@ -228,16 +238,18 @@ def _dot(these: Any, those: Any) -> Any:
 
 
 @_compiled()
-def _gather(inputs: Any, examples: Any, kept: Any, start: int, count: int, batch: Any) -> None:
-    """Copy a batch's examples from each stream, one stream after another, with any dropout."""
-    for stream in range(len(examples)):
+def _choose(streams: Streams, kept: Any, start: int, count: int, chosen: Any, batch: Any) -> Any:
+    """List a batch's rows, one stream after another, and return the array that holds them."""
+    for stream in range(len(streams.examples)):
         for e in range(count):
-            source, target = inputs[examples[stream, start + e]], batch[stream * count + e]
-            for k in range(len(source)):
-                target[k] = source[k]
+            place, example = stream * count + e, streams.examples[stream, start + e]
+            chosen[place] = place if len(kept) else example
             if len(kept):
+                source, target = streams.inputs[example], batch[place]
                 for k in range(kept.shape[2]):
-                    target[k] *= np.float32(2 * kept[stream, start + e, k])
+                    target[k] = source[k] * np.float32(2 * kept[stream, start + e, k])
+                target[streams.bias_column] = ONE
+    return batch if len(kept) else streams.inputs
 
 
 @_compiled(is_inlined=True)
@@ -298,13 +310,13 @@ def _adam(
 
 
 @_compiled()
-def _forward(heads: Heads, streams: Streams, scratch: Scratch, start: int, count: int) -> None:
-    """Compute the outputs for a batch, and those of the previous heads."""
+def _forward(heads: Heads, streams: Streams, scratch: Scratch, start: int, count: int) -> Any:
+    """Compute a batch's outputs and those of the previous heads, and return the heads' inputs."""
     weights, outputs, size = heads.state[0], scratch.outputs, count * len(streams.examples)
-    batch, output_count = scratch.batch, heads.was_taught.shape[1]
+    chosen, output_count = scratch.chosen, heads.was_taught.shape[1]
     floor = ZERO if heads.has_relu else np.float32(-math.inf)
-    _gather(streams.inputs, streams.examples, streams.kept, start, count, batch)
-    _multiply(weights, batch, size, outputs)
+    inputs = _choose(streams, streams.kept, start, count, chosen, scratch.batch)
+    _multiply(weights, inputs, chosen[:size], outputs)
     for row in range(len(weights)):
         shift = (
             _dot(weights[row], heads.centres[row // output_count]) if len(heads.centres) else ZERO
@@ -312,14 +324,13 @@ def _forward(heads: Heads, streams: Streams, scratch: Scratch, start: int, count
         for e in range(size):
             outputs[row, e] = max(outputs[row, e] - shift, floor)
     if len(heads.previous):
-        if len(streams.previous_kept):
-            batch = scratch.previous_batch
-            _gather(streams.inputs, streams.examples, streams.previous_kept, start, count, batch)
+        own = _choose(streams, streams.previous_kept, start, count, chosen, scratch.previous_batch)
         before = scratch.previous_outputs
-        _multiply(heads.previous, batch, count, before)
+        _multiply(heads.previous, own, chosen[:count], before)
         for row in range(len(weights)):
             for e in range(count):
                 before[row, e] = max(before[row, e], floor)
+    return inputs
 
 
 @_compiled()
@@ -382,14 +393,13 @@ def _run_batches(
     for number in range(-(-total // streams.batch_size)):
         start = number * streams.batch_size
         count = min(streams.batch_size, total - start)
-        _forward(heads, streams, scratch, start, count)
+        inputs = _forward(heads, streams, scratch, start, count)
+        chosen = scratch.chosen[: count * stream_count]
         _find_errors(heads, streams, settings, scratch, start, count)
         # A tile's gradient is used up while it is still in the fastest cache.
         for tile in range(0, row_count, 3):
             scratch.gradients.fill(0)
-            _add_gradients(
-                scratch.errors, tile, scratch.batch, count * stream_count, scratch.gradients
-            )
+            _add_gradients(scratch.errors, tile, inputs, chosen, scratch.gradients)
             for row in range(tile, min(tile + 3, row_count)):
                 gradient, node = scratch.gradients[row - tile], row // heads.was_taught.shape[1]
                 if len(heads.centres):
@@ -422,7 +432,7 @@ def _count_answers(
         own = weights[low * output_count : high * output_count]
         for start in range(bounds[number], bounds[number + 1], outputs.shape[1]):
             count = min(outputs.shape[1], bounds[number + 1] - start)
-            _multiply(own, inputs[start : start + count], count, outputs)
+            _multiply(own, inputs[start:], np.arange(count), outputs)
             for node in range(low, high):
                 first = (node - low) * output_count
                 for e in range(count if is_seen[node, number] else 0):

@@ -99,6 +99,9 @@ class FastTrainer(Trainer):
             for group in np.split(sorting, 1 + np.flatnonzero(is_new))
             for block in np.array_split(group, math.ceil(len(group) / self._block_nodes))
         ]
+        if self._arithmetic is not products and len(blocks) % 2 and len(blocks[-1]) > 1:
+            # An odd number of blocks would leave a core idle.
+            blocks[-1:] = np.array_split(blocks[-1], 2)
         if not (self._buffered and self._arithmetic is products):
             return [block[None] for block in blocks]
         # torch would wait for Python unless heads with different buffers trained together too.

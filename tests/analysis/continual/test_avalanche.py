@@ -11,7 +11,6 @@ from tests.support.vectors import overlapping
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.filterwarnings("ignore:No loggers"),
     pytest.mark.skipif(not importlib.util.find_spec("avalanche"), reason="Avalanche is absent."),
 ]
 DATA = overlapping((90, 140, 60, 115, 70))
