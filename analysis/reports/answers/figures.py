@@ -49,7 +49,11 @@ def confusions(sides: Mapping[str, pd.DataFrame]) -> Figure | None:
     return figure
 
 
-def difficulty(compared: Comparison) -> Figure | None:
+def name_of_people(is_simulated: bool) -> str:
+    return "Simulated\nparticipants" if is_simulated else "People"
+
+
+def difficulty(compared: Comparison, who: str) -> Figure | None:
     images = compared.images[compared.images.people >= MIN_PEOPLE_PER_IMAGE]
     if images.empty:
         return None
@@ -67,6 +71,6 @@ def difficulty(compared: Comparison) -> Figure | None:
     axes.axhline(chance := 100 / len(compared.people_confusions), **styles["Chance"])
     axes.axvline(chance, **styles["Chance"])
     axes.set(xlabel="The machine's probability for the true class (%)", xlim=(-3, 103))
-    axes.set(ylabel="People who were right (%)", ylim=(-3, 103))
+    axes.set(ylabel=f"{' '.join(who.split())} who were right (%)", ylim=(-3, 103))
     plotting.legend(figure, styles)
     return figure

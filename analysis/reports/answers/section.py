@@ -58,9 +58,17 @@ class Part(NamedTuple):
 
 
 def build(
-    compared: Comparison, machine_name: str, about: str, open_image: ImageOpener | None = None
+    compared: Comparison,
+    machine_name: str,
+    about: str,
+    open_image: ImageOpener | None = None,
+    *,
+    is_simulated: bool = False,
 ) -> Part:
-    """`machine_name` is used within sentences, and `about` says how the machine was trained."""
+    """`machine_name` is used within sentences, and `about` says how the machine was trained.
+
+    `is_simulated` labels the figures. The caller rewords the finished section with `naming`.
+    """
     galleries = {
         GALLERY_TITLES[name]: [_picture(each, open_image) for each in own.to_dict("records")]
         for name, own in comparison.standing_out(compared.images, PICTURES_PER_ROW).items()
@@ -74,12 +82,13 @@ def build(
             "machine. With other people they would be less extreme. Under each is the machine's "
             "probability for its true class."
         )
-    sides = {"People": compared.people_confusions, "Machine": compared.machine_confusions}
+    who = figures.name_of_people(is_simulated)
+    sides = {who: compared.people_confusions, "Machine": compared.machine_confusions}
     return Part(
         Section(TITLE, paragraphs, CAPTIONS, [_agreement_table(compared)], galleries),
         {
             "answer-confusions": partial(figures.confusions, sides),
-            "answer-difficulty": partial(figures.difficulty, compared),
+            "answer-difficulty": partial(figures.difficulty, compared, who),
         },
         dict(zip(TABLES, [_agreement(compared), compared.images, _cells(compared)], strict=True)),
     )

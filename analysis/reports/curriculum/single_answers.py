@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from analysis.reports.answers import comparison, section, verdicts
+from analysis.reports.answers import comparison, naming, section, verdicts
 from analysis.reports.page import Section
 from analysis.stats.formatting import count
 
@@ -59,10 +59,14 @@ def build(findings: Findings, on_progress: Callable[[], None]) -> section.Part |
         )
     why = ", the learner whose ranking is closest to theirs" * (len(able) > 1 and learner in rhos)
     about = _about(findings, people, f"{learner.name}{why}", answers.seed.nunique())
-    part = section.build(compared, learner.name, about, machine.open_image)
+    part = section.build(
+        compared, learner.name, about, machine.open_image, is_simulated=people.is_simulated
+    )
     paragraphs = [verdicts.summary(compared, learner.name), *part.section.paragraphs]
     shown = replace(part.section, paragraphs=paragraphs, cautions=[*part.section.cautions, CLASSES])
-    return part._replace(section=shown)
+    return part._replace(
+        section=naming.section_as_simulated(shown) if people.is_simulated else shown
+    )
 
 
 def _paired(answers: pd.DataFrame, machine: MachineAnswers) -> pd.DataFrame:

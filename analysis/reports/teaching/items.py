@@ -22,7 +22,9 @@ def table(answers: pd.DataFrame) -> pd.DataFrame:
     return found.reset_index().astype({"file": str}).sort_values("file", ignore_index=True)
 
 
-def build(answers: pd.DataFrame, why_no_machine: str, open_image: ImageOpener | None) -> Part:
+def build(
+    answers: pd.DataFrame, why_no_machine: str, open_image: ImageOpener | None, is_simulated: bool
+) -> Part:
     """This section stands in for the comparison with a machine."""
     known = table(answers).query("people >= @MIN_PEOPLE_PER_IMAGE and accuracy < 1")
     hardest: Any = known.sort_values(["accuracy", "people"], ascending=[True, False])[:MAX_LISTED]
@@ -42,7 +44,7 @@ def build(answers: pd.DataFrame, why_no_machine: str, open_image: ImageOpener | 
     counts = (
         chosen.value_counts().unstack(fill_value=0).reindex(classes, columns=classes, fill_value=0)
     )
-    shares = {"People": counts.div(counts.sum(axis=1), axis=0)}
+    shares = {figures.name_of_people(is_simulated): counts.div(counts.sum(axis=1), axis=0)}
     shown = Section(
         TITLE,
         [why_no_machine],

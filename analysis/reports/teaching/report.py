@@ -11,7 +11,7 @@ import pandas as pd
 from PIL.Image import Image
 
 from analysis.reports import document
-from analysis.reports.answers import comparison, section, verdicts
+from analysis.reports.answers import comparison, naming, section, verdicts
 from analysis.reports.answers.section import ImageOpener, Part
 from analysis.reports.page import Section
 from analysis.stats.formatting import count
@@ -116,7 +116,7 @@ def build(
     found = source.found
     is_scored = (trials.kind == SCORED_KINDS[found.main]) & trials.is_right.notna()
     is_scored &= ~(trials.flagged & found.has_test)
-    added = _Additions(trials, is_scored, open_image)
+    added = _Additions(trials, is_scored, open_image, source.is_simulated)
     if not isinstance(features, Features):
         added.add_people_alone(features or NO_FEATURES)
     elif found.chance_percent != 100 / len((room := Classroom(trials, features)).classes):
@@ -128,10 +128,14 @@ def build(
         added.add_machine(room, features.name, found.has_test, options.seed)
         on_progress()
         added.add_models(room, features.name, options.seed, on_progress)
-    shown = page.build(source, options.title, [each.section for each in added.parts])
+    sections, sentences = [each.section for each in added.parts], added.sentences
+    if source.is_simulated:
+        sections = list(map(naming.section_as_simulated, sections))
+        sentences = list(map(naming.as_simulated, sentences))
+    shown = page.build(source, options.title, sections)
     shown = replace(
         shown,
-        answer=[*shown.answer, *filter(None, [added.sentences])],
+        answer=[*shown.answer, *filter(None, [sentences])],
         methods=[*shown.methods, *added.methods],
     )
     numbers = files.tables(found)
@@ -159,12 +163,15 @@ class _Additions:
     trials: pd.DataFrame
     is_scored: "pd.Series[bool]"
     open_image: ImageOpener | None
+    is_simulated: bool
     parts: list[Part] = field(default_factory=list)
     sentences: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)
 
     def add_people_alone(self, why: str) -> None:
-        self.parts.append(items.build(self.trials[self.is_scored], why, self.open_image))
+        self.parts.append(
+            items.build(self.trials[self.is_scored], why, self.open_image, self.is_simulated)
+        )
 
     def add_machine(self, room: Classroom, features_name: str, has_test: bool, seed: int) -> None:
         if not has_test:
@@ -187,7 +194,11 @@ class _Additions:
             if room.is_example.any()
             else "The table has no teaching, so it was trained on all the images outside the test."
         )
-        self.parts.append(section.build(compared, "the machine", about, self.open_image))
+        self.parts.append(
+            section.build(
+                compared, "the machine", about, self.open_image, is_simulated=self.is_simulated
+            )
+        )
         self.sentences.append(verdicts.summary(compared, MACHINE))
         self.methods.append(
             "The machine's probabilities are a softmax of its scores, at the one temperature that "

@@ -1,6 +1,7 @@
 """People against a machine, answer by answer, on made-up people."""
 
 import itertools
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy.special import expit
 from sklearn.metrics import cohen_kappa_score
 
 from analysis import plotting
-from analysis.reports.answers import comparison, section, verdicts
+from analysis.reports.answers import comparison, naming, section, verdicts
 from analysis.reports.answers.comparison import CONFUSIONS, CONSISTENCY, DIFFICULTY
 
 CLASSES = ["a", "b", "c", "d"]
@@ -117,6 +118,18 @@ def test_a_machine_that_is_always_right_has_no_kappa_and_the_section_says_why():
     part = section.build(comparison.compare(people(observer(0), 12), machine), "it", "")
     assert " ".join(part.section.paragraphs).count("because the machine made no errors") == 2
     assert part.tables["answer-agreement"].value.isna().all()
+
+
+def test_simulated_participants_are_never_called_people():
+    compared = comparison.compare(people(observer(0), 12), observer(0))
+    part = section.build(compared, "it", "It saw people.csv.", is_simulated=True)
+    shown = naming.section_as_simulated(part.section)
+    assert "It saw people.csv. In 960 answers by 12 simulated participants," in shown.paragraphs[0]
+    assert len(re.findall("people|person", repr(shown), re.IGNORECASE)) == 1
+    with plotting.journal_style():
+        confusions, difficulty = (draw().axes[0] for draw in part.figures.values())
+    assert confusions.get_title().startswith("Simulated")
+    assert difficulty.get_ylabel().startswith("Simulated participants")
 
 
 def test_the_images_on_which_they_differ_most_are_shown():
