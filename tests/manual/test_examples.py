@@ -69,6 +69,7 @@ SLOW_PAGES = {
     "continual-learners",
     "deploying",
     "images",
+    "learning-networks",
     "notebooks",
     "objects",
     "papers",
