@@ -114,7 +114,7 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_crowd_arguments(parser, count=32, speed=1000)
     parser.set_defaults(runs=3)
-    parser.add_argument("--baseline", type=Path, nargs=2, metavar=("CHECKOUT", "ITS_DEMO_HOME"))
+    parser.add_argument("--baseline", type=Path, nargs=2, metavar=("OLD_CHECKOUT", "OLD_HOME"))
     parser.add_argument("--psiturk", type=Path, help="a virtual environment that has psiTurk")
     given = parser.parse_args(arguments)
     if connection.vendor != "postgresql":
