@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -43,7 +44,7 @@ class Material:
     def examples(self) -> list[Image]:
         return [image for image in self.images if image.role != "solid"]
 
-    @property
+    @cached_property
     def is_imported(self) -> bool:
         """A lab's own images come with no roles, unlike rendered ones."""
         return any(image.role == "either" for image in self.images)
