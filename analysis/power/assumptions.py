@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, assert_never
 
-from analysis.stats.formatting import count, number, span
+from analysis.stats.formatting import number, span
 from core.words import counted
 from experiments import paradigms
 from experiments.paradigms.common.abilities import BEST_LEAD_POINTS, PERSON_SD_POINTS
@@ -114,8 +114,8 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
         conditions = curricula.count(sizes)
         if not is_search and not 2 <= conditions <= MAX_CURRICULA:
             raise ValueError(
-                f"Those task sizes make {count(conditions, 'curriculum', 'curricula')}, and a plan "
-                f"takes 2 to {MAX_CURRICULA}."
+                f"Those task sizes make {counted(conditions, 'curriculum', 'curricula')}, and a "
+                f"plan takes 2 to {MAX_CURRICULA}."
             )
         condition = ">".join("+".join("x" * size) for size in sizes)
         fewest = min(options.few_curricula, conditions)
@@ -146,7 +146,7 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
     if paradigm == "teaching":
         provenance = sources.choose("conditions", None, "as in the paper")[1]
         sentences.append(f"There are {conditions} conditions ({provenance}).")
-        shared = f"A teacher has {count(sets, 'teaching set')}."
+        shared = f"A teacher has {counted(sets, 'teaching set')}."
         sentences.append(shared if sets else "Everyone has examples of their own.")
 
     design = paradigms.load(paradigm)
@@ -165,7 +165,7 @@ def resolve(options: Options, pilot: Pilot | None, outline: Outline | None = Non
         )
     bought = {each: costs.affordable(options, minutes, each) for each in sorted(options.budget)}
     sentences += [
-        f"A budget of {number(budget)} buys {count(people, 'usable finisher')}."
+        f"A budget of {number(budget)} buys {counted(people, 'usable finisher')}."
         for budget, people in bought.items()
     ]
     participants, search = sorted({*options.participants, *bought.values()}), None
@@ -226,7 +226,7 @@ def _introduce(outline: Outline | None, pilot: Pilot | None) -> Iterator[str]:
     if outline:
         yield f"The design is {outline.name}."
     if pilot:
-        people = count(pilot.participants, "usable finisher")
+        people = counted(pilot.participants, "usable finisher")
         yield f"The pilot is {pilot.name}, with {people}{' in stage 1' * pilot.is_first_stage}."
     if (planned := outline or pilot) and planned.score:
         yield f"The score is {planned.score}."

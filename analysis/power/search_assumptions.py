@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from analysis.stats.formatting import count
+from core.words import counted
 from experiments.paradigms.curriculum import curricula
 from experiments.paradigms.curriculum.search import rule
 from experiments.paradigms.curriculum.settings import (
@@ -106,7 +106,7 @@ def _simulation_time_s(orders: Sequence[str], people: int) -> float:
 
 def _describe(options: Options, design: Search, curriculum_count: int) -> Iterator[str]:
     yield (
-        f"There are {count(curriculum_count, 'curriculum', 'curricula')}, and their classes and "
+        f"There are {counted(curriculum_count, 'curriculum', 'curricula')}, and their classes and "
         f"positions are taken to explain {1 - options.residual_share:.0%} of their variance."
     )
     if design.has_named_control:

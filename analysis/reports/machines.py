@@ -7,9 +7,10 @@ import pandas as pd
 
 from analysis.models import CurriculumRun, CurriculumSimulation, DesignerRun
 from analysis.stats.catalogue import spelling_among
-from analysis.stats.formatting import count, listing
+from analysis.stats.formatting import listing
 from analysis.sweeps import class_features, designer_runs, probabilities, runs, simulations
 from analysis.sweeps.question_features import Questions
+from core.words import counted
 from experiments.paradigms.curriculum import curricula
 from stimuli.backbones import BackboneError
 
@@ -55,7 +56,7 @@ def _simulation(run: CurriculumSimulation) -> Input:
         examples += " (but the network itself learnt where train is last-block or all)"
     method = (
         f"In {label(run)}, continual learners were trained on {examples}, with "
-        f"{count(len(seeds), 'seed')} each ({listing(seeds)}). Their settings were "
+        f"{counted(len(seeds), 'seed')} each ({listing(seeds)}). Their settings were "
         f"{'; '.join(each['settings'].replace(':', ', ') for each in results)}."
     )
     names = [each["name"] for each in results if run.features]

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 from django.db.models import QuerySet
 
-from analysis.stats.formatting import count, listing
+from analysis.stats.formatting import listing
+from core.words import counted
 from experiments.export.runs import PARTICIPANTS_PER_READ
 from experiments.models import Design, Participation, Study, Trial
 from experiments.models.records import TRIAL_FLAGS, is_flagged
@@ -129,12 +130,12 @@ def _notes(
     if outdated := asked.count() - people.count():
         yield (
             f"The rule of {study} was edited, which leaves out "
-            f"{count(outdated, 'simulated participant')} from before that."
+            f"{counted(outdated, 'simulated participant')} from before that."
         )
     if left_out := others.count() - asked.count():
         yield (
             f"Only version {options.design_version} of {study} was asked for, which leaves out "
-            f"{count(left_out, 'participant')}."
+            f"{counted(left_out, 'participant')}."
         )
 
 
@@ -143,21 +144,21 @@ def _method(study: Study, design: Design, people: QuerySet[Participation]) -> st
     mask = f", a mask for {settings['mask_ms']} ms" if settings["mask_ms"] else ""
     modes = Counter(people.values_list("mode", flat=True))
     nouns = {"live": "participant", "simulated": "simulated participant"}
-    who = listing([count(modes[mode], noun) for mode, noun in nouns.items() if modes[mode]])
+    who = listing([counted(modes[mode], noun) for mode, noun in nouns.items() if modes[mode]])
     days = people.filter(mode=Mode.LIVE).dates("started_at", "day")
     period = f" between {days.first()} and {days.last()}" if modes["live"] else ""
     sizes = sorted({"-".join(str(len(t)) for t in curricula.parse(c)) for c in design.conditions})
     if stimuli.source == stimuli.Source.IMPORTED:
         made = "imported images"
         training = (
-            f"a slideshow of {count(settings['slideshow_images'], 'image')} (chosen with the seed "
-            f"{settings['split_seed']})"
+            f"a slideshow of {counted(settings['slideshow_images'], 'image')} (chosen with the "
+            f"seed {settings['split_seed']})"
         )
     else:
         made = f"{stimuli.source} rendered with the seed {Recipe(**stimuli.recipe).seed}"
-        training = count(settings["training_instances"], "rotating instance")
+        training = counted(settings["training_instances"], "rotating instance")
     untested = ", except a first task of one class," * any(s.split("-")[0] == "1" for s in sizes)
-    conditions = count(len(design.conditions), "curriculum", "curricula")
+    conditions = counted(len(design.conditions), "curriculum", "curricula")
     assignment = f"Each was assigned at random to a least-filled one of {conditions}."
     if design.stage_sizes:
         assignment = stages.describe(design)
@@ -167,8 +168,8 @@ def _method(study: Study, design: Design, people: QuerySet[Participation]) -> st
         f"{stimuli} ({made}; SHA-256 "
         f"{design.stimuli_sha256[:12]}…). Each class was studied for {settings['training_s']:g} s, "
         f"as {training}. After each task{untested} came a test without feedback, with "
-        f"{count(settings['test_trials_per_class'], 'trial')} for each class learnt so far and "
-        f"{count(settings['catch_trials_per_task'], 'catch trial')}. A trial showed a fixation "
+        f"{counted(settings['test_trials_per_class'], 'trial')} for each class learnt so far and "
+        f"{counted(settings['catch_trials_per_task'], 'catch trial')}. A trial showed a fixation "
         f"cross for {settings['fixation_ms']} ms, the image for {settings['image_ms']} ms{mask} "
         f"and a blank for {settings['blank_ms']} ms, and then asked for the class. "
         "Accuracy is the mean over classes, without practice, catch, interrupted or mistimed "

@@ -24,10 +24,6 @@ def p_phrase(p: float | None) -> str:
     return "no test" if p is None else f"p {'' if p < 0.001 else '= '}{p_value(p)}"
 
 
-def count(amount: int, one: str, many: str = "") -> str:
-    return f"{amount:,} {one if amount == 1 else many or f'{one}s'}"
-
-
 def listing(names: Sequence[str], at_most: int = 6) -> str:
     if len(names) > at_most:
         names = [*names[: at_most - 1], f"{len(names) - at_most + 1:,} more"]

@@ -11,7 +11,8 @@ from PIL.Image import Image
 
 from analysis import plotting
 from analysis.reports.page import Picture, Section, Table
-from analysis.stats.formatting import count, p_value
+from analysis.stats.formatting import p_value
+from core.words import counted
 
 from . import comparison, figures, likeness, verdicts
 from .comparison import MIN_PEOPLE_PER_IMAGE, Comparison
@@ -107,7 +108,7 @@ def picture_url(name: str, open_image: ImageOpener | None) -> str:
 def _picture(image: dict[Any, Any], open_image: ImageOpener | None) -> Picture:
     lines = [
         str(image["true_class"]),
-        f"{image['accuracy']:.0%} of {count(image['people'], 'person', 'people')} right",
+        f"{image['accuracy']:.0%} of {counted(image['people'], 'person', 'people')} right",
         f"machine gave it {image['machine_probability']:.0%}",
         str(image["image"]),
     ]

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from analysis.stats.contrasts import Estimate
-from analysis.stats.formatting import count, listing, number, p_phrase, span
+from analysis.stats.formatting import listing, number, p_phrase, span
 from analysis.stats.permutations import is_significant
+from core.words import counted
 
 from . import likeness
 from .comparison import (
@@ -58,13 +59,14 @@ def summary(compared: Comparison, machine_name: str) -> str:
 
 
 def paragraphs(compared: Comparison, machine_name: str) -> list[str]:
-    people = count(compared.people_count, "person", "people")
+    people = counted(compared.people_count, "person", "people")
     opening = (
-        f"In {count(compared.answer_count, 'answer')} by {people}, {compared.people_accuracy:.0%} "
-        f"were right. On the same images {machine_name} got {compared.machine_accuracy:.0%} right."
+        f"In {counted(compared.answer_count, 'answer')} by {people}, "
+        f"{compared.people_accuracy:.0%} were right. On the same images {machine_name} got "
+        f"{compared.machine_accuracy:.0%} right."
     )
     if unmatched := compared.unmatched_count:
-        opening += f" That leaves out {count(unmatched, 'answer')} for which it has none."
+        opening += f" That leaves out {counted(unmatched, 'answer')} for which it has none."
     if compared.people_count < likeness.MIN_PEOPLE:
         opening += f" Intervals and verdicts need {likeness.MIN_PEOPLE} people."
     return [opening, *(" ".join(_sentences(name, compared)) for name in compared.measures)]

@@ -10,8 +10,9 @@ import numpy as np
 from analysis.stats import bootstrap, permutations, rankings
 from analysis.stats.catalogue import relabelled
 from analysis.stats.effectiveness import MEASURES, Floats
-from analysis.stats.formatting import count, listing
+from analysis.stats.formatting import listing
 from analysis.stats.rankings import MIN_CURRICULA
+from core.words import counted
 
 from .draws import Draws
 from .profiles import Profile
@@ -123,7 +124,7 @@ def _agreement(
     is_shared = ~np.isnan(x + y)
     agreement = Agreement(a, b, measure, int(is_shared.sum()))
     if agreement.shared < MIN_SHARED:
-        agreement.note = f"They share {count(agreement.shared, 'curriculum', 'curricula')}."
+        agreement.note = f"They share {counted(agreement.shared, 'curriculum', 'curricula')}."
         return agreement
     if tied := [each.name for each in (a, b) if rankings.all_tie(each.scores[measure][is_shared])]:
         agreement.note = f"The shared curricula all tie for {listing(tied)}."

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from analysis.stats.formatting import count, number, p_phrase, span
+from analysis.stats.formatting import number, p_phrase, span
+from core.words import counted
 from experiments.paradigms.curriculum.search.model import Trust
 
 from . import orders
@@ -166,6 +167,6 @@ def basis(people: Source, result: Confirmation) -> str:
 def _arms(result: Confirmation) -> str:
     control = "the control" if result.search.control else "a random order each"
     return (
-        f"{count(len(result.winner.scores), 'participant')} had the winner, and "
+        f"{counted(len(result.winner.scores), 'participant')} had the winner, and "
         f"{len(result.control.scores):,} had {control}"
     )

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from analysis.stats import permutations
 from analysis.stats.effectiveness import MEASURES
-from analysis.stats.formatting import count, listing, number, p_phrase
+from analysis.stats.formatting import listing, number, p_phrase
 from analysis.stats.rankings import MIN_CURRICULA
 from analysis.stats.reliability import MIN_RELIABILITY
+from core.words import counted
 
 from . import orders
 from .findings import Findings
@@ -43,7 +44,7 @@ def collect(findings: Findings) -> list[str]:
 
 
 def _curricula(amount: int) -> str:
-    return count(amount, "curriculum", "curricula")
+    return counted(amount, "curriculum", "curricula")
 
 
 def _of_scenarios(findings: Findings) -> Iterator[str]:
@@ -86,7 +87,7 @@ def _gaps(findings: Findings, source: Source) -> Iterator[str]:
         if lost := [
             f"{outcomes[outcome]:,} {why}" for outcome, why in LEFT_OUT.items() if outcomes[outcome]
         ]:
-            began = count(len(source.roster), one)
+            began = counted(len(source.roster), one)
             yield f"Of {began} in {name}, these are left out: {listing(lost)}."
     lacks_seeds = source.runs and not source.runs.blocks_are_seeds
     if source.kind == "learner" and covered > 1 and lacks_seeds:
@@ -95,7 +96,7 @@ def _gaps(findings: Findings, source: Source) -> Iterator[str]:
             "are people, put the word human in its name."
         )
     if source.trials_left_out:
-        trials = count(source.trials_left_out, "test trial")
+        trials = counted(source.trials_left_out, "test trial")
         yield f"The scores of {name} leave out {trials} flagged as interrupted or mistimed."
     if source.search:
         # A search leaves most orders with few people or none, by design.

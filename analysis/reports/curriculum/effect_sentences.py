@@ -1,6 +1,7 @@
 """These sentences say whether order has any effect on a source's final accuracy."""
 
-from analysis.stats.formatting import count, listing, number, p_phrase, span
+from analysis.stats.formatting import listing, number, p_phrase, span
+from core.words import counted
 
 from . import profiles
 from .findings import Findings
@@ -25,7 +26,7 @@ def in_brief(findings: Findings, people: Source) -> str:
 
 def of_people(findings: Findings, people: Source, who: str) -> str:
     profile, (runs, orders) = findings.profiles[people], profiles.count_tested(people)
-    sample = f"{count(runs, 'participant')} on {count(orders, 'order')}"
+    sample = f"{counted(runs, 'participant')} on {counted(orders, 'order')}"
     if people.search and profile.p_corrected is not None:
         so_far = "" if people.search.winner else " so far"
         power = " That test has little power, since a search gives most orders few people."

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from importlib.metadata import version
 
-from analysis.stats.formatting import count, listing
+from analysis.stats.formatting import listing
+from core.words import counted
 from experiments.paradigms.curriculum.search.model import DRAWS
 
 from .draws import PERMUTATIONS, SPLITS
@@ -46,8 +47,8 @@ def _scenario_sentences(source_set: SourceSet) -> list[str]:
 def analysis_paragraph(findings: Findings) -> str:
     draws, catalogue = findings.draws, findings.source_set.catalogue
     sentences = [
-        f"The analysis covers {count(len(catalogue), 'curriculum', 'curricula')} over the classes "
-        f"{listing(catalogue.classes, 20)}.",
+        f"The analysis covers {counted(len(catalogue), 'curriculum', 'curricula')} over the "
+        f"classes {listing(catalogue.classes, 20)}.",
         *head_sentences(findings.source_set),
         *_scenario_sentences(findings.source_set),
     ]

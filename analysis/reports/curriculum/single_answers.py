@@ -12,7 +12,7 @@ import pandas as pd
 
 from analysis.reports.answers import comparison, naming, section, verdicts
 from analysis.reports.page import Section
-from analysis.stats.formatting import count
+from core.words import counted
 
 from .findings import Findings
 from .inputs import MachineAnswers
@@ -79,7 +79,7 @@ def _paired(answers: pd.DataFrame, machine: MachineAnswers) -> pd.DataFrame:
 
 
 def _about(findings: Findings, people: Source, learner: str, seed_count: int) -> str:
-    seeds = f", with one of {count(seed_count, 'seed')}" * (seed_count > 1)
+    seeds = f", with one of {counted(seed_count, 'seed')}" * (seed_count > 1)
     return (
         f"This compares the last test of {findings.name_of(people)} with {learner}. Each person "
         f"is paired with a network that was taught in the same order{seeds}."

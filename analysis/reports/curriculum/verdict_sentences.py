@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from analysis.stats import deciding
-from analysis.stats.formatting import count, listing, number, p_phrase, span
+from analysis.stats.formatting import listing, number, p_phrase, span
 from analysis.stats.rankings import MIN_CURRICULA
 from analysis.stats.reliability import MIN_RELIABILITY
+from core.words import counted
 
 from . import verdicts
 from .agreement import Statistic
@@ -113,7 +114,7 @@ def between_learners(findings: Findings) -> str:
     if not agreeing:
         return f"{sentence}, and no pair was shown to agree."
     sentence += (
-        f", and {len(agreeing)} of {count(len(found), 'pair')} agree{'s' * (len(agreeing) == 1)}"
+        f", and {len(agreeing)} of {counted(len(found), 'pair')} agree{'s' * (len(agreeing) == 1)}"
     )
     if all(each.is_least for each in agreeing):
         sentence += f" (each p is {LEAST}, so it does not say how well)"

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from analysis.stats.contrasts import Estimate
-from analysis.stats.formatting import count, listing, number, p_phrase, span
+from analysis.stats.formatting import listing, number, p_phrase, span
 from analysis.stats.permutations import SIGNIFICANCE
+from core.words import counted
 
 from . import results, tables
 from .findings import Findings
@@ -100,7 +101,7 @@ def _yoked(found: Findings) -> Iterator[str]:
         if lead is None or lead.p_value is None:
             yield f"There are too few pairs yet to compare {each.teacher} with its yoked control."
             continue
-        pairs = count(len(each.scores(found.main.measure)), "pair")
+        pairs = counted(len(each.scores(found.main.measure)), "pair")
         side = "above" if lead.value >= 0 else "below"
         yield (
             f"In {pairs}, people taught by {each.teacher} scored {number(abs(lead.value), 1)} "
@@ -117,7 +118,7 @@ def _criterion(found: Findings) -> Iterator[str]:
     if not (attained := found.attainments):
         return
     reached = sum(each.reached for each in attained.values())
-    began = count(sum(each.people for each in attained.values()), "person", "people")
+    began = counted(sum(each.people for each in attained.values()), "person", "people")
     yield f"Of {began} who began the teaching with a criterion, {reached:,} reached it."
     if reached and len(attained) <= MAX_NAMED and not found.has_test:
         medians = [

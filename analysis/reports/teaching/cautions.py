@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from statistics import median
 
-from analysis.stats.formatting import count, listing
+from analysis.stats.formatting import listing
+from core.words import counted
 from experiments.paradigms.teaching.arms import AIDS
 from experiments.paradigms.teaching.settings import Settings
 
@@ -33,13 +34,13 @@ def general(found: Findings) -> Iterator[str]:
         cause = " or their version has none" if len(found.versions) > 1 else ""
         cause = cause if found.versions else " or missing"
         yield (
-            f"There is no score for {count(unscored, 'finisher')}, because all their test trials "
+            f"There is no score for {counted(unscored, 'finisher')}, because all their test trials "
             f"are flagged{cause}."
         )
     if hidden := sum((each.measures.get("hidden_time_s") or 0) > HIDDEN_S for each in found.people):
         yield (
-            f"The teaching time of {count(hidden, 'person', 'people')} includes over a minute with "
-            "the tab hidden."
+            f"The teaching time of {counted(hidden, 'person', 'people')} includes over a minute "
+            "with the tab hidden."
         )
 
 
@@ -86,7 +87,7 @@ def on_yoking(found: Findings) -> Iterator[str]:
     if reused := sum(len(pair.controls) > 1 for pair in paired):
         yield (
             f"A donor who was used more than once makes one pair, with the mean of their yoked "
-            f"people. That goes for {count(reused, 'donor')}."
+            f"people. That goes for {counted(reused, 'donor')}."
         )
     if any(each.donor_unusable for each in found.yoked):
         yield (
@@ -115,5 +116,5 @@ def _pooling(found: Findings) -> Iterator[str]:
 
 def _duration(seconds: float) -> str:
     if seconds >= 7200:
-        return count(round(seconds / 3600), "hour")
-    return count(round(seconds / 60), "minute") if seconds >= 60 else "under a minute"
+        return counted(round(seconds / 3600), "hour")
+    return counted(round(seconds / 60), "minute") if seconds >= 60 else "under a minute"

@@ -9,7 +9,7 @@ from analysis.reports.answers import figures, section
 from analysis.reports.answers.comparison import MIN_PEOPLE_PER_IMAGE
 from analysis.reports.answers.section import ImageOpener, Part
 from analysis.reports.page import Picture, Section, Table
-from analysis.stats.formatting import count
+from core.words import counted
 
 TITLE = "Images and mistakes"
 CAPTION = "The share of each class's images that got each answer. Only errors are coloured."
@@ -34,7 +34,7 @@ def build(
     pictures = [
         Picture(
             url,
-            [f"{each.accuracy:.0%} of {count(each.people, 'person', 'people')} right", each.file],
+            [f"{each.accuracy:.0%} of {counted(each.people, 'person', 'people')} right", each.file],
         )
         for each in hardest.itertuples()
         if (url := section.picture_url(each.file, open_image))

@@ -11,7 +11,7 @@ from analysis import plotting
 from analysis.reports.answers.section import Part
 from analysis.reports.answers.verdicts import with_interval
 from analysis.reports.page import Section, Table
-from analysis.stats.formatting import count, listing, number, p_value
+from analysis.stats.formatting import listing, number, p_value
 from analysis.stats.permutations import is_significant
 from analysis.teaching.learner_models import exemplar, hypotheses
 from analysis.teaching.learner_models.scoring import (
@@ -23,6 +23,7 @@ from analysis.teaching.learner_models.scoring import (
     Score,
     Scores,
 )
+from core.words import counted
 from experiments.teachers.pools import MAX_POOL_CELLS, Floats
 
 TITLE = "Models of the learner"
@@ -71,14 +72,15 @@ def table(scores: Scores | None) -> pd.DataFrame:
 
 
 def build(scores: Scores, features_name: str, cautions: Sequence[str]) -> Part:
-    people = count(scores.people_count, "person", "people")
+    people = counted(scores.people_count, "person", "people")
     if scores.people_count < scores.eligible_count:
         people = f"a random {scores.people_count:,} of the {scores.eligible_count:,} people"
     paragraphs = [
         " ".join([verdict(scores), *_details(scores)]),
-        f"The models were scored on {count(scores.answer_count, 'answer')} by {people}, each held "
-        f"out from the fitting. Log loss is in nats for each answer, and lower is better. A model "
-        f"sees images through {features_name}, so it may fail because people see them otherwise.",
+        f"The models were scored on {counted(scores.answer_count, 'answer')} by {people}, each "
+        f"held out from the fitting. Log loss is in nats for each answer, and lower is better. A "
+        f"model sees images through {features_name}, so it may fail because people see them "
+        "otherwise.",
     ]
     rows = [
         [

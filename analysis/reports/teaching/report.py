@@ -14,11 +14,11 @@ from analysis.reports import document
 from analysis.reports.answers import comparison, naming, section, verdicts
 from analysis.reports.answers.section import ImageOpener, Part
 from analysis.reports.page import Section
-from analysis.stats.formatting import count
 from analysis.teaching.learner_models import scoring
 from core.errors import InputError
 from core.options import from_keywords
 from core.tables.frames import PathOrFrame, name_and_content
+from core.words import counted
 from stimuli.readers import label_tables, pictures
 from stimuli.readers import sources as file_sources
 from stimuli.readers.paths import PathIndex
@@ -209,8 +209,8 @@ class _Additions:
         self, room: Classroom, features_name: str, seed: int, on_progress: Callable[[], None]
     ) -> None:
         lacking = (
-            f"This leaves out {count(room.lacking_count, 'person', 'people')} who had been taught "
-            f"an image that is not in {features_name}."
+            f"This leaves out {counted(room.lacking_count, 'person', 'people')} who had been "
+            f"taught an image that is not in {features_name}."
         )
         cautions = [lacking] * bool(room.lacking_count)
         sequences = room.sequences()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from analysis.stats.effectiveness import Floats
-from analysis.stats.formatting import count
+from core.words import counted
 
 from .findings import Findings
 
@@ -32,7 +32,7 @@ def other_versions(shown: Sequence[int], people_count: int) -> list[str]:
     """Give the caution for a report that leaves out people who had other versions of the design."""
     sentence = (
         f"Only version {max(shown)} of the design is here, which leaves out "
-        f"{count(people_count, 'usable finisher')}. You can choose another, or pool them all."
+        f"{counted(people_count, 'usable finisher')}. You can choose another, or pool them all."
     )
     return [sentence] * bool(people_count)
 
@@ -40,6 +40,6 @@ def other_versions(shown: Sequence[int], people_count: int) -> list[str]:
 def live_left_out(people_count: int) -> list[str]:
     sentence = (
         f"Simulated participants are never mixed with live ones, so this leaves out "
-        f"{count(people_count, 'live participant')}."
+        f"{counted(people_count, 'live participant')}."
     )
     return [sentence] * bool(people_count)

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.stats.formatting import count, listing
+from analysis.stats.formatting import listing
 from core.errors import InputError
 from core.tables import reading
+from core.words import counted
 from experiments.paradigms.teaching import arms
 from experiments.paradigms.teaching.arms import Arm
 from experiments.paradigms.teaching.details import TEACHING_KINDS, TEST_KINDS
@@ -93,7 +94,7 @@ def _of_one_mode(
     if live.empty:
         raise InputError(f"{name} has no live or simulated participants.")
     if others := trials.participant.nunique() - live.participant.nunique():
-        cautions.append(f"This leaves out {count(others, 'simulated or preview run')}.")
+        cautions.append(f"This leaves out {counted(others, 'simulated or preview run')}.")
     return live, False
 
 
@@ -169,12 +170,12 @@ def _on_tests(trials: pd.DataFrame) -> Iterator[str]:
     was_taught = keys.isin(keys[trials.kind.isin(TEACHING_KINDS) & (trials.file != "")])
     if repeated := int((is_test & was_taught).sum()):
         yield (
-            f"In {count(repeated, 'test trial')} the person had been taught that very image, and "
+            f"In {counted(repeated, 'test trial')} the person had been taught that very image, and "
             "could remember it. Give those the kind old_test, to have them reported apart."
         )
     counts = is_test.groupby(trials.participant, observed=True).sum()
     if short := int(counts.between(1, counts.median() / 2).sum()):
         yield (
-            f"The test of {count(short, 'person', 'people')} has at most half of the usual trials. "
-            "They count like anyone else, unless you give them 0 in a column usable."
+            f"The test of {counted(short, 'person', 'people')} has at most half of the usual "
+            "trials. They count like anyone else, unless you give them 0 in a column usable."
         )

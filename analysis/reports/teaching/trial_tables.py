@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.stats.formatting import count, listing
+from analysis.stats.formatting import listing
 from core.errors import InputError
 from core.tables import cells, frames, reading
+from core.words import counted
 from stimuli.readers import class_names
 
 REQUIRED = ["participant", "condition", "trial_index", "file", "true_class", "response"]
@@ -193,7 +194,7 @@ class _Checker:
         classes = list(trials.true_class.cat.categories)
         if not 2 <= len(classes) <= MAX_CLASSES:
             raise InputError(
-                f"{name} has {count(len(classes), 'class', 'classes')} in true_class. A report "
+                f"{name} has {counted(len(classes), 'class', 'classes')} in true_class. A report "
                 f"needs from 2 to {MAX_CLASSES}."
             )
         yield from class_names.check(trials.true_class.tolist())
@@ -245,4 +246,4 @@ class _Checker:
 
 
 def _n(is_counted: "pd.Series[bool]") -> str:
-    return count(int(is_counted.sum()), "trial")
+    return counted(int(is_counted.sum()), "trial")

@@ -9,7 +9,8 @@ from analysis.reports.curriculum.findings import Findings
 from analysis.reports.curriculum.sources import Source
 from analysis.reports.page import MAX_ROWS, CurriculumCell, Section, Table
 from analysis.stats.effectiveness import MEASURES, TIE_DECIMALS
-from analysis.stats.formatting import count, listing, number
+from analysis.stats.formatting import listing, number
+from core.words import counted
 from experiments.paradigms.curriculum import curricula
 
 SHOWN_AT_EACH_END = 3
@@ -127,5 +128,5 @@ def _end_rows(findings: Findings, source: Source, measure: str) -> Iterator[list
                 CurriculumCell(curricula.parse(findings.source_set.catalogue.texts[index])),
                 *_scores(source, index),
                 *([] if source.runs is None else [f"{source.runs.counts[index]:,}"]),
-                count(ties, "other") if ties else "",
+                counted(ties, "other") if ties else "",
             ]
