@@ -64,7 +64,7 @@ def first_choice(data: Data, learner: str, seed: int) -> int:
     return EVERY.texts(NAMES).index(table.curriculum[0])
 
 
-def show(title: str, truths: Sequence[Floats], choices: Sequence[int]) -> None:
+def show(title: str, truths: Sequence[Floats], choices: Sequence[int | np.intp]) -> None:
     pairs = list(zip(truths, choices, strict=True))
     ranks = [1 + int((f > f[choice]).sum()) for f, choice in pairs]
     gain = np.mean([(f[choice] - f.mean()) / (f.max() - f.mean()) for f, choice in pairs])

@@ -96,7 +96,7 @@ def _fit(apart: Floats, values: Floats) -> Floats:
     """Return the most probable weights and noise. The variance has a closed form."""
     centres, count = np.log(PRIOR_MEDIANS), len(values)
     if not values.any():
-        return np.exp(centres)
+        return np.array(PRIOR_MEDIANS)
 
     def loss_and_gradient(logs: Floats) -> tuple[float, Floats]:
         weights, noise = np.exp(logs[:-1]), np.exp(logs[-1])
@@ -112,5 +112,11 @@ def _fit(apart: Floats, values: Floats) -> Floats:
         return loss, gradient + off / PRIOR_LOG_SD
 
     bounds = [(centre - 5 * PRIOR_LOG_SD, centre + 3 * PRIOR_LOG_SD) for centre in centres]
-    options = {"maxiter": MAX_FIT_STEPS, "ftol": 1e-4}
-    return np.exp(minimize(loss_and_gradient, centres, jac=True, bounds=bounds, options=options).x)
+    found = minimize(
+        loss_and_gradient,
+        centres,
+        jac=True,
+        bounds=bounds,
+        options={"maxiter": MAX_FIT_STEPS, "ftol": 1e-4},
+    )
+    return np.asarray(np.exp(found.x))
