@@ -46,7 +46,7 @@ class Powers(NamedTuple):
 def read(path: Path) -> Experiment:
     tests = pd.read_csv(path).query("kind == 'test'")
     right = (tests.response == tests.true_class).groupby([tests.condition, tests.participant])
-    scores = [100 * each.to_numpy(float) for _, each in right.mean().groupby("condition")]
+    scores = [np.asarray(100 * each, float) for _, each in right.mean().groupby("condition")]
     return Experiment(path.stem, tests.true_class.nunique(), int(right.size().median()), scores)
 
 
@@ -119,7 +119,7 @@ def curriculum_powers(given: Experiment, effect: float, sd: float | None, rng: G
         for truth in curriculum.class_effects(catalogue, CURRICULUM_RESAMPLES, rng)
     ]
     planned = next(curriculum.simulate(assumed, np.array([effect]), RESAMPLES, rng)).power[0]
-    return Powers("60 curricula", planned, float(np.mean(np.less_equal(p_values, 0.05))))
+    return Powers("60 curricula", planned, float(np.mean(np.array(p_values) <= 0.05)))
 
 
 def power_gaps(given: Experiment, sd: float | None, rng: Generator) -> "pd.Series[float]":

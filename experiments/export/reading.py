@@ -69,7 +69,7 @@ def _read_table(path: Path, numeric: set[str]) -> pd.DataFrame:
     header = pd.read_csv(path, nrows=0).columns
     texts = {name: "str" for name in header if TEXT_COLUMNS.fullmatch(name) and name not in numeric}
     table = pd.read_csv(path, dtype=texts, keep_default_na=False, na_values=[""], low_memory=False)
-    for name in table.select_dtypes("str"):
+    for name in header[table.dtypes == "str"]:
         escaped = table[name].str.startswith("'")
         table.loc[escaped, name] = table.loc[escaped, name].map(unescape_formula)
     return table
