@@ -8,7 +8,7 @@ from django.template.defaultfilters import pluralize
 
 from experiments.models import Listing, Recruitment, Study
 from experiments.models.usable import USABLE
-from experiments.payments import budget, claims, supply
+from experiments.payments import affordability, budget, claims, supply
 from experiments.recruiters.services import Availability
 from experiments.studies import places
 
@@ -58,6 +58,8 @@ def _budget(
     ways_in = [*recruitments, *([None] if study.is_plain_link_on or study.follows_id else [])]
     costs = {each: claims.cents_needed_to_enrol(study, each) for each in ways_in}
     if not (cents := max(costs.values(), default=0)):
+        return
+    if affordability.is_far_from_limit(study, cents):
         return
     balance = get_balance()
     blocked = [

@@ -22,9 +22,12 @@ SELECT
 
 def can_afford(study: Study, cents: int) -> bool:
     """The exact balance takes a third of an enrolment, so it is worked out only near the limit."""
+    return is_far_from_limit(study, cents) or cents <= budget.balance(study).free_cents
+
+
+def is_far_from_limit(study: Study, cents: int) -> bool:
+    """Says quickly that this much is surely free. If it does not, only the balance can tell."""
     with connection.cursor() as cursor:
         cursor.execute(CEILING_QUERY, {"study": study.pk})
         has_listing, *ceilings_cents = cursor.fetchone()
-    if not has_listing and sum(ceilings_cents) + cents <= study.budget_cents:
-        return True
-    return cents <= budget.balance(study).free_cents
+    return not has_listing and sum(ceilings_cents) + cents <= study.budget_cents

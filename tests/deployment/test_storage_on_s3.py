@@ -10,11 +10,9 @@ from psychlab.storage import usage
 from stimuli.models import StimulusSet
 from tests.support.sweeping import NO_AGE, free, interleave, paths
 
-from .test_compose import bucket  # noqa: F401
-
 
 @pytest.mark.sqlite_only
-def test_a_bucket_is_measured_swept_and_backed_up(transactional_db, bucket, settings, tmp_path):  # noqa: F811
+def test_a_bucket_is_measured_swept_and_backed_up(transactional_db, bucket, settings, tmp_path):
     names = {"bucket_name": "BUCKET", "endpoint_url": "URL"}
     names |= {"access_key": "ACCESS_KEY_ID", "secret_key": "SECRET_ACCESS_KEY"}
     options = {name: bucket[f"PSYCHLAB_S3_{variable}"] for name, variable in names.items()}
