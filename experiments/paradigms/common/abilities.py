@@ -27,7 +27,9 @@ class Ability:
 
         Ability scales the odds of that mean, so nobody knows anything before they are taught.
         """
-        own = typical * self._odds_ratio / (typical * self._odds_ratio + 1 - typical)
+        if not 0 < typical < 1:
+            return modelled
+        own = typical * self._odds_ratio / (typical * self._odds_ratio + (1 - typical))
         if own < typical:
             return modelled * own / typical
-        return 1 - (1 - modelled) * (1 - own) / (1 - typical) if own > typical else modelled
+        return 1 - (1 - modelled) * (1 - own) / (1 - typical)
